@@ -1,0 +1,1 @@
+"""Finds the bugs in a `.uir` compiler: generates programs, runs them, compares and reports."""

@@ -1,0 +1,5 @@
+"""The one error that commands show to the user instead of a traceback."""
+
+
+class SetupError(Exception):
+    """Bad input or a broken set-up. The message is one line that names the cause and the cure."""

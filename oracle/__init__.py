@@ -1,0 +1,1 @@
+"""What a `.uir` program means. Pure: no processes and no randomness."""

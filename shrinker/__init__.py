@@ -1,0 +1,1 @@
+"""A program and a predicate in, a smaller program out."""
