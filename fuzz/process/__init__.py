@@ -2,7 +2,7 @@
 
 from fuzz.process.command import Finished, Limits, run
 from fuzz.process.scratch import scratch_dir, scratch_root
-from fuzz.process.text import printable
+from fuzz.process.text import describe_exit, printable
 from fuzz.process.worker import Worker, WorkerLost, notify, wait
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Limits",
     "Worker",
     "WorkerLost",
+    "describe_exit",
     "notify",
     "printable",
     "run",

@@ -1,0 +1,75 @@
+"""Build and run many kernels with one start of the C compiler."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from fuzz.native import packing
+from fuzz.native.driver import Driver, write_source
+from fuzz.native.failures import build_failure
+from fuzz.native.kernel import Kernel, KernelRun, failed_run
+from fuzz.native.toolchain import Toolchain
+from fuzz.process import scratch_dir
+
+
+def run_batch(
+    toolchain: Toolchain,
+    kernels: Sequence[Kernel],
+    *,
+    strict: bool = False,
+    isolate_rows: bool = False,
+    seconds: float = 2,
+) -> list[KernelRun]:
+    """Run each kernel on its rows, up to the first that fails. `seconds` is the limit for one row.
+
+    A kernel's rows share a process, and so its static variables, unless `isolate_rows` is set.
+    A kernel gets a failure without a row, such as a build error, only from a build of its own.
+    """
+    driver = Driver(toolchain, "strict" if strict else "grader", seconds, isolate_rows)
+    runs: dict[int, KernelRun] = {}
+    groups = [set(range(len(kernels)))] if kernels else []
+    while groups:
+        group = groups.pop()
+        settled, suspects = _run_together(driver, {number: kernels[number] for number in sorted(group)})
+        runs.update(settled)
+        rest = sorted(group - settled.keys() - suspects)
+        if len(rest) == 1 and not suspects:
+            suspects, rest = set(rest), []
+        for number in sorted(suspects):
+            runs[number] = run_alone(driver, kernels[number])[0]
+        # With no suspect, halving is the only way to find the kernel that spoils the build.
+        parts = [rest] if suspects else [rest[: len(rest) // 2], rest[len(rest) // 2 :]]
+        groups += [set(part) for part in parts if part]
+    return [runs[number] for number in range(len(kernels))]
+
+
+def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
+    """Build the file as it stands, as its own translation unit. The run comes with the kernel's stderr."""
+    with scratch_dir() as folder:
+        write_source(folder / "kernel.c", kernel.source)
+        built = driver.link(["kernel.c"], folder)
+        if built.code != 0 and not built.exceeded and driver.build == "strict":
+            # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
+            built = replace(driver, build="strict-optimised").link(["kernel.c"], folder)
+        if built.code != 0:
+            return failed_run(kernel, build_failure(built)), b""
+        return driver.run([("kernel", kernel)], folder)[0]
+
+
+def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[int, KernelRun], set[int]]:
+    """The runs that one shared build settles, and the kernels that must be tried alone."""
+    sources = {number: kernel.source for number, kernel in kernels.items()}
+    units = {f"unit{index}.c": text for index, text in enumerate(packing.translation_units(sources))}
+    files = {packing.file_name(number): source for number, source in sources.items()}
+    with scratch_dir() as folder:
+        for name, text in {**files, **units}.items():
+            write_source(folder / name, text)
+        built = driver.link(list(units), folder)
+        if built.code != 0:
+            return {}, packing.suspects(built.stderr.decode(errors="replace")) & kernels.keys()
+        results = driver.run([(packing.symbol(number), kernel) for number, kernel in kernels.items()], folder)
+    settled = {
+        number: run
+        for number, (run, _) in zip(kernels, results, strict=True)
+        if run.failure is None or run.failure.row is not None
+    }
+    return settled, kernels.keys() - settled.keys()

@@ -1,0 +1,163 @@
+"""Link kernels with driver.c, hand it their inputs and read its reports."""
+
+import hashlib
+import io
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from fuzz.errors import SetupError
+from fuzz.native.failures import MEMORY_BYTES, PRINTED, build_failure, exit_failure, limit_failure
+from fuzz.native.kernel import Array, Failure, Kernel, KernelRun, failed_run, output_dtype
+from fuzz.native.toolchain import Build, Toolchain
+from fuzz.process import Finished, Limits, run, scratch_dir, scratch_root
+
+_SOURCE = Path(__file__).with_name("driver.c")
+_PROGRAM = "kernels"
+_STARTED = b"uirfuzz\n"
+_JOB = struct.Struct("=64s6q")
+_REPORT = struct.Struct("=4q")
+_KEPT_STDERR = 8192
+# A wide red zone catches an index that is a whole row too far, and not only the next element.
+_ASAN_OPTIONS = "detect_leaks=0:redzone=512:allocator_may_return_null=1:allow_addr2line=1"
+
+
+class _Outcome(IntEnum):
+    FINISHED = 0
+    MISSING = 1
+    ENDED = 2
+    HUNG = 3
+    ATE_MEMORY = 4
+    PRINTED = 5
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One way to build and run kernels. `with_lines` makes the sanitizers say where, which is slow."""
+
+    toolchain: Toolchain
+    build: Build
+    seconds: float
+    isolate_rows: bool = False
+    with_lines: bool = False
+
+    def link(self, files: Sequence[str], folder: Path) -> Finished:
+        """Build C files in `folder`. The driver finds kernels by name, so it never sees their code."""
+        flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
+        all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
+        output = [str(_driver_object(self.toolchain)), "-o", _PROGRAM, "-rdynamic", "-lm", "-ldl"]
+        return self.toolchain.compile([*flags, *all_errors, *files, *output], folder)
+
+    def run(self, jobs: Sequence[tuple[str, Kernel]], folder: Path) -> list[tuple[KernelRun, bytes]]:
+        """Run the kernels linked in `folder`, each given with its symbol. Each comes back with its stderr."""
+        results: list[tuple[KernelRun, bytes]] = []
+        while remaining := jobs[len(results) :]:
+            finished = self._execute(remaining, folder)
+            reports = io.BytesIO(finished.stdout.partition(_STARTED)[2])
+            for _, kernel in remaining:
+                result = self._read_report(reports, kernel)
+                if result is None:
+                    # The driver itself went down with this kernel. The rest get a new one.
+                    results.append((failed_run(kernel, _driver_failure(finished)), finished.stderr))
+                    break
+                results.append(result)
+        return results
+
+    def _execute(self, jobs: Sequence[tuple[str, Kernel]], folder: Path) -> Finished:
+        data = b"".join(self._encode(symbol, kernel) for symbol, kernel in jobs)
+        (folder / "jobs").write_bytes(data)
+        limits = Limits(
+            seconds=10 + self.seconds * sum(kernel.rows for _, kernel in jobs),
+            memory_bytes=2 * MEMORY_BYTES + 2 * len(data),
+            output_bytes=len(data) + (len(jobs) + 8) * _KEPT_STDERR,
+        )
+        symbolize = f"symbolize={int(self.with_lines)}"
+        options = {"ASAN_OPTIONS": f"{_ASAN_OPTIONS}:{symbolize}", "UBSAN_OPTIONS": symbolize}
+        return run(
+            [*self.toolchain.wrap, folder / _PROGRAM, folder / "jobs"], limits, cwd=folder, env=options
+        )
+
+    def _encode(self, symbol: str, kernel: Kernel) -> bytes:
+        sizes = _sizes(kernel)
+        settings = (self.isolate_rows, round(self.seconds * 1000), MEMORY_BYTES)
+        header = _JOB.pack(symbol.encode(), kernel.rows, len(sizes), sum(sizes), *settings)
+        columns = [np.ascontiguousarray(array).view(np.uint8) for array in kernel.inputs if array.size]
+        rows = np.concatenate(columns, axis=1).tobytes() if columns else b""
+        return header + struct.pack(f"={len(sizes)}q", *sizes) + rows
+
+    def _read_report(self, reports: io.BytesIO, kernel: Kernel) -> tuple[KernelRun, bytes] | None:
+        header = reports.read(_REPORT.size)
+        if len(header) < _REPORT.size:
+            return None
+        outcome, code, rows_done, stderr_bytes = _REPORT.unpack(header)
+        stderr = reports.read(stderr_bytes)
+        expected_bytes = rows_done * sum(_sizes(kernel))
+        rows = reports.read(expected_bytes)
+        if len(rows) < expected_bytes:
+            return None
+        failure = self._failure(_Outcome(outcome), code, stderr, min(rows_done, kernel.rows - 1))
+        return KernelRun(_decode(kernel, rows), failure), stderr
+
+    def _failure(self, outcome: _Outcome, code: int, stderr: bytes, row: int) -> Failure | None:
+        if outcome is _Outcome.FINISHED:
+            return None
+        if outcome is _Outcome.ENDED:
+            return exit_failure(code, stderr, row)
+        failures = {
+            _Outcome.MISSING: Failure("build", None, "the C defines no function kernel that others can call"),
+            _Outcome.HUNG: Failure("hang", row, f"the kernel did not finish within {self.seconds:g} s"),
+            _Outcome.ATE_MEMORY: Failure(
+                "memory", row, f"the kernel used more than {MEMORY_BYTES >> 20:,} MiB of memory"
+            ),
+            _Outcome.PRINTED: Failure("stdout", row, PRINTED),
+        }
+        return failures[outcome]
+
+
+def write_source(path: Path, source: str) -> None:
+    path.write_bytes(source.encode("utf-8", "surrogateescape"))
+
+
+def _driver_failure(finished: Finished) -> Failure:
+    if finished.exceeded:
+        return limit_failure(finished, None)
+    return exit_failure(finished.code, finished.stderr, None)
+
+
+def _sizes(kernel: Kernel) -> list[int]:
+    return [array.shape[1] * array.itemsize for array in kernel.inputs]
+
+
+def _decode(kernel: Kernel, rows: bytes) -> list[Array]:
+    sizes = _sizes(kernel)
+    table = np.frombuffer(rows.ljust(kernel.rows * sum(sizes), b"\0"), np.uint8)
+    table = table.reshape(kernel.rows, sum(sizes))
+    outputs = []
+    start = 0
+    for array, size in zip(kernel.inputs, sizes, strict=True):
+        outputs.append(
+            table[:, start : start + size].flatten().view(output_dtype(array)).reshape(array.shape)
+        )
+        start += size
+    return outputs
+
+
+def _driver_object(toolchain: Toolchain) -> Path:
+    """The compiled driver, which a process shares with all its workers through the scratch root."""
+    key = hashlib.sha256(repr(toolchain.command).encode()).hexdigest()[:12]
+    path = scratch_root() / f"driver-{key}.o"
+    if not path.exists():
+        with scratch_dir() as folder:
+            finished = toolchain.compile(["-std=c11", "-fPIE", "-c", str(_SOURCE), "-o", "driver.o"], folder)
+            if finished.code != 0:
+                cause = build_failure(finished).message.partition("\n")[0]
+                raise SetupError(
+                    f"{toolchain.name} cannot build a plain C program ({cause}): "
+                    "install the C library's headers, or name another compiler with --cc"
+                )
+            (folder / "driver.o").replace(path)
+    return path

@@ -1,0 +1,131 @@
+"""Build and run one kernel the way that the course's grader does."""
+
+import re
+import textwrap
+
+import numpy as np
+
+from fuzz.native.driver import write_source
+from fuzz.native.failures import MEMORY_BYTES, PRINTED, build_failure, exit_failure, limit_failure
+from fuzz.native.kernel import C_TYPES, Array, Failure, Kernel, KernelRun, failed_run, output_dtype
+from fuzz.native.toolchain import Toolchain
+from fuzz.process import Finished, Limits, run, scratch_dir
+
+# A shell used as a wrapper reports death by signal N as this plus N.
+_SHELL_SIGNAL_BASE = 128
+_STDERR_BYTES = 16 << 20
+_VALUES_PER_LINE = 8
+
+_HARNESS = """\
+/* Calls kernel once and prints each buffer on a line, as the bits of its elements in hexadecimal.
+ * clang -std=c11 -O2 -ffp-contract=off -fsanitize=undefined -fsanitize-trap=undefined \\
+ *     kernel.c harness.c -o run -lm */
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+void kernel({parameters});
+
+{buffers}
+static void print_buffer(const char *name, const void *buffer, int length, int element_size) {{
+    const unsigned char *bytes = buffer;
+    printf("%s:", name);
+    for (int i = 0; i < length; i++) {{
+        uint32_t bits = bytes[i];
+        if (element_size == 4) memcpy(&bits, bytes + 4 * i, 4);
+        printf(" %0*x", 2 * element_size, (unsigned)bits);
+    }}
+    printf("\\n");
+}}
+
+int main(void) {{
+{fills}    kernel({arguments});
+{prints}    printf("done\\n");
+    return 0;
+}}
+"""
+
+
+def harness_source(kernel: Kernel) -> str:
+    """A stand-alone driver that calls the kernel on row 0."""
+    buffers = {f"b{index}": array[0] for index, array in enumerate(kernel.inputs)}
+    floats = [name for name, values in buffers.items() if values.dtype == np.float32 and values.size]
+    prints = (
+        f'    print_buffer("{name}", {name}, {values.size}, {values.itemsize});\n'
+        for name, values in buffers.items()
+    )
+    return _HARNESS.format(
+        parameters=", ".join(f"{C_TYPES[row.dtype.name]} *{name}" for name, row in buffers.items()) or "void",
+        buffers="".join(_declaration(name, values) for name, values in buffers.items()),
+        fills="".join(f"    memcpy({name}, {name}_bits, sizeof {name});\n" for name in floats),
+        arguments=", ".join(buffers),
+        prints="".join(prints),
+    )
+
+
+def run_as_grader(toolchain: Toolchain, kernel: Kernel, seconds: float = 10) -> KernelRun:
+    """Run row 0 only; the outputs have one row."""
+    kernel = kernel.first_row()
+    printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
+    limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
+    with scratch_dir() as folder:
+        write_source(folder / "kernel.c", kernel.source)
+        write_source(folder / "harness.c", harness_source(kernel))
+        built = toolchain.compile([*toolchain.flags(), "kernel.c", "harness.c", "-o", "run", "-lm"], folder)
+        if built.code != 0:
+            return failed_run(kernel, build_failure(built))
+        finished = run([*toolchain.wrap, folder / "run"], limits, cwd=folder)
+    if failure := _failure(finished, wrapped=bool(toolchain.wrap)):
+        return failed_run(kernel, failure)
+    outputs = _parse(finished.stdout, kernel)
+    return failed_run(kernel, Failure("stdout", 0, PRINTED)) if outputs is None else KernelRun(outputs)
+
+
+def _declaration(name: str, values: Array) -> str:
+    array = f"static {C_TYPES[values.dtype.name]} {name}[{max(values.size, 1)}]"
+    if not values.size:
+        return f"{array};\n"
+    if values.dtype != np.float32:
+        return f"{array} = {_initialiser([str(value).lower() for value in values.tolist()])};\n"
+    shown = " ".join(str(value) for value in values[:_VALUES_PER_LINE])
+    more = " ..." if values.size > _VALUES_PER_LINE else ""
+    bits = _initialiser([f"0x{value:08x}" for value in values.copy().view(np.uint32).tolist()])
+    return f"{array}; /* {shown}{more} */\nstatic const uint32_t {name}_bits[] = {bits};\n"
+
+
+def _initialiser(items: list[str]) -> str:
+    if len(items) <= _VALUES_PER_LINE:
+        return "{" + ", ".join(items) + "}"
+    starts = range(0, len(items), _VALUES_PER_LINE)
+    lines = ",\n".join(", ".join(items[start : start + _VALUES_PER_LINE]) for start in starts)
+    return "{\n" + textwrap.indent(lines, "    ") + "\n}"
+
+
+def _failure(finished: Finished, wrapped: bool) -> Failure | None:
+    if finished.exceeded == "output" and len(finished.stdout) < len(finished.stderr):
+        return Failure("hang", 0, "the kernel kept writing to stderr and did not finish")
+    if finished.exceeded:
+        return limit_failure(finished, 0)
+    if finished.code == 0 and finished.stdout:
+        return None
+    signalled = wrapped and finished.code > _SHELL_SIGNAL_BASE
+    return exit_failure(
+        _SHELL_SIGNAL_BASE - finished.code if signalled else finished.code, finished.stderr, 0
+    )
+
+
+def _parse(stdout: bytes, kernel: Kernel) -> list[Array] | None:
+    """The printed buffers, or None if anything else was printed."""
+    lines = stdout.split(b"\n")
+    if lines[len(kernel.inputs) :] != [b"done", b""]:
+        return None
+    outputs = []
+    for index, (line, array) in enumerate(zip(lines, kernel.inputs, strict=False)):
+        name, _, digits = line.partition(b":")
+        well_formed = re.fullmatch(rb"(?: [0-9a-f]{%d}){%d}" % (2 * array.itemsize, array.size), digits)
+        if name != b"b%d" % index or not well_formed:
+            return None
+        bits = np.array([int(word, 16) for word in digits.split()], f"u{array.itemsize}")
+        outputs.append(bits.view(output_dtype(array)).reshape(array.shape))
+    return outputs

@@ -1,0 +1,38 @@
+"""Prove on planted bugs that a toolchain sees what it should."""
+
+import shlex
+from functools import cache
+
+import numpy as np
+
+from fuzz.errors import SetupError
+from fuzz.native.batch import run_batch
+from fuzz.native.kernel import Kernel
+from fuzz.native.toolchain import Toolchain
+
+_ADDS_ONE = "#include <stdint.h>\nvoid kernel(int32_t *b) { b[0] = b[0] + 1; }\n"
+_READS_AT_INDEX = "#include <stdint.h>\nvoid kernel(int32_t *b) { b[0] = b[b[0]]; }\n"
+_SECONDS = 10
+
+
+def self_test(toolchain: Toolchain) -> None:
+    """Raise SetupError unless 41 + 1 gives 42 and INT32_MAX + 1 traps."""
+    kernel = Kernel(_ADDS_ONE, [np.array([[41], [2**31 - 1]], np.int32)], 2)
+    (run,) = run_batch(toolchain, [kernel], seconds=_SECONDS)
+    failure, compiler = run.failure, shlex.join(toolchain.command)
+    if failure is not None and failure.row != 1:
+        cause = failure.message.partition("\n")[0]
+        if failure.kind == "build":
+            raise SetupError(f"{compiler} cannot build a correct kernel ({cause}): name another with --cc")
+        cure = "let --wrap run programs in the temporary folder" if toolchain.wrap else "try another --cc"
+        raise SetupError(f"a correct kernel does not run ({cause}): {cure}")
+    if failure is None or failure.kind != "trap" or run.outputs[0][0, 0] != 42:
+        raise SetupError(f"a planted overflow does not trap with {compiler}: name a working clang with --cc")
+
+
+@cache
+def strict_available(toolchain: Toolchain) -> bool:
+    """Whether the strict build passes a read in range and reports one out of range."""
+    kernel = Kernel(_READS_AT_INDEX, [np.array([[0], [1]], np.int32)], 2)
+    (run,) = run_batch(toolchain, [kernel], strict=True, seconds=_SECONDS)
+    return run.failure is not None and (run.failure.kind, run.failure.row) == ("sanitizer", 1)

@@ -1,0 +1,85 @@
+"""The C compiler, and the flags of each kind of build."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from fuzz.errors import SetupError
+from fuzz.process import Finished, Limits, printable, run
+
+Build = Literal["grader", "diagnosing", "strict", "strict-optimised"]
+
+BUILD_LIMITS = Limits(seconds=60, memory_bytes=4 << 30)
+
+_COMMON = ("-std=c11", "-O2", "-ffp-contract=off", "-fsanitize=undefined")
+_TRAP = {"clang": ("-fsanitize-trap=undefined",), "gcc": ("-fsanitize-undefined-trap-on-error",)}
+_EXTRA_CHECKS = {"clang": (), "gcc": ("-fsanitize=float-cast-overflow",)}
+_REPORT = ("-fno-sanitize-recover=all",)
+_STRICT = (*_REPORT, "-fsanitize=address", "-ftrivial-auto-var-init=pattern")
+_GCC_CAVEAT = (
+    "gcc sees less undefined behaviour than clang, which the grader prefers: "
+    "it folds (a + 1) > a without a check. Install clang to see it all."
+)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """`name` is the family, "clang" or "gcc". `wrap` goes before every command that runs a kernel."""
+
+    command: tuple[str, ...]
+    name: str
+    version: str
+    caveats: tuple[str, ...] = ()
+    wrap: tuple[str, ...] = ()
+
+    def flags(self, build: Build = "grader") -> tuple[str, ...]:
+        particular = {
+            "grader": _TRAP[self.name],
+            "diagnosing": _REPORT,
+            # Optimising would drop a read out of range whose value is then masked.
+            "strict": (*_STRICT, "-O0"),
+            "strict-optimised": _STRICT,
+        }
+        # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
+        fixed_address = ("-no-pie",) if build != "grader" and sys.platform == "linux" else ()
+        return (*_COMMON, *_EXTRA_CHECKS[self.name], *particular[build], *fixed_address)
+
+    def compile(self, arguments: Sequence[str], folder: Path) -> Finished:
+        """Run the compiler in `folder`, where its temporary files go too."""
+        environment = {"TMPDIR": str(folder), "LC_ALL": "C"}
+        return run([*self.command, *arguments], BUILD_LIMITS, cwd=folder, env=environment)
+
+
+def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain:
+    """The compiler that `cc` names (a path or a command line), else clang, else gcc."""
+    cc = cc or shutil.which("clang") or shutil.which("gcc")
+    if cc is None:
+        raise SetupError("no C compiler found: install clang (or gcc), or name one with --cc")
+    try:
+        command = _anchored([cc] if os.path.isfile(cc) else shlex.split(cc))
+    except ValueError as error:
+        raise SetupError(f"cannot read --cc {cc!r} ({error}): check its quotes") from None
+    finished = run([*command, "-dM", "-E", "-x", "c", os.devnull], BUILD_LIMITS)
+    macros = dict(re.findall(r"#define (\w+) (\d+)", finished.stdout.decode(errors="replace")))
+    if "__clang__" in macros:
+        name, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
+    elif "__GNUC__" in macros:
+        name, parts = "gcc", ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
+    else:
+        said = printable(finished.stderr.strip().partition(b"\n")[0], 120) or f"it {finished.describe()}"
+        raise SetupError(f"{cc!r} does not work like clang or gcc ({said}): name one of them with --cc")
+    version = ".".join(macros.get(part, "0") for part in parts)
+    return Toolchain(command, name, version, (_GCC_CAVEAT,) if name == "gcc" else (), _anchored(wrap))
+
+
+def _anchored(command: Sequence[str]) -> tuple[str, ...]:
+    """Builds and kernels run in scratch folders, where a relative path would be lost."""
+    return tuple(
+        os.path.abspath(word) if os.sep in word and os.path.isfile(word) else word for word in command
+    )
