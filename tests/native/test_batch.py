@@ -122,7 +122,7 @@ def test_a_failure_is_pinned_on_its_kernel_and_row(toolchain, misdeed, kind):
 
 def test_a_kernel_that_eats_memory_is_stopped(toolchain, monkeypatch):
     monkeypatch.setattr("fuzz.native.driver.MEMORY_BYTES", 32 << 20)
-    body = "char *volatile p = malloc(100 << 20); memset(p, 1, 100 << 20); while (p) {}"
+    body = "volatile char *p = malloc(100 << 20); for (int i = 0;; i = (i + 4096) % (100 << 20)) p[i] = 1;"
     assert results(run_batch(toolchain, [kernel(body), kernel("")], seconds=10)) == ["memory", [0, 1, 2]]
 
 
