@@ -1,0 +1,1 @@
+"""Hypothesis strategies for well-typed and deliberately broken programs."""

@@ -1,0 +1,1 @@
+"""The static rules, as tables that a dialect picks from."""

@@ -1,0 +1,64 @@
+"""Pieces of syntax that the dialects share."""
+
+import codecs
+import re
+from collections.abc import Container
+
+from oracle.diagnostics import Invalid, excerpt
+from oracle.limits import Refused
+from oracle.literals import DTYPES, MAX, MIN, DType, Literal, parse_integer
+from oracle.ops import LATER_ATTRIBUTES, LATER_DTYPES, LATER_OPS
+
+NAME = r"[A-Za-z0-9_]+"
+_NATURAL = re.compile(r"[0-9]+")
+
+
+def decode(data: bytes) -> str:
+    """UTF-8 with or without a byte-order mark, or UTF-16 with one."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        facts = f"byte {error.start} is not valid {'UTF-16' if is_utf16 else 'UTF-8'}; save the file as UTF-8"
+        raise Invalid("bad-encoding", facts, line) from None
+
+
+def from_later_week(what: str) -> Refused:
+    return Refused(f"not supported: {what} belongs to weeks 7-10, and only weeks 1-6 are covered")
+
+
+def unknown_op(op: str) -> Exception:
+    return from_later_week(op) if op in LATER_OPS else Invalid("unknown-op", f"{excerpt(op)} is not an op")
+
+
+def add_attribute(given: dict[str, str], op: str, token: str, keys: Container[str]) -> None:
+    key, _, value = token.partition("=")
+    if key in given:
+        raise Invalid("repeated-attribute", f"{key} is given twice")
+    if key not in keys:
+        if (op, key) in LATER_ATTRIBUTES:
+            raise from_later_week(f"{key}= on a {op}")
+        raise Invalid("unknown-attribute", f"{op} takes no {excerpt(key)}")
+    given[key] = value
+
+
+def in_range(value: Literal, token: str) -> Literal:
+    if value.dtype == "i32" and not MIN <= value.bits <= MAX:
+        raise Invalid("integer-out-of-range", f"{excerpt(token)} does not fit in an i32")
+    return value
+
+
+def parse_natural(text: str) -> int:
+    if not _NATURAL.fullmatch(text):
+        raise Invalid("bad-attribute", f"{excerpt(text)} is not an unsigned decimal number")
+    return parse_integer(text)
+
+
+def parse_dtype(text: str) -> DType:
+    for dtype in DTYPES:
+        if text == dtype:
+            return dtype
+    if text in LATER_DTYPES:
+        raise from_later_week(f"the dtype {text}")
+    raise Invalid("bad-attribute", f"{excerpt(text)} is not bool, i32 or f32")

@@ -1,0 +1,75 @@
+"""The form in which memory programs run: calls replaced by their bodies, and every node placed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oracle.builder import Builder
+from oracle.graph import Graph, Home, Node, slot_of, walk
+from oracle.placement import homes_of
+from oracle.schedule import Block, schedule
+
+
+@dataclass(frozen=True)
+class Flat:
+    graph: Graph  # No node that reaches memory has a call in its cone.
+    image: dict[Node, Node]  # From the original graph's nodes, for those that reach memory and their cones.
+    homes: dict[Node, Home]
+    finals: list[Node]  # The final version of each buffer, in slot order.
+
+    def outputs_schedule(self) -> Block:
+        """Raises Invalid for a cycle that only replacing the calls brought out, which is a fault."""
+        return schedule(self.finals, self.homes)
+
+
+def flatten(graph: Graph, also: Sequence[Node] = ()) -> Flat:
+    """`also` names nodes without memory whose calls are to be replaced too."""
+    roots = [*(node for node in graph.nodes if node.has_memory or node.op == "range"), *also]
+    if any(node.op == "call" for node in graph.nodes):
+        graph, image = inline_calls(graph, roots)
+    else:
+        image = {node: node for node in graph.nodes}
+    return Flat(graph, image, homes_of(graph), final_versions(graph))
+
+
+def final_versions(graph: Graph) -> list[Node]:
+    following = {node.args[0]: node for node in graph.nodes if node.op == "after" and not node.open}
+    finals = []
+    for version in graph.buffers:
+        while version in following:
+            version = following[version]
+        finals.append(version)
+    return finals
+
+
+def inline_calls(graph: Graph, roots: Sequence[Node]) -> tuple[Graph, dict[Node, Node]]:
+    """A new graph of `roots` without calls, in which equal nodes have merged again, and the way into it."""
+    needed = set(roots)
+    for node in reversed(graph.nodes):
+        if node in needed:
+            needed.update(node.args)
+    builder = Builder(graph.dialect)
+    image: dict[Node, Node] = {}
+    for node in graph.nodes:
+        if node in needed:
+            builder.line = node.line
+            args = tuple(image[operand] for operand in node.args)
+            if node.op == "call":
+                image[node] = substitute(builder, args[0], args[1:])
+            else:
+                image[node] = builder.unchecked(node.op, args, node.attrs, node.type)
+            image[node].name = image[node].name or node.name
+    names = {name: image[node] for name, node in graph.names.items() if node in image}
+    program = tuple(statement for statement in graph.program if statement.name in names)
+    return Graph(graph.dialect, program, builder.nodes, names, graph.contents), image
+
+
+def substitute(builder: Builder, body: Node, arguments: Sequence[Node]) -> Node:
+    """`body`, which holds no calls, with the arguments put for its params."""
+    copies: dict[Node, Node] = {}
+    for node in walk([body]):
+        if node.op == "param":
+            copies[node] = arguments[slot_of(node)]
+        elif node.params:
+            args = tuple(copies.get(operand, operand) for operand in node.args)
+            copies[node] = builder.unchecked(node.op, args, node.attrs, node.type)
+    return copies.get(body, body)

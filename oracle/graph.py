@@ -1,0 +1,169 @@
+"""The typed graph that checking gives, and the walk over it."""
+
+import math
+import typing
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from oracle.intervals import Interval
+from oracle.literals import DType, Literal
+from oracle.program import Attrs, Program, Shape, spell_list
+
+if TYPE_CHECKING:
+    from oracle.dialect import Dialect
+
+# A marker is the bracket dialect's `[]`.
+Kind = typing.Literal["value", "memory", "effect", "assertion", "marker"]
+
+
+class Type(NamedTuple):
+    kind: Kind
+    dtype: DType = "bool"  # Means something only for values and memory.
+    shape: Shape = ()
+
+    def __str__(self) -> str:
+        if self.kind not in ("value", "memory"):
+            return self.kind
+        name = self.dtype + (spell_list(self.shape) if self.shape else "")
+        return name if self.kind == "value" else f"memory {name}"
+
+
+class Node:
+    """One operation. Equal statements give the same node, so nodes compare by identity.
+
+    Ids rise in order of first definition, so operands have lower ids than their users.
+    """
+
+    __slots__ = (
+        "args",
+        "attrs",
+        "dtype",
+        "has_memory",
+        "id",
+        "inputs",
+        "interval",
+        "kind",
+        "line",
+        "name",
+        "op",
+        "open",
+        "params",
+        "primitive",
+        "shape",
+        "storage",
+        "stores",
+        "version",
+    )
+
+    id: int
+    op: str
+    args: tuple["Node", ...]
+    inputs: tuple["Node", ...]  # The args that the walk visits: all but the body of a call.
+    attrs: Attrs
+    kind: Kind
+    dtype: DType
+    shape: Shape
+    primitive: str  # The scalar operation of an elementwise op or a reduce, else "".
+    interval: Interval
+    open: frozenset["Node"]  # Open ranges.
+    params: frozenset["Node"]  # Params in the cone.
+    has_memory: bool  # Whether the cone holds memory.
+    version: "Node"  # Only on memory, loads and stores, as is `storage`.
+    storage: "Node"
+    stores: tuple["Node", ...]  # Only on effects: the listed stores.
+    line: int
+    name: str  # Of the first statement that gave this node; "" for literals and the inside of sugar.
+
+    @property
+    def type(self) -> Type:
+        return Type(self.kind, self.dtype, self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def literal(self) -> Literal | None:
+        return self.attrs.value
+
+    @property
+    def is_view(self) -> bool:
+        return self.op == "shrink" and self.kind == "memory"
+
+    @property
+    def label(self) -> str:
+        """How messages refer to the node."""
+        if self.literal is not None:
+            return str(self.literal)
+        return f"%{self.name}" if self.name and "." not in self.name else f"the {self.op} on line {self.line}"
+
+    def __hash__(self) -> int:
+        # Not the address, so that sets of nodes have the same order in every run.
+        return self.id
+
+    def __repr__(self) -> str:
+        return f"<{self.id} {self.op} {self.label}>"
+
+
+# The loops around a node, as their ranges, outermost first.
+Home = tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A program that passed the static rules of its dialect."""
+
+    dialect: "Dialect"
+    program: Program
+    nodes: list[Node]
+    names: dict[str, Node]
+    contents: dict[int, bytes]  # Initial contents by slot, as in a data file. Absent means zeros.
+
+    @property
+    def buffers(self) -> list[Node]:
+        """In slot order, which is the order of the kernel's arguments."""
+        return sorted((node for node in self.nodes if node.op == "buffer"), key=slot_of)
+
+    @property
+    def asserts(self) -> list[tuple[str, Node]]:
+        return [(s.name, self.names[s.name]) for s in self.program if s.op == "assert"]
+
+
+def slot_of(node: Node) -> int:
+    assert node.attrs.slot is not None
+    return node.attrs.slot
+
+
+def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+    """Depth-first post-order: roots in turn, operands left to right, each node once, no call bodies.
+
+    Nodes in `known` are left out, with everything that only they lead to.
+    """
+    order: list[Node] = []
+    seen: set[Node] = set()
+    for root in roots:
+        if root in seen or root in known:
+            continue
+        seen.add(root)
+        path = [(root, iter(root.inputs))]
+        while path:
+            node, operands = path[-1]
+            for operand in operands:
+                if operand not in seen and operand not in known:
+                    seen.add(operand)
+                    path.append((operand, iter(operand.inputs)))
+                    break
+            else:
+                order.append(node)
+                path.pop()
+    return order
+
+
+def users_of(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
+    """For each operand of `nodes`, those of them that use it, once each."""
+    users: dict[Node, list[Node]] = {}
+    for node in nodes:
+        for operand in dict.fromkeys(node.inputs):
+            users.setdefault(operand, []).append(node)
+    return users

@@ -1,0 +1,110 @@
+"""The two things that a program computes: whether its asserts hold, and its outputs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from oracle import limits
+from oracle.diagnostics import Diagnostic, Invalid
+from oracle.flatten import Flat, flatten
+from oracle.graph import Graph, Node, slot_of, walk
+from oracle.interpreter.arrays import Array, initial_buffers
+from oracle.interpreter.machine import Machine, Observer
+from oracle.schedule import Block, schedule
+
+
+class Outputs(NamedTuple):
+    buffers: list[Array]  # In slot order, each of shape (rows, length).
+    usable: Array  # The rows that neither faulted nor ran too long.
+    faults: dict[int, Diagnostic]
+
+
+def run_outputs(
+    flat: Flat,
+    inputs: Sequence[Array] | None = None,
+    *,
+    block: Block | None = None,
+    step_limit: int = limits.STEPS.most,
+    observer: Observer | None = None,
+) -> Outputs:
+    """The final buffers for each row of `inputs`, by default the program's own data.
+
+    `block` is a schedule to run in place of the language's own. Raises Invalid if that has a cycle.
+    """
+    machine = machine_for(flat.graph, inputs, step_limit=step_limit, observer=observer)
+    machine.run(flat.outputs_schedule() if block is None else block)
+    return Outputs([machine.memory[buffer] for buffer in flat.graph.buffers], machine.usable, machine.faults)
+
+
+def machine_for(
+    graph: Graph,
+    inputs: Sequence[Array] | None = None,
+    *,
+    step_limit: int = limits.STEPS.most,
+    observer: Observer | None = None,
+) -> Machine:
+    """A machine whose buffers hold `inputs`, by default the program's own data."""
+    if inputs is None:
+        limits.LIVE_ELEMENTS.enforce(sum(buffer.size for buffer in graph.buffers))
+        inputs = initial_buffers(graph)
+    contents = dict(zip(graph.buffers, inputs, strict=True))
+    return Machine(contents, rows=max(map(len, inputs), default=1), step_limit=step_limit, observer=observer)
+
+
+def own_outputs(graph: Graph) -> dict[int, Array]:
+    """The final buffers by slot, for the program's own data. Raises Invalid on a fault, or Refused."""
+    flat = flatten(graph)
+    machine = machine_for(flat.graph)
+    machine.run(flat.outputs_schedule())
+    _raise_if_stopped(machine)
+    return {slot_of(buffer): machine.memory[buffer][0] for buffer in flat.graph.buffers}
+
+
+class Evaluator:
+    """Evaluates nodes as an assert would: each cone by itself, on fresh memory."""
+
+    def __init__(self, graph: Graph, step_limit: int = limits.STEPS.most) -> None:
+        self.graph = graph
+        self.step_limit = step_limit
+        self._pure = Machine()
+        self._flat: Flat | None = None
+        self._inputs: dict[Node, Array] = {}
+
+    def value(self, node: Node) -> Array:
+        """The one row of a node with no open range. Raises Invalid on a fault, or Refused."""
+        machine = self._pure
+        if node.has_memory:
+            flat = self._flatten()
+            node = flat.image[node]
+            inputs = {buffer: self._inputs[buffer] for buffer in walk([node]) if buffer.op == "buffer"}
+            machine = Machine(inputs, step_limit=self.step_limit)
+            machine.run(schedule([node], flat.homes))
+        else:
+            machine.evaluate([node])
+            if machine.faults:
+                # What it computed after the fault means nothing.
+                self._pure = Machine()
+        _raise_if_stopped(machine)
+        if node not in machine.values:
+            raise Invalid("value-never-computed", f"{node.label} is in a loop with no iterations", node.line)
+        return machine.values[node][0:1]
+
+    def _flatten(self) -> Flat:
+        if self._flat is None:
+            self._flat = flatten(self.graph)
+            limits.LIVE_ELEMENTS.enforce(sum(buffer.size for buffer in self.graph.buffers))
+            self._inputs = dict(zip(self._flat.graph.buffers, initial_buffers(self.graph), strict=True))
+        return self._flat
+
+
+def first_failing_assert(graph: Graph, step_limit: int = limits.STEPS.most) -> str | None:
+    """Raises Invalid if an assert faults before any fails."""
+    evaluator = Evaluator(graph, step_limit)
+    return next((name for name, node in graph.asserts if not evaluator.value(node)[0]), None)
+
+
+def _raise_if_stopped(machine: Machine) -> None:
+    if machine.faults:
+        rule, line, facts = machine.faults[0]
+        raise Invalid(rule, facts, line)
+    if machine.too_long[0]:
+        limits.Limit(machine.step_limit, limits.STEPS.what).enforce(machine.step_limit + 1)

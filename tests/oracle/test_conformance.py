@@ -1,0 +1,36 @@
+import pytest
+
+from oracle.diagnostics import Invalid
+from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.interpreter.arrays import to_json
+from oracle.interpreter.run import own_outputs
+from oracle.verdict import judge
+
+
+def answer(case, dialect_name):
+    judgement = judge(case["source"], get_dialect(dialect_name, case["week"]))
+    found = {"verdict": judgement.verdict}
+    if judgement.verdict != "overbudget":
+        found["well_formed"] = judgement.well_formed
+    if judgement.failed and dialect_name == "classic":
+        found["failed"] = f"%{judgement.failed}"
+    if judgement.graph and case["week"] >= 2:
+        try:
+            found["outputs"] = {
+                str(slot): to_json(items) for slot, items in own_outputs(judgement.graph).items()
+            }
+        except Invalid:
+            assert "outputs" not in case, case["id"]
+    return found
+
+
+@pytest.mark.parametrize("dialect", DIALECT_NAMES)
+@pytest.mark.parametrize("origin", ["random", "course"])
+def test_the_oracle_gives_the_answers_of_the_reference(conformance_cases, origin, dialect):
+    wrong = {}
+    for case in conformance_cases(origin, dialect):
+        expected = {key: case[key] for key in ("verdict", "failed", "well_formed", "outputs") if key in case}
+        found = answer(case, dialect)
+        if found != expected:
+            wrong[case["id"]] = (found, expected)
+    assert not wrong, f"{len(wrong)} differ, such as {list(wrong.items())[:3]}"
