@@ -1,0 +1,43 @@
+"""Which rows of the manuals' tables "Where the text and the reference part" an answer depends on."""
+
+from pathlib import Path
+
+from oracle.dialect import Dialect
+from oracle.disputes.case import Case, Command, IsUnsafe, Row
+from oracle.disputes.refusals import excusing_rows
+from oracle.disputes.table import ROWS, TABLES
+from oracle.verdict import Judgement
+
+__all__ = ["ROWS", "Command", "IsUnsafe", "disputed_rows"]
+
+
+def disputed_rows(
+    data: bytes,
+    judgement: Judgement,
+    dialect: Dialect,
+    command: Command,
+    *,
+    folder: Path | None = None,
+    is_unsafe: IsUnsafe | None = None,
+) -> tuple[str, ...]:
+    """The ids of the rows on whose other side `command` could answer differently. Empty means firm.
+
+    `is_unsafe(graph, node)` says whether some input really takes that shrink out of range, in a graph built
+    without the bounds rules. Never raises: a row that cannot be decided is named.
+    """
+    case = Case(data, judgement, dialect, command, folder, is_unsafe)
+    rows = TABLES[dialect.name]
+    if case.is_refused_unrun:
+        return excusing_rows(case, rows)
+    if case.lacks_out(case.graph):
+        return ()
+    return tuple(row.id for row in rows if _applies(row, case))
+
+
+def _applies(row: Row, case: Case) -> bool:
+    if row.test is None or (row.op and row.op not in case.ops):
+        return False
+    try:
+        return row.test(case)
+    except Exception:  # Such as a limit of the oracle. Doubt must never turn into blame.
+        return True

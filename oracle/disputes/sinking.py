@@ -1,0 +1,82 @@
+"""Rows about loads that sink into a loop: each reading gives a load a home, and the homes are compared."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+from oracle.disputes.case import Case
+from oracle.disputes.contested import Contested
+from oracle.graph import Home, Node, users_of, walk
+from oracle.placement import common_prefix, home_of_uses, homes_of
+
+
+def sinks_past_the_store(case: Case) -> bool:
+    return any(
+        each.home != each.store_home[: len(each.home)] and each.differs_at(each.unsunk)
+        for each in case.contested
+    )
+
+
+def bound_may_sink(case: Case) -> bool:
+    for each in case.contested:
+        if any(user.op == "range" for user in each.users):
+            inside = reduce(common_prefix, (case.flat.homes[user] for user in each.users))
+            if each.differs_if_used_in(inside) or each.differs_at(each.unsunk):
+                return True
+    return False
+
+
+def depends_on_which_uses_count(case: Case) -> bool:
+    if case.faults and case.judgement.rule == "ordering-cycle":
+        return True
+    if not case.contested:
+        return False
+    return _unclosed_uses_matter(case) or _idle_uses_matter(case) or _calls_matter(case)
+
+
+def _unclosed_uses_matter(case: Case) -> bool:
+    """Uses that are not live would hold a load back if they counted."""
+    homes = case.flat.homes
+    users = users_of(node for node in case.flat.graph.nodes if node not in homes)
+    for each in case.contested:
+        places = [_home_if_live(user, homes) for user in users.get(each.load, ())]
+        if places and each.differs_if_used_in(reduce(common_prefix, places, home_of_uses(each.users, homes))):
+            return True
+    return False
+
+
+def _home_if_live(node: Node, homes: dict[Node, Home]) -> Home:
+    if node.op == "range" or not homes.keys() >= node.open:
+        return ()
+    return max((homes[counter] for counter in node.open), key=len, default=())
+
+
+def _idle_uses_matter(case: Case) -> bool:
+    """Uses that do not run hold a load back, and would not in a compiler that drops them first."""
+    return any(
+        each.differs_if_used_in(home_of_uses(running, case.flat.homes))
+        for each, running in _running_users(case)
+    )
+
+
+def _running_users(case: Case) -> Iterator[tuple[Contested, Sequence[Node]]]:
+    for roots in case.runs:
+        cone = set(walk(case.flat.image[root] for root in roots))
+        for each in case.contested:
+            # The manual's row 28 is firm: an assert on a whole vector keeps its load outside.
+            running = [
+                user for user in each.users if user in cone or (user.op == "assert" and each.load.shape)
+            ]
+            if each.load in cone and 0 < len(running) < len(each.users):
+                yield each, running
+
+
+def _calls_matter(case: Case) -> bool:
+    """A load's home differs between the program as written and with its calls replaced."""
+    if "call" not in case.ops:
+        return False
+    image, contested = case.flat.image, {each.load: each for each in case.contested}
+    for node, home in homes_of(case.graph).items():
+        each = contested.get(image[node]) if node.op == "load" else None
+        if each is not None and each.differs_at(tuple(image[counter] for counter in home)):
+            return True
+    return False

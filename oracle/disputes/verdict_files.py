@@ -1,0 +1,46 @@
+"""Rows about what the bracket dialect asks of a test file, and of week 1."""
+
+from dataclasses import replace
+
+from oracle.diagnostics import Invalid
+from oracle.dialects.bracket import VERDICT_RULES
+from oracle.disputes.bounds import is_week_1_mode
+from oracle.disputes.case import Case, Reading
+from oracle.graph import Graph
+from oracle.ops import ELEMENTWISE
+
+
+def has_vector_arithmetic_in_week_1(case: Case) -> bool:
+    return is_week_1_mode(case.dialect.rules) and any(
+        node.shape and node.op in ELEMENTWISE for node in case.graph.nodes
+    )
+
+
+def alias_follows_assert(case: Case) -> bool:
+    return case.command == "run" and case.graph.program[-1].op != "assert"
+
+
+def with_reachability_after_expansion(reading: Reading) -> Reading | None:
+    if is_week_1_mode(reading.dialect.rules):
+        return None
+
+    def finish_test(source: str, graph: Graph) -> None:
+        try:
+            reading.dialect.finish_test(source, graph)
+        except Invalid as error:
+            if error.diagnostic.rule != "unreachable-binding" or not _all_feed_the_assert(source, graph):
+                raise
+
+    return reading._replace(dialect=replace(reading.dialect, finish_test=finish_test))
+
+
+def _all_feed_the_assert(source: str, graph: Graph) -> bool:
+    """As written or once expanded, and with no param outside a call."""
+    name, assertion = graph.asserts[0]
+    written = VERDICT_RULES.written(source)
+    as_written = written.reachable(written.ids[name], through_bodies=True)
+    reached = {node for name, node in graph.names.items() if written.ids[name] in as_written}
+    for node in reversed(graph.nodes):
+        if node in reached:
+            reached.update(node.args)
+    return not assertion.params and reached.issuperset(graph.names.values())
