@@ -1,0 +1,1 @@
+"""The compilers under test: outside commands, and the built-in one."""
