@@ -1,0 +1,119 @@
+"""Bodies with params, called once or several times, and nested on the same slots."""
+
+from contextlib import suppress
+
+from fuzz.generate import numbers
+from fuzz.generate.chain import Chain, constant_of
+from fuzz.generate.draft import Draft, Unavailable
+from fuzz.generate.expressions import extend, starting_value, to_scalar
+from fuzz.generate.positions import narrowed
+from oracle.graph import Node
+from oracle.interpreter.arrays import Array
+from oracle.interpreter.machine import Machine
+from oracle.literals import MAX, MIN, Literal, literal
+
+_DEEPEST = 3
+
+
+def has_limits(draft: Draft) -> bool:
+    return "bad-limits" in draft.dialect.rules
+
+
+def _takes_vectors(draft: Draft) -> bool:
+    # A dialect with a week 1 mode allows only scalars there.
+    return "later-week" not in draft.dialect.rules
+
+
+def declare_param(draft: Draft, slot: int, model: Node) -> Node:
+    """A param that could take `model` as its argument, and that has its value while the body is built."""
+    choices = draft.choices
+    limits = None
+    if has_limits(draft) and model.dtype != "f32" and choices.chance(0.6):
+        low, high = model.interval
+        if model.dtype == "i32":
+            low = max(MIN, low - choices.pick((0, 0, 1, 3, 100)))
+            high = min(MAX, high + choices.pick((0, 0, 1, 4, 2**31)))
+        limits = (literal(model.dtype, low), literal(model.dtype, high))
+    param = draft.emit("param", slot=slot, dtype=model.dtype, shape=model.shape or None, limits=limits)
+    draft.params.append(param)
+    return param
+
+
+def _argument(draft: Draft) -> Node:
+    choices = draft.choices
+    shape = (numbers.length(choices, 8),) if _takes_vectors(draft) and choices.chance(0.15) else ()
+    argument = starting_value(draft, draft.any_dtype(), shape)
+    if has_limits(draft) and argument.dtype == "i32" and not shape and choices.chance(0.3):
+        return narrowed(draft, argument, choices.between(1, 9))
+    return argument
+
+
+def _other_argument(draft: Draft, param: Node, earlier: list[Node]) -> Node:
+    """For a further call: a value that an earlier call took or gave, or a new one, within the limits."""
+    choices, (low, high) = draft.choices, param.interval
+    fitting = [x for x in earlier if x.type == param.type and low <= x.interval.lo and x.interval.hi <= high]
+    if fitting and choices.chance(0.4):
+        return choices.pick(fitting)
+    value = numbers.subject(choices, param.dtype)
+    if param.dtype != "f32" and not low <= value.bits <= high:
+        value = Literal(param.dtype, choices.pick((low, high, (low + high) // 2)))
+    if param.shape:
+        return draft.emit("stack", *[draft.literal(value)] * param.size)
+    return draft.literal(value) if param.attrs.limits else constant_of(draft, value, ())
+
+
+def _call(draft: Draft, body: Node, arguments: list[Node]) -> Node | None:
+    """The call, unless it would fault."""
+    known: dict[int, Array] = {}
+    for slot, argument in enumerate(arguments):
+        value = draft.value(argument)
+        if value is None:
+            return None
+        known[slot] = value
+    machine = Machine()
+    (result,) = machine.evaluate([body], known)
+    if machine.faults:
+        return None
+    call = draft.emit("call", body, *arguments)
+    draft.assume(call, result)
+    return draft.offer(call)
+
+
+def function(draft: Draft, depth: int = 1) -> Node | None:
+    """Build a body and call it. Gives the last call."""
+    draft.require("param", "call")
+    choices = draft.choices
+    arguments = [_argument(draft) for _ in range(choices.weighted({1: 4, 2: 4, 3: 1}))]
+    values = [draft.value(argument) for argument in arguments]
+    with draft.body():
+        params = [declare_param(draft, slot, argument) for slot, argument in enumerate(arguments)]
+        for param, value in zip(params, values, strict=True):
+            draft.assume(param, value)
+        body = body_over(draft, params, depth)
+        if body.shape and not _takes_vectors(draft):
+            body = to_scalar(draft, body, body.dtype)
+    spare = [draft.literal(numbers.subject(choices, draft.any_dtype()))] if choices.chance(0.1) else []
+    call = _call(draft, body, arguments + spare)
+    for _ in range(choices.weighted({0: 3, 1: 5, 2: 2})):
+        earlier = [*arguments, *filter(None, [call])]
+        kept = choices.below(len(params) + 1)
+        arguments = [
+            arguments[at] if at == kept else _other_argument(draft, param, earlier)
+            for at, param in enumerate(params)
+        ]
+        call = _call(draft, body, arguments) or call
+    return call
+
+
+def body_over(draft: Draft, params: list[Node], depth: int) -> Node:
+    """A value computed from the params, which may hold calls of its own."""
+    choices = draft.choices
+    draft.pool += params
+    body = choices.pick(params)
+    chain = Chain(draft, body)
+    chain.members += params
+    if depth < _DEEPEST and choices.chance(0.25):
+        with suppress(Unavailable):
+            body = function(draft, depth + 1) or body
+            chain.members.append(body)
+    return extend(chain, body, choices.weighted({2: 5, 1: 3, 3: 4, 4: 2, 0: 1}))

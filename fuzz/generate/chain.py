@@ -1,0 +1,137 @@
+"""Short chains of ops whose operands repeat, undo or just miss each other.
+
+Peephole rules and special cases fire only on such coincidences, which independent draws almost never give.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fuzz.generate import memory, numbers
+from fuzz.generate.draft import Draft
+from oracle.graph import Node
+from oracle.interpreter.arrays import to_literals
+from oracle.literals import DType, Literal, literal
+from oracle.program import Shape
+
+# Longer constant vectors are loaded or expanded, not spelled out.
+_LONGEST_STACK = 9
+
+
+def constant_of(draft: Draft, value: Literal, shape: Shape) -> Node:
+    """`value` in every element: as a literal, which a compiler can fold, or now and then loaded."""
+    choices = draft.choices
+    size = math.prod(shape)
+    if draft.reaches_memory and not draft.counters and size <= 64 and choices.chance(0.1):
+        return memory.load_holding(draft, (value,) * size, shape)
+    node = draft.name_literal(value) if choices.chance(0.04) else draft.literal(value)
+    if not shape:
+        return node
+    if len(shape) == 1 and size <= _LONGEST_STACK and (not draft.has("expand") or choices.chance(0.2)):
+        return draft.emit("stack", *[node] * size)
+    return draft.emit("expand", node, shape=shape)
+
+
+def fresh_value(draft: Draft, dtype: DType, shape: Shape) -> Node:
+    """Something for a chain to work on: loaded or a param where that is possible, else a literal."""
+    choices = draft.choices
+    params = [param for param in draft.params if param.dtype == dtype and param.shape == shape]
+    if params and choices.chance(0.85):
+        return choices.pick(params)
+    if draft.counters and not shape and choices.chance(0.25):
+        counter = choices.pick(draft.counters)
+        return counter if dtype == "i32" else draft.emit("cast", counter, dtype=dtype)
+    if draft.reaches_memory and choices.chance(0.88):
+        return memory.load_value(draft, dtype, shape)
+    if not shape:
+        return draft.literal(numbers.subject(choices, dtype))
+    size = math.prod(shape)
+    if size > 4 * _LONGEST_STACK:
+        return constant_of(draft, numbers.subject(choices, dtype), shape)
+    items = map(draft.literal, numbers.data(choices, dtype, size))
+    return memory.reshaped(draft, draft.emit("stack", *items), shape)
+
+
+class Chain:
+    def __init__(self, draft: Draft, start: Node, *, differentiable: bool = False) -> None:
+        self.draft = draft
+        self.choices = draft.choices
+        self.differentiable = differentiable
+        self.members = [start]  # Every value and operand so far.
+        self.constants: list[Literal] = []
+        self.ops: list[str] = []
+
+    def companion(self, x: Node, dtype: DType | None = None) -> Node:
+        """Another operand to go with `x`, of its shape."""
+        dtype = dtype or x.dtype
+        source = self.choices.weighted(_SOURCES)
+        found = source(self, x, dtype)
+        if found is None:
+            found = _echo(self, x, dtype) or _new_constant(self, x, dtype)
+        if isinstance(found, Literal):
+            return self.constant(found, x.shape)
+        self.members.append(found)
+        return found
+
+    def constant(self, value: Literal, shape: Shape) -> Node:
+        self.constants.append(value)
+        node = constant_of(self.draft, value, shape)
+        self.members.append(node)
+        return node
+
+    def earlier(self, op: str) -> Node | None:
+        """The latest member made by `op`, for a step to repeat or undo."""
+        return next((node for node in reversed(self.members) if node.op == op), None)
+
+
+def _fits(node: Node, x: Node, dtype: DType) -> bool:
+    return node.dtype == dtype and node.shape == x.shape and not (node.shape and node.open)
+
+
+def _member(chain: Chain, x: Node, dtype: DType) -> Node | None:
+    others = [node for node in chain.members if node is not x and _fits(node, x, dtype)]
+    return chain.choices.pick(others[-4:]) if others else None
+
+
+def _echo(chain: Chain, x: Node, dtype: DType) -> Literal | None:
+    if not chain.constants:
+        return None
+    return numbers.related(chain.choices, chain.choices.pick(chain.constants[-2:]), dtype)
+
+
+def _new_constant(chain: Chain, x: Node, dtype: DType) -> Literal:
+    return numbers.any_literal(chain.choices, dtype)
+
+
+def _tie(chain: Chain, x: Node, dtype: DType) -> Literal | None:
+    """A constant at an end of x's interval, or at the value that x really has."""
+    choices = chain.choices
+    value = chain.draft.value(x)
+    if x.dtype == "i32" and x.interval.hi - x.interval.lo < 2**31 and choices.chance(0.7):
+        end = literal("i32", choices.pick(x.interval))
+        return literal(
+            dtype, (end if choices.chance(0.6) else numbers.neighbour(end, choices.pick((1, -1)))).bits
+        )
+    if value is None:
+        return None
+    return numbers.related(choices, to_literals(value.flat[:1])[0], dtype)
+
+
+_SOURCES: dict[Callable[[Chain, Node, DType], Node | Literal | None], int] = {
+    _new_constant: 26,
+    _echo: 20,
+    _member: 20,
+    lambda chain, x, dtype: x if x.dtype == dtype else None: 7,
+    _tie: 8,
+    lambda chain, x, dtype: chain.draft.recall(dtype, x.shape): 7,
+    lambda chain, x, dtype: fresh_value(chain.draft, dtype, x.shape): 12,
+}
+
+
+class Step(NamedTuple):
+    """One op that can extend a chain."""
+
+    op: str
+    accepts: Callable[[Draft, Node], bool]
+    build: Callable[[Chain, str, Node], Node]
+    weight: int

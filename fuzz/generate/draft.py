@@ -1,0 +1,198 @@
+"""A program under construction, with the type, interval and value of everything in it so far."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from fuzz.generate.choices import Choices
+from oracle.builder import Builder
+from oracle.dialect import Dialect
+from oracle.features import EXTENSIONS
+from oracle.graph import Graph, Node, walk
+from oracle.interpreter.arrays import Array
+from oracle.interpreter.machine import Machine
+from oracle.literals import DTYPES, DType, Literal, literal, pack
+from oracle.program import NO_ATTRS, Attrs, Operand, Shape, Statement
+
+T = TypeVar("T")
+
+
+class Unavailable(Exception):
+    """The step needs a feature that is switched off. What it has added so far is valid and stays."""
+
+
+@dataclass(eq=False)
+class Storage:
+    node: Node
+    version: Node
+    # The last store or loop, if no `after` names it yet.
+    pending: Node | None = None
+
+
+class Place(NamedTuple):
+    """Where a load or store goes: the offset and shape of each nested view of the current version."""
+
+    storage: Storage
+    path: tuple[tuple[Node, Shape], ...]
+
+    @property
+    def shape(self) -> Shape:
+        return self.path[-1][1] if self.path else self.storage.node.shape
+
+
+class Draft:
+    def __init__(self, choices: Choices, dialect: Dialect, features: frozenset[str]) -> None:
+        self.choices = choices
+        self.dialect = dialect
+        self.features = features
+        self.builder = Builder(dialect)
+        self.statements: list[Statement] = []
+        self.names: dict[Node, str] = {}
+        self.used: set[Node] = set()
+        self.files: dict[str, bytes] = {}
+        self.contents: dict[int, bytes] = {}
+        self.storages: list[Storage] = []
+        self.places: list[Place] = []
+        self.pool: list[Node] = []  # Values that the next step may use.
+        self.counters: list[Node] = []  # Of the loops being built, outermost first.
+        self.written: list[dict[Storage, tuple[Node, list[Node]]]] = []  # By loop: first version, effects.
+        self.params: list[Node] = []  # Of the body being built.
+        self.machine = Machine()
+        # None where a value changes from one iteration to the next.
+        self._values: dict[Node, Array | None] = {}
+        self._missing_extensions = [row for name, row in EXTENSIONS.items() if name not in features]
+        self._taste = choices.bulk()
+        self._appetite = self._taste.pick((1.0, 0.6, 0.35, 0.2))
+        self._likings: dict[object, int] = {}
+        self.dtypes: tuple[DType, ...] = DTYPES if "f32" in features else ("bool", "i32")
+        self._dtype_weights = {
+            dtype: self._taste.pick((1, 2, 3) if dtype == "bool" else (1, 6, 12)) for dtype in self.dtypes
+        }
+
+    def has(self, *features: str) -> bool:
+        return self.features.issuperset(features)
+
+    def require(self, *features: str) -> None:
+        if not self.has(*features):
+            raise Unavailable(*features)
+
+    @property
+    def reaches_memory(self) -> bool:
+        return not self.params and self.has("buffer", "load")
+
+    def favourite(self, weights: Mapping[T, int]) -> T:
+        """A weighted choice, bent by this program's taste, which all but ignores some of the options."""
+        for option in weights:
+            if option not in self._likings:
+                self._likings[option] = (
+                    self._taste.pick((10, 20, 40)) if self._taste.chance(self._appetite) else 1
+                )
+        return self.choices.weighted(
+            {option: weight * self._likings[option] for option, weight in weights.items()}
+        )
+
+    def any_dtype(self, *, numeric: bool = False) -> DType:
+        weights = {dtype: w for dtype, w in self._dtype_weights.items() if not numeric or dtype != "bool"}
+        return self.choices.weighted(weights)
+
+    def literal(self, value: Literal) -> Node:
+        return self.builder.literal(value)
+
+    def constant(self, dtype: DType, value: float) -> Node:
+        return self.builder.literal(literal(dtype, value))
+
+    def emit(self, op: str, /, *args: Node | int, **attrs: Any) -> Node:
+        """Add a statement, unless an equal one is there. A plain int stands for an i32 literal."""
+        self.require(op)
+        nodes = [self.constant("i32", arg) if isinstance(arg, int) else arg for arg in args]
+        statement = Statement(
+            f"v{len(self.statements)}",
+            op,
+            tuple(map(self.operand, nodes)),
+            Attrs(**attrs) if attrs else NO_ATTRS,
+        )
+        node = self.builder.add(op, nodes, statement.attrs)
+        if any(extension.is_used(statement, node) for extension in self._missing_extensions):
+            raise Unavailable(op)
+        if node not in self.names:
+            self.names[node] = statement.name
+            self.statements.append(statement)
+            self.used.update(nodes)
+        self._track(node)
+        return node
+
+    def name_literal(self, value: Literal) -> Node:
+        """Give a literal a statement of its own, by which later uses refer to it."""
+        node = self.literal(value)
+        if node not in self.names and self.has("const"):
+            self.names[node] = self.append("const", value)
+        return node
+
+    def append(self, op: str, *operands: Operand) -> str:
+        """Add a statement that nothing is built on, and give its name."""
+        self.statements.append(Statement(f"v{len(self.statements)}", op, operands))
+        return self.statements[-1].name
+
+    def operand(self, node: Node) -> Operand:
+        name = self.names.get(node) or node.literal
+        assert name is not None
+        return name
+
+    def fill(self, buffer: Node, items: tuple[Literal, ...], array: Array) -> None:
+        assert buffer.attrs.slot is not None
+        self.contents[buffer.attrs.slot] = pack(buffer.dtype, items)
+        self.machine.memory[buffer] = array
+
+    def graph(self) -> Graph:
+        return Graph(self.dialect, (), self.builder.nodes, {}, self.contents)
+
+    def value(self, node: Node) -> Array | None:
+        """The node's value on the program's own data, as one row, if that is known."""
+        if self.counters and node.op == "load":
+            # It may sink into the loop.
+            return None
+        self._track(node)
+        return self._values[node]
+
+    def assume(self, node: Node, value: Array | None) -> None:
+        self._values[node] = value
+
+    def offer(self, node: Node) -> Node:
+        """Make a value available to later steps. Few of those that sank to NaN or zero are."""
+        value = self.value(node)
+        is_dull = value is not None and node.dtype != "bool" and not ((value == value) & (value != 0)).any()
+        if node.literal is None and (not is_dull or self.choices.chance(0.2)):
+            self.pool.append(node)
+        return node
+
+    def recall(self, dtype: DType, shape: Shape = ()) -> Node | None:
+        """An earlier value of this type, most often a recent one."""
+        found = [node for node in self.pool[-40:] if node.dtype == dtype and node.shape == shape]
+        if not found:
+            return None
+        return self.choices.pick(found[-3:] if self.choices.chance(0.5) else found)
+
+    @contextmanager
+    def body(self) -> Iterator[None]:
+        """A scope in which params mean something new, and nothing reaches memory."""
+        outer = self.pool, self.params, self._values
+        self.pool = [node for node in self.pool[-6:] if not node.has_memory and not node.params]
+        self.params = []
+        self._values = {node: value for node, value in self._values.items() if not node.params}
+        try:
+            yield
+        finally:
+            self.pool, self.params, self._values = outer
+
+    def _track(self, root: Node) -> None:
+        if root in self._values:
+            return
+        for node in walk([root], self._values):
+            inputs = () if node.op == "after" else node.inputs
+            known = [value for operand in inputs if (value := self._values[operand]) is not None]
+            varies = node.op in ("range", "param", "call", "end") or (
+                self.counters and node.op in ("load", "store")
+            )
+            is_known = len(known) == len(inputs) and not varies
+            self._values[node] = self.machine.compute(node, known) if is_known else None

@@ -1,0 +1,100 @@
+"""Grows chains from the table of steps."""
+
+from fuzz.generate.chain import Chain, Step, fresh_value
+from fuzz.generate.draft import Draft
+from fuzz.generate.scalar_steps import SCALAR_STEPS
+from fuzz.generate.shape_steps import SHAPE_STEPS, any_shape
+from oracle.graph import Node
+from oracle.literals import DType
+from oracle.program import Shape
+
+STEPS: list[Step] = [*SCALAR_STEPS, *SHAPE_STEPS]
+
+# Ops that cancel, absorb or distribute over one another, so that rewrites look for them side by side.
+_KIN = (
+    {"mul", "div", "mod", "shl"},
+    {"add", "sub", "mul", "neg"},
+    {"mul", "recip", "fdiv", "sqrt"},
+    {"cmplt", "where", "max", "xor", "relu"},
+    {"cast", "bitcast", "cmplt", "floor"},
+    {"exp2", "log2", "exp", "log", "sqrt"},
+    {"stack", "index"},
+    {"expand", "reduce"},
+    {"pad", "shrink", "reduce"},
+    {"reshape", "permute"},
+)
+
+
+def _next_step(chain: Chain, x: Node, keep_type: bool) -> Step | None:
+    draft, choices = chain.draft, chain.choices
+    steps = [step for step in (SCALAR_STEPS if keep_type else STEPS) if step.op in draft.features]
+    steps = [step for step in steps if step.accepts(draft, x)]
+    if keep_type:
+        steps = [step for step in steps if step.op not in ("cast", "bitcast", "cmplt", "cmpeq")]
+    if chain.ops:
+        kinship = choices.weighted({"any": 5, "same": 2, "kin": 3})
+        earlier = choices.pick(chain.ops[-2:]) if kinship == "same" else chain.ops[-1]
+        wanted = {earlier}.union(*(group for group in _KIN if kinship == "kin" and earlier in group))
+        close = [step for step in steps if step.op in wanted]
+        if close and kinship != "any":
+            return choices.pick(close)
+    return draft.favourite({step: step.weight for step in steps}) if steps else None
+
+
+def extend(chain: Chain, x: Node, steps: int, *, keep_type: bool = False) -> Node:
+    """Apply ops one after another, now and then forking from an earlier value. Gives the last result."""
+    results = [x]
+    for _ in range(steps):
+        if len(results) > 1 and chain.choices.chance(0.15):
+            x = chain.choices.pick(results[:-1])
+        step = _next_step(chain, x, keep_type)
+        if step is None:
+            break
+        result = step.build(chain, step.op, x)
+        chain.ops.append(step.op)
+        chain.members.append(result)
+        if result.dtype == x.dtype or not keep_type:
+            x = result
+            results.append(x)
+        if not (result.shape and result.open):
+            chain.draft.offer(result)
+    return x
+
+
+def starting_value(draft: Draft, dtype: DType | None = None, shape: Shape | None = None) -> Node:
+    choices = draft.choices
+    if dtype is None and shape is None and draft.pool and choices.chance(0.25):
+        return choices.pick(draft.pool[-8:])
+    dtype = dtype or draft.any_dtype()
+    if shape is None:
+        vector_share = 0.1 if draft.counters or draft.params or not draft.has("vector-arithmetic") else 0.6
+        shape = any_shape(draft) if choices.chance(vector_share) else ()
+    return (draft.recall(dtype, shape) if choices.chance(0.2) else None) or fresh_value(draft, dtype, shape)
+
+
+def expression(draft: Draft) -> Node:
+    """A new chain, of whatever type it ends in."""
+    start = starting_value(draft)
+    return extend(Chain(draft, start), start, draft.choices.between(2, 5))
+
+
+def to_scalar(draft: Draft, x: Node, dtype: DType) -> Node:
+    """A scalar of `dtype` that depends on `x`."""
+    if x.shape and x.dtype != "bool" and not x.open and draft.has("reduce"):
+        while x.shape:
+            x = draft.emit("reduce", x, op=draft.choices.pick(("add", "add", "max")))
+    if x.shape:
+        x = draft.emit("index", x, *(draft.choices.below(size) for size in x.shape))
+    if x.dtype == "f32" and dtype == "i32":
+        # The cast could fault.
+        x = draft.emit("cmplt", x, draft.constant("f32", 1.0))
+    return x if x.dtype == dtype else draft.emit("cast", x, dtype=dtype)
+
+
+def ladder(draft: Draft, depth: int) -> None:
+    """Each value used twice by the next: linear work if shared nodes are computed once, else exponential."""
+    x = starting_value(draft, "i32", ())
+    for rung in range(depth):
+        # Doubling alone would shift every bit out.
+        x = draft.emit("add", draft.emit("mul", x, x), 3) if rung % 6 == 0 else draft.emit("add", x, x)
+    draft.offer(x)

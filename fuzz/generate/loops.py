@@ -1,0 +1,210 @@
+"""Loops: nests, loaded and empty trip counts, accumulators, and chains of stores within an iteration."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fuzz.generate import memory, numbers
+from fuzz.generate.chain import Chain, fresh_value
+from fuzz.generate.draft import Draft, Place, Storage
+from fuzz.generate.expressions import extend, starting_value, to_scalar
+from fuzz.generate.positions import computed_position, counter_position, literal_position
+from oracle.flatten import flatten
+from oracle.graph import Node
+from oracle.interpreter.run import machine_for
+from oracle.literals import i32
+from oracle.schedule import schedule
+
+_DEEPEST = 3
+# The iterations of a whole nest. More would slow the interpreter and show nothing new.
+_MOST_ITERATIONS = 40
+
+
+@contextmanager
+def looping(draft: Draft, bound: Node | int) -> Iterator[Node]:
+    """Everything stored inside goes into one loop, whose counter this gives."""
+    draft.require("range", "end", "store", "after")
+    counter = draft.emit("range", bound)
+    outer = draft.pool, draft.places
+    current = {storage.version for storage in draft.storages if storage.pending is None}
+    # A load of an overwritten version could sink into this loop, and then would have to precede its own past.
+    draft.pool = [
+        x for x in draft.pool if not (draft.counters and x.op == "load" and x.version not in current)
+    ]
+    draft.places = list(draft.places)
+    draft.counters.append(counter)
+    draft.written.append({})
+    try:
+        yield counter
+    finally:
+        draft.counters.pop()
+        draft.pool, draft.places = outer
+        _close(draft, counter, draft.written.pop())
+
+
+def _close(draft: Draft, counter: Node, written: dict[Storage, tuple[Node, list[Node]]]) -> None:
+    if not written:
+        return
+    # Earlier effects on a storage are reached through its afters, so listing them too is optional.
+    lists_all = draft.choices.chance(0.2)
+    effects = [effect for _, made in written.values() for effect in (made if lists_all else made[-1:])]
+    end = draft.emit("end", *draft.choices.shuffled(dict.fromkeys(effects)), counter)
+    overwritten = {first for first, _ in written.values()}
+    # One more use could pull such a load out of the loop, and change what the loop computes.
+    draft.pool = [x for x in draft.pool if not (x.op == "load" and x.version in overwritten)]
+    for storage, (first, _) in written.items():
+        storage.version = first
+        memory.note_effect(draft, storage, end)
+    if not draft.counters:
+        _catch_up(draft, list(written))
+
+
+def _catch_up(draft: Draft, storages: list[Storage]) -> None:
+    """Learn what a finished nest left in memory, by running the program so far."""
+    flat = flatten(draft.graph())
+    machine = machine_for(flat.graph)
+    machine.run(schedule([flat.image[storage.version] for storage in storages], flat.homes))
+    for storage in storages:
+        if flat.image[storage.node] in machine.memory:
+            draft.machine.memory[storage.node] = machine.memory[flat.image[storage.node]]
+
+
+def _bound(draft: Draft) -> Node:
+    choices = draft.choices
+    so_far = math.prod(min(counter.interval.hi + 1, 4) for counter in draft.counters)
+    most = _MOST_ITERATIONS if not draft.counters else max(2, 16 // so_far // 2)
+    kind = choices.weighted({"literal": 14, "fits": 4, "computed": 3, "loaded": 2, "empty": 1})
+    sizes = [storage.node.size for storage in draft.storages if storage.node.size <= min(most, 9)]
+    if kind == "fits" and sizes:
+        return draft.constant("i32", choices.pick(sizes))
+    if kind == "empty":
+        return draft.constant("i32", choices.pick((0, 0, -1, -5)))
+    if kind in ("computed", "loaded"):
+        trips = memory.load_holding(draft, (i32(choices.pick((3, 2, 0, 1, 4, -1))),), ())
+        if kind == "loaded":
+            return trips
+        around, draft.counters = draft.counters, []
+        try:
+            return computed_position(draft, trips, min(most, choices.between(2, 5)))
+        finally:
+            draft.counters = around
+    return draft.constant("i32", numbers.length(choices, most))
+
+
+def store_in_loops(draft: Draft, place: Place, value: Node) -> None:
+    """Store a scalar, mixing in each counter that neither it nor its place depends on yet."""
+    covered = memory.view(draft, place).open
+    for counter in draft.counters:
+        if counter not in covered | value.open:
+            term = counter if value.dtype == "i32" else draft.emit("cast", counter, dtype=value.dtype)
+            value = draft.emit("xor" if value.dtype == "bool" else "add", value, term)
+    memory.store(draft, place, value)
+
+
+def _varying(draft: Draft) -> Node:
+    """A scalar computed in the innermost loop."""
+    dtype = draft.any_dtype()
+    start = memory.load(draft, _moving_place(draft, memory.storage_for(draft, dtype, 2)))
+    if draft.choices.chance(0.3):
+        start = starting_value(draft, dtype, ())
+    value = extend(Chain(draft, start), start, draft.choices.between(0, 3))
+    return to_scalar(draft, value, value.dtype)
+
+
+def _moving_place(draft: Draft, storage: Storage, length: int | None = None) -> Place:
+    if length is None and draft.choices.chance(0.25):
+        return memory.new_place(draft, storage, ())
+    offset = counter_position(draft, storage.node.size - (length or 1))
+    return Place(storage, ((offset, (length,) if length else ()),))
+
+
+def _map(draft: Draft) -> None:
+    value = _varying(draft)
+    storage = memory.storage_for(
+        draft, value.dtype, min(draft.counters[-1].interval.hi + 1, 9), to_write=True
+    )
+    store_in_loops(draft, _moving_place(draft, storage), value)
+
+
+def _accumulate(draft: Draft) -> None:
+    """Read a cell and write it back, so that each iteration sees the one before."""
+    choices = draft.choices
+    term = _varying(draft)
+    storage = memory.storage_for(draft, term.dtype, 1, to_write=True)
+    last = storage.node.size - 1
+    outer = draft.counters[:-1]
+    is_per_row = outer and choices.chance(0.6)
+    offset = (
+        computed_position(draft, choices.pick(outer), last) if is_per_row else literal_position(draft, last)
+    )
+    place = Place(storage, ((offset, ()),))
+    if draft.counters[-1] not in term.open:
+        counter = draft.counters[-1]
+        term = (
+            draft.emit("cmplt", counter, 1) if term.dtype == "bool" else to_scalar(draft, counter, term.dtype)
+        )
+    total = memory.load(draft, place)
+    fold = "xor" if term.dtype == "bool" else choices.weighted({"add": 5, "mul": 2, "max": 2})
+    updated = draft.emit(fold, *choices.shuffled([total, term]))
+    if choices.chance(0.4):
+        updated = extend(Chain(draft, updated), updated, 1, keep_type=True)
+    store_in_loops(draft, place, updated)
+    if choices.chance(0.25):
+        # The same load used elsewhere in the loop, or outside it, which keeps it there.
+        inside = choices.chance(0.5)
+        other = draft.emit("xor" if total.dtype == "bool" else "add", total, term if inside else total)
+        target = memory.storage_for(draft, other.dtype, 2, to_write=True)
+        store_in_loops(draft, _moving_place(draft, target), other)
+
+
+def _shift(draft: Draft) -> None:
+    """Move data within one storage, so that the order of the iterations matters."""
+    storage = memory.storage_for(draft, draft.any_dtype(), 3)
+    places = [_moving_place(draft, storage), _moving_place(draft, storage)]
+    values = [memory.load(draft, place) for place in places]
+    first = extend(Chain(draft, values[0]), values[0], draft.choices.below(2), keep_type=True)
+    store_in_loops(draft, places[1], first)
+    if draft.choices.chance(0.4):
+        store_in_loops(draft, places[0], values[1])
+
+
+def _copy_vector(draft: Draft) -> None:
+    choices = draft.choices
+    dtype, length = draft.any_dtype(), choices.between(1, 3)
+    target = _moving_place(draft, memory.storage_for(draft, dtype, length + 1, to_write=True), length)
+    if choices.chance(0.3):
+        value = draft.emit("stack", *(fresh_value(draft, dtype, ()) for _ in range(length)))
+    else:
+        source = target.storage if choices.chance(0.5) else memory.storage_for(draft, dtype, length + 1)
+        value = memory.load(draft, memory.new_place(draft, source, (length,)))
+    if set(draft.counters) <= memory.view(draft, target).open | value.open:
+        memory.store(draft, target, value)
+    else:
+        element = draft.emit("index", value, counter_position(draft, length - 1))
+        store_in_loops(draft, _moving_place(draft, target.storage), element)
+
+
+def _pick_element(draft: Draft) -> None:
+    """Index, by the counter, a vector that was computed or loaded before the loop."""
+    vectors = [x for x in draft.pool if x.shape and not x.open]
+    source = draft.choices.pick(vectors[-4:]) if vectors else fresh_value(draft, draft.any_dtype(), (3,))
+    element = draft.emit("index", source, *(counter_position(draft, size - 1) for size in source.shape))
+    is_in_place = source.op == "load" and draft.choices.chance(0.5)
+    storages = [storage for storage in draft.storages if is_in_place and storage.node is source.storage]
+    storage = storages[0] if storages else memory.storage_for(draft, source.dtype, 2, to_write=True)
+    store_in_loops(draft, _moving_place(draft, storage), element)
+
+
+def loop(draft: Draft) -> None:
+    choices = draft.choices
+    with looping(draft, _bound(draft)):
+        for _ in range(choices.weighted({1: 6, 2: 3, 3: 1 if len(draft.counters) == 1 else 0})):
+            can_nest = len(draft.counters) < _DEEPEST and draft.counters[-1].interval.hi not in range(
+                9, 2**30
+            )
+            weights = {_map: 5, _accumulate: 6, _shift: 3, _copy_vector: 2, _pick_element: 2}
+            draft.favourite({**weights, loop: 6 if can_nest else 0})(draft)
+        if len(draft.counters) == 1 and draft.written[-1] and choices.chance(0.03):
+            # An effect that the loop lists although it ignores the counter.
+            dtype = draft.any_dtype()
+            memory.store(draft, Place(memory.new_input(draft, dtype, 1), ()), fresh_value(draft, dtype, (1,)))

@@ -1,0 +1,159 @@
+"""Buffers, views, loads and stores. Loads always read the current version, so no cycle can arise."""
+
+import hashlib
+import math
+
+from fuzz.generate import numbers
+from fuzz.generate.draft import Draft, Place, Storage
+from fuzz.generate.positions import computed_position, counter_position, literal_position
+from oracle.graph import Node
+from oracle.interpreter.arrays import to_array
+from oracle.literals import DType, Literal, pack
+from oracle.program import Shape
+
+
+def new_buffer(draft: Draft, dtype: DType, size: int, items: tuple[Literal, ...] | None = None) -> Storage:
+    choices = draft.choices
+    taken = {storage.node.attrs.slot for storage in draft.storages}
+    free = [slot for slot in range(len(taken) + 12) if slot not in taken]
+    # Gaps, and slots out of order or of two digits, show a kernel whose arguments are not sorted by number.
+    slot = choices.pick(free) if choices.chance(0.2) else free[0]
+    source: dict[str, object] = {"data": items}
+    if items is not None and draft.has("data-file") and choices.chance(0.03):
+        url = choices.pick(("", "data/")) + f"b{slot}.bin"
+        draft.files[url] = pack(dtype, items)
+        source = {"url": url, "sha256": hashlib.sha256(draft.files[url]).hexdigest()}
+    node = draft.emit("buffer", size=size, dtype=dtype, slot=slot, **source)
+    if items is not None:
+        draft.fill(node, items, to_array(dtype, items)[None].copy())
+    draft.storages.append(Storage(node, node))
+    return draft.storages[-1]
+
+
+def new_input(draft: Draft, dtype: DType, size: int) -> Storage:
+    return new_buffer(draft, dtype, size, numbers.data(draft.choices, dtype, size))
+
+
+def new_alloc(draft: Draft, dtype: DType, size: int) -> Storage:
+    node = draft.emit("alloc", size=size, dtype=dtype)
+    draft.storages.append(Storage(node, node))
+    return draft.storages[-1]
+
+
+def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False) -> Storage:
+    """Storage of at least `size` elements: one that is in use, a twin of one, or a new one."""
+    choices = draft.choices
+    roomy = [
+        storage for storage in draft.storages if storage.node.dtype == dtype and storage.node.size >= size
+    ]
+    if roomy and choices.chance(0.7):
+        return choices.pick(roomy[-6:])
+    if roomy and choices.chance(0.5):
+        size = roomy[-1].node.size
+    elif size == 1 or choices.chance(0.5):
+        size += numbers.length(choices, 40) - 1
+    if to_write and draft.has("alloc") and choices.chance(0.4):
+        return new_alloc(draft, dtype, size)
+    return (
+        new_buffer(draft, dtype, size) if to_write and choices.chance(0.3) else new_input(draft, dtype, size)
+    )
+
+
+def position(draft: Draft, last: int) -> Node:
+    """An offset in 0..last: a literal, or computed from a counter, an earlier value or a fresh load."""
+    choices = draft.choices
+    if draft.counters and choices.chance(0.75):
+        return counter_position(draft, last)
+    if not draft.has("mod", "max", "add") or not choices.chance(0.25):
+        return literal_position(draft, last)
+    source = draft.recall("i32")
+    if draft.reaches_memory and (source is None or choices.chance(0.3)):
+        storage = storage_for(draft, "i32", 1)
+        source = load(draft, Place(storage, ((literal_position(draft, storage.node.size - 1), ()),)))
+    return computed_position(draft, source or draft.literal(numbers.subject(choices, "i32")), last)
+
+
+def new_place(draft: Draft, storage: Storage, shape: Shape) -> Place:
+    """Somewhere in `storage` for a value of `shape`, through up to three nested views."""
+    choices = draft.choices
+    extent, size = storage.node.size, math.prod(shape)
+    if shape == (extent,) and choices.chance(0.7):
+        return Place(storage, ())
+    path = []
+    for _ in range(choices.weighted({0: 14, 1: 4, 2: 1})):
+        inner = choices.between(size, extent)
+        path.append((position(draft, extent - inner), (inner,)))
+        extent = inner
+    return Place(storage, (*path, (position(draft, extent - size), shape)))
+
+
+def place_for(draft: Draft, dtype: DType, shape: Shape, *, to_write: bool = False) -> Place:
+    """A new place, or often one that was used before, or the same place in other storage."""
+    choices = draft.choices
+    before = [
+        place for place in draft.places[-8:] if place.storage.node.dtype == dtype and place.shape == shape
+    ]
+    if before and choices.chance(0.35):
+        place = choices.pick(before)
+        twins = [other for other in draft.storages if other.node.type == place.storage.node.type]
+        return place._replace(storage=choices.pick(twins)) if choices.chance(0.3) else place
+    return new_place(draft, storage_for(draft, dtype, math.prod(shape), to_write=to_write), shape)
+
+
+def current_version(draft: Draft, storage: Storage) -> Node:
+    if storage.pending is not None:
+        storage.version, storage.pending = draft.emit("after", storage.version, storage.pending), None
+    return storage.version
+
+
+def view(draft: Draft, place: Place) -> Node:
+    memory = current_version(draft, place.storage)
+    for offset, shape in place.path:
+        memory = draft.emit("shrink", memory, offset, shape=shape)
+    draft.places.append(place)
+    return memory
+
+
+def load(draft: Draft, place: Place) -> Node:
+    return draft.emit("load", view(draft, place))
+
+
+def store(draft: Draft, place: Place, value: Node) -> None:
+    """Inside loops, the view or the value has to depend on every counter."""
+    storage = place.storage
+    draft.require("after")
+    effect = draft.emit("store", view(draft, place), value)
+    note_effect(draft, storage, effect)
+
+
+def note_effect(draft: Draft, storage: Storage, effect: Node) -> None:
+    storage.pending = effect
+    if draft.written:
+        draft.written[-1].setdefault(storage, (storage.version, []))[1].append(effect)
+    else:
+        current_version(draft, storage)
+
+
+def load_value(draft: Draft, dtype: DType, shape: Shape) -> Node:
+    """A value of any rank from memory. Only a scalar depends on the loops around it."""
+    if not shape:
+        return load(draft, place_for(draft, dtype, ()))
+    size = math.prod(shape)
+    if draft.counters:
+        return reshaped(draft, load(draft, Place(new_input(draft, dtype, size), ())), shape)
+    return reshaped(draft, load(draft, place_for(draft, dtype, (size,))), shape)
+
+
+def load_holding(draft: Draft, items: tuple[Literal, ...], shape: Shape) -> Node:
+    """Exactly these elements, where no compiler can see them."""
+    storage = new_buffer(draft, items[0].dtype, len(items), items)
+    path = () if shape else ((draft.constant("i32", 0), ()),)
+    return reshaped(draft, load(draft, Place(storage, path)), shape)
+
+
+def reshaped(draft: Draft, value: Node, shape: Shape) -> Node:
+    return value if value.shape == shape else draft.emit("reshape", value, shape=shape)
+
+
+def flattened(draft: Draft, value: Node) -> Node:
+    return reshaped(draft, value, (value.size,)) if len(value.shape) > 1 else value

@@ -1,0 +1,171 @@
+"""Literals, data and sizes, leaning toward the values at which compilers go wrong."""
+
+import math
+from collections.abc import Callable
+
+from fuzz.generate.choices import Choices
+from oracle.literals import MAX, MIN, DType, Literal, f32, i32, literal, wrap
+from oracle.program import Shape
+
+_I32_EDGES = (
+    MIN,
+    MAX,
+    -1,
+    0,
+    MIN + 1,
+    MAX - 1,
+    31,
+    32,
+    33,
+    255,
+    65535,
+    46341,
+    2**24 + 1,
+    -(2**24) - 1,
+    2**30,
+)
+_F32_EDGES = (
+    *(math.nan, -0.0, math.inf, -math.inf, 0.0, 3.4028235e38, -3.4028235e38, 1.1754944e-38, 1e-45, -1e-45),
+    *(2.0**24, 2.0**23, 8388607.5, 2.0**31, -(2.0**31), 2147483520.0, 1.0000001, 0.99999994, 0.1, -0.5),
+    *(1e30, 1e-30, 127.5, 128.0, -126.5, -149.0, 1.5707964, 3.1415927, 1.4142135),
+)
+EDGES: dict[DType, tuple[Literal, ...]] = {
+    "bool": (Literal("bool", 0), Literal("bool", 1)),
+    "i32": tuple(map(i32, _I32_EDGES)),
+    "f32": tuple(map(f32, _F32_EDGES)),
+}
+# The first few edges of each dtype break more rewrites than all the others together.
+SHARPEST = 4
+
+
+def _edge(choices: Choices, dtype: DType) -> Literal:
+    return choices.pick(EDGES[dtype][:SHARPEST] if choices.chance(0.5) else EDGES[dtype])
+
+
+def _identity(choices: Choices, dtype: DType) -> Literal:
+    return literal(dtype, choices.pick((0, 1, -1, 0, 1, 2, -0.0)))
+
+
+def _small(choices: Choices, dtype: DType) -> Literal:
+    whole = choices.between(2, 12) * (-1 if choices.chance(0.3) else 1)
+    return literal(dtype, whole / choices.pick((1, 2, 4, 10, 3)) if dtype == "f32" else whole)
+
+
+def _power_of_two(choices: Choices, dtype: DType) -> Literal:
+    power = 2 ** choices.between(1, 30 if choices.chance(0.3) else 5) * (-1 if choices.chance(0.2) else 1)
+    return literal(dtype, 1 / power if dtype == "f32" and choices.chance(0.4) else power)
+
+
+def _ordinary(choices: Choices, dtype: DType) -> Literal:
+    """Every bit in use, at a size that arithmetic does not swallow."""
+    if dtype == "f32":
+        return f32((choices.below(2**25) - 2**24) / 2 ** choices.between(18, 25))
+    return literal(dtype, choices.below(2001) - 1000)
+
+
+def _wide(choices: Choices, dtype: DType) -> Literal:
+    bits = choices.below(2**32)
+    return f32(Literal("f32", bits).value) if dtype == "f32" else literal(dtype, wrap(bits))
+
+
+Style = Callable[[Choices, DType], Literal]
+_LITERAL_STYLES: dict[Style, int] = {
+    _identity: 6,
+    _small: 6,
+    _power_of_two: 3,
+    _edge: 4,
+    _ordinary: 2,
+    _wide: 1,
+}
+_SUBJECT_STYLES: dict[Style, int] = {_small: 3, _ordinary: 4, _edge: 5, _wide: 2, _identity: 1}
+
+
+def any_literal(choices: Choices, dtype: DType) -> Literal:
+    """For the constant in `x op constant`."""
+    if dtype == "bool":
+        return choices.pick(EDGES["bool"])
+    return choices.weighted(_LITERAL_STYLES)(choices, dtype)
+
+
+def subject(choices: Choices, dtype: DType) -> Literal:
+    """For the x in `x op constant`."""
+    if dtype == "bool":
+        return choices.pick(EDGES["bool"])
+    return choices.weighted(_SUBJECT_STYLES)(choices, dtype)
+
+
+def neighbour(value: Literal, step: int) -> Literal:
+    """The next value up or down, and never one that an assert takes for equal."""
+    if value.dtype == "bool":
+        return Literal("bool", 1 - value.bits)
+    if value.dtype == "i32":
+        return i32(wrap(value.bits + step))
+    magnitude = value.bits & 0x7FFFFFFF
+    if math.isnan(value.value):
+        return f32(math.inf if step > 0 else 0.0)
+    return Literal("f32", value.bits + (1 if magnitude == 0 else -1 if math.isinf(value.value) else step))
+
+
+def related(choices: Choices, model: Literal, dtype: DType) -> Literal:
+    """A constant that repeats, undoes, divides or just misses `model`."""
+    value = model.value
+    if dtype == "bool" or not math.isfinite(value):
+        return literal(dtype, value if dtype != "i32" else MAX)
+    same = literal(dtype, value if dtype == "f32" else wrap(int(value)))
+    factor = choices.pick((2, 3, 4))
+    if dtype == "f32":
+        options = [-value, 1 / value if value else math.inf, value * factor, value / factor]
+    else:
+        whole = same.bits
+        options = [-whole, whole * factor, whole // factor, 2 ** (whole % 32), 32 - whole % 32]
+        options.append(abs(whole).bit_length() - 1)
+    changed = [literal(dtype, option if dtype == "f32" else wrap(int(option))) for option in options]
+    return choices.pick([same, same, same, same, *changed, neighbour(same, 1), neighbour(same, -1)])
+
+
+def data(choices: Choices, dtype: DType, count: int) -> tuple[Literal, ...]:
+    """Contents for a buffer or a list: mostly distinct, so that a misplaced element shows."""
+    bulk = choices.bulk()
+    style = bulk.weighted({"ordinary": 4, "mixed": 4, "counting": 2, "few values": 2})
+    if dtype == "bool" or (style == "mixed" and count <= 64):
+        return tuple(subject(bulk, dtype) for _ in range(count))
+    if style == "counting":
+        first = bulk.between(-3, 3)
+        return tuple(literal(dtype, first + at) for at in range(count))
+    if style == "few values":
+        palette = [any_literal(bulk, dtype) for _ in range(bulk.between(1, 3))]
+        return tuple(bulk.pick(palette) for _ in range(count))
+    return tuple(_ordinary(bulk, dtype) for _ in range(count))
+
+
+_LENGTH_RANGES = {(2, 4): 56, (1, 1): 8, (5, 9): 22, (10, 20): 8, (21, 40): 2}
+# Where unrolling stops, vector widths end, and the size limit bites.
+_LONG_LENGTHS = (16, 31, 32, 33, 33, 63, 64, 65, 100, 128, 256, 257, 1000, 4096)
+
+
+def length(choices: Choices, most: int = 4096) -> int:
+    drawn = (
+        choices.pick(_LONG_LENGTHS)
+        if choices.chance(0.04)
+        else choices.between(*choices.weighted(_LENGTH_RANGES))
+    )
+    return drawn if drawn <= most else choices.between(1, most)
+
+
+def shape(choices: Choices, rank: int) -> Shape:
+    if rank == 1:
+        return (length(choices),)
+    sizes = [choices.pick((2, 3, 2, 3, 1, 4, 5, 8)[: 8 if rank == 2 else 6]) for _ in range(rank)]
+    if rank and choices.chance(0.2):
+        sizes[choices.below(rank)] = sizes[0]
+    return tuple(sizes)
+
+
+def factorisation(choices: Choices, count: int, rank: int) -> Shape:
+    """A shape of `rank` axes with `count` elements."""
+    sizes = []
+    for _ in range(rank - 1):
+        divisors = [size for size in range(2, min(count, 65)) if count % size == 0]
+        sizes.append(choices.pick(divisors) if divisors and choices.chance(0.8) else 1)
+        count //= sizes[-1]
+    return tuple(choices.shuffled([*sizes, count]))

@@ -1,0 +1,173 @@
+"""Ops that build, move and fold vectors, as steps of a chain."""
+
+import math
+
+from fuzz.generate import memory, numbers
+from fuzz.generate.chain import Chain, Step, fresh_value
+from fuzz.generate.draft import Draft
+from fuzz.generate.positions import literal_position
+from oracle.graph import Node
+from oracle.literals import i32
+from oracle.program import Shape
+
+# No step grows a value that is already this large.
+_ROOMY = 96
+_HIGHEST_RANK = 4
+
+
+def any_shape(draft: Draft) -> Shape:
+    """The shape of a vector of this week."""
+    rank = draft.choices.weighted({1: 4, 2: 6, 3: 3, 4: 1}) if draft.has("higher-rank", "reshape") else 1
+    return numbers.shape(draft.choices, rank)
+
+
+def _can_grow(draft: Draft, x: Node) -> bool:
+    return not x.shape or (draft.has("higher-rank") and x.size <= _ROOMY and len(x.shape) < _HIGHEST_RANK)
+
+
+def _stack(chain: Chain, op: str, x: Node) -> Node:
+    choices = chain.choices
+    count = choices.weighted({1: 8, 2: 5, 0: 1, 3: 2, 5: 0 if x.shape else 1})
+    if x.op == "index" and len(x.args) == 2 and x.args[0].shape[0] <= 4 and choices.chance(0.6):
+        # Put the source together again, in its own order or another.
+        source = x.args[0]
+        order = choices.shuffled(range(source.shape[0]))[: choices.between(2, 4)]
+        return chain.draft.emit(op, *(chain.draft.emit("index", source, at) for at in order))
+    return chain.draft.emit(op, *choices.shuffled([x, *(chain.companion(x) for _ in range(count))]))
+
+
+def _position(chain: Chain, last: int) -> Node:
+    return literal_position(chain.draft, last) if chain.differentiable else memory.position(chain.draft, last)
+
+
+def _index(chain: Chain, op: str, x: Node) -> Node:
+    draft, choices = chain.draft, chain.choices
+    sizes = x.shape[: len(x.shape) if draft.counters else choices.between(1, len(x.shape))]
+    needs_proof = "index-unproven" in draft.dialect.rules or chain.differentiable or draft.counters
+    if not needs_proof and draft.reaches_memory and choices.chance(0.15):
+        return draft.emit(op, x, *(memory.load_holding(draft, (i32(choices.below(n)),), ()) for n in sizes))
+    return draft.emit(op, x, *(_position(chain, size - 1) for size in sizes))
+
+
+def _expand(chain: Chain, op: str, x: Node) -> Node:
+    draft, choices = chain.draft, chain.choices
+    reduced = chain.earlier("reduce")
+    if not x.shape:
+        return draft.emit(
+            op, x, shape=reduced.args[0].shape if reduced and choices.chance(0.7) else any_shape(draft)
+        )
+    if 1 not in x.shape or choices.chance(0.2):
+        at = choices.between(0, len(x.shape))
+        x = draft.emit("reshape", x, shape=(*x.shape[:at], 1, *x.shape[at:]))
+        chain.members.append(x)
+    grown = (
+        choices.pick((2, 3, 1, 4, max(x.shape[0], 2) % 9 or 2)) if size == 1 else size for size in x.shape
+    )
+    return draft.emit(op, x, shape=tuple(grown))
+
+
+def _reduce(chain: Chain, op: str, x: Node) -> Node:
+    choices = chain.choices
+    fold = choices.weighted({"add": 5, "max": 3, "mul": 0 if chain.differentiable else 2})
+    is_explicit = chain.draft.has("pop") and choices.chance(0.5 if len(x.shape) > 1 else 0.1)
+    return chain.draft.emit(op, x, op=fold, pop=choices.between(1, len(x.shape)) if is_explicit else None)
+
+
+def _reshape(chain: Chain, op: str, x: Node) -> Node:
+    choices = chain.choices
+    seen = [node.shape for node in chain.members if node.size == x.size and node.shape != x.shape]
+    options = [
+        numbers.factorisation(choices, x.size, choices.between(1, 3)),
+        tuple(choices.shuffled(x.shape)),
+    ]
+    options += [numbers.factorisation(choices, x.size, max(2, len(x.shape))), x.shape[::-1], *seen[-2:]]
+    return chain.draft.emit(op, x, shape=choices.pick([*options, ()] if x.size == 1 else options))
+
+
+def _permute(chain: Chain, op: str, x: Node) -> Node:
+    choices, axes = chain.choices, range(len(x.shape))
+    before = chain.earlier(op)
+    options = [tuple(choices.shuffled(axes)), (*axes[1:], *axes[:1])]
+    if before is not None and before.attrs.order is not None and len(before.shape) == len(axes):
+        options += [before.attrs.order, tuple(before.attrs.order.index(axis) for axis in axes)]
+    return chain.draft.emit(op, x, order=choices.pick(options))
+
+
+def _pad(chain: Chain, op: str, x: Node) -> Node:
+    choices = chain.choices
+    amounts = (0, 1, 2, 0, 1, 3) if len(x.shape) < 3 else (0, 0, 1)
+    options = [tuple(choices.pick(amounts) for _ in range(2 * len(x.shape)))] * 2
+    padded, cut = chain.earlier(op), chain.earlier("shrink")
+    if padded is not None and padded.attrs.pads is not None and len(padded.shape) == len(x.shape):
+        pads = padded.attrs.pads
+        options += [pads, tuple(pads[at ^ 1] for at in range(len(pads)))]
+    if cut is not None and cut.shape == x.shape:
+        # Back to the shape before the cut, at the same offsets if they were literals.
+        restored: Shape = ()
+        for offset, size, extent in zip(cut.args[1:], cut.shape, cut.args[0].shape, strict=True):
+            restored += (offset.interval.lo, extent - size - offset.interval.lo)
+        options += [restored] * 2
+    return chain.draft.emit(op, x, pads=choices.pick(options))
+
+
+def _shrink(chain: Chain, op: str, x: Node) -> Node:
+    draft, choices = chain.draft, chain.choices
+    padded = chain.earlier("pad")
+    if (
+        padded is not None
+        and padded.attrs.pads is not None
+        and padded.shape == x.shape
+        and choices.chance(0.6)
+    ):
+        # The shape before the pad, from where it was put or from a little to one side.
+        shape, befores = padded.args[0].shape, padded.attrs.pads[::2]
+        slack = [extent - size for extent, size in zip(x.shape, shape, strict=True)]
+        offsets = befores if choices.chance(0.5) else [choices.between(0, room) for room in slack]
+        return draft.emit(op, x, *offsets, shape=shape)
+    shape = tuple(max(1, extent - choices.pick((1, 0, 2, extent // 2))) for extent in x.shape)
+    lasts = [extent - size for extent, size in zip(x.shape, shape, strict=True)]
+    pick = literal_position if draft.counters else lambda _, last: _position(chain, last)
+    return draft.emit(op, x, *(pick(draft, last) for last in lasts), shape=shape)
+
+
+def _matmul(chain: Chain, op: str, x: Node) -> Node:
+    draft, choices = chain.draft, chain.choices
+    rows, columns = x.shape
+    if choices.chance(0.3):
+        return draft.emit(
+            op, x, chain.companion(x) if rows == columns else draft.emit("permute", x, order=(1, 0))
+        )
+    if choices.chance(0.5):
+        return draft.emit(op, fresh_value(draft, x.dtype, (choices.between(1, 4), rows)), x)
+    return draft.emit(op, x, fresh_value(draft, x.dtype, (columns, choices.between(1, 4))))
+
+
+def _is_vector(draft: Draft, x: Node) -> bool:
+    return bool(x.shape) and not x.open
+
+
+def _can_expand(draft: Draft, x: Node) -> bool:
+    return not x.open and _can_grow(draft, x) and (not x.shape or draft.has("expand-axes"))
+
+
+SHAPE_STEPS: list[Step] = [
+    Step("stack", lambda draft, x: not x.shape or (_can_grow(draft, x) and not x.open), _stack, 4),
+    Step("index", lambda draft, x: bool(x.shape), _index, 7),
+    Step("expand", _can_expand, _expand, 7),
+    Step("reduce", lambda draft, x: _is_vector(draft, x) and x.dtype != "bool", _reduce, 16),
+    Step("stage", lambda draft, x: not x.open, lambda chain, op, x: chain.draft.emit(op, x), 4),
+    Step("reshape", _is_vector, _reshape, 14),
+    Step("permute", lambda draft, x: len(x.shape) > 1 and not x.open, _permute, 18),
+    Step("pad", lambda draft, x: _is_vector(draft, x) and x.size <= _ROOMY, _pad, 16),
+    Step("shrink", lambda draft, x: _is_vector(draft, x) and draft.has("value-shrink"), _shrink, 14),
+    Step(
+        "matmul",
+        lambda draft, x: len(x.shape) == 2 and x.dtype != "bool" and not x.open and math.prod(x.shape) <= 36,
+        _matmul,
+        7,
+    ),
+    # Movement ops take a scalar too, with an empty list.
+    Step("reshape", lambda draft, x: not x.shape and not x.open, _reshape, 1),
+    Step("pad", lambda draft, x: not x.shape and not x.open, _pad, 1),
+    Step("permute", lambda draft, x: len(x.shape) < 2 and not x.open, _permute, 1),
+]
