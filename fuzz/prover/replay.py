@@ -1,0 +1,179 @@
+"""Runs the inputs that Z3 proposes in the interpreter, and sees what one value really comes to."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oracle.diagnostics import Invalid
+from oracle.flatten import flatten
+from oracle.graph import Graph, Node, slot_of, walk
+from oracle.interpreter.arrays import NUMPY_DTYPES, Array, initial_buffers, to_array, to_literals
+from oracle.interpreter.machine import Machine
+from oracle.intervals import Interval
+from oracle.limits import Refused
+from oracle.literals import MAX, MIN, DType, Literal, literal
+from oracle.program import spell_list
+from oracle.schedule import Block, Loop, schedule
+from oracle.smt.values import Encoder, limits_of
+
+STEP_LIMIT = 20_000
+_EDGES = (0, 1, -1, 2, 7, 1000, -1000, MAX, MIN)
+
+
+class Inputs(NamedTuple):
+    """Rows of inputs, all of one height."""
+
+    buffers: Sequence[Array]  # In slot order.
+    params: Mapping[Node, Array]  # Those left out hold the value nearest to zero that they may.
+    counters: Mapping[Node, int]  # Those left out are in their last iteration.
+
+
+class Witness(NamedTuple):
+    """An input on which the interpreter saw a value."""
+
+    value: int
+    buffers: dict[int, tuple[Literal, ...]]  # By slot, those that the value is computed from.
+    params: dict[int, tuple[Literal, ...]]
+    counters: dict[str, int]
+
+    @property
+    def input(self) -> str:
+        parts = [f"slot {slot} = {_spell(items)}" for slot, items in self.buffers.items()]
+        parts += [f"param {slot} = {_spell(items)}" for slot, items in self.params.items()]
+        parts += [f"{label} = {count}" for label, count in self.counters.items()]
+        return ", ".join(parts) or "any input"
+
+
+def _spell(items: tuple[Literal, ...]) -> str:
+    if len(items) <= 16:
+        return spell_list(items)
+    return "zeros but for " + (" ".join(f"[{at}]={x}" for at, x in enumerate(items) if x.bits) or "none")
+
+
+def model_literal(dtype: DType, number: int) -> Literal:
+    return Literal(dtype, number % 2**32 if dtype == "f32" else number)
+
+
+def inputs_of_model(graph: Graph, encoder: Encoder, model: Mapping[str, int]) -> Inputs:
+    buffers = {buffer: np.zeros((1, buffer.size), NUMPY_DTYPES[buffer.dtype]) for buffer in graph.buffers}
+    for storage, address, value in encoder.cells:
+        if storage in buffers:
+            item = to_array(storage.dtype, [model_literal(storage.dtype, model[value])])
+            buffers[storage][0, model[address] % storage.size] = item[0]
+    params: dict[Node, Array] = {}
+    for (param, at), name in encoder.params.items():
+        elements = params.setdefault(param, _filled(param, [0])).reshape(-1)
+        elements[at] = to_array(param.dtype, [model_literal(param.dtype, model[name])])[0]
+    return Inputs(
+        list(buffers.values()), params, {node: model[name] for node, name in encoder.counters.items()}
+    )
+
+
+def sample_inputs(graph: Graph, value: Node) -> Inputs:
+    """The program's own data, and then every element at each of a few edge values."""
+    buffers = [
+        np.concatenate([own, _filled(buffer, _EDGES)])
+        for buffer, own in zip(graph.buffers, initial_buffers(graph), strict=True)
+    ]
+    return Inputs(buffers, {param: _filled(param, (0, *_EDGES)) for param in value.params}, {})
+
+
+def _filled(node: Node, numbers: Sequence[int]) -> Array:
+    lo, hi = limits_of(node) if node.attrs.limits else (MIN, MAX)
+    items = to_array(node.dtype, [literal(node.dtype, min(max(number, lo), hi)) for number in numbers])
+    return np.repeat(items, node.size).reshape(len(numbers), *node.shape)
+
+
+def find_escape(graph: Graph, value: Node, interval: Interval, inputs: Inputs) -> Witness | None:
+    """The first row on which `value` leaves `interval` before anything has faulted."""
+    try:
+        return _Replay(graph, value, interval, inputs).run()
+    except (Invalid, Refused):
+        return None
+
+
+class _Replay:
+    def __init__(self, graph: Graph, value: Node, interval: Interval, inputs: Inputs) -> None:
+        self.graph, self.value, self.interval, self.inputs = graph, value, interval, inputs
+        self.rows = max(map(len, [*inputs.buffers, *inputs.params.values()]), default=1)
+        self.machine = Machine(rows=self.rows)
+        self.target = value
+        self.counters: list[Node] = []
+        self.found: Witness | None = None
+
+    def run(self) -> Witness | None:
+        if self.value.has_memory:
+            self._run_with_memory()
+        else:
+            self._run_straight(walk([self.value]), {param: param for param in self.value.params})
+        return self.found
+
+    def _run_with_memory(self) -> None:
+        ended = [node.args[-1] for node in self.graph.nodes if node.op == "end"]
+        if len(ended) > len(set(ended)):
+            return
+        flat = flatten(self.graph)
+        self.target = flat.image[self.value]
+        contents = dict(zip(flat.graph.buffers, self.inputs.buffers, strict=True))
+        self.machine = Machine(contents, rows=self.rows, step_limit=STEP_LIMIT)
+        cone, home = walk([self.target]), flat.homes.get(self.target)
+        originals = {flat.image[node]: node for node in walk([self.value]) if node.op in ("param", "range")}
+        loop = [node for node in flat.homes if home and node.op == "end" and node.args[-1] is home[0]]
+        read = {node.storage for node in cone if node.op == "load"}
+        if not any(node.op == "store" and node.storage in read for node in walk([self.target, *loop])):
+            self._run_straight(cone, originals)
+        elif home is not None:
+            self._run_scheduled(schedule([self.target, *loop], flat.homes), originals)
+
+    def _run_straight(self, cone: list[Node], originals: Mapping[Node, Node]) -> None:
+        """Nothing is overwritten, so a loop can be entered at any iteration."""
+        machine, running = self.machine, np.ones(self.rows, bool)
+        for node in cone:
+            if node.op == "param":
+                machine.values[node] = self._argument(originals[node])
+            elif node.op == "range":
+                bound = machine.values[node.args[0]]
+                given = self.inputs.counters.get(originals.get(node, node))
+                count = np.maximum(bound, 1) - 1 if given is None else np.array([given], np.int32)
+                machine.values[node] = count
+                running &= (count >= 0) & (count < bound)
+                self.counters.append(node)
+            elif node.op == "call":
+                machine.evaluate([node])
+            else:
+                machine.run([node])
+        self._observe(self.target, machine.values[self.target], running)
+
+    def _run_scheduled(self, block: Block, originals: Mapping[Node, Node]) -> None:
+        params = {node: original for node, original in originals.items() if node.op == "param"}
+        self.machine.values.update({node: self._argument(original) for node, original in params.items()})
+        self.counters = sorted(self.target.open, key=lambda node: node.id)
+        self.machine.observer = self._observe
+        self.machine.run([item for item in block if isinstance(item, Loop) or item not in params])
+
+    def _argument(self, param: Node) -> Array:
+        return self.inputs.params[param] if param in self.inputs.params else _filled(param, [0])
+
+    def _observe(self, node: Node, seen: Array, active: Array) -> None:
+        if node is not self.target or self.found is not None:
+            return
+        items = np.broadcast_to(seen.reshape(len(seen), -1).astype(np.int64), (self.rows, node.size))
+        escapes = ((items < self.interval.lo) | (items > self.interval.hi)) & active[:, None]
+        escapes &= self.machine.usable[:, None]
+        if escapes.any():
+            row, at = np.argwhere(escapes)[0].tolist()
+            self.found = self._witness(int(items[row, at]), row)
+
+    def _witness(self, seen: int, row: int) -> Witness:
+        def pick(array: Array) -> tuple[Literal, ...]:
+            return to_literals(array[row % len(array)])
+
+        cone = set(walk([self.value]))
+        buffers = zip(self.graph.buffers, self.inputs.buffers, strict=True)
+        return Witness(
+            seen,
+            {slot_of(buffer): pick(contents) for buffer, contents in buffers if buffer in cone},
+            {slot_of(param): pick(self._argument(param)) for param in sorted(self.value.params, key=slot_of)},
+            {counter.label: pick(self.machine.values[counter])[0].bits for counter in self.counters},
+        )

@@ -1,0 +1,274 @@
+"""The elements of a program's values as terms.
+
+Whatever is not encoded becomes an unknown that may hold any value of its dtype. So "unsat" is always a
+proof, and a model is a counterexample only once the interpreter has replayed it.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Generator, Iterable
+from typing import NamedTuple
+
+from oracle.checks.bounds import accesses
+from oracle.graph import Node, slot_of, walk
+from oracle.literals import DType, Literal
+from oracle.smt.movement import SOURCES, coordinates, element_at
+from oracle.smt.script import Script, all_of
+from oracle.smt.theories import Theory
+
+# Past this many elements Z3 would not answer in time, so the rest become unknowns.
+MOST_ELEMENTS = 1500
+
+
+class Element(NamedTuple):
+    node: Node
+    at: int = 0
+    scope: int = 0  # Which call's body the node is in. 0 is outside all calls.
+
+
+class Cell(NamedTuple):
+    """A loaded element. The address and the value are names in the script."""
+
+    storage: Node
+    address: str
+    value: str
+
+
+# Yields the elements that it needs and is sent their terms.
+_Steps = Generator[Element, str, str]
+
+
+class Encoder:
+    """`is_opaque` picks nodes to leave unknown. `is_fixed` picks loads that read their storage's input."""
+
+    def __init__(
+        self,
+        theory: Theory,
+        is_opaque: Callable[[Node], bool] = lambda node: False,
+        is_fixed: Callable[[Node], bool] = lambda load: False,
+        script: Script | None = None,
+    ) -> None:
+        self.theory = theory
+        self.script = script or Script()
+        self.faults: list[str] = []  # Each is a way for the encoded elements to fault.
+        self.cells: list[Cell] = []
+        self.params: dict[tuple[Node, int], str] = {}
+        self.counters: dict[Node, str] = {}
+        self.trip_counts: list[str] = []
+        self.is_exact = True  # Whether nothing was left unknown but params, counters and fixed loads.
+        self._is_opaque = is_opaque
+        self._is_fixed = is_fixed
+        self._terms: dict[Element, str] = {}
+        self._calls: list[Element] = []  # Scope n is the body of call n - 1.
+        self._scopes: dict[Element, int] = {}
+        self._fixed: list[tuple[Node, str, str]] = []
+        self._begun = 0
+
+    @property
+    def wanted(self) -> list[str]:
+        """The names from which an input is read back."""
+        cells = (name for cell in self.cells for name in (cell.address, cell.value))
+        return [*cells, *self.params.values(), *self.counters.values()]
+
+    @property
+    def no_fault(self) -> str:
+        return all_of(f"(not {fault})" for fault in dict.fromkeys(self.faults))
+
+    def term(self, node: Node, at: int = 0, scope: int = 0) -> str:
+        goal = Element(node, at, scope)
+        pending: list[tuple[Element, _Steps]] = []
+        needed, term = goal, self._terms.get(goal)
+        while term is None or pending:
+            try:
+                if term is None:
+                    pending.append((needed, self._encode(needed)))
+                    needed = next(pending[-1][1])
+                else:
+                    needed = pending[-1][1].send(term)
+                term = self._terms.get(needed)
+            except StopIteration as done:
+                term = self._terms[pending.pop()[0]] = done.value
+        return term
+
+    def bits(self, dtype: DType, term: str) -> str:
+        """A name whose value in a model is that of `term`, with an f32 as its bits."""
+        if dtype == "f32":
+            return self.script.define("Word", self.theory.apply("f32_to_bits", term))
+        return self.script.define(self.theory.sorts[dtype], term)
+
+    def meet_every_fault(self, root: Node) -> None:
+        """Evaluation is strict, so elements that the result never uses can still fault."""
+        bodies = [(root, 0)]
+        while bodies and self._begun < MOST_ELEMENTS:
+            body, scope = bodies.pop()
+            for node in walk([body]):
+                self._begun += node.op == "call"
+                if node.op == "call":
+                    bodies.append((node.args[0], self._scope_of(Element(node, 0, scope))))
+                elif node.primitive in self.theory.faults or node.op == "index":
+                    for at in range(min(node.size, MOST_ELEMENTS)):
+                        self.term(node, at, scope)
+        self.is_exact &= self._begun < MOST_ELEMENTS
+
+    def _encode(self, element: Element) -> _Steps:
+        node = element.node
+        if node.literal is not None:
+            return self.theory.literal(node.literal)
+        self._begun += 1
+        is_foreign = any(arg.kind == "value" and arg.dtype not in self.theory.sorts for arg in node.args)
+        if is_foreign or self._begun > MOST_ELEMENTS or self._is_opaque(node):
+            return self._approximate(node)
+        if node.op in SOURCES:
+            source = SOURCES[node.op](node, element.at)
+            if source is None:
+                return self.theory.literal(Literal(node.dtype, 0))
+            return (yield Element(node.args[0], source, element.scope))
+        return (yield from _STEPS.get(node.op, Encoder._elementwise)(self, *element))
+
+    def _unknown(self, dtype: DType, key: object = None) -> str:
+        name = self.script.variable(self.theory.sorts[dtype], key)
+        if dtype == "i32" and self.theory.domain != "true":
+            self.script.require(self.theory.domain.format(name))
+        return name
+
+    def _approximate(self, node: Node) -> str:
+        self.is_exact = False
+        return self._unknown(node.dtype)
+
+    def _apply(self, node: Node, *operands: str) -> str:
+        if node.primitive in self.theory.faults:
+            self.faults.append(self.theory.faults[node.primitive].format(*operands))
+        expression = self.theory.apply(node.primitive, *operands)
+        if expression in operands:
+            return expression
+        return self.script.define(self.theory.sorts[node.dtype], expression)
+
+    def _gather(self, elements: Iterable[Element]) -> Generator[Element, str, list[str]]:
+        terms = []
+        for element in elements:
+            terms.append((yield element))
+        return terms
+
+    def _elementwise(self, node: Node, at: int, scope: int) -> _Steps:
+        operands = yield from self._gather(Element(arg, at, scope) for arg in node.args)
+        return self._apply(node, *operands)
+
+    def _reduce(self, node: Node, at: int, scope: int) -> _Steps:
+        source = node.args[0]
+        if source.size // node.size > MOST_ELEMENTS:
+            return self._approximate(node)
+        total = yield Element(source, at, scope)
+        for later in range(at + node.size, source.size, node.size):
+            total = self._apply(node, total, (yield Element(source, later, scope)))
+        return total
+
+    def _stack(self, node: Node, at: int, scope: int) -> _Steps:
+        part, within = divmod(at, node.args[0].size)
+        return (yield Element(node.args[part], within, scope))
+
+    def _select(self, node: Node, at: int, scope: int) -> _Steps:
+        """An index or a value shrink: one case for each place at which it can start."""
+        source, axes = node.args[0], accesses(node)
+        starts = [_starts(axis.offset, axis.last) for axis in axes]
+        cases = math.prod(map(len, starts))
+        if self._begun + cases > MOST_ELEMENTS:
+            return self._approximate(node)
+        self._begun += cases - 1
+        offsets = yield from self._gather(Element(axis.offset, 0, scope) for axis in axes)
+        for axis, offset in zip(axes, offsets, strict=True):
+            if axis.offset.literal is None or not 0 <= axis.offset.literal.bits <= axis.last:
+                self.faults.append(self.theory.outside(offset, 0, axis.last))
+        within = [0] * (len(source.shape) - len(node.shape)) + coordinates(at, node.shape)
+        chosen = None
+        for start in itertools.product(*starts):
+            place = [sum(pair) for pair in itertools.zip_longest(within, start, fillvalue=0)]
+            case = yield Element(source, element_at(place, source.shape), scope)
+            if chosen not in (None, case):
+                pairs = zip(offsets, map(self.theory.number, start), strict=True)
+                is_here = all_of(f"(= {offset} {value})" for offset, value in pairs)
+                case = self.script.define(self.theory.sorts[node.dtype], f"(ite {is_here} {case} {chosen})")
+            chosen = case
+        return chosen or self._approximate(node)
+
+    def _scope_of(self, call: Element) -> int:
+        if call not in self._scopes:
+            self._calls.append(call)
+            self._scopes[call] = len(self._calls)
+        return self._scopes[call]
+
+    def _call(self, node: Node, at: int, scope: int) -> _Steps:
+        return (yield Element(node.args[0], at, self._scope_of(Element(node, 0, scope))))
+
+    def _param(self, node: Node, at: int, scope: int) -> _Steps:
+        if scope:
+            call = self._calls[scope - 1]
+            return (yield Element(call.node.inputs[slot_of(node)], at, call.scope))
+        name = self.argument(node, at)
+        if node.attrs.limits is not None:
+            self.script.require(f"(not {self.outside(node.dtype, name, *limits_of(node))})")
+        return name
+
+    def argument(self, param: Node, at: int) -> str:
+        """The unknown for one element of a param outside all calls."""
+        name = self._unknown(param.dtype, (param.attrs, at))
+        self.params[param, at] = self.bits(param.dtype, name)
+        return name
+
+    def outside(self, dtype: DType, term: str, lo: int, hi: int) -> str:
+        """Of an i32, or of a bool as 0 or 1."""
+        return self.theory.outside(
+            self.theory.apply("bool_to_i32", term) if dtype == "bool" else term, lo, hi
+        )
+
+    def _range(self, node: Node, at: int, scope: int) -> _Steps:
+        bound = yield Element(node.args[0])
+        name = self.counters[node] = self._unknown("i32")
+        if node.args[0].literal is None:
+            self.trip_counts.append(bound)
+        self.script.require(f"(not {self.theory.apply('cmplt_i32', name, self.theory.number(0))})")
+        self.script.require(self.theory.apply("cmplt_i32", name, bound))
+        return name
+
+    def _load(self, node: Node, at: int, scope: int) -> _Steps:
+        is_fixed = self._is_fixed(node)
+        if is_fixed and node.storage.op == "alloc":
+            return self.theory.literal(Literal(node.dtype, 0))
+        address, view = self.theory.number(at), node.args[0]
+        while view.is_view:
+            offset = yield Element(view.args[1])
+            self.faults.append(self.theory.outside(offset, 0, view.args[0].size - view.size))
+            address = self.bits("i32", self.theory.apply("add_i32", address, offset))
+            view = view.args[0]
+        value = self._unknown(node.dtype)
+        self.cells.append(Cell(node.storage, self.bits("i32", address), self.bits(node.dtype, value)))
+        self.is_exact &= is_fixed
+        # Tying every pair of loads together is quadratic.
+        if is_fixed and len(self._fixed) < 32:
+            for storage, other_address, other_value in self._fixed:
+                if storage is node.storage:
+                    self.script.require(f"(=> (= {address} {other_address}) (= {value} {other_value}))")
+            self._fixed.append((node.storage, address, value))
+        return value
+
+
+def limits_of(param: Node) -> tuple[int, int]:
+    assert param.attrs.limits is not None
+    return param.attrs.limits[0].bits, param.attrs.limits[1].bits
+
+
+def _starts(offset: Node, last: int) -> range:
+    if offset.literal is not None and 0 <= offset.literal.bits <= last:
+        return range(offset.literal.bits, offset.literal.bits + 1)
+    return range(last + 1)
+
+
+_STEPS: dict[str, Callable[[Encoder, Node, int, int], _Steps]] = {
+    "reduce": Encoder._reduce,
+    "stack": Encoder._stack,
+    "index": Encoder._select,
+    "shrink": Encoder._select,
+    "call": Encoder._call,
+    "param": Encoder._param,
+    "range": Encoder._range,
+    "load": Encoder._load,
+}
