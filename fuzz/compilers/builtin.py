@@ -127,9 +127,12 @@ def _render(path: str, dialect: Dialect, options: Options) -> str:
 
 def _simplify(path: str, dialect: Dialect, options: Options) -> str:
     graph = read(_contents(path), dialect, Path(path).parent)
-    from oracle.simplify import simplify
+    from oracle.simplify import NoOutput, simplify
 
-    return dialect.format(simplify(graph))
+    try:
+        return dialect.format(simplify(graph))
+    except NoOutput as error:
+        raise _Stop(f"invalid: {error}") from None
 
 
 _TRANSLATIONS = {"render": _render, "simplify": _simplify}
