@@ -1,0 +1,130 @@
+"""Replace a value by what it computes, by an input, or by a value that it is made from."""
+
+from collections.abc import Iterator
+
+from oracle.interpreter.arrays import Array, to_literals
+from oracle.literals import Literal
+from oracle.program import Attrs, Operand, Statement
+from shrinker import spell
+from shrinker.draft import Draft
+from shrinker.edit import Edit, forward, with_operand
+from shrinker.search import BULKY, Search
+
+# A longer vector is folded into a buffer, or not at all.
+LONGEST_STACK = 64
+MOST_STAND_INS = 3
+_PLAIN = ("const", "param", "buffer", "alloc", "range")
+
+
+def inline_names(search: Search) -> None:
+    """Drop, all at once, every statement that only names a literal or repeats an earlier one."""
+    edit: dict[str, spell.Statements] = {}
+    for statement in search.draft.program:
+        for one in inline_name(search.draft, statement):
+            edit.update(one)
+    search.attempt([edit])
+
+
+def inline_name(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    node = draft.node(statement.name)
+    if node is not None and node.literal is not None:
+        yield {statement.name: (forward(statement.name, node.literal),)}
+    elif node is not None and node.name != statement.name:
+        yield {statement.name: (forward(statement.name, node.name),)}
+
+
+def fold(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Cut off a whole cone, and keep the value that it gave."""
+    name, node = statement.name, draft.node(statement.name)
+    if node is None or statement.op in _PLAIN or not draft.users[name]:
+        return
+    if node.op == "after" and draft.values(name):
+        yield {name: (spell.as_buffer(draft, name, draft.values(name)[-1], name),)}
+    if node.kind != "value":
+        return
+    if draft.standing.command == "simplify" and node.params and len(node.shape) < 2:
+        slot = draft.free_slot + draft.positions[name]
+        yield {name: (Statement(name, "param", (), Attrs(node.dtype, node.shape or None, slot)),)}
+    values = _likely_values(draft, name)
+    if node.size <= LONGEST_STACK:
+        for value in values:
+            yield {name: spell.as_literals(draft, name, value)}
+    if not node.params and draft.standing.command != "simplify":
+        yield {name: spell.as_load(draft, name, values[0])}
+    if node.size > LONGEST_STACK:
+        yield {name: (Statement(name, "expand", to_literals(values[0])[:1], Attrs(shape=node.shape)),)}
+
+
+def _likely_values(draft: Draft, name: str) -> list[Array]:
+    values = draft.values(name)
+    node = draft.graph.names[name]
+    if not values:
+        return [spell.filled(node, 0), spell.filled(node, 1)]
+    return list({value.tobytes(): value for value in (values[-1], values[0])}.values())
+
+
+def bypass(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Replace a statement by one of its operands."""
+    if statement.op in ("store", "end", "after", "assert", "range") or not statement.operands:
+        return
+    name = statement.name
+    # Only an assert can follow its subject to another type; the oracle turns the rest down.
+    is_free = draft.node(name) is None or all(user.op in ("assert", "call") for user in draft.users[name])
+    for operand in dict.fromkeys(statement.operands[:LONGEST_STACK]):
+        if isinstance(operand, str) and (is_free or _same_type(draft, name, operand)):
+            yield {name: (forward(name, operand),)}
+
+
+def reuse(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Replace a statement by another of its type, nearest first."""
+    name, node = statement.name, draft.node(statement.name)
+    if node is None or node.kind not in ("value", "memory") or not draft.users[name]:
+        return
+    if len(draft.program) > BULKY or node.op in ("after", "range"):
+        return
+    earlier = reversed(draft.program[: draft.positions[name]])
+    others = [s.name for s in earlier if s.name not in statement.operands and _same_type(draft, name, s.name)]
+    for other in others[:MOST_STAND_INS]:
+        yield {name: (forward(name, other),)}
+
+
+def _same_type(draft: Draft, name: str, operand: Operand) -> bool:
+    node, other = draft.node(name), draft.node(operand)
+    return node is not None and other is not None and node.type == other.type
+
+
+def drop_operands(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Shorten a stack, a call's arguments or a loop's effects."""
+    name, op, operands = statement[:3]
+    if op not in ("stack", "list", "call", "end") and draft.node(name) is not None:
+        return
+    if op in ("stack", "list") and len(operands) > 2:
+        half = len(operands) // 2
+        for part in (operands[:half], operands[half:]):
+            yield {name: (statement._replace(operands=part),)}
+    if op == "call" and len(operands) > 2:
+        yield {name: (statement._replace(operands=operands[:1]),)}
+    if 1 < len(operands) <= LONGEST_STACK:
+        for position in reversed(range(len(operands))):
+            yield {name: (with_operand(statement, position),)}
+
+
+def fold_one_use(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Put a literal for one use of a scalar that has several, which can take a statement out of its loop."""
+    for position, operand in enumerate(statement.operands[:LONGEST_STACK]):
+        node = draft.node(operand)
+        if isinstance(operand, Literal) or node is None or node.kind != "value" or node.shape:
+            continue
+        if statement.op != "end" and (len(draft.users[operand]) > 1 or statement.operands.count(operand) > 1):
+            value = to_literals(_likely_values(draft, operand)[0])[0]
+            yield {statement.name: (with_operand(statement, position, value),)}
+
+
+def delete(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Drop a statement with its users, and then with nothing else at all."""
+    name = statement.name
+    if draft.users[name]:
+        return
+    yield {name: ()}
+    for operand in dict.fromkeys(statement.references[:MOST_STAND_INS]):
+        yield {name: (forward(name, operand),)}

@@ -1,0 +1,69 @@
+"""Move literals and data toward 0 and 1."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from oracle.literals import MAX, MIN, Literal, f32, literal
+from oracle.program import Operand, Statement
+from shrinker.draft import Draft
+from shrinker.edit import Edit, change
+from shrinker.size import literal_cost
+
+# In a longer list, numbers change only by the half, quarter and so on.
+MOST_PARTS = 8
+LARGE = 1 << 16
+
+
+def simpler(item: Literal) -> list[Literal]:
+    """A short ladder of plainer values. Each rung costs a test, and a failure rarely needs any other."""
+    value = item.value
+    rungs: list[float] = [0, 1]
+    is_edge = not math.isfinite(value) or value in (0, MIN, MAX)
+    if not is_edge:
+        rungs += [math.copysign(1, value), math.copysign(2, value)]
+        if item.dtype == "i32" and abs(value) > LARGE:
+            rungs.append(MAX if value > 0 else MIN)
+        elif item.dtype == "f32":
+            rungs.append(f32(float(f"{value:.1g}")).value)
+    ladder = dict.fromkeys(literal(item.dtype, rung) for rung in rungs)
+    return [rung for rung in ladder if literal_cost(rung) < literal_cost(item)]
+
+
+def simplify_numbers(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    data = statement.attrs.data
+    if data is not None:
+        yield change(statement, data=None)
+        for items in _variants(data):
+            yield change(statement, data=items)
+    for operands in _variants(statement.operands):
+        yield {statement.name: (statement._replace(operands=operands),)}
+
+
+def simplify_repeated(draft: Draft) -> Iterator[Edit]:
+    """Change all copies of a number together, for a failure that needs them equal."""
+    seen: list[Literal] = []
+    for statement in draft.program:
+        seen += [item for item in statement.operands if isinstance(item, Literal)]
+    for item in list(dict.fromkeys(seen))[:MOST_PARTS]:
+        if seen.count(item) > 1:
+            for rung in simpler(item):
+                yield {
+                    s.name: (s._replace(operands=tuple(rung if x == item else x for x in s.operands)),)
+                    for s in draft.program
+                    if item in s.operands
+                }
+
+
+def _variants(items: Sequence[Operand]) -> Iterator[tuple[Operand, ...]]:
+    length = len(items)
+    while length > 2 and len(items) <= length * MOST_PARTS:
+        for start in range(0, len(items), length):
+            part = [
+                literal(x.dtype, 0) if isinstance(x, Literal) else x for x in items[start : start + length]
+            ]
+            yield (*items[:start], *part, *items[start + length :])
+        length = (length + 1) // 2
+    unsettled = [(at, item) for at, item in enumerate(items) if isinstance(item, Literal) and item.bits]
+    for position, item in unsettled[:MOST_PARTS]:
+        for rung in simpler(item):
+            yield (*items[:position], rung, *items[position + 1 :])

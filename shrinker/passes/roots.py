@@ -1,0 +1,166 @@
+"""Big steps: keep one assert or output, then move it up the dataflow to the first wrong value."""
+
+from collections.abc import Iterator
+
+from oracle.graph import Node
+from oracle.literals import i32, literal
+from oracle.program import Attrs, Statement
+from shrinker import spell
+from shrinker.asserts import subject_of
+from shrinker.draft import Draft
+from shrinker.edit import Edit, forward
+from shrinker.search import Search
+
+_OBSERVERS = {"run": ("assert",), "render": ("after",), "simplify": (), None: ("assert", "after")}
+# With more roots than this left, the failure is about their number and not about one value.
+MOST_ROOTS = 4
+# Comparing or storing more than this makes a larger text than it saves.
+MOST_ELEMENTS = 4096
+MOST_QUESTIONS = 48
+
+
+def drop_dead_code(search: Search) -> None:
+    draft = search.draft
+    observers = _OBSERVERS[draft.standing.command]
+    idle = [name for name in draft.roots if draft.statements[name].op not in observers]
+    search.attempt([{name: () for name in idle if not draft.is_result(name)}])
+
+
+def drop_roots(search: Search) -> None:
+    """Drop halves of the roots, then quarters, and so on."""
+    length = (len(search.draft.roots) + 1) // 2
+    while length and len(roots := search.draft.roots) > 1:
+        groups = [roots[start : start + length] for start in range(0, len(roots), length)]
+        if len(groups) > MOST_QUESTIONS:
+            return
+        if search.attempt(dict.fromkeys(group, ()) for group in reversed(groups)):
+            length = min(length, (len(search.draft.roots) + 1) // 2)
+        else:
+            length //= 2
+
+
+def move_roots_upstream(search: Search) -> None:
+    for position in range(MOST_ROOTS if len(search.draft.roots) <= MOST_ROOTS else 0):
+        _bisect(search, position)
+
+
+def _bisect(search: Search, position: int) -> None:
+    """Observe the value whose cone holds half of the suspects. If it is right, so is its cone."""
+    cleared: set[str] = set()
+    for _ in range(MOST_QUESTIONS):
+        draft = search.draft
+        if position >= len(draft.roots):
+            return
+        root = draft.statements[draft.roots[position]]
+        for name in _most_telling(draft, root, cleared)[:MOST_QUESTIONS]:
+            outcome = search.attempt_one(observations(draft, root, name))
+            if outcome is None:
+                cleared.add(name)
+                continue
+            if not outcome:
+                cleared.update(statement.name for statement in draft.cone([name]))
+            break
+        else:
+            return
+
+
+def _most_telling(draft: Draft, root: Statement, cleared: set[str]) -> list[str]:
+    is_assert = root.op == "assert" and len(root.operands) == 2
+    subject = subject_of(draft, root) if is_assert else root.name
+    cones: dict[str, int] = {}
+    suspects: list[str] = []
+    for statement in draft.cone([str(subject)]):
+        cone = 0
+        for name in statement.references:
+            cone |= cones.get(name, 0)
+        if statement.name not in cleared and statement.name != subject and _is_telling(draft, statement):
+            cone |= 1 << len(suspects)
+            suspects.append(statement.name)
+        cones[statement.name] = cone
+    return sorted(suspects, key=lambda name: abs(2 * cones[name].bit_count() - len(suspects) - 1))
+
+
+def _is_telling(draft: Draft, statement: Statement) -> bool:
+    node = draft.node(statement.name)
+    if node is None or draft.standing.is_broken:
+        return True
+    if statement.op in ("const", "alias", "param") or node.open:
+        return False
+    if statement.op in ("stack", "list") and not statement.references:
+        return False
+    is_bound = not node.params or draft.standing.command == "simplify"
+    return is_bound and (node.kind == "value" or node.op == "after")
+
+
+def observe(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """The pass that the bisection samples: each root moved to this statement."""
+    if _is_telling(draft, statement) and len(draft.roots) <= MOST_ROOTS:
+        for name in draft.roots:
+            if draft.positions[name] > draft.positions[statement.name]:
+                yield from observations(draft, draft.statements[name], statement.name)
+
+
+def observations(draft: Draft, root: Statement, name: str) -> Iterator[Edit]:
+    """Ways to make `root` show the statement `name` in place of what it shows now."""
+    node = draft.node(name)
+    if node is not None and node.size > MOST_ELEMENTS:
+        return
+    if root.op == "assert":
+        spellings = _asserted(draft, root.name, name, node)
+    elif root.op == "after" and node is not None and node.kind == "value" and not draft.standing.is_broken:
+        spellings = _stored(draft, root.name, name, node)
+    else:
+        spellings = iter([(forward(root.name, name),)])
+    for statements in spellings:
+        yield {root.name: statements}
+
+
+def _asserted(draft: Draft, root: str, name: str, node: Node | None) -> Iterator[spell.Statements]:
+    """The expected value is a placeholder, unless the statement has no type to compute one from."""
+    if node is None:
+        for dtype in ("i32", "bool", "f32"):
+            yield (Statement(root, "assert", (name, literal(dtype, 0))),)
+    elif node.kind == "memory":
+        loaded = draft.fresh(root, "loaded")
+        yield Statement(loaded, "load", (name,)), Statement(root, "assert", (loaded, i32(0)))
+    elif node.kind == "value":
+        yield (Statement(root, "assert", (name, i32(0))),)
+        if len(node.shape) == 1:
+            # Some weeks compare only scalars.
+            item = draft.fresh(root, "item")
+            yield Statement(item, "index", (name, i32(0))), Statement(root, "assert", (item, i32(0)))
+
+
+def _stored(draft: Draft, root: str, name: str, node: Node) -> Iterator[spell.Statements]:
+    store, value = draft.fresh(root, "store"), name
+    flatten: spell.Statements = ()
+    if len(node.shape) > 1:
+        value = draft.fresh(root, "flat")
+        flatten = (Statement(value, "reshape", (name,), Attrs(shape=(node.size,))),)
+
+    def into(target: str, version: str) -> spell.Statements:
+        return (
+            *flatten,
+            Statement(store, "store", (target, value)),
+            Statement(root, "after", (version, store)),
+        )
+
+    for place in _free_places(draft, name, node)[:1]:
+        yield into(place.name, place.version.name)
+    # A store that is left out must show, so the buffer does not start with the right answer.
+    is_zero = not any(sample.any() for sample in draft.values(name))
+    buffer = spell.as_buffer(draft, draft.fresh(root, "out"), spell.filled(node, int(is_zero)), root)
+    if node.shape:
+        yield buffer, *into(buffer.name, buffer.name)
+    else:
+        cell = spell.first_cell(draft.fresh(root, "cell"), buffer.name)
+        yield buffer, cell, *into(cell.name, buffer.name)
+
+
+def _free_places(draft: Draft, name: str, value: Node) -> list[Node]:
+    """Memory that the value's cone already names, and that the value could overwrite."""
+    nodes = [node for statement in draft.cone([name]) if (node := draft.node(statement.name)) is not None]
+    taken = {node.version for node in nodes if node.op == "store"}
+    wanted = ("memory", value.dtype, (value.size,) if value.shape else ())
+    fitting = [node for node in nodes if node.type == wanted and not node.open]
+    return [node for node in fitting if node.version not in taken and node.storage.op == "buffer"]

@@ -1,0 +1,212 @@
+"""The order in which things are tried: big steps first, and each small one only while it can pay."""
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from oracle.dialect import Dialect
+from oracle.program import Program
+from shrinker.asserts import Expectations
+from shrinker.draft import Draft
+from shrinker.passes import control, dataflow, memory, numbers, roots, shapes, sugar
+from shrinker.printing import Style, in_walk_order, slots_of, with_slots
+from shrinker.problem import Filter, Problem, Stopped, Test
+from shrinker.search import BULKY, Pass, Search
+from shrinker.size import count_statements, parse, size_of
+from shrinker.standing import RESULT, Standing
+from shrinker.text import shrink_text
+
+# Each tier runs only when those before it have nothing left.
+_CUTS: tuple[Pass, ...] = (
+    dataflow.fold,
+    control.inline_call,
+    memory.splice_store,
+    control.fix_counter,
+)
+_TRIMS: tuple[Pass, ...] = (
+    dataflow.bypass,
+    dataflow.inline_name,
+    dataflow.delete,
+    memory.simplify_view,
+    memory.simplify_storage,
+    control.simplify_param,
+    control.shorten_loop,
+)
+_RARE: tuple[Pass, ...] = (
+    roots.observe,
+    dataflow.drop_operands,
+    shapes.simplify_attributes,
+    dataflow.reuse,
+    memory.merge_buffers,
+    dataflow.fold_one_use,
+    sugar.expand_sugar,
+)
+_REMOVALS: tuple[Pass, ...] = (dataflow.delete, memory.splice_store, dataflow.bypass)
+# These make a program larger, and may let it get smaller than before.
+_DETOURS: tuple[Pass, ...] = (control.inline_call, sugar.expand_sugar)
+
+
+class Shrunk(NamedTuple):
+    source: bytes
+    statements: int
+    calls: int  # Candidates tested.
+    finished: bool  # False if `should_stop` cut it short.
+
+
+def shrink(
+    source: bytes,
+    dialect: Dialect,
+    test: Test,
+    *,
+    command: str | None = "run",
+    folder: Path | None = None,
+    allowed: Filter | None = None,
+    should_stop: Callable[[], bool] | None = None,
+    on_progress: Callable[[bytes], object] | None = None,
+    batch_size: int = 8,
+) -> Shrunk:
+    """The smallest program found that still fails, given a `source` that does.
+
+    `test` says which of up to `batch_size` candidates fail; if it is lazy, it is read only up to the first.
+    It sees only candidates that `allowed` passes and that the oracle judges, for `command`, as it judges the
+    source. With no command, any text goes. `folder` holds the source's data files.
+    """
+    standing = Standing(source, dialect, command, folder)
+
+    def admits(candidate: bytes) -> bool:
+        return standing.is_shared_by(candidate) and (allowed is None or allowed(candidate))
+
+    problem = Problem(source, dialect, test, admits, should_stop, on_progress, batch_size)
+    finished = True
+    try:
+        _shrink(problem, standing)
+    except Stopped:
+        finished = False
+    return Shrunk(problem.best, count_statements(problem.best, dialect), problem.calls, finished)
+
+
+def _shrink(problem: Problem, standing: Standing) -> None:
+    search = _start(problem, standing)
+    if search is None:
+        shrink_text(problem)
+        search = _start(problem, standing)
+    if search is None:
+        return
+    if standing.is_broken:
+        _leap(search)
+    _descend(search)
+    _take_detours(search)
+    _polish(search)
+    _normalise(search)
+    if standing.command is None or search.style.header:
+        shrink_text(problem)
+
+
+def _start(problem: Problem, standing: Standing) -> Search | None:
+    """A search in the most normal style in which the program still fails, if there is any."""
+    program = parse(problem.best, standing.dialect)
+    if program is None or len({statement.name for statement in program}) < len(program):
+        return None
+    draft = Draft(tuple(statement._replace(line=0) for statement in program), standing)
+    lines = standing.dialect.decode(problem.best).splitlines(keepends=True)
+    header = "".join(itertools.takewhile(lambda line: line.startswith("#") and line.endswith("\n"), lines))
+    normal = Style(fixed_names=frozenset({RESULT} if draft.is_result(RESULT) else ()))
+    plain = normal._replace(closes_slots=False, inlines_lists=False)
+    for style in (
+        normal,
+        normal._replace(header=header),
+        plain,
+        plain._replace(renames=False, header=header),
+    ):
+        if problem.fails(style.text(program, standing.dialect)):
+            return Search(problem, draft, style, Expectations(draft))
+    return None
+
+
+def _leap(search: Search) -> None:
+    """A compiler that misses a rule mostly misses it everywhere, so let the oracle alone shrink first."""
+    rehearsal = Search(search.problem.rehearsal(), search.draft, search.style, search.expectations)
+    _descend(rehearsal)
+    rehearsal.exhaust(numbers.simplify_numbers)
+    path = rehearsal.history
+    reached, lost = 0, len(path)
+    step = lost - 1
+    while reached < step:
+        if search.try_program(path[step]):
+            reached = step
+        else:
+            lost = step
+        step = (reached + lost) // 2
+
+
+def _descend(search: Search) -> None:
+    tiers = (_bisect, _cut, _trim, _try_rare_passes)
+    level = 0
+    while level < len(tiers):
+        before = len(search.draft.program)
+        tiers[level](search)
+        level = 0 if level and len(search.draft.program) < before else level + 1
+
+
+def _bisect(search: Search) -> None:
+    roots.drop_dead_code(search)
+    roots.drop_roots(search)
+    roots.move_roots_upstream(search)
+    dataflow.inline_names(search)
+
+
+def _cut(search: Search) -> None:
+    for edits_of in _CUTS:
+        if edits_of is memory.splice_store:
+            memory.splice_stores(search)
+        search.exhaust(edits_of)
+
+
+def _trim(search: Search) -> None:
+    for edits_of in _TRIMS:
+        search.exhaust(edits_of)
+    for edits in (control.close_param_slots, shapes.shorten_axes, shapes.drop_axes):
+        while search.attempt(edits(search.draft)):
+            pass
+
+
+def _try_rare_passes(search: Search) -> None:
+    for edits_of in _RARE:
+        search.exhaust(edits_of)
+
+
+def _take_detours(search: Search) -> None:
+    for edits_of in _DETOURS:
+        home = search.draft
+        edit = {name: new for s in home.program for one in edits_of(home, s) for name, new in one.items()}
+        if edit and len(home.program) <= BULKY and search.try_program(search.edited(edit)):
+            _descend(search)
+            if size_of(search.draft.program) >= size_of(home.program):
+                search.move_to(home)
+
+
+def _polish(search: Search) -> None:
+    """Simplify the numbers, and end only when no statement can go from the program as it then is."""
+    while True:
+        search.exhaust(numbers.simplify_numbers)
+        while search.attempt(numbers.simplify_repeated(search.draft)):
+            pass
+        search.exhaust(memory.simplify_storage)
+        before = search.draft
+        search.forget()
+        for edits_of in _REMOVALS:
+            search.exhaust(edits_of)
+        if search.draft is before:
+            return
+        _descend(search)
+
+
+def _normalise(search: Search) -> None:
+    def numbered(program: Program) -> Program:
+        return with_slots(program, slots_of(program))
+
+    program = search.draft.program
+    ordered = in_walk_order(program, search.draft.roots)
+    any(map(search.try_program, (numbered(ordered), ordered, numbered(program))))
+    search.problem.prefer(search.text(search.draft.program))

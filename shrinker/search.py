@@ -1,0 +1,120 @@
+"""Tries edits of the current program, and moves to each one that is smaller and still fails."""
+
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from oracle.program import Program, Statement
+from shrinker.asserts import Expectations
+from shrinker.draft import Draft
+from shrinker.edit import Edit, apply
+from shrinker.printing import Style
+from shrinker.problem import Problem
+from shrinker.size import size_of
+
+# The ways to change one statement, boldest first.
+Pass = Callable[[Draft, Statement], Iterable[Edit]]
+
+# An edit that lost the failure gets another try once the program has shrunk to this share of its size.
+RETRY_SHARE = 0.6
+# A program that stays larger than this needs its bulk, so passes only sample it, and stay linear.
+BULKY = 60
+MISSES_PER_STRIDE = 4
+
+
+class _Candidate(NamedTuple):
+    program: Program
+    text: bytes
+    key: Hashable
+
+
+class Search:
+    def __init__(self, problem: Problem, draft: Draft, style: Style, expectations: Expectations) -> None:
+        self.problem = problem
+        self.style = style
+        self.expectations = expectations
+        self.history: list[Program] = []
+        self._lost: dict[Hashable, int] = {}
+        self.move_to(draft)
+
+    def move_to(self, draft: Draft) -> None:
+        self.draft = draft
+        self._size = size_of(draft.program)
+        self.history.append(draft.program)
+
+    def text(self, program: Program) -> bytes:
+        return self.style.text(program, self.draft.dialect)
+
+    def try_program(self, program: Program) -> bool:
+        """Move to this program if it fails, whatever its size."""
+        if not self.problem.fails(self.text(program)):
+            return False
+        self.move_to(Draft(program, self.draft.standing))
+        return True
+
+    def attempt(self, edits: Iterable[Edit]) -> bool:
+        """Make the first of these edits that keeps the failure."""
+        return self._attempt(self._candidates(edits))
+
+    def attempt_one(self, spellings: Iterable[Edit]) -> bool | None:
+        """Test only the first edit that the filters admit. None if there is none."""
+        first = list(itertools.islice(self._candidates(spellings), 1))
+        return self._attempt(iter(first)) if first else None
+
+    def exhaust(self, edits_of: Pass) -> None:
+        """Apply a pass from the results back to the inputs, so that one success spares a whole cone."""
+        done: set[str] = set()
+        while self.attempt(self._edits(edits_of, done)):
+            pass
+
+    def forget(self) -> None:
+        self._lost.clear()
+
+    def edited(self, edit: Edit) -> Program:
+        program = apply(self.draft, edit)
+        if self.draft.standing.command in ("run", None):
+            return self.expectations.restore(Draft(program, self.draft.standing))
+        return program
+
+    def _edits(self, edits_of: Pass, done: set[str]) -> Iterator[Edit]:
+        draft = self.draft
+        is_bulky = len(draft.program) > BULKY
+        misses = to_skip = 0
+        for statement in reversed(draft.program):
+            if statement.name in done:
+                continue
+            if is_bulky:
+                done.add(statement.name)
+            if to_skip:
+                to_skip -= 1
+                continue
+            edits = list(edits_of(draft, statement))
+            yield from edits
+            if is_bulky and edits:
+                misses += 1
+                to_skip = 2 ** (misses // MISSES_PER_STRIDE) - 1
+
+    def _candidates(self, edits: Iterable[Edit]) -> Iterator[_Candidate]:
+        for edit in edits:
+            key = tuple((self.draft.statements.get(name), new) for name, new in edit.items())
+            if len(self.draft.program) > self._lost.get(key, float("inf")) * RETRY_SHARE:
+                continue
+            self.problem.check_budget()
+            program = self.edited(edit)
+            if size_of(program) < self._size:
+                text = self.text(program)
+                if self.problem.admits(text):
+                    yield _Candidate(program, text, key)
+
+    def _attempt(self, candidates: Iterator[_Candidate]) -> bool:
+        # Batches grow as misses mount: what follows a success in its batch is wasted.
+        length = 1
+        while batch := list(itertools.islice(candidates, length)):
+            found = self.problem.first_failing([candidate.text for candidate in batch])
+            for candidate in batch[:found]:
+                self._lost[candidate.key] = len(self.draft.program)
+            if found is not None:
+                self.move_to(Draft(batch[found].program, self.draft.standing))
+                return True
+            length = min(length + 1, self.problem.batch_size)
+        return False

@@ -1,0 +1,69 @@
+"""The one definition of "smaller"."""
+
+import math
+
+from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
+from oracle.limits import Refused
+from oracle.literals import MAX, MIN, Literal
+from oracle.ops import family
+from oracle.program import Program, Statement
+
+Size = tuple[int, ...]
+
+_SUGAR = family("sugar")
+# An edge value reads more easily than an arbitrary large one, and less easily than a small one.
+_EDGE_COST = 1000
+
+
+def parse(source: bytes, dialect: Dialect) -> Program | None:
+    try:
+        return dialect.parse(dialect.decode(source))
+    except (Invalid, Refused):
+        return None
+
+
+def count_statements(source: bytes, dialect: Dialect) -> int:
+    """The program's statements, or the lines that hold code if the text does not parse."""
+    program = parse(source, dialect)
+    if program is not None:
+        return len(program)
+    return sum(1 for line in source.split(b"\n") if line.partition(b"#")[0].strip())
+
+
+def size_of(program: Program) -> Size:
+    """Fewer statements first, then plainer ones, then less data, then simpler numbers."""
+    return (
+        len(program),
+        sum(s.attrs.url is not None for s in program),
+        sum(s.op in _SUGAR or s.op == "alloc" for s in program),
+        sum(len(s.operands) + _extent(s) for s in program),
+        sum(len(s.references) for s in program),
+        sum(literal_cost(item) for s in program for item in _literals(s)),
+    )
+
+
+def literal_cost(item: Literal) -> int:
+    """Rises along 0, 1, -1, 2, -2 and so on."""
+    value = item.value
+    if not math.isfinite(value) or value in (MIN, MAX):
+        return _EDGE_COST + (not value > 0)
+    is_negative = math.copysign(1, value) < 0
+    if value == 0:
+        return 3 * is_negative
+    if value == int(value) and abs(value) <= MAX:
+        return 2 * abs(int(value)) - 1 + is_negative
+    return int(10 ** (len(str(item)) - 2)) + is_negative
+
+
+def _literals(statement: Statement) -> list[Literal]:
+    inline = [operand for operand in statement.operands if isinstance(operand, Literal)]
+    return [*inline, *(statement.attrs.data or ()), *(statement.attrs.limits or ())]
+
+
+def _extent(statement: Statement) -> int:
+    attrs = statement.attrs
+    optional = (attrs.data, attrs.limits, attrs.pop)
+    lists = (attrs.shape, attrs.order, attrs.pads)
+    written = sum(part is not None for part in optional) + len(attrs.data or ())
+    return written + (attrs.size or 0) + sum(sum(items) + len(items) for items in lists if items)
