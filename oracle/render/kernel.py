@@ -1,6 +1,5 @@
 """The kernel's statements, in the order of the schedule."""
 
-from oracle.diagnostics import Invalid
 from oracle.flatten import Flat
 from oracle.graph import Node, slot_of
 from oracle.literals import ELEMENT_BYTES
@@ -27,8 +26,6 @@ class Renderer(Elements):
 
     def source(self) -> str:
         for node in self.plan.homes:
-            if node.op == "param":
-                raise Invalid("unbound-param", f"the buffers depend on {node.label}", node.line)
             if node.kind == "value" and node.literal is None and self.plan.outlives_its_loop(node):
                 self.outer[node] = self.writer.outer_variable(node.dtype)
         self.emit_block(self.block)

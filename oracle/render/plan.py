@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 
+from oracle.diagnostics import Invalid
 from oracle.graph import Home, Node, users_of
 from oracle.ops import ELEMENTWISE
 from oracle.schedule import Block, Loop
@@ -23,6 +24,7 @@ class Plan:
         self.homes: dict[Node, Home] = {}  # In the order of the schedule. A range stands before its loop.
         self._loop_ends: dict[Node, int] = {}
         self._lay_out(block, ())
+        self._check_operands()
         self._steps = {node: step for step, node in enumerate(self.homes)}
         self._users = users_of(self.homes)
         self._store_steps: dict[Node, list[int]] = defaultdict(list)
@@ -38,7 +40,7 @@ class Plan:
             self._decide(node)
 
     def outlives_its_loop(self, node: Node) -> bool:
-        """The bound of a range may come from a loop that is over."""
+        """Whether it is read outside its loop, as the bound of a range can be."""
         home = self.homes[node]
         return bool(home) and any(self.homes[user][: len(home)] != home for user in self._users.get(node, ()))
 
@@ -75,6 +77,15 @@ class Plan:
                 self._loop_ends[item.counter] = len(self.homes) - 1
             else:
                 self.homes[item] = home
+
+    def _check_operands(self) -> None:
+        for node in self.homes:
+            if node.op == "param":
+                raise Invalid("unbound-param", f"the buffers depend on {node.label}", node.line)
+            for operand in () if node.op == "after" else node.inputs:
+                # Only a loop whose bound comes from a loop inside itself leaves such a gap.
+                if operand not in (self.homes[node] if operand.op == "range" else self.homes):
+                    raise Invalid("value-never-computed", f"{node.label} needs {operand.label}", node.line)
 
     def _decide(self, node: Node) -> None:
         """Its users have been decided."""
