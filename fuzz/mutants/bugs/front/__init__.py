@@ -1,0 +1,1 @@
+"""Bugs in reading and checking a program, which every command meets."""

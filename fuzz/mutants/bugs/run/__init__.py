@@ -1,0 +1,1 @@
+"""Bugs that only the verdict command meets."""
