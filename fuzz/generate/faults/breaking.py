@@ -1,0 +1,79 @@
+"""Picks a fault from the table and applies it."""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from fuzz.generate.choices import Choices
+from fuzz.generate.faults import attributes, closing, operands, text
+from fuzz.generate.faults.patch import Patch, Unsuitable
+from fuzz.generate.faults.table import Fault, has_budgets
+from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
+from oracle.graph import Graph
+from oracle.rules import RULES
+
+_MODULES = (text, attributes, operands)
+FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in module.FAULTS)
+
+# A fault draws its details blindly, and gives up if they need a feature that is barred.
+_ATTEMPTS = 8
+
+
+class Broken(NamedTuple):
+    data: bytes
+    fault: str
+    rule: str
+    files: dict[str, bytes]  # Every data file to put beside the program, the base's too.
+
+
+def breakable_rules(dialect: Dialect, features: frozenset[str]) -> set[str]:
+    return {fault.rule for fault in _usable(dialect, features, None)}
+
+
+def break_program(
+    choices: Choices, graph: Graph, features: frozenset[str], rule: str | None = None
+) -> Broken | None:
+    """`graph` has the verdict pass. None if no fault, or none for `rule`, suits it and the features."""
+    weights = _usable(graph.dialect, features, rule)
+    if not weights:
+        return None
+    # One draw for everything: Hypothesis favours small draws, which would starve the end of the table.
+    details = choices.bulk()
+    base = graph.dialect.format(graph.program).splitlines()
+    for _ in range(_ATTEMPTS):
+        with suppress(Unsuitable):
+            return apply_fault(details.weighted(weights), Patch(details, graph, base, features))
+    return None
+
+
+def apply_fault(fault: Fault, p: Patch) -> Broken:
+    """Raises Unsuitable."""
+    stage = RULES[fault.rule].stage
+    fault.function(p)
+    if p.lines:
+        closing.close(p)
+    if p.has("assert") and not p.dialect.has_test_files and p.choices.chance(0.1):
+        closing.add_failing_assert(p, is_early=stage != "run")
+    data = p.garble(p.text())
+    p.require(stage == "budget" or not _outgrew_a_budget(p.dialect, data))
+    return Broken(data, fault.name, fault.rule, p.files)
+
+
+@lru_cache(maxsize=256)
+def _usable(dialect: Dialect, features: frozenset[str], rule: str | None) -> dict[Fault, int]:
+    return {
+        fault: fault.weight
+        for fault in FAULTS
+        if rule in (None, fault.rule) and fault.suits(dialect, features)
+    }
+
+
+def _outgrew_a_budget(dialect: Dialect, data: bytes) -> bool:
+    """Size is judged before most rules, so it would hide the fault."""
+    try:
+        if has_budgets(dialect):
+            dialect.admit_test(data)
+    except Invalid as error:
+        return RULES[error.diagnostic.rule].stage == "budget"
+    return False

@@ -1,0 +1,221 @@
+"""One valid statement of each op, ready to be spoilt before or after it is written."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fuzz.generate.faults import closing, parts
+from fuzz.generate.faults.lines import Line
+from fuzz.generate.faults.patch import ASSERTION, EFFECT, Patch, Term, term_of
+from oracle.graph import Type
+from oracle.literals import DTYPES, NUMBERS, DType
+from oracle.ops import OPS, REDUCE_OPS
+from oracle.program import Shape
+
+BINARY = "add mul max cmplt xor shl div mod sub fdiv cmpeq"
+_UNARY = "cast recip exp2 log2 sqrt sin detach bitcast neg relu exp log floor"
+_OPERAND_DTYPES: dict[str, tuple[DType, ...]] = {
+    **dict.fromkeys(("add", "mul", "max", "cmplt", "bitcast", "neg", "sub", "relu"), NUMBERS),
+    **dict.fromkeys(("reduce", "matmul"), NUMBERS),
+    **dict.fromkeys(("xor", "cmpeq"), ("i32", "bool")),
+    **dict.fromkeys(("shl", "div", "mod"), ("i32",)),
+    **dict.fromkeys(("recip", "exp2", "log2", "sqrt", "sin", "fdiv", "exp", "log", "floor"), ("f32",)),
+}
+PICKY_OPS = tuple(_OPERAND_DTYPES)
+
+
+@dataclass
+class Draft:
+    op: str
+    operands: list[Term]
+    gives: Type
+    attrs: dict[str, Any] = field(default_factory=dict)
+    version: Term | None = None
+
+    def write(self, p: Patch) -> Line:
+        made = p.emit(self.op, self.operands, self.gives, **self.attrs)
+        if self.op == "range":
+            p.unended[made.text] = p.note(made, open=frozenset({made.text}))
+        elif self.op == "end":
+            p.unended.clear()
+            p.note(made, open=frozenset(), version=self.version)
+        else:
+            p.note(made, version=self.version, has_params=made.has_params or self.op == "param")
+        return p.lines[-1]
+
+
+def operand_dtypes(p: Patch, op: str) -> list[DType]:
+    allowed = _OPERAND_DTYPES.get(op, DTYPES)
+    if op in ("add", "mul", "max", "cmplt") and (op, "bool", "bool") in p.dialect.primitives:
+        allowed = DTYPES
+    return [dtype for dtype in p.dtypes if dtype in allowed]
+
+
+def sample(p: Patch, op: str, dtype: DType | None = None) -> Draft:
+    """Its operands are written, and it is not. A `dtype` that the op refuses makes that its only fault."""
+    if dtype is None:
+        p.require(operand_dtypes(p, op))
+        dtype = p.choices.pick(operand_dtypes(p, op))
+    return _SAMPLES[op](p, op, dtype)
+
+
+def any_op(p: Patch, ops: str | Sequence[str] = tuple(OPS)) -> str:
+    """One of `ops` that can be written with an op word and, in a test file, anywhere before the assert."""
+    barred = ("const", "assert") if p.dialect.has_test_files else ()
+    return p.pick_op([op for op in (ops.split() if isinstance(ops, str) else ops) if op not in barred])
+
+
+def victim(p: Patch, ops: str | Sequence[str] = tuple(OPS)) -> Line:
+    """A valid line with one of these ops: the base's if it has one, or a new one."""
+    op = any_op(p, ops)
+    places = [at for at, text in enumerate(p.base) if f" = {op} " in str(text)]
+    if places and p.choices.chance(0.7):
+        return p.base_line(p.choices.pick(places))
+    return sample(p, op).write(p)
+
+
+def _elementwise(p: Patch, op: str, dtype: DType) -> Draft:
+    shape = parts.some_shape(p) if p.has("vector-arithmetic") and p.choices.chance(0.4) else ()
+    dtypes: list[DType] = ["bool", dtype, dtype] if op == "where" else [dtype] * OPS[op].fewest
+    operands = [parts.value(p, each, shape) for each in dtypes]
+    if op in ("cast", "bitcast"):
+        target = p.choices.pick(operand_dtypes(p, op))
+        return Draft(op, operands, Type("value", target, shape), {"dtype": target})
+    return Draft(op, operands, Type("value", "bool" if op in ("cmplt", "cmpeq") else dtype, shape))
+
+
+def _const(p: Patch, op: str, dtype: DType) -> Draft:
+    attrs = {"dtype": dtype} if p.choices.chance(0.5) else {}
+    return Draft(op, [term_of(parts.some_literal(p, dtype))], Type("value", dtype), attrs)
+
+
+def _param(p: Patch, op: str, dtype: DType) -> Draft:
+    p.arguments.append(term_of(parts.some_literal(p, dtype)))
+    return Draft(op, [], Type("value", dtype), {"slot": len(p.arguments) - 1, "dtype": dtype})
+
+
+def _stack(p: Patch, op: str, dtype: DType) -> Draft:
+    shape = parts.some_shape(p) if p.has("higher-rank") and p.choices.chance(0.3) else ()
+    items = [parts.value(p, dtype, shape) for _ in range(p.choices.between(2, 4))]
+    return Draft(op, items, Type("value", dtype, (len(items), *shape)))
+
+
+def _index(p: Patch, op: str, dtype: DType) -> Draft:
+    shape = parts.some_shape(p, 1)
+    positions = [term_of(p.choices.below(size)) for size in shape[: p.choices.between(1, len(shape))]]
+    return Draft(
+        op, [parts.value(p, dtype, shape), *positions], Type("value", dtype, shape[len(positions) :])
+    )
+
+
+def _call(p: Patch, op: str, dtype: DType) -> Draft:
+    spare = [parts.value(p, parts.some_dtype(p)) for _ in range(p.choices.below(2))]
+    return Draft(op, [parts.param_on(p, 0, dtype), parts.value(p, dtype), *spare], Type("value", dtype))
+
+
+def _assert(p: Patch, op: str, dtype: DType) -> Draft:
+    return Draft(op, list(closing.subject(p)), ASSERTION)
+
+
+def _storage(p: Patch, op: str, dtype: DType) -> Draft:
+    size = p.choices.between(1, 4)
+    attrs: dict[str, Any] = {"size": size, "dtype": dtype}
+    if op == "buffer":
+        attrs["slot"] = p.fresh_slot()
+        if p.choices.chance(0.5):
+            attrs["data"] = tuple(parts.some_literal(p, dtype) for _ in range(size))
+    return Draft(op, [], Type("memory", dtype, (size,)), attrs)
+
+
+def _memory(p: Patch, dtype: DType) -> Term:
+    whole = parts.storage(p, dtype, p.choices.between(1, 3))
+    return parts.view(p, whole, 0, p.choices.pick([(), (1,)])) if p.choices.chance(0.7) else whole
+
+
+def _shrink(p: Patch, op: str, dtype: DType) -> Draft:
+    if p.has("value-shrink") and p.choices.chance(0.4):
+        source = parts.value(p, dtype, parts.some_shape(p, 1))
+        shape = tuple(p.choices.between(1, size) for size in source.shape)
+        offsets = [term_of(old - new) for old, new in zip(source.shape, shape, strict=True)]
+        return Draft(op, [source, *offsets], Type("value", dtype, shape), {"shape": shape})
+    shape = p.choices.pick([(), (1,), (2,)])
+    operands = [parts.storage(p, dtype), term_of(p.choices.below(3))]
+    return Draft(op, operands, Type("memory", dtype, shape), {"shape": shape})
+
+
+def _load(p: Patch, op: str, dtype: DType) -> Draft:
+    memory = _memory(p, dtype)
+    return Draft(op, [memory], Type("value", dtype, memory.shape))
+
+
+def _store(p: Patch, op: str, dtype: DType) -> Draft:
+    memory = _memory(p, dtype)
+    return Draft(op, [memory, parts.value(p, dtype, memory.shape)], EFFECT, version=memory.version or memory)
+
+
+def _after(p: Patch, op: str, dtype: DType) -> Draft:
+    version = parts.storage(p, dtype)
+    return Draft(op, [version, parts.put(p, version)], version.type)
+
+
+def _range(p: Patch, op: str, dtype: DType) -> Draft:
+    return Draft(op, [term_of(p.choices.below(4))], Type("value", "i32"))
+
+
+def _end(p: Patch, op: str, dtype: DType) -> Draft:
+    version, counter = parts.storage(p, dtype), parts.counter(p)
+    return Draft(op, [parts.put(p, version, counter), counter], EFFECT, version=version)
+
+
+def _shape_op(p: Patch, op: str, dtype: DType) -> Draft:
+    old = parts.some_shape(p, 1)
+    new: Shape = old
+    attrs: dict[str, Any] = {}
+    if op == "expand":
+        old = (1, *old[1:]) if p.has("expand-axes") and p.choices.chance(0.5) else ()
+        attrs["shape"] = new
+    elif op == "reduce":
+        pop = p.choices.between(1, len(old)) if p.has("pop") and p.choices.chance(0.5) else None
+        new, attrs = old[pop or 1 :], {"op": p.choices.pick(REDUCE_OPS), "pop": pop}
+    elif op == "reshape":
+        new = attrs["shape"] = p.choices.pick([old[::-1], (math.prod(old),)])
+    elif op == "permute":
+        attrs["order"] = tuple(p.choices.shuffled(range(len(old))))
+        new = tuple(old[axis] for axis in attrs["order"])
+    elif op == "pad":
+        pads = attrs["pads"] = tuple(p.choices.below(2) for _ in range(2 * len(old)))
+        new = tuple(size + pads[2 * axis] + pads[2 * axis + 1] for axis, size in enumerate(old))
+    return Draft(op, [parts.value(p, dtype, old)], Type("value", dtype, new), attrs)
+
+
+def _matmul(p: Patch, op: str, dtype: DType) -> Draft:
+    m, k, n = (p.choices.between(1, 3) for _ in range(3))
+    operands = [parts.value(p, dtype, (m, k)), parts.value(p, dtype, (k, n))]
+    return Draft(op, operands, Type("value", dtype, (m, n)))
+
+
+def _gradient(p: Patch, op: str, dtype: DType) -> Draft:
+    x = parts.unknown(p, "f32")
+    return Draft(op, [p.op("mul", x, x), x], x.type)
+
+
+_SAMPLES: dict[str, Callable[[Patch, str, DType], Draft]] = {
+    **dict.fromkeys(f"{BINARY} {_UNARY} where".split(), _elementwise),
+    **dict.fromkeys(("expand", "reduce", "stage", "reshape", "permute", "pad"), _shape_op),
+    **dict.fromkeys(("buffer", "alloc"), _storage),
+    "const": _const,
+    "param": _param,
+    "stack": _stack,
+    "index": _index,
+    "call": _call,
+    "assert": _assert,
+    "shrink": _shrink,
+    "load": _load,
+    "store": _store,
+    "after": _after,
+    "range": _range,
+    "end": _end,
+    "matmul": _matmul,
+    "gradient": _gradient,
+}
