@@ -1,17 +1,15 @@
 """The bounds rules against Z3 and the interpreter, for one program."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
-from fuzz.prover.bounds import decide
+from fuzz.prover.bounds import as_intervals_see_it, decide
 from fuzz.prover.prover import Disagreement, Prover
-from fuzz.prover.replay import Witness, find_escape, sample_inputs
-from oracle.graph import Graph, Node
+from fuzz.prover.replay import Witness, find_witness, leaves, sample_inputs
+from oracle.graph import Graph
 from oracle.intervals import FULL, Interval
 from oracle.refine import Refinement
 from oracle.smt.claims import Claim, claims_of, escape
-from oracle.smt.script import Answer, Query
-from oracle.smt.theories import INTEGERS
-from oracle.smt.values import Encoder
+from oracle.smt.script import Answer
 
 
 class AcceptedBounds:
@@ -31,7 +29,9 @@ class AcceptedBounds:
             (claim.value, _within(refinement.interval(claim.value), claim.allowed)): claim
             for claim in computed
         }
-        self.queries = [_as_intervals_see_it(*goal, refinement.used) for goal in self._goals]
+        self.queries = [
+            escape(as_intervals_see_it(refinement.used), *goal)._replace(wanted=()) for goal in self._goals
+        ]
 
     def conclude(self, answers: Sequence[Answer], prover: Prover) -> list[Disagreement]:
         found = []
@@ -61,7 +61,7 @@ def class_rejected(graph: Graph, claim: Claim, prover: Prover) -> list[Disagreem
         prover.stats["views_undecided"] += 1
         return []
     prover.stats.update(views_unprovable=1, safe_views=1, safe_by_refined=int(claim.follows_from(refined)))
-    witness = find_escape(graph, claim.value, claim.allowed, sample_inputs(graph, claim.value))
+    witness = find_witness(graph, claim.value, leaves(claim.allowed), sample_inputs(graph, claim.value))
     if witness is None:
         return []
     facts = (
@@ -78,18 +78,6 @@ def _is_trivial(claim: Claim) -> bool:
 
 def _within(interval: Interval, allowed: Interval) -> Interval:
     return Interval(max(interval.lo, allowed.lo), min(interval.hi, allowed.hi))
-
-
-def _as_intervals_see_it(value: Node, interval: Interval, used: Container[Node]) -> Query:
-    """A sound proof by intervals holds whatever the nodes of which they know nothing come to.
-
-    Leaving those unknown keeps the cone small, so that most queries have been asked before.
-    """
-
-    def is_opaque(node: Node) -> bool:
-        return node.interval == FULL[node.dtype] and node.op != "stack" and node not in used
-
-    return escape(Encoder(INTEGERS, is_opaque), value, interval)._replace(wanted=())
 
 
 def _escaped(claim: Claim, interval: Interval, witness: Witness) -> Disagreement:

@@ -31,7 +31,7 @@ class Effort(NamedTuple):
 # For every program of a campaign.
 QUICK = Effort(100_000, 3.0)
 # For a person who waits for one answer.
-THOROUGH = Effort(20_000_000, 30.0)
+THOROUGH = Effort(3_000_000, 10.0)
 
 
 class Prover:

@@ -1,6 +1,6 @@
 """Runs the inputs that Z3 proposes in the interpreter, and sees what one value really comes to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,10 @@ STEP_LIMIT = 20_000
 _EDGES = (0, 1, -1, 2, 7, 1000, -1000, MAX, MIN)
 
 
+# From a node's value and its operands', each as (rows, elements) of int64, to the elements that are wanted.
+Test = Callable[[Array, list[Array]], Array]
+
+
 class Inputs(NamedTuple):
     """Rows of inputs, all of one height."""
 
@@ -39,13 +43,13 @@ class Witness(NamedTuple):
 
     @property
     def input(self) -> str:
-        parts = [f"slot {slot} = {_spell(items)}" for slot, items in self.buffers.items()]
-        parts += [f"param {slot} = {_spell(items)}" for slot, items in self.params.items()]
+        parts = [f"slot {slot} = {spell_elements(items)}" for slot, items in self.buffers.items()]
+        parts += [f"param {slot} = {spell_elements(items)}" for slot, items in self.params.items()]
         parts += [f"{label} = {count}" for label, count in self.counters.items()]
         return ", ".join(parts) or "any input"
 
 
-def _spell(items: tuple[Literal, ...]) -> str:
+def spell_elements(items: tuple[Literal, ...]) -> str:
     if len(items) <= 16:
         return spell_list(items)
     return "zeros but for " + (" ".join(f"[{at}]={x}" for at, x in enumerate(items) if x.bits) or "none")
@@ -85,17 +89,21 @@ def _filled(node: Node, numbers: Sequence[int]) -> Array:
     return np.repeat(items, node.size).reshape(len(numbers), *node.shape)
 
 
-def find_escape(graph: Graph, value: Node, interval: Interval, inputs: Inputs) -> Witness | None:
-    """The first row on which `value` leaves `interval` before anything has faulted."""
+def leaves(interval: Interval) -> Test:
+    return lambda items, operands: (items < interval.lo) | (items > interval.hi)
+
+
+def find_witness(graph: Graph, value: Node, test: Test, inputs: Inputs) -> Witness | None:
+    """The first row on which `value` meets `test` before anything has faulted."""
     try:
-        return _Replay(graph, value, interval, inputs).run()
+        return _Replay(graph, value, test, inputs).run()
     except (Invalid, Refused):
         return None
 
 
 class _Replay:
-    def __init__(self, graph: Graph, value: Node, interval: Interval, inputs: Inputs) -> None:
-        self.graph, self.value, self.interval, self.inputs = graph, value, interval, inputs
+    def __init__(self, graph: Graph, value: Node, test: Test, inputs: Inputs) -> None:
+        self.graph, self.value, self.test, self.inputs = graph, value, test, inputs
         self.rows = max(map(len, [*inputs.buffers, *inputs.params.values()]), default=1)
         self.machine = Machine(rows=self.rows)
         self.target = value
@@ -158,12 +166,17 @@ class _Replay:
     def _observe(self, node: Node, seen: Array, active: Array) -> None:
         if node is not self.target or self.found is not None:
             return
-        items = np.broadcast_to(seen.reshape(len(seen), -1).astype(np.int64), (self.rows, node.size))
-        escapes = ((items < self.interval.lo) | (items > self.interval.hi)) & active[:, None]
-        escapes &= self.machine.usable[:, None]
-        if escapes.any():
-            row, at = np.argwhere(escapes)[0].tolist()
+        items = self._widen(seen)
+        arithmetic = [operand for operand in node.args if node.primitive and operand.dtype != "f32"]
+        operands = [self._widen(self.machine.values[operand]) for operand in arithmetic]
+        hits = self.test(items, operands) & (active & self.machine.usable)[:, None]
+        if hits.any():
+            row, at = np.argwhere(hits)[0].tolist()
             self.found = self._witness(int(items[row, at]), row)
+
+    def _widen(self, value: Array) -> Array:
+        elements = value.reshape(len(value), -1).astype(np.int64)
+        return np.broadcast_to(elements, (self.rows, elements.shape[1]))
 
     def _witness(self, seen: int, row: int) -> Witness:
         def pick(array: Array) -> tuple[Literal, ...]:

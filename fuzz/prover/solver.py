@@ -35,7 +35,8 @@ class Solver:
     def _answer(self, query: Query, rlimit: int) -> Answer:
         import z3
 
-        if self._context is None or self._uses >= QUERIES_PER_CONTEXT:
+        # How long a nonlinear proof takes depends on what its context has seen before.
+        if self._context is None or self._uses >= QUERIES_PER_CONTEXT or query.logic == "nonlinear":
             self._context, self._uses = z3.Context(), 0
             self._say("(set-option :produce-unsat-cores true) (set-option :smt.core.minimize true)" + PRELUDE)
         self._uses += 1

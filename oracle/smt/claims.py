@@ -24,10 +24,13 @@ class Claim(NamedTuple):
     def follows_from(self, interval: Interval) -> bool:
         return bool(self.allowed.lo <= interval.lo and interval.hi <= self.allowed.hi)
 
+    @property
+    def role(self) -> str:
+        return "offset" if self.kind in ("view", "slice") else self.kind
+
     def __str__(self) -> str:
-        role = "offset" if self.kind in ("view", "slice") else self.kind
         owner = "" if self.value is self.node else f" of {self.node.label}"
-        return f"the {role} {self.value.label}{owner}"
+        return f"the {self.role} {self.value.label}{owner}"
 
 
 BOUNDS_RULES = {

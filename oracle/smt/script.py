@@ -39,24 +39,21 @@ class Script:
     """Names are given in order of first use, so equal structures give equal text, which is the cache key."""
 
     def __init__(self) -> None:
+        self.sorts: dict[str, str] = {}  # Of each definition.
         self._lines: list[str] = []
-        self._names: dict[object, str] = {}
+        self._names: dict[str, str] = {}
 
     def define(self, sort: str, expression: str) -> str:
         name = self._names.get(expression)
         if name is None:
             name = self._names[expression] = f"t{len(self._lines)}"
+            self.sorts[name] = sort
             self._lines.append(f"(define-fun {name} () {sort} {expression})")
         return name
 
-    def variable(self, sort: str, key: object = None) -> str:
-        """A new unknown, or the one that was made before for the same key."""
-        name = self._names.get(key)
-        if name is None:
-            name = f"v{len(self._lines)}"
-            self._lines.append(f"(declare-const {name} {sort})")
-            if key is not None:
-                self._names[key] = name
+    def variable(self, sort: str) -> str:
+        name = f"v{len(self._lines)}"
+        self._lines.append(f"(declare-const {name} {sort})")
         return name
 
     def require(self, condition: str) -> None:

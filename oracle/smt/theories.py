@@ -59,6 +59,9 @@ PRELUDE = f"""
   (ite (= (bvsmod a b) (bvsrem a b)) (bvsdiv a b) (bvsub (bvsdiv a b) #x00000001)))
 """
 
+# Each is dozens of f32 operations: too many to search through.
+MATH_FUNCTIONS = ("exp2", "log2", "sqrt", "sin")
+
 _LOGICAL = {
     "xor_bool": "(xor {0} {1})",
     "or": "(or {0} {1})",
@@ -123,7 +126,7 @@ BITS = Theory(
         "f32_to_i32_clamped": "(ftrunc {0})",
         "bits_to_f32": "((_ to_fp 8 24) {0})",
         "f32_to_bits": "(fbits {0})",
-        **{name: f"(f{name} {{0}})" for name in ("recip", "exp2", "log2", "sqrt", "sin")},
+        **{name: f"(f{name} {{0}})" for name in ("recip", *MATH_FUNCTIONS)},
     },
     faults={
         "div_trunc": "(= {1} #x00000000)",

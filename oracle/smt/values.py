@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import NamedTuple
 
 from oracle.checks.bounds import accesses
-from oracle.graph import Node, slot_of, walk
+from oracle.graph import Node, slot_of
 from oracle.literals import DType, Literal
 from oracle.smt.movement import SOURCES, coordinates, element_at
 from oracle.smt.script import Script, all_of
@@ -46,16 +46,14 @@ class Encoder:
         theory: Theory,
         is_opaque: Callable[[Node], bool] = lambda node: False,
         is_fixed: Callable[[Node], bool] = lambda load: False,
-        script: Script | None = None,
     ) -> None:
         self.theory = theory
-        self.script = script or Script()
+        self.script = Script()
         self.faults: list[str] = []  # Each is a way for the encoded elements to fault.
         self.cells: list[Cell] = []
         self.params: dict[tuple[Node, int], str] = {}
         self.counters: dict[Node, str] = {}
         self.trip_counts: list[str] = []
-        self.is_exact = True  # Whether nothing was left unknown but params, counters and fixed loads.
         self._is_opaque = is_opaque
         self._is_fixed = is_fixed
         self._terms: dict[Element, str] = {}
@@ -71,11 +69,17 @@ class Encoder:
         return [*cells, *self.params.values(), *self.counters.values()]
 
     @property
+    def is_exhausted(self) -> bool:
+        """Whether elements were left unknown for their number, so that their faults are missing."""
+        return self._begun > MOST_ELEMENTS
+
+    @property
     def no_fault(self) -> str:
         return all_of(f"(not {fault})" for fault in dict.fromkeys(self.faults))
 
-    def term(self, node: Node, at: int = 0, scope: int = 0) -> str:
-        goal = Element(node, at, scope)
+    def term(self, node: Node, at: int = 0) -> str:
+        """One element of a value, or the offset of a view in its storage."""
+        goal = Element(node, at)
         pending: list[tuple[Element, _Steps]] = []
         needed, term = goal, self._terms.get(goal)
         while term is None or pending:
@@ -96,28 +100,16 @@ class Encoder:
             return self.script.define("Word", self.theory.apply("f32_to_bits", term))
         return self.script.define(self.theory.sorts[dtype], term)
 
-    def meet_every_fault(self, root: Node) -> None:
-        """Evaluation is strict, so elements that the result never uses can still fault."""
-        bodies = [(root, 0)]
-        while bodies and self._begun < MOST_ELEMENTS:
-            body, scope = bodies.pop()
-            for node in walk([body]):
-                self._begun += node.op == "call"
-                if node.op == "call":
-                    bodies.append((node.args[0], self._scope_of(Element(node, 0, scope))))
-                elif node.primitive in self.theory.faults or node.op == "index":
-                    for at in range(min(node.size, MOST_ELEMENTS)):
-                        self.term(node, at, scope)
-        self.is_exact &= self._begun < MOST_ELEMENTS
-
     def _encode(self, element: Element) -> _Steps:
         node = element.node
         if node.literal is not None:
             return self.theory.literal(node.literal)
+        if node.kind == "memory":
+            return (yield from self._offset(node))
         self._begun += 1
         is_foreign = any(arg.kind == "value" and arg.dtype not in self.theory.sorts for arg in node.args)
-        if is_foreign or self._begun > MOST_ELEMENTS or self._is_opaque(node):
-            return self._approximate(node)
+        if is_foreign or self.is_exhausted or self._is_opaque(node):
+            return self._unknown(node.dtype)
         if node.op in SOURCES:
             source = SOURCES[node.op](node, element.at)
             if source is None:
@@ -125,15 +117,11 @@ class Encoder:
             return (yield Element(node.args[0], source, element.scope))
         return (yield from _STEPS.get(node.op, Encoder._elementwise)(self, *element))
 
-    def _unknown(self, dtype: DType, key: object = None) -> str:
-        name = self.script.variable(self.theory.sorts[dtype], key)
+    def _unknown(self, dtype: DType) -> str:
+        name = self.script.variable(self.theory.sorts[dtype])
         if dtype == "i32" and self.theory.domain != "true":
             self.script.require(self.theory.domain.format(name))
         return name
-
-    def _approximate(self, node: Node) -> str:
-        self.is_exact = False
-        return self._unknown(node.dtype)
 
     def _apply(self, node: Node, *operands: str) -> str:
         if node.primitive in self.theory.faults:
@@ -156,7 +144,7 @@ class Encoder:
     def _reduce(self, node: Node, at: int, scope: int) -> _Steps:
         source = node.args[0]
         if source.size // node.size > MOST_ELEMENTS:
-            return self._approximate(node)
+            return self._unknown(node.dtype)
         total = yield Element(source, at, scope)
         for later in range(at + node.size, source.size, node.size):
             total = self._apply(node, total, (yield Element(source, later, scope)))
@@ -171,9 +159,9 @@ class Encoder:
         source, axes = node.args[0], accesses(node)
         starts = [_starts(axis.offset, axis.last) for axis in axes]
         cases = math.prod(map(len, starts))
-        if self._begun + cases > MOST_ELEMENTS:
-            return self._approximate(node)
         self._begun += cases - 1
+        if self.is_exhausted:
+            return self._unknown(node.dtype)
         offsets = yield from self._gather(Element(axis.offset, 0, scope) for axis in axes)
         for axis, offset in zip(axes, offsets, strict=True):
             if axis.offset.literal is None or not 0 <= axis.offset.literal.bits <= axis.last:
@@ -188,7 +176,7 @@ class Encoder:
                 is_here = all_of(f"(= {offset} {value})" for offset, value in pairs)
                 case = self.script.define(self.theory.sorts[node.dtype], f"(ite {is_here} {case} {chosen})")
             chosen = case
-        return chosen or self._approximate(node)
+        return chosen or self._unknown(node.dtype)
 
     def _scope_of(self, call: Element) -> int:
         if call not in self._scopes:
@@ -203,15 +191,10 @@ class Encoder:
         if scope:
             call = self._calls[scope - 1]
             return (yield Element(call.node.inputs[slot_of(node)], at, call.scope))
-        name = self.argument(node, at)
+        name = self._unknown(node.dtype)
+        self.params[node, at] = self.bits(node.dtype, name)
         if node.attrs.limits is not None:
             self.script.require(f"(not {self.outside(node.dtype, name, *limits_of(node))})")
-        return name
-
-    def argument(self, param: Node, at: int) -> str:
-        """The unknown for one element of a param outside all calls."""
-        name = self._unknown(param.dtype, (param.attrs, at))
-        self.params[param, at] = self.bits(param.dtype, name)
         return name
 
     def outside(self, dtype: DType, term: str, lo: int, hi: int) -> str:
@@ -229,19 +212,20 @@ class Encoder:
         self.script.require(self.theory.apply("cmplt_i32", name, bound))
         return name
 
+    def _offset(self, memory: Node) -> _Steps:
+        if not memory.is_view:
+            return self.theory.number(0)
+        parent, offset = yield from self._gather(map(Element, memory.args))
+        self.faults.append(self.theory.outside(offset, 0, memory.args[0].size - memory.size))
+        return self.bits("i32", self.theory.apply("add_i32", parent, offset))
+
     def _load(self, node: Node, at: int, scope: int) -> _Steps:
         is_fixed = self._is_fixed(node)
         if is_fixed and node.storage.op == "alloc":
             return self.theory.literal(Literal(node.dtype, 0))
-        address, view = self.theory.number(at), node.args[0]
-        while view.is_view:
-            offset = yield Element(view.args[1])
-            self.faults.append(self.theory.outside(offset, 0, view.args[0].size - view.size))
-            address = self.bits("i32", self.theory.apply("add_i32", address, offset))
-            view = view.args[0]
+        address = self.theory.apply("add_i32", (yield Element(node.args[0])), self.theory.number(at))
         value = self._unknown(node.dtype)
         self.cells.append(Cell(node.storage, self.bits("i32", address), self.bits(node.dtype, value)))
-        self.is_exact &= is_fixed
         # Tying every pair of loads together is quadratic.
         if is_fixed and len(self._fixed) < 32:
             for storage, other_address, other_value in self._fixed:

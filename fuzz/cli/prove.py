@@ -1,0 +1,72 @@
+"""`fuzz prove`: Z3 on one program, or on the interval rules themselves."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fuzz.errors import SetupError
+from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.limits import Refused
+from oracle.ops import LAST_WEEK
+
+if TYPE_CHECKING:
+    from oracle.dialect import Dialect
+
+CHECKS_DISAGREE = 3
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--dialect", "dialect_name", type=click.Choice(DIALECT_NAMES), help="The dialect to prove or read."
+)
+@click.option("--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, help="The week of the course.")
+@click.option("--refine", is_flag=True, help="Also show intervals narrowed by the condition of each where.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def prove(file: Path | None, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> None:
+    """Show the true range of every offset in FILE, and explain its ordering.
+
+    With no FILE, prove the interval rules of both dialects sound.
+    """
+    if file is None and refine:
+        raise SetupError("--refine narrows the intervals of one program: name a FILE")
+    if file is None:
+        is_sound = _prove_rules([dialect_name] if dialect_name else list(DIALECT_NAMES), week, as_json)
+    else:
+        is_sound = _prove_file(file, dialect_name, week, refine, as_json)
+    if not is_sound:
+        raise SystemExit(CHECKS_DISAGREE)
+
+
+def _prove_rules(dialect_names: list[str], week: int, as_json: bool) -> bool:
+    from fuzz.prover import Prover, prove_rules, show
+
+    with Prover() as prover:
+        proofs = {name: prove_rules(get_dialect(name, week), prover) for name in dialect_names}
+    click.echo(json.dumps(show.rules_as_json(proofs)) if as_json else show.rules_as_text(proofs))
+    return not any(proof.status == "refuted" for each in proofs.values() for proof in each)
+
+
+def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> bool:
+    from fuzz.prover import THOROUGH, Prover, prove_program, show
+
+    data, dialect = _load(file, dialect_name, week)
+    try:
+        with Prover(THOROUGH) as prover:
+            report = prove_program(data, dialect, prover, file.parent)
+    except Refused as error:
+        raise SetupError(f"{file}: {error}") from None
+    if as_json:
+        click.echo(json.dumps({"file": str(file), **show.report_as_json(report, refine)}))
+    else:
+        click.echo(f"{file}: {show.report_as_text(report, refine)}")
+    return not report.disagreements
+
+
+def _load(file: Path, dialect_name: str | None, week: int) -> tuple[bytes, "Dialect"]:
+    try:
+        return file.read_bytes(), get_dialect(dialect_name or DIALECT_NAMES[0], week)
+    except OSError as error:
+        raise SetupError(f"cannot read {file} ({error.strerror}): check the path") from None

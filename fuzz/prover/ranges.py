@@ -1,0 +1,85 @@
+"""For one program: how far each offset, index and argument really goes, and what that makes its view."""
+
+import typing
+from typing import NamedTuple
+
+from fuzz.prover.bounds import decide, encodings
+from fuzz.prover.prover import Prover
+from fuzz.prover.replay import Witness
+from oracle.graph import Graph, Node
+from oracle.intervals import FULL, Interval
+from oracle.literals import MAX, MIN
+from oracle.refine import Refinement
+from oracle.smt.claims import Claim, claims_of, escape
+from oracle.smt.values import Encoder
+
+Safety = typing.Literal["proven", "safe but unprovable", "unsafe", "undecided"]
+
+
+class Extreme(NamedTuple):
+    """No input goes beyond `bound`. It is exact if the interpreter has seen an input reach it."""
+
+    bound: int
+    witness: Witness | None
+
+
+class Survey(NamedTuple):
+    claim: Claim
+    refined: Interval
+    least: Extreme | None  # Both are None for a value that no run computes.
+    greatest: Extreme | None
+    safety: Safety
+    witness: Witness | None  # Of an unsafe one.
+
+
+def survey(graph: Graph, prover: Prover) -> list[Survey]:
+    claims = [claim for claim in claims_of(graph.nodes) if claim.kind != "counter"]
+    refinement = Refinement((claim.value for claim in claims), graph.dialect)
+    values = dict.fromkeys(claim.value for claim in claims)
+    with prover.timed():
+        extremes = {value: [_extreme(graph, value, sign, prover) for sign in (-1, 1)] for value in values}
+        return [
+            Survey(claim, refinement.interval(claim.value), least, greatest, *_classify(graph, claim, prover))
+            for claim in claims
+            for least, greatest in [extremes[claim.value]]
+        ]
+
+
+def _classify(graph: Graph, claim: Claim, prover: Prover) -> tuple[Safety, Witness | None]:
+    decision = decide(graph, claim.value, claim.allowed, prover)
+    if decision.witness is not None:
+        return "unsafe", decision.witness
+    if claim.follows_from(claim.value.interval):
+        return "proven", None
+    return "safe but unprovable" if decision.is_safe else "undecided", None
+
+
+def _up_to(reach: int, sign: int) -> Interval:
+    """The values whose product with `sign` is at most `reach`."""
+    return Interval(MIN, reach) if sign > 0 else Interval(-reach, MAX)
+
+
+def _extreme(graph: Graph, value: Node, sign: int, prover: Prover) -> Extreme | None:
+    floor, reach = sorted(sign * end for end in FULL[value.dtype])
+    for encoder in encodings(graph):
+        reach = _tighten(encoder, value, sign, Interval(floor - 1, reach), prover)
+        if reach < floor:
+            return None
+        witness = decide(graph, value, _up_to(reach - 1, sign), prover).witness
+        if witness is not None:
+            return Extreme(sign * reach, witness)
+    return Extreme(sign * reach, None)
+
+
+def _tighten(encoder: Encoder, value: Node, sign: int, between: Interval, prover: Prover) -> int:
+    """The least reach that Z3 proves, by bisection. Its first guess is that the interval is exact."""
+    low, high = between
+    guess = max(sign * end for end in value.interval)
+    guesses = [guess - 1, guess]
+    while low < high:
+        probe = min(max(guesses.pop(), low), high - 1) if guesses else (low + high) // 2
+        status = prover.ask(escape(encoder, value, _up_to(probe, sign))._replace(wanted=())).status
+        if status == "unknown":
+            break
+        low, high = (low, probe) if status == "unsat" else (probe + 1, high)
+    return int(high)
