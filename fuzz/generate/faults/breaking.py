@@ -5,7 +5,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fuzz.generate.choices import Choices
-from fuzz.generate.faults import attributes, closing, operands, text
+from fuzz.generate.faults import (
+    attributes,
+    bounds,
+    budgets,
+    calls,
+    closing,
+    data,
+    gradients,
+    loops,
+    operands,
+    ordering,
+    runtime,
+    text,
+    verdict_files,
+)
 from fuzz.generate.faults.patch import Patch, Unsuitable
 from fuzz.generate.faults.table import Fault, has_budgets
 from oracle.diagnostics import Invalid
@@ -13,7 +27,20 @@ from oracle.dialect import Dialect
 from oracle.graph import Graph
 from oracle.rules import RULES
 
-_MODULES = (text, attributes, operands)
+_MODULES = (
+    text,
+    attributes,
+    data,
+    operands,
+    calls,
+    gradients,
+    bounds,
+    ordering,
+    loops,
+    runtime,
+    verdict_files,
+    budgets,
+)
 FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in module.FAULTS)
 
 # A fault draws its details blindly, and gives up if they need a feature that is barred.
@@ -55,9 +82,9 @@ def apply_fault(fault: Fault, p: Patch) -> Broken:
         closing.close(p)
     if p.has("assert") and not p.dialect.has_test_files and p.choices.chance(0.1):
         closing.add_failing_assert(p, is_early=stage != "run")
-    data = p.garble(p.text())
-    p.require(stage == "budget" or not _outgrew_a_budget(p.dialect, data))
-    return Broken(data, fault.name, fault.rule, p.files)
+    source = p.garble(p.text())
+    p.require(stage == "budget" or not _outgrew_a_budget(p.dialect, source))
+    return Broken(source, fault.name, fault.rule, p.files)
 
 
 @lru_cache(maxsize=256)
@@ -69,11 +96,11 @@ def _usable(dialect: Dialect, features: frozenset[str], rule: str | None) -> dic
     }
 
 
-def _outgrew_a_budget(dialect: Dialect, data: bytes) -> bool:
+def _outgrew_a_budget(dialect: Dialect, source: bytes) -> bool:
     """Size is judged before most rules, so it would hide the fault."""
     try:
         if has_budgets(dialect):
-            dialect.admit_test(data)
+            dialect.admit_test(source)
     except Invalid as error:
         return RULES[error.diagnostic.rule].stage == "budget"
     return False

@@ -11,7 +11,7 @@ from typing import Any
 from fuzz.generate.choices import Choices
 from fuzz.generate.faults.lines import Line, split_line
 from oracle.dialect import Dialect
-from oracle.graph import Graph, Node, Type, slot_of
+from oracle.graph import Graph, Node, Type, slot_of, walk
 from oracle.literals import DTYPES, DType, Literal, f32, i32, literal
 from oracle.ops import ELEMENTWISE, family
 from oracle.program import Attrs, Shape, Statement
@@ -165,10 +165,13 @@ class Patch:
 
     @cached_property
     def borrowable(self) -> list[Term]:
-        """Values of the base that one more use cannot move into or out of a loop."""
+        """Values that the base evaluates anyway, and that one more use cannot move out of a loop."""
         has_loops = any(node.op == "range" for node in self.graph.nodes)
+        evaluated = set(walk(node for node in self.graph.nodes if node.op in ("assert", "after")))
         return [
-            term for term, node in self.above if node.kind == "value" and not (has_loops and node.has_memory)
+            term
+            for term, node in self.above
+            if node.kind == "value" and node in evaluated and not (has_loops and node.has_memory)
         ]
 
     def text(self) -> str:

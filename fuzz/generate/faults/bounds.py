@@ -1,0 +1,239 @@
+"""Faults in bounds proofs: each way to go wrong, at each place that needs a proof."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from fuzz.generate.faults import parts
+from fuzz.generate.faults.patch import Patch, Term, term_of
+from fuzz.generate.faults.spans import Span, has_exact_intervals, shifted, span
+from fuzz.generate.faults.table import Fault, rows
+from oracle.graph import Type
+from oracle.literals import MAX, MIN, i32
+
+# An offset, and the greatest value that its place is to allow. The least is 0.
+Offset = tuple[Term, int]
+
+
+def _from_zero(p: Patch, loops: bool) -> Span:
+    a = span(p, loops=loops)
+    return shifted(p, a, -a.lo)
+
+
+def _slack(p: Patch) -> int:
+    """Room at the other end, so that an analysis which is off at both ends still finds a fit."""
+    return p.choices.pick([0, 0, 1, 8])
+
+
+def one_too_high(p: Patch, loops: bool) -> Offset:
+    a = span(p, loops=loops)
+    if a.lo < 0 or not 0 < a.hi < 60:
+        a = shifted(p, a, max(_slack(p), a.lo == a.hi) - a.lo)
+    return a.term, a.hi - 1
+
+
+def one_too_low(p: Patch, loops: bool) -> Offset:
+    a = span(p, loops=loops)
+    if not -60 < a.lo < 0 or p.choices.chance(0.6):
+        a = shifted(p, a, -1 - a.lo)
+    return a.term, max(a.hi, 0) + _slack(p)
+
+
+def that_wraps(p: Patch, loops: bool) -> Offset:
+    """An end leaves the i32 range on the way, and later steps seem to bring it back."""
+    a = _from_zero(p, loops)
+    p.require(a.hi)
+    form = p.choices.below(5)
+    if form == 0:
+        return p.op("add", p.op("add", a.term, MAX - a.hi + 1), a.hi - 1 - MAX), a.hi - p.choices.below(2)
+    if form == 1:
+        return p.op("div", p.op("add", a.term, MAX - a.hi + 1), 2**30), 2
+    if form == 2:
+        return p.op("div", p.op("add", p.op("mul", a.term, -1), MIN + a.hi - 1), -(2**30)), 2
+    if form == 3:
+        return p.op("div", p.op("mul", p.op("add", a.term, 1), 2**30), 2**30), a.hi + 1
+    return p.op("div", p.op("div", p.op("add", a.term, MIN), -1), 2**30), 2
+
+
+def without_a_bound(p: Patch, _: bool) -> Offset:
+    """Fine on the program's own data, and out of bounds on other data."""
+    last = p.choices.between(1, 4)
+    offset = parts.hidden(p, i32(p.choices.between(0, last)))
+    form = p.choices.below(5)
+    if form == 0:
+        offset = p.op("max", offset, 0)
+    elif form == 1:
+        offset = p.op("mul", p.op("max", p.op("mul", offset, -1), -last), -1)
+    elif form == 2:
+        offset = p.op("mod", p.op("max", offset, 0), parts.hidden(p, i32(last + 1)))
+    return offset, last
+
+
+def _opaque_call(p: Patch, x: Term) -> Term:
+    return p.emit("call", [parts.param_on(p, 0, "i32"), x], x.type)
+
+
+def _reduced(p: Patch, x: Term) -> Term:
+    return p.emit("reduce", [parts.stack(p, [x])], x.type, op="max")
+
+
+def _expanded(p: Patch, x: Term) -> Term:
+    return parts.index(p, p.emit("expand", [x], Type("value", "i32", (2,)), shape=(2,)), 0)
+
+
+def _stored(p: Patch, x: Term) -> Term:
+    p.require(not p.in_body)
+    cell = parts.storage(p, "i32", 1)
+    return parts.element(p, parts.after(p, cell, parts.put(p, cell, 0, x)))
+
+
+def _only_exact_table_follows(p: Patch, x: Term) -> Term:
+    p.require(not has_exact_intervals(p))
+    op = p.pick_op("shl cast mod")
+    if op == "mod":
+        return p.op("mod", x, p.op("add", 32, 32))
+    return p.op("shl", x, 0) if op == "shl" else p.op("cast", x, dtype="i32")
+
+
+def _only_loose_table_follows(p: Patch, x: Term) -> Term:
+    p.require(has_exact_intervals(p))
+    return p.op(p.pick_op("div mod"), x, p.op("where", parts.unknown(p, "bool"), 1, 2))
+
+
+# Each keeps a small value small, and loses its interval.
+_OPAQUE: tuple[Callable[[Patch, Term], Term], ...] = (
+    lambda p, x: p.op("xor", x, p.op("cast", parts.unknown(p, "bool"), dtype="i32")),
+    lambda p, x: p.op("cast", p.op("cast", x, dtype="f32"), dtype="i32"),
+    lambda p, x: p.op("bitcast", x, dtype="i32"),
+    lambda p, x: p.op("detach", x),
+    lambda p, x: p.op("stage", x),
+    lambda p, x: p.emit("reshape", [x], x.type, shape=()),
+    *(_opaque_call, _reduced, _expanded, _stored, _only_exact_table_follows, _only_loose_table_follows),
+)
+
+
+def safe_but_unprovable(p: Patch, _: bool) -> Offset:
+    a = _from_zero(p, loops=False)
+    return p.choices.pick(_OPAQUE)(p, a.term), a.hi + 1
+
+
+def _view(p: Patch, offset: Term, last: int) -> None:
+    length = p.choices.between(max(1, 1 - last), 3)
+    extent, dtype = last + length, parts.some_dtype(p)
+    # A view that leaves its parent may well stay inside the storage.
+    margins = [p.choices.between(1, 2) for _ in range(p.choices.pick([0, 0, 1, 1, 2]))]
+    room = extent + 2 * sum(margins)
+    parent = parts.storage(p, dtype, room)
+    if p.has("store", "after") and p.choices.chance(0.2):
+        parent = parts.overwritten(p, parent)
+    for margin in margins:
+        room -= 2 * margin
+        is_scalar = room == 1 and p.choices.chance(0.5)
+        parent = parts.view(p, parent, margin, () if is_scalar else (room,))
+    window = parts.view(p, parent, offset, () if length == 1 and p.choices.chance(0.8) else (length,))
+    if p.has("store", "after") and p.choices.chance(0.4):
+        parts.store(p, window)
+
+
+def _table(p: Patch, extent: int) -> tuple[Term, int]:
+    """A value, and which of its axes has this extent."""
+    others = [p.choices.between(1, 4)] if p.has("higher-rank") and p.choices.chance(0.5) else []
+    axis = p.choices.between(0, len(others))
+    shape = (*others[:axis], extent, *others[axis:])
+    return parts.value(p, parts.some_dtype(p), shape), axis
+
+
+def _slice(p: Patch, offset: Term, last: int) -> None:
+    length = p.choices.between(max(1, 1 - last), 3)
+    source, axis = _table(p, last + length)
+    offsets = [offset if at == axis else term_of(0) for at in range(len(source.shape))]
+    shape = tuple(length if at == axis else 1 for at in range(len(source.shape)))
+    p.emit("shrink", [source, *offsets], Type("value", source.dtype, shape), shape=shape)
+
+
+def _index(p: Patch, offset: Term, last: int) -> None:
+    source, axis = _table(p, last + 1)
+    parts.index(p, source, *[0] * axis, offset)
+
+
+def _argument(p: Patch, offset: Term, last: int) -> None:
+    slot, low = p.choices.below(2), p.choices.pick([0, 0, -3, 2])
+    if low:
+        offset = p.op("add", offset, low)
+    body = parts.param_on(p, slot, "i32", limits=(i32(low), i32(low + last)))
+    if p.choices.chance(0.5):
+        body = p.op(p.pick_op("add mul max"), body, p.choices.below(3))
+    p.emit("call", [body, *[low] * slot, offset], body.type)
+
+
+class Site(NamedTuple):
+    rule: str
+    needs: str
+    weight: int
+    place: Callable[[Patch, Term, int], None]
+
+
+_SITES = {
+    "view": Site("view-out-of-bounds", "buffer shrink", 5, _view),
+    "slice": Site("slice-out-of-bounds", "shrink value-shrink", 2, _slice),
+    "index": Site("index-unproven", "stack index", 3, _index),
+    "argument": Site("argument-outside-limits", "param call", 2, _argument),
+}
+_MISSES: dict[Callable[[Patch, bool], Offset], int] = {
+    one_too_high: 6,
+    one_too_low: 6,
+    that_wraps: 2,
+    without_a_bound: 2,
+    safe_but_unprovable: 2,
+}
+
+
+def _miss(site: Site, make_offset: Callable[[Patch, bool], Offset], p: Patch) -> None:
+    if site.place is not _view:
+        parts.maybe_in_body(p)
+    bars_counters = site.place is _argument or (site.place is _slice and has_exact_intervals(p))
+    site.place(p, *make_offset(p, not bars_counters))
+
+
+def view_longer_than_its_parent(p: Patch) -> None:
+    _view(p, term_of(0), -1)
+
+
+def slice_longer_than_its_axis(p: Patch) -> None:
+    _slice(p, term_of(0), -1)
+
+
+def view_past_memory_in_use(p: Patch) -> None:
+    memory = [(term, node.size) for term, node in p.above if node.kind == "memory"]
+    p.require(memory)
+    parent, extent = p.choices.pick(memory)
+    length = p.choices.between(1, extent)
+    offset = p.choices.pick([-1, extent - length + 1, extent - length + 1, MAX, MAX - length + 1, MIN])
+    parts.view(p, parent, offset, (length,))
+
+
+def flag_outside_limits(p: Patch) -> None:
+    only = p.choices.chance(0.5)
+    limit = term_of(only).text
+    body = parts.param_on(p, 0, "bool", limits=(limit, limit))
+    p.emit("call", [body, parts.unknown(p, "bool") if p.choices.chance(0.7) else not only], body.type)
+
+
+FAULTS = [
+    *(
+        Fault(
+            f"{name}-{miss.__name__.replace('_', '-')}",
+            site.rule,
+            frozenset(site.needs.split()),
+            site.weight * weight,
+            partial(_miss, site, miss),
+        )
+        for name, site in _SITES.items()
+        for miss, weight in _MISSES.items()
+    ),
+    *rows(
+        "view-out-of-bounds", {view_longer_than_its_parent: 4, view_past_memory_in_use: 8}, "buffer shrink"
+    ),
+    *rows("slice-out-of-bounds", {slice_longer_than_its_axis: 2}, "shrink value-shrink"),
+    *rows("argument-outside-limits", {flag_outside_limits: 3}, "param call"),
+]
