@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.prover.prover import Prover
 from fuzz.prover.replay import model_literal
-from fuzz.prover.samples import Slot, sample_arguments
+from fuzz.prover.samples import Slot, sample_arguments, varied_arguments
 from fuzz.prover.sweep import Sweep
 from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import Array, bits_of, to_array, to_literals
@@ -20,11 +20,13 @@ from oracle.smt.equality import Question, difference
 from oracle.smt.script import Answer
 from oracle.smt.values import limits_of
 
+MOST_MODELS = 8
+
 Arguments = Mapping[int, Array]
 
 
 class Equivalence(NamedTuple):
-    """ "sampled" means that no sample differs, and that Z3 could not speak for the other values."""
+    """The status is "sampled" if no sample differs and Z3 could not speak for the other values."""
 
     status: typing.Literal["proved", "different", "sampled"]
     arguments: dict[int, tuple[Literal, ...]] | None = None
@@ -55,22 +57,24 @@ def _compare(graph: Graph, before: Node, after: Node, prover: Prover) -> Equival
     if slots is None:
         return Equivalence("sampled")
     samples = sample_arguments(slots)
-    usable, found = _run(before, after, samples)
+    found = _run(before, after, samples).difference
     if found is not None:
         return found._replace(seen_by_grader=True)
-    if not usable.any():
-        return Equivalence("sampled" if slots else "proved")
+    samples = {slot: np.concatenate([samples[slot], rows]) for slot, rows in varied_arguments(slots).items()}
+    usable, found = _run(before, after, samples)
+    if found is not None or not usable.any():
+        return found or Equivalence("sampled" if slots else "proved")
     samples = {slot: rows[usable] for slot, rows in samples.items()}
-    sweep = Sweep(graph.dialect, samples, prover)
+    sweep = Sweep(graph.dialect, sorted(before.params, key=slot_of), samples, prover)
     try:
-        left, trusted = sweep.add(before)
-        right, hazards = sweep.add(after)
+        right, hazards = sweep.add(after, is_original=False)
+        left, trusted = sweep.add(before, is_original=True)
     except Refused:
         return Equivalence("sampled")
     doubted = [node for node in hazards if node not in trusted and node.params]
     if left is right and not doubted:
         return Equivalence("proved")
-    for model in sweep.models:
+    for model in sweep.models[:MOST_MODELS]:
         found = found or _run(before, after, _arguments(*model, samples)).difference
     for question in () if found else difference(left, right, trusted, doubted):
         answer = prover.ask(question.query)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oracle.interpreter.arrays import Array, to_array
+from oracle.interpreter.arrays import NUMPY_DTYPES, Array, to_array
 from oracle.intervals import FULL, Interval
 from oracle.literals import MAX, MIN, DType, Literal, literal
 from oracle.program import Shape
 
 RANDOM_VALUES = 8
+VARIED_ROWS = 400
 _EDGES: dict[DType, tuple[float, ...]] = {
     "bool": (0, 1),
     "i32": (0, 1, -1, 2, -2, 3, 7, -7, 31, 32, 255, 65536, MAX, MIN, MAX - 1, MIN + 1),
@@ -42,6 +43,20 @@ def sample_arguments(slots: Mapping[int, Slot]) -> dict[int, Array]:
     for column, (number, slot) in enumerate(slots.items()):
         elements = picks[:, column, None] + np.arange(math.prod(slot.shape))
         arguments[number] = values[column][elements % len(values[column])].reshape(-1, *slot.shape)
+    return arguments
+
+
+def varied_arguments(slots: Mapping[int, Slot]) -> dict[int, Array]:
+    """More rows than the grader tries, of every magnitude but mostly small, each element by itself."""
+    rng = np.random.default_rng(0)
+    arguments = {}
+    for number, (dtype, shape, (lo, hi)) in slots.items():
+        size = (VARIED_ROWS, *shape)
+        numbers = rng.uniform(-1, 1, size) * 2.0 ** rng.choice([0, 1, 2, 3, 4, 6, 9, 16, 24, 31], size)
+        if dtype != "f32":
+            whole = np.floor(numbers).astype(np.int64)
+            numbers = (whole - lo) % (hi - lo + 1) + lo
+        arguments[number] = numbers.astype(NUMPY_DTYPES[dtype])
     return arguments
 
 

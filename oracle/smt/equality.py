@@ -1,9 +1,10 @@
 """Whether two values of one call-free graph can differ, as questions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from oracle.graph import Node, walk
+from oracle.ops import ELEMENTWISE
 from oracle.smt.script import Query, any_of
 from oracle.smt.theories import BITS, INTEGERS, MATH_FUNCTIONS, Theory
 from oracle.smt.values import MOST_ELEMENTS, Encoder
@@ -39,30 +40,46 @@ def neighbourhoods(node: Node, twin: Node) -> Iterator[set[Node]]:
             yield near
 
 
-def local_difference(a: Node, b: Node, near: set[Node]) -> Iterator[Question]:
-    """Can they differ where nothing faults, whatever the nodes that are not `near` come to?"""
-    for theory in _theories(near):
+def local_differences(
+    a: Node, b: Node, near: set[Node], trusted: Container[Node], theory: Theory
+) -> list[Question]:
+    """Can an element differ where no `trusted` node faults, whatever the nodes that are not `near` are?
+
+    Elements that are computed alike share one question.
+    """
+    is_uniform = all(node.op in ELEMENTWISE or not node.args or _repeats_a_scalar(node) for node in near)
+    questions = {}
+    for at in range(1 if is_uniform else a.size):
         encoder = Encoder(theory, lambda node: node not in near or node.primitive in MATH_FUNCTIONS)
-        goals = [_differ(encoder, a, b), encoder.no_fault]
-        yield Question(encoder.script.query(theory.logic, goals, encoder.wanted), encoder)
+        left, right = encoder.term(a, at), encoder.term(b, at)
+        if left != right:
+            goals = [f"(distinct {left} {right})", *(f"(not {way})" for way in _faults(encoder, trusted))]
+            query = encoder.script.query(theory.logic, goals, encoder.wanted)
+            questions[query] = Question(query, encoder)
+    return list(questions.values())
 
 
-def difference(a: Node, b: Node, trusted: Sequence[Node], doubted: Sequence[Node]) -> Iterator[Question]:
+def _repeats_a_scalar(node: Node) -> bool:
+    return node.op == "expand" and not node.args[0].shape
+
+
+def difference(a: Node, b: Node, trusted: Collection[Node], doubted: Collection[Node]) -> Iterator[Question]:
     """Where no `trusted` node faults, can a `doubted` one fault, or `a` differ from `b`?"""
-    compared = [] if a is b else [a, b]
-    cone = walk([*compared, *doubted])
+    cone = set(walk([*([] if a is b else [a, b]), *doubted]))
     # Assuming less is sound, and spares Z3 the arithmetic behind faults that do not bear on the question.
-    relevant = set(cone)
-    assumed = [node for node in trusted if all(arg in relevant or not arg.args for arg in node.args[-1:])]
-    for known in [assumed] if len(assumed) == len(trusted) else [assumed, trusted]:
-        for theory in _theories(set(walk([*cone, *known]))):
+    assumed = [node for node in trusted if node.args[-1] in cone and node.args[-1].params]
+    for known in [assumed] if len(assumed) == len(trusted) else [assumed, list(trusted)]:
+        for theory in theories_for(cone.union(walk(known))):
             encoder = Encoder(theory, lambda node: node.primitive in MATH_FUNCTIONS)
-            _encode_all(encoder, known)
-            goals, faults = [encoder.no_fault], len(encoder.faults)
-            _encode_all(encoder, doubted)
-            ways = [*encoder.faults[faults:], _differ(encoder, a, b)]
+            _encode_all(encoder, [*doubted, *known])
+            ways = [_differ(encoder, a, b), *_faults(encoder, doubted)]
+            goals = [f"(not {way})" for way in _faults(encoder, trusted)]
             goals.append("true" if encoder.is_exhausted else any_of(ways))
             yield Question(encoder.script.query(theory.logic, goals, encoder.wanted), encoder)
+
+
+def _faults(encoder: Encoder, nodes: Container[Node]) -> list[str]:
+    return [way for node, way in encoder.faults if node in nodes]
 
 
 def _encode_all(encoder: Encoder, nodes: Sequence[Node]) -> None:
@@ -78,7 +95,8 @@ def _differ(encoder: Encoder, a: Node, b: Node) -> str:
     return any_of(f"(distinct {encoder.term(a, at)} {encoder.term(b, at)})" for at in range(a.size))
 
 
-def _theories(nodes: set[Node]) -> list[Theory]:
+def theories_for(nodes: set[Node]) -> list[Theory]:
+    """Those that can speak of all the nodes, the likelier to answer first."""
     has_floats = any(each.dtype == "f32" for node in nodes for each in (node, *node.args))
     primitives = {node.primitive for node in nodes}
     if has_floats or "xor_i32" in primitives:

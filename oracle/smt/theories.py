@@ -1,6 +1,7 @@
 """Each primitive as an SMT-LIB template, once over integers and once over bit-vectors and floats.
 
 Integers with explicit wrapping are far faster for `mul`, `div` and `mod`. Only bits can speak of f32.
+Where a primitive faults it still has a value, and what the integers prove of that holds for the bits too.
 """
 
 from collections.abc import Callable, Mapping
@@ -83,8 +84,7 @@ INTEGERS = Theory(
         "max_i32": "(ite (< {0} {1}) {1} {0})",
         "cmplt_i32": "(< {0} {1})",
         "xor_i32": "(ixor {0} {1})",
-        "shl_checked": "(wrap (shift {0} {1}))",
-        "shl_masked": "(wrap (shift {0} (mod {1} 32)))",
+        **dict.fromkeys(("shl_checked", "shl_masked"), "(wrap (shift {0} (mod {1} 32)))"),
         "div_trunc": "(carry (tdiv {0} {1}))",
         "mod_trunc": "(tmod {0} {1})",
         "div_floor": "(ite (= {1} 0) (- 1) (carry (fdiv {0} {1})))",
@@ -107,8 +107,7 @@ BITS = Theory(
         "max_i32": "(ite (bvslt {0} {1}) {1} {0})",
         "cmplt_i32": "(bvslt {0} {1})",
         "xor_i32": "(bvxor {0} {1})",
-        "shl_checked": "(bvshl {0} {1})",
-        "shl_masked": "(bvshl {0} (bvand {1} #x0000001f))",
+        **dict.fromkeys(("shl_checked", "shl_masked"), "(bvshl {0} (bvand {1} #x0000001f))"),
         "div_trunc": "(bvsdiv {0} {1})",
         "mod_trunc": "(bvsrem {0} {1})",
         "div_floor": "(ite (= {1} #x00000000) #xffffffff (bvfdiv {0} {1}))",

@@ -49,7 +49,7 @@ class Encoder:
     ) -> None:
         self.theory = theory
         self.script = Script()
-        self.faults: list[str] = []  # Each is a way for the encoded elements to fault.
+        self.faults: list[tuple[Node, str]] = []  # Each is a way for an encoded element to fault.
         self.cells: list[Cell] = []
         self.params: dict[tuple[Node, int], str] = {}
         self.counters: dict[Node, str] = {}
@@ -75,7 +75,7 @@ class Encoder:
 
     @property
     def no_fault(self) -> str:
-        return all_of(f"(not {fault})" for fault in dict.fromkeys(self.faults))
+        return all_of(f"(not {fault})" for _, fault in self.faults)
 
     def term(self, node: Node, at: int = 0) -> str:
         """One element of a value, or the offset of a view in its storage."""
@@ -125,7 +125,7 @@ class Encoder:
 
     def _apply(self, node: Node, *operands: str) -> str:
         if node.primitive in self.theory.faults:
-            self.faults.append(self.theory.faults[node.primitive].format(*operands))
+            self.faults.append((node, self.theory.faults[node.primitive].format(*operands)))
         expression = self.theory.apply(node.primitive, *operands)
         if expression in operands:
             return expression
@@ -165,7 +165,7 @@ class Encoder:
         offsets = yield from self._gather(Element(axis.offset, 0, scope) for axis in axes)
         for axis, offset in zip(axes, offsets, strict=True):
             if axis.offset.literal is None or not 0 <= axis.offset.literal.bits <= axis.last:
-                self.faults.append(self.theory.outside(offset, 0, axis.last))
+                self.faults.append((node, self.theory.outside(offset, 0, axis.last)))
         within = [0] * (len(source.shape) - len(node.shape)) + coordinates(at, node.shape)
         chosen = None
         for start in itertools.product(*starts):
@@ -216,7 +216,7 @@ class Encoder:
         if not memory.is_view:
             return self.theory.number(0)
         parent, offset = yield from self._gather(map(Element, memory.args))
-        self.faults.append(self.theory.outside(offset, 0, memory.args[0].size - memory.size))
+        self.faults.append((memory, self.theory.outside(offset, 0, memory.args[0].size - memory.size)))
         return self.bits("i32", self.theory.apply("add_i32", parent, offset))
 
     def _load(self, node: Node, at: int, scope: int) -> _Steps:
