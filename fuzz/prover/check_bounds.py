@@ -23,7 +23,7 @@ class AcceptedBounds:
             if claim.rule in graph.dialect.rules or claim.follows_from(claim.value.interval)
         ]
         computed = [claim for claim in self.claims if not _is_trivial(claim)]
-        refinement = Refinement((claim.value for claim in computed), graph.dialect)
+        refinement = self._refinement = Refinement((claim.value for claim in computed), graph.dialect)
         # The interval says more than the rule needs, and is the same wherever the same offset is used.
         self._goals = {
             (claim.value, _within(refinement.interval(claim.value), claim.allowed)): claim
@@ -39,7 +39,7 @@ class AcceptedBounds:
             if answer.status != "unsat":
                 decision = decide(self.graph, value, interval, prover)
                 if decision.witness is not None:
-                    found.append(_escaped(claim, interval, decision.witness))
+                    found.append(_escaped(claim, self._refinement.interval(value), decision.witness))
                 elif not decision.is_safe:
                     prover.stats["accepted_unconfirmed"] += 1
         count = sum(claim.kind != "counter" for claim in self.claims)
@@ -80,13 +80,9 @@ def _within(interval: Interval, allowed: Interval) -> Interval:
     return Interval(max(interval.lo, allowed.lo), min(interval.hi, allowed.hi))
 
 
-def _escaped(claim: Claim, interval: Interval, witness: Witness) -> Disagreement:
-    """Blames the standard analysis if that is wrong, else a rule that asked for no proof, else refining."""
-    standard = claim.value.interval
-    if not standard.lo <= witness.value <= standard.hi:
-        check, interval = "interval", standard
-    else:
-        check = "bounds" if interval == _within(standard, claim.allowed) else "refined"
-    return Disagreement(
-        check, f"{claim} is said to be in {interval}, and is {witness.value} on {witness.input}"
-    )
+def _escaped(claim: Claim, refined: Interval, witness: Witness) -> Disagreement:
+    """Blames the standard analysis, else the refined one, else a rule that asked for no proof."""
+    said = {"interval": claim.value.interval, "refined": refined, "bounds": claim.allowed}
+    check = next(check for check, (lo, hi) in said.items() if not lo <= witness.value <= hi)
+    facts = f"{claim} is said to be in {said[check]}, and is {witness.value} on {witness.input}"
+    return Disagreement(check, facts)
