@@ -39,7 +39,7 @@ def spellings(name, source, count=300, **options):
 
 @pytest.mark.parametrize("name", DIALECT_NAMES)
 def test_a_respelt_program_keeps_its_meaning_and_its_features(conformance_cases, name):
-    for seed, dialect, before in judged_cases(conformance_cases, name, 9):
+    for seed, dialect, before in judged_cases(conformance_cases, name, 17):
         data = respell(seeded(seed), before.graph.program, dialect)
         after = judge(data, dialect)
         assert after.graph, (after.diagnostic, data)
@@ -49,7 +49,7 @@ def test_a_respelt_program_keeps_its_meaning_and_its_features(conformance_cases,
 
 @pytest.mark.parametrize("name", DIALECT_NAMES)
 def test_disputed_spellings_and_granted_features_keep_the_meaning_too(conformance_cases, name):
-    for seed, dialect, before in judged_cases(conformance_cases, name, 10):
+    for seed, dialect, before in judged_cases(conformance_cases, name, 23):
         granted = features_up_to(dialect, 1)
         data = respell(seeded(seed), before.graph.program, dialect, disputed=True, features=granted)
         after = judge(data, dialect)

@@ -39,6 +39,15 @@ def one_too_low(p: Patch, loops: bool) -> Offset:
     return a.term, max(a.hi, 0) + _slack(p)
 
 
+def one_step_outside(p: Patch, loops: bool) -> Offset:
+    """A literal, or a counter that goes one step too far: out of bounds on every input."""
+    last = p.choices.below(4)
+    if not (loops and p.has("range", "end") and not p.in_body and p.choices.chance(0.6)):
+        return term_of(p.choices.pick([-1, last + 1])), last
+    counter = parts.counter(p, last + 2)
+    return counter if p.choices.chance(0.6) else p.op("add", p.op("mul", counter, -1), last), last
+
+
 def that_wraps(p: Patch, loops: bool) -> Offset:
     """An end leaves the i32 range on the way, and later steps seem to bring it back."""
     a = _from_zero(p, loops)
@@ -182,6 +191,7 @@ _SITES = {
 _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
     one_too_high: 6,
     one_too_low: 6,
+    one_step_outside: 3,
     that_wraps: 2,
     without_a_bound: 2,
     safe_but_unprovable: 2,

@@ -46,9 +46,9 @@ class _Growth:
         self._tally = Tally()
         for line in p.base:
             self._tally.add(split_line(str(line)))
-        self._tally.node(self.expected.text)
-        self._tally.node(self.actual.text)
         self._counted = 0
+        for side in (self.actual, self.expected):
+            self.tally.node(side.text)
 
     @property
     def tally(self) -> Tally:

@@ -63,6 +63,7 @@ def _of_kind(p: Patch, kind: str, like: Type) -> Term:
     if kind == "value":
         return parts.value(p, dtype, like.shape)
     if kind == "marker":
+        p.require(p.has("stack"))
         return Term("[]", Type("marker"))
     if kind == "assertion":
         return closing.write_assert(p, 1, 1)

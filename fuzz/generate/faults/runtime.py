@@ -15,7 +15,9 @@ _UNCASTABLE = (2.0**31, -(2.0**31) - 256, 2.0**31, math.nan, math.inf, -math.inf
 
 def _operand(p: Patch, good: Literal, bad: Literal, *, may_be_vector: bool) -> Term:
     """A value that is `bad` at least once: always, in one iteration, or in one element."""
-    items = p.choices.shuffled([good, bad, good][: p.choices.between(2, 3)])
+    items = [good, good, bad][p.choices.below(2) :]
+    if p.choices.chance(0.25):
+        items = p.choices.shuffled(items)
     if p.has("range", "end") and parts.has_memory(p) and p.choices.chance(0.3):
         counter = parts.counter(p, len(items))
         if p.choices.chance(0.5):
@@ -43,7 +45,8 @@ def _evaluate(p: Patch, make: Callable[[], Term]) -> None:
         return
     result = closing.results(p)[-1]
     other = term_of(parts.some_literal(p, result.dtype))
-    form = p.choices.below(12)
+    # Most often the value reaches the assert: whether a fault counts when it is discarded is disputed.
+    form = p.choices.below(36)
     if is_spare:
         closing.write_assert(p, p.emit("call", [other, result], other.type), other)
     elif form < 3:
@@ -107,7 +110,7 @@ def param_outside_any_call(p: Patch) -> None:
     """Alone, as an argument, or after a call has given that same param a value."""
     dtype = parts.some_dtype(p)
     free = p.note(parts.param_on(p, 0, dtype), has_params=False)
-    form = p.choices.below(4)
+    form = p.choices.below(6)
     if form == 0:
         free = p.emit("call", [free, free], free.type)
     elif form == 1:

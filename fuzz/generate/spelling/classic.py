@@ -76,7 +76,7 @@ def _blank(w: Writer) -> str:
 
 
 def _statement(w: Writer, phrase: Phrase) -> str:
-    before, after = ("" if w.does("tight equals") else _blank(w) for _ in range(2))
+    before, after = ("" if w.dares("tight equals") else _blank(w) for _ in range(2))
     pieces = [f"%{phrase.name}{before}={after}{phrase.op}"]
     tokens = [f"%{word}" if isinstance(word, str) else _value(w, word) for word in phrase.operands]
     tokens += [_attribute(w, key, value) for key, value in phrase.attributes.items()]
