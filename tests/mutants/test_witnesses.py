@@ -2,12 +2,15 @@
 
 In witnesses/, `== NAME COMMAND [ARGUMENT...]` starts a witness, `;` is a line break, and `--` starts another
 file of the same call. The arguments of `simplify` are values for the params. `{N times: TEXT}` repeats
-TEXT, with `@` for the count so far and `^` for the next.
+TEXT, with `@` for the count so far and `^` for the next. `run slowly` marks a right answer that costs
+too much.
 """
 
 import io
 import re
+from collections import Counter
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +19,14 @@ import pytest
 from fuzz.compilers import builtin
 from fuzz.mutants import MUTANTS, run
 from fuzz.native import Kernel, find_toolchain, loop_words, run_batch, signature_problem, strict_available
+from fuzz.prover import Prover, really_unsafe
 from oracle.check import read
-from oracle.checks.bounds import accesses
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
 from oracle.features import features_in, may_use_for, week_of
 from oracle.interpreter.arrays import initial_buffers, to_array, to_json
 from oracle.interpreter.machine import Machine
-from oracle.interpreter.run import Evaluator, own_outputs
+from oracle.interpreter.run import own_outputs
 from oracle.literals import parse_literal
 from oracle.verdict import judge
 
@@ -88,9 +91,10 @@ def answers(tmp_path_factory):
     return ask
 
 
-def leaves_its_parent(graph, shrink):
-    """On the program's own data."""
-    return any(not 0 <= Evaluator(graph).value(each.offset)[0] <= each.last for each in accesses(shrink))
+@pytest.fixture(scope="module")
+def is_unsafe():
+    with Prover() as prover:
+        yield partial(really_unsafe, prover=prover)
 
 
 def test_every_mutant_has_a_witness():
@@ -98,19 +102,25 @@ def test_every_mutant_has_a_witness():
 
 
 @pytest.mark.parametrize("name", WITNESSES)
-def test_a_witness_is_firm_and_within_its_week(name):
+def test_a_witness_is_firm_and_within_its_week(is_unsafe, name):
     dialect, witness = dialect_of(name), WITNESSES[name]
     for data in witness.files:
-        assert not disputed_rows(
-            data, judge(data, dialect), dialect, witness.command, is_unsafe=leaves_its_parent
-        )
+        assert not disputed_rows(data, judge(data, dialect), dialect, witness.command, is_unsafe=is_unsafe)
         assert week_of(features_in(data, dialect), dialect) <= MUTANTS[name].week
 
 
 @pytest.mark.parametrize("name", witnessed_by("run"))
-def test_the_verdict_is_wrong(answers, name):
+def test_the_verdict_is_wrong_or_takes_far_more_work(answers, monkeypatch, name):
+    if WITNESSES[name].arguments != ["slowly"]:
+        right, wrong = answers(name)
+        assert wrong != right
+        return
+    computed = Counter()
+    compute = Machine.compute
+    monkeypatch.setattr(Machine, "compute", lambda *args: computed.update([args[0]]) or compute(*args))
     right, wrong = answers(name)
-    assert wrong != right
+    assert wrong == right
+    assert max(computed.values()) > 100 * min(computed.values())
 
 
 @pytest.mark.parametrize("name", witnessed_by("simplify"))
@@ -150,14 +160,19 @@ def c_faults(sources, *, strict):
 def built(answers):
     sources = {False: [], True: []}
     for name in witnessed_by("render"):
-        sources[MUTANTS[name].hidden] += [(name, source) for code, source, _ in answers(name) if code == 0]
+        (code, right, _), (_, wrong, _) = answers(name)
+        if code == 0:
+            sources[MUTANTS[name].hidden] += [(name, right), (name, wrong)]
     strict = c_faults(sources[True], strict=True) if strict_available(find_toolchain()) else {}
     return c_faults(sources[False], strict=False) | strict
 
 
 @pytest.mark.parametrize("name", witnessed_by("render"))
-def test_the_c_is_wrong(answers, built, name):
-    (_, right, _), (code, wrong, _) = answers(name)
+def test_the_c_is_wrong_or_should_not_be_there(answers, built, name):
+    (right_code, right, _), (code, wrong, _) = answers(name)
+    if right_code != 0:
+        assert (right_code, code) == (2, 0)
+        return
     if (name, wrong) not in built and MUTANTS[name].hidden:
         pytest.skip("the sanitizer runtime is not installed")
     assert code == 0

@@ -1,19 +1,22 @@
 """Static rules that are missing, too lax or too strict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from fuzz.mutants.site import Site
 from oracle.checks.bounds import Access, accesses
 from oracle.dialect import NodeRule
-from oracle.graph import Node
+from oracle.graph import Node, slot_of
+
+_VIEW_RULE = "view-out-of-bounds"
 
 
-def _judge_views(site: Site, is_allowed: Callable[[Access], bool]) -> None:
+def _excuse_views(site: Site, is_excused: Callable[[Access], bool]) -> None:
+    rule = site.dialect.node_rules[_VIEW_RULE]
+
     def check(node: Node) -> str | None:
-        views = accesses(node) if node.is_view else []
-        return next((str(access) for access in views if not is_allowed(access)), None)
+        return None if node.is_view and is_excused(accesses(node)[0]) else rule.check(node)
 
-    site.change_row("node_rules", "view-out-of-bounds", NodeRule(frozenset({"shrink"}), check))
+    site.change_row("node_rules", _VIEW_RULE, rule._replace(check=check))
 
 
 def two_stores_accepted(site: Site) -> None:
@@ -25,4 +28,69 @@ def unsequenced_store_accepted(site: Site) -> None:
 
 
 def loaded_offset_accepted(site: Site) -> None:
-    _judge_views(site, lambda access: access.is_proven or access.offset.op == "load")
+    _excuse_views(site, lambda access: access.offset.op == "load")
+
+
+def view_one_past_end(site: Site) -> None:
+    _excuse_views(site, lambda access: access._replace(extent=access.extent + 1).is_proven)
+
+
+def inner_view_against_storage(site: Site) -> None:
+    def fits_storage(access: Access) -> bool:
+        room, parent = access.node.storage.size, access.node.args[0]
+        while parent.is_view:
+            room -= parent.args[1].interval.hi
+            parent = parent.args[0]
+        return access._replace(extent=room).is_proven
+
+    _excuse_views(site, fits_storage)
+
+
+def dead_views_unchecked(site: Site) -> None:
+    rule = site.dialect.node_rules[_VIEW_RULE]
+
+    def check(node: Node) -> str | None:
+        memory, facts = node.args[0], None
+        while memory.is_view and facts is None:
+            memory, facts = memory.args[0], rule.check(memory)
+        return facts
+
+    site.change_row("node_rules", _VIEW_RULE, NodeRule(frozenset({"load", "store"}), check))
+
+
+def exact_fit_refused(site: Site) -> None:
+    rule = site.dialect.node_rules[_VIEW_RULE]
+
+    def check(node: Node) -> str | None:
+        for access in accesses(node) if node.is_view else ():
+            if access.offset.literal is None and access.offset.interval.hi == access.last:
+                return str(access)
+        return rule.check(node)
+
+    site.change_row("node_rules", _VIEW_RULE, rule._replace(check=check))
+
+
+def slot_gaps_refused(site: Site) -> None:
+    rule = site.dialect.graph_rules["duplicate-slot"]
+
+    def check(nodes: Sequence[Node]) -> tuple[Node, str] | None:
+        buffers = [node for node in nodes if node.op == "buffer"]
+        for buffer in buffers:
+            if slot_of(buffer) >= len(buffers):
+                return buffer, f"slot {slot_of(buffer)} among {len(buffers)} buffer(s)"
+        return rule(nodes)
+
+    site.change_row("graph_rules", "duplicate-slot", check)
+
+
+def low_limit_unchecked(site: Site) -> None:
+    def check(call: Node) -> str | None:
+        for param in call.args[0].params:
+            argument = call.inputs[slot_of(param)]
+            if argument.interval.hi > param.interval.hi:
+                return (
+                    f"{argument.label} is in {argument.interval}, and {param.label} allows {param.interval}"
+                )
+        return None
+
+    site.change_row("node_rules", "argument-outside-limits", NodeRule(frozenset({"call"}), check))

@@ -1,9 +1,12 @@
 """Bugs in how the C names, reads and writes memory."""
 
+from collections.abc import Callable
+
 from fuzz.mutants.site import Original, Site
 from oracle.graph import Node
-from oracle.render.index import Place
+from oracle.render.index import Index, Place
 from oracle.render.kernel import Renderer
+from oracle.render.plan import Plan
 
 
 def view_offsets_not_added(site: Site) -> None:
@@ -28,3 +31,34 @@ def store_before_load(site: Site) -> None:
             original(c, load)
         else:
             c.scalars[load] = c.places[load.args[0]].cell
+
+
+def alloc_uninitialised(site: Site) -> None:
+    site.around(Renderer, "alloc")(lambda _, c, node: Place(c.writer.array(node.dtype, node.size)))
+
+
+def _fuse_with_store(site: Site, is_taken_as_safe: Callable[[Node, Node], bool]) -> None:
+    """A load gets no copy if the store that reads it last is the only one in its way, and looks safe."""
+
+    @site.around(Plan, "is_overwritten")
+    def is_overwritten(original: Original, plan: Plan, load: Node) -> bool:
+        first, last = plan._steps[load], plan._last_read(load)
+        in_the_way = [step for step in plan._store_steps[load.storage] if first < step <= last]
+        if in_the_way == [last] and is_taken_as_safe(load.args[0], list(plan.homes)[last].args[0]):
+            return False
+        return bool(original(plan, load))
+
+
+def in_place_store_fused(site: Site) -> None:
+    _fuse_with_store(site, lambda source, target: source is target)
+
+
+def shifted_store_races(site: Site) -> None:
+    _fuse_with_store(site, lambda source, target: source.is_view and target.is_view and source is not target)
+
+
+def long_copy_unrolled(site: Site) -> None:
+    @site.around(Renderer, "copy")
+    def copy(_: Original, c: Renderer, value: Node, target: Place) -> None:
+        for at in map(Index, range(value.size)):
+            c.writer.line(f"{target.moved(at).cell} = {c.places[value].moved(at).cell};")

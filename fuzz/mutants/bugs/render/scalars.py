@@ -1,9 +1,12 @@
 """Bugs in how the C spells a literal or a primitive."""
 
 import math
+from collections.abc import Sequence
 
 from fuzz.mutants.site import Original, Site
+from oracle.graph import Node
 from oracle.render import helpers, scalars
+from oracle.render.elements import Elements
 from oracle.render.scalars import TEMPLATES
 
 
@@ -30,3 +33,25 @@ def six_digit_floats(site: Site) -> None:
     @site.around(scalars, "_c_float")
     def c_float(original: Original, value: float) -> str:
         return f"({value:.5e}f)" if math.isfinite(value) else str(original(value))
+
+
+def _edit_helper(site: Site, name: str, old: str, new: str) -> None:
+    assert old in helpers.HELPERS[name]
+    site.set_row(helpers.HELPERS, name, helpers.HELPERS[name].replace(old, new))
+
+
+def cast_of_nan_unguarded(site: Site) -> None:
+    _edit_helper(site, "clamp_to_i32", "  if (a != a) return 0;\n", "")
+
+
+def log2_ignores_subnormals(site: Site) -> None:
+    _edit_helper(site, "log2_f32", "x < 0x1p-126f", "false")
+
+
+def div_as_shift(site: Site) -> None:
+    @site.around(Elements, "apply")
+    def apply(original: Original, c: Elements, node: Node, operands: Sequence[str]) -> object:
+        divisor = node.args[1].literal if node.op == "div" else None
+        if divisor is not None and divisor.bits > 0 and divisor.bits.bit_count() == 1:
+            return f"{operands[0]} >> {divisor.bits.bit_length() - 1}"
+        return original(c, node, operands)

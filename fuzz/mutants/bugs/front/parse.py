@@ -1,0 +1,61 @@
+"""Bugs in reading the text."""
+
+import re
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+from fuzz.mutants.site import Original, Site
+from oracle import check
+from oracle.dialects import text
+from oracle.dialects.classic import syntax
+from oracle.graph import Node
+from oracle.literals import MIN, Literal, f32, i32
+from oracle.program import Attrs, Statement
+
+
+def host_number_syntax(site: Site) -> None:
+    @site.around(syntax, "parse_literal")
+    def parse_literal(original: Original, token: str) -> object:
+        with suppress(ValueError):
+            return original(token) or i32(int(token))
+        with suppress(ValueError):
+            return f32(float(token))
+        return None
+
+
+def repeated_attribute_accepted(site: Site) -> None:
+    @site.around(text, "add_attribute")
+    def add_attribute(
+        original: Original, given: dict[str, str], op: str, token: str, keys: Container[str]
+    ) -> None:
+        given.pop(token.partition("=")[0], None)
+        original(given, op, token, keys)
+
+
+def redefined_name_accepted(site: Site) -> None:
+    @site.around(check.Checker, "add")
+    def add(original: Original, checker: check.Checker, statement: Statement) -> Node:
+        # Built under a name that no text can spell, so that its operands still see the old definition.
+        unique = f"{statement.name}.{len(checker.statements)}"
+        node: Node = original(
+            checker, statement._replace(name=unique) if statement.name in checker.names else statement
+        )
+        checker.names[statement.name] = node
+        return node
+
+
+def surplus_data_accepted(site: Site) -> None:
+    @site.around(check, "initial_contents")
+    def initial_contents(original: Original, attrs: Attrs, folder: Path | None) -> object:
+        return original(attrs._replace(data=attrs.data and attrs.data[: attrs.size]), folder)
+
+
+def max_plus_one_accepted(site: Site) -> None:
+    @site.around(text, "in_range")
+    def in_range(original: Original, value: Literal, token: str) -> object:
+        return i32(MIN) if value == i32(-MIN) else original(value, token)
+
+
+def tab_not_a_blank(site: Site) -> None:
+    site.set(syntax, "_TOKEN", re.compile(r"[A-Za-z_]+=\[[^\]]*\]|[^ ]+"))

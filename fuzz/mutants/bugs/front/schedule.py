@@ -1,0 +1,24 @@
+"""Bugs in where a load runs."""
+
+from fuzz.mutants.site import Site
+from oracle.graph import Home, Node, users_of
+from oracle.placement import home_of_uses
+
+
+def load_never_sinks(site: Site) -> None:
+    site.change(sink=lambda homes: homes)
+
+
+def load_always_sinks(site: Site) -> None:
+    def sink(homes: dict[Node, Home]) -> dict[Node, Home]:
+        # The first loop that uses the load takes it, whether or not something outside needs it too.
+        sunk = dict(homes)
+        for load, users in users_of(homes).items():
+            if load.op == "load":
+                inside = [
+                    user for user in users if len(homes[user]) > len(homes[load]) and user.op != "range"
+                ]
+                sunk[load] = max(homes[load], home_of_uses(inside or users, homes), key=len)
+        return sunk
+
+    site.change(sink=sink)

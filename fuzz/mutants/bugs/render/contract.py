@@ -1,0 +1,60 @@
+"""C that breaks the grader's rules on its text, its signature or its inputs."""
+
+from fuzz.mutants.site import Original, Site
+from oracle.features import LONGEST_UNROLLED
+from oracle.graph import Node, users_of, walk
+from oracle.render.index import Place, variable
+from oracle.render.kernel import Renderer
+from oracle.render.writer import Writer
+
+
+def render_accepts_invalid(site: Site) -> None:
+    site.drop_rule("store-never-sequenced")
+    site.drop_rule("after-wrong-store")
+
+
+def for_at_32_elements(site: Site) -> None:
+    @site.around(Renderer, "copy")
+    def copy(original: Original, c: Renderer, value: Node, target: Place) -> None:
+        if value.size < LONGEST_UNROLLED:
+            original(c, value, target)
+            return
+        with c.writer.loop(str(value.size)) as counter:
+            at = variable(counter)
+            c.writer.line(f"{target.moved(at).cell} = {c.places[value].moved(at).cell};")
+
+
+def while_for_computed_bound(site: Site) -> None:
+    @site.around(Writer, "loop_header")
+    def loop_header(original: Original, writer: Writer, counter: str, bound: str) -> object:
+        if not bound.isidentifier():
+            return original(writer, counter, bound)
+        return f"int32_t {counter} = -1; while (++{counter} < {bound}) {{"
+
+
+def arguments_in_written_order(site: Site) -> None:
+    @site.around(Renderer, "parameters")
+    def parameters(original: Original, c: Renderer) -> object:
+        c.buffers = sorted(c.buffers, key=lambda buffer: buffer.id)
+        return original(c)
+
+
+def unused_buffer_dropped(site: Site) -> None:
+    @site.around(Renderer, "parameters")
+    def parameters(original: Original, c: Renderer) -> object:
+        used = users_of(c.plan.homes)
+        c.buffers = [buffer for buffer in c.buffers if buffer in used]
+        return original(c)
+
+
+def input_buffer_clobbered(site: Site) -> None:
+    @site.around(Renderer, "emit_array")
+    def emit_array(original: Original, c: Renderer, node: Node) -> None:
+        sources = walk([node]) if node.op == "stage" else []
+        loads = [each for each in sources if each.op == "load" and each.version.op == "buffer"]
+        spare = next((c.places[load.args[0]] for load in loads if load.type == node.type), None)
+        if spare is None:
+            original(c, node)
+        else:
+            c.write(node, spare)
+            c.places[node] = spare

@@ -1,0 +1,52 @@
+"""Bugs in the C loops of ranges and reductions."""
+
+from fuzz.mutants.site import Original, Site
+from oracle.graph import Node
+from oracle.render.elements import RULES, Element, Elements
+from oracle.render.index import Index, Position, row_major
+from oracle.render.kernel import Renderer
+from oracle.schedule import Loop
+
+
+def loop_runs_backwards(site: Site) -> None:
+    @site.around(Renderer, "emit_loop")
+    def emit_loop(_: Original, c: Renderer, loop: Loop) -> None:
+        bound = c.loop_bound(loop.counter)
+        with c.writer.loop(bound) as trip:
+            c.scalars[loop.counter] = c.writer.define("i32", f"{bound} - 1 - {trip}")
+            c.emit_block(loop.body)
+
+
+def reduce_starts_from_zero(site: Site) -> None:
+    site.around(Elements, "fold_step")(lambda _, c, node, total, term, count: c.apply(node, (total, term)))
+
+
+def reduce_folds_backwards(site: Site) -> None:
+    def reduce(c: Elements, node: Node, position: Position) -> Element:
+        source = node.args[0]
+        folded = source.shape[: node.attrs.pop]
+        total = c.writer.define(node.dtype, "0")
+        with c.writer.loops(folded) as trips:
+            mirrored = (Index(size - 1).plus(trip, -1) for size, trip in zip(folded, trips, strict=True))
+            term = yield source, (*mirrored, *position)
+            c.writer.line(f"{total} = {c.fold_step(node, total, term, row_major(trips, folded))};")
+        return total
+
+    site.set_row(RULES, "reduce", reduce)
+
+
+def sum_of_four_paired(site: Site) -> None:
+    in_order = RULES["reduce"]
+
+    def paired(c: Elements, node: Node, position: Position) -> Element:
+        terms = []
+        for at in range(4):
+            terms.append((yield node.args[0], (Index(at), *position)))
+        halves = [c.writer.define(node.dtype, c.apply(node, pair)) for pair in (terms[:2], terms[2:])]
+        return c.writer.define(node.dtype, c.apply(node, halves))
+
+    def reduce(c: Elements, node: Node, position: Position) -> Element:
+        fits_a_register = node.attrs.op == "add" and node.args[0].shape[: node.attrs.pop] == (4,)
+        return (paired if fits_a_register else in_order)(c, node, position)
+
+    site.set_row(RULES, "reduce", reduce)

@@ -1,0 +1,93 @@
+"""Unsound algebra and shortcuts, applied before the C is printed."""
+
+from fuzz.mutants.bugs.rewriting import Peephole, chain_folder, literal_tail, rewritten
+from fuzz.mutants.site import Original, Site
+from oracle.builder import Builder
+from oracle.flatten import Flat, flatten
+from oracle.graph import Node
+from oracle.literals import f32
+from oracle.render.kernel import Renderer
+
+
+def _before_rendering(site: Site, *peepholes: Peephole) -> None:
+    @site.around(Renderer, "__init__")
+    def start(original: Original, c: Renderer, flat: Flat, **options: bool) -> None:
+        original(c, flatten(rewritten(flat.graph, peepholes)), **options)
+
+
+def add_zero_dropped(site: Site) -> None:
+    def drop(_: Builder, node: Node) -> Node | None:
+        total = literal_tail(node, "add_f32")
+        return total[0] if total and total[1].literal == f32(0.0) else None
+
+    _before_rendering(site, drop)
+
+
+def f32_constants_regrouped(site: Site) -> None:
+    _before_rendering(site, chain_folder("add_f32", "add"), chain_folder("mul_f32", "mul"))
+
+
+def forwarding_ignores_overlap(site: Site) -> None:
+    def forward(_: Builder, load: Node) -> Node | None:
+        if load.op != "load":
+            return None
+        version = load.version
+        while version.op == "after" and version.args[1].op == "store":
+            target, value = version.args[1].args
+            if _address(target) == _address(load.args[0]):
+                return value
+            version = version.args[0]
+        return None
+
+    _before_rendering(site, forward)
+
+
+def _address(memory: Node) -> list[object]:
+    """Equal addresses name the same elements. The bug is to think that unequal ones share none."""
+    address: list[object] = [memory.shape]
+    while memory.is_view:
+        memory, offset = memory.args
+        address.append(offset)
+    return address
+
+
+def pad_moved_across_op(site: Site) -> None:
+    def sink(b: Builder, pad: Node) -> Node | None:
+        if pad.op != "pad" or pad.args[0].op not in ("recip", "exp2", "log2", "add", "mul", "max", "cmplt"):
+            return None
+        inner = pad.args[0]
+        return b.add(inner.op, [_padded(b, operand, pad) for operand in inner.args])
+
+    _before_rendering(site, sink)
+
+
+def _padded(b: Builder, operand: Node, pad: Node) -> Node:
+    """A broadcast scalar is simply broadcast further."""
+    if operand.op == "expand" and not operand.args[0].shape:
+        return b.op("expand", operand.args[0], shape=pad.shape)
+    return b.add("pad", [operand], pad.attrs)
+
+
+def pad_indices_collide(site: Site) -> None:
+    def reuse(b: Builder, pad: Node) -> Node | None:
+        if pad.op != "pad":
+            return None
+        return next(
+            node for node in b.nodes if (node.op, node.args, node.shape) == ("pad", pad.args, pad.shape)
+        )
+
+    _before_rendering(site, reuse)
+
+
+def permutes_composed_backwards(site: Site) -> None:
+    def compose(b: Builder, outer: Node) -> Node | None:
+        if outer.op != "permute" or outer.args[0].op != "permute":
+            return None
+        inner = outer.args[0]
+        assert outer.attrs.order is not None and inner.attrs.order is not None
+        merged = b.op(
+            "permute", inner.args[0], order=tuple(outer.attrs.order[axis] for axis in inner.attrs.order)
+        )
+        return merged if merged.shape == outer.shape else b.op("reshape", merged, shape=outer.shape)
+
+    _before_rendering(site, compose)

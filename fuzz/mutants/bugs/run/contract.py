@@ -1,0 +1,49 @@
+"""Bugs in the verdict command around the evaluation: budgets, reports, and many files in one call."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from fuzz.mutants.site import Original, Site
+from oracle import verdict
+from oracle.diagnostics import Invalid
+from oracle.dialects.bracket import verdict_files
+from oracle.graph import Graph, Type, slot_of
+
+
+def _move_limit(site: Site, moved: str, by: int) -> None:
+    @site.around(verdict_files, "_within")
+    def within(original: Original, rule: str, amount: int, most: int, unit: str) -> None:
+        original(rule, amount, most + by if rule == moved else most, unit)
+
+
+def byte_limit_too_low(site: Site) -> None:
+    _move_limit(site, "too-many-bytes", -1)
+
+
+def node_limit_too_high(site: Site) -> None:
+    _move_limit(site, "too-many-nodes", 1)
+
+
+def edge_limit_too_high(site: Site) -> None:
+    _move_limit(site, "too-many-edges", 1)
+
+
+def last_failing_assert_named(site: Site) -> None:
+    @site.around(verdict, "_run_asserts")
+    def run_asserts(original: Original, graph: Graph, step_limit: int) -> object:
+        failed = original(graph, step_limit)
+        if failed is not None:
+            with suppress(Invalid):
+                return original(replace(graph, program=graph.program[::-1]), step_limit)
+        return failed
+
+
+def buffers_leak_between_files(site: Site) -> None:
+    pool: dict[tuple[int, Type], bytes] = {}
+
+    @site.around(verdict, "_run_asserts")
+    def run_asserts(original: Original, graph: Graph, step_limit: int) -> object:
+        keys = {slot_of(buffer): (slot_of(buffer), buffer.type) for buffer in graph.buffers}
+        pool.update({keys[slot]: data for slot, data in graph.contents.items()})
+        contents = {slot: pool[key] for slot, key in keys.items() if key in pool}
+        return original(replace(graph, contents=contents), step_limit)

@@ -1,0 +1,48 @@
+"""Unsound algebra, applied before the asserts are evaluated."""
+
+from fuzz.mutants.bugs.rewriting import Peephole, chain_folder, literal_tail, rewritten
+from fuzz.mutants.site import Original, Site
+from oracle import verdict
+from oracle.builder import Builder
+from oracle.graph import Graph, Node
+from oracle.literals import i32
+
+
+def _before_running(site: Site, peephole: Peephole) -> None:
+    @site.around(verdict, "_run_asserts")
+    def run_asserts(original: Original, graph: Graph, step_limit: int) -> object:
+        return original(rewritten(graph, [peephole]), step_limit)
+
+
+def _primitive(site: Site, op: str) -> str:
+    return site.dialect.primitives[op, "i32", "i32"]
+
+
+def mul_div_cancelled(site: Site) -> None:
+    def cancel(_: Builder, node: Node) -> Node | None:
+        quotient = literal_tail(node, _primitive(site, "div"))
+        product = quotient and literal_tail(quotient[0], "mul_i32")
+        if quotient is None or product is None or quotient[1].literal == i32(0):
+            return None
+        return product[0] if product[1] is quotient[1] else None
+
+    _before_running(site, cancel)
+
+
+def div_chain_folded(site: Site) -> None:
+    _before_running(site, chain_folder(_primitive(site, "div"), "mul"))
+
+
+def shifts_merged(site: Site) -> None:
+    _before_running(site, chain_folder(_primitive(site, "shl"), "add"))
+
+
+def compare_offset_moved(site: Site) -> None:
+    def move(b: Builder, node: Node) -> Node | None:
+        compared = literal_tail(node, "cmplt_i32")
+        total = compared and literal_tail(compared[0], "add_i32")
+        if compared is None or total is None:
+            return None
+        return b.op("cmplt", total[0], b.op("sub", compared[1], total[1]))
+
+    _before_running(site, move)

@@ -1,0 +1,93 @@
+"""Unsound rules for `simplify`."""
+
+from fuzz.mutants.site import Original, Site
+from oracle.builder import Builder
+from oracle.graph import Node, walk
+from oracle.simplify import REWRITES, Rewrite
+from oracle.simplify.rewriter import Rewriter
+
+# The grader's edge values lie below this size or next to a power of two.
+_ORDINARY = 1000
+
+
+def _value(node: Node) -> int:
+    """Of an i32 literal, and 0 for anything else."""
+    return 0 if node.literal is None else node.literal.bits
+
+
+def times_zero_folded(site: Site) -> None:
+    site.set_row(REWRITES, "mul-zero", Rewrite(("mul", "x", 0), 0))
+
+
+def touching_intervals_decided(site: Site) -> None:
+    rule = REWRITES["less-always"]._replace(when=lambda a, b: a.interval.lo < a.interval.hi <= b.interval.lo)
+    site.set_row(REWRITES, "less-touching", rule)
+
+
+def where_as_max(site: Site) -> None:
+    site.set_row(
+        REWRITES, "where-greater", Rewrite(("where", ("cmplt", "a", "b"), "b", "a"), ("max", "a", "b"))
+    )
+
+
+def mod_div_swapped(site: Site) -> None:
+    def divides(x: Node, m: Node, n: Node) -> bool:
+        return _value(m) != 0 and _value(n) != 0 and _value(m) % _value(n) == 0
+
+    swapped = ("mod", ("div", "x", "n"), ("div", "m", "n"))
+    site.set_row(REWRITES, "mod-then-div", Rewrite(("div", ("mod", "x", "m"), "n"), swapped, divides))
+
+
+def cast_bounds_not_rounded(site: Site) -> None:
+    def is_below(x: Node, n: Node) -> bool:
+        return bool(x.interval.hi < n.interval.lo)
+
+    back = (site.dialect.primitives["cast", "f32", "i32"], ("i32_to_f32", "x"))
+    rules = {
+        "round-trip-below": Rewrite(("cmplt", back, "n"), True, is_below),
+        "round-trip-not-below": Rewrite(
+            ("cmplt", back, "n"), False, lambda x, n: x.interval.lo >= n.interval.hi
+        ),
+        "round-trip-above": Rewrite(("cmplt", "n", back), True, lambda x, n: is_below(n, x)),
+        "round-trip-not-above": Rewrite(
+            ("cmplt", "n", back), False, lambda x, n: n.interval.lo >= x.interval.hi
+        ),
+    }
+    for name, rule in rules.items():
+        site.set_row(REWRITES, name, rule)
+
+
+def offset_never_zero(site: Site) -> None:
+    """Passes the course's tests, since it spares the constants that an edge value would cancel."""
+
+    def is_ordinary(x: Node, c: Node) -> bool:
+        size = abs(_value(c))
+        return size > _ORDINARY and all((size + step).bit_count() > 1 for step in range(-2, 3))
+
+    for primitive in ("add_i32", "xor_i32"):
+        site.set_row(
+            REWRITES,
+            f"{primitive}-never-zero",
+            Rewrite(("i32_to_bool", (primitive, "x", "c")), True, is_ordinary),
+        )
+
+
+def inlining_enters_nested_bodies(site: Site) -> None:
+    @site.around(Rewriter, "rebuild")
+    def rebuild(original: Original, rewriter: Rewriter, root: Node, nodes: list[Node]) -> object:
+        # Once the outer arguments stand for an inner body's params, the inner call has nothing left to bind.
+        bodies = [node.args[0] for node in nodes if node.op == "call"]
+        captured = {
+            call
+            for body in bodies
+            for call in walk([body])
+            if call.op == "call" and call.args[0].params <= body.params
+        }
+        builder = Builder(site.dialect)
+        image: dict[Node, Node] = {}
+        for node in nodes:
+            args = tuple(image[operand] for operand in node.args)
+            image[node] = (
+                args[0] if node in captured else builder.unchecked(node.op, args, node.attrs, node.type)
+            )
+        return original(rewriter, image[root], builder.nodes)
