@@ -1,5 +1,6 @@
 """Keeps each assert holding, or failing by the same kind of near miss, while its subject changes."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,11 @@ class Miss(NamedTuple):
 
     def beside(self, actual: Literal) -> Literal:
         """A wrong value that stands to `actual` as the first wrong value stood to its own."""
-        distance = self.expected.bits - self.actual.bits if actual.dtype == self.actual.dtype else 1
         if actual.dtype == "bool":
             return literal("bool", not actual.bits)
+        distance = self.expected.bits - self.actual.bits
+        if actual.dtype != self.actual.dtype:
+            return i32(wrap(actual.bits + 1)) if actual.dtype == "i32" else f32(actual.value == 0)
         if actual.dtype == "i32":
             return i32(wrap(actual.bits + distance))
         if abs(distance) <= _NEAR_ULPS or abs(distance) == _SIGN_BIT:
@@ -45,6 +48,12 @@ class Expectations:
             actual, expected = (_value(draft, statement.operands[at]) for at in (1 - side, side))
             if actual is not None and expected is not None and _alike(actual, expected):
                 self._note(statement.name, actual, expected)
+
+    def plainest(self) -> "Expectations":
+        """The same, with each wrong value as plain as can be."""
+        plain = copy.copy(self)
+        plain._misses = {name: Miss(miss.position, i32(0), i32(1)) for name, miss in self._misses.items()}
+        return plain
 
     def restore(self, draft: Draft) -> Program:
         """The program, with a new expected value for each assert that needs one."""

@@ -1,15 +1,15 @@
 """The order in which things are tried: big steps first, and each small one only while it can pay."""
 
-import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from oracle.dialect import Dialect
-from oracle.program import Program
+from oracle.program import Program, without_lines
 from shrinker.asserts import Expectations
 from shrinker.draft import Draft
-from shrinker.passes import control, dataflow, memory, numbers, roots, shapes, sugar
+from shrinker.layout import Layout, read_layout
+from shrinker.passes import control, dataflow, memory, numbers, plain, roots, shapes, sugar
 from shrinker.printing import Style, in_walk_order, slots_of, with_slots
 from shrinker.problem import Filter, Problem, Stopped, Test
 from shrinker.search import BULKY, Pass, Search
@@ -27,11 +27,12 @@ _CUTS: tuple[Pass, ...] = (
 _TRIMS: tuple[Pass, ...] = (
     dataflow.bypass,
     dataflow.inline_name,
-    dataflow.delete,
+    roots.drop_root,
     memory.simplify_view,
     memory.simplify_storage,
     control.simplify_param,
     control.shorten_loop,
+    control.peel_loop,
 )
 _RARE: tuple[Pass, ...] = (
     roots.observe,
@@ -41,10 +42,15 @@ _RARE: tuple[Pass, ...] = (
     memory.merge_buffers,
     dataflow.fold_one_use,
     sugar.expand_sugar,
+    plain.use_add,
 )
-_REMOVALS: tuple[Pass, ...] = (dataflow.delete, memory.splice_store, dataflow.bypass)
+_REMOVALS: tuple[Pass, ...] = (roots.drop_root, memory.splice_store, dataflow.bypass)
 # These make a program larger, and may let it get smaller than before.
 _DETOURS: tuple[Pass, ...] = (control.inline_call, sugar.expand_sugar)
+
+
+# Above this many statements, one try at all numbers together costs less than it saves.
+MANY_NUMBERS = 12
 
 
 class Shrunk(NamedTuple):
@@ -87,48 +93,63 @@ def shrink(
 
 
 def _shrink(problem: Problem, standing: Standing) -> None:
-    search = _start(problem, standing)
+    search = _start_in_normal_form(problem, standing) or _start_as_written(problem, standing)
     if search is None:
         shrink_text(problem)
-        search = _start(problem, standing)
-    if search is None:
         return
-    if standing.is_broken:
-        _leap(search)
-    _descend(search)
-    _take_detours(search)
-    _polish(search)
-    _normalise(search)
-    if standing.command is None or search.style.header:
+    if not (standing.is_broken and _leap(search)):
+        _descend(search)
+        _take_detours(search)
+        _polish(search)
+    _plain_misses(search)
+    if isinstance(search.style, Layout):
+        _respell(search, search.style)
         shrink_text(problem)
+    else:
+        _normalise(search)
+        if standing.command is None:
+            shrink_text(problem, by_bytes=False)
 
 
-def _start(problem: Problem, standing: Standing) -> Search | None:
-    """A search in the most normal style in which the program still fails, if there is any."""
+def _start_in_normal_form(problem: Problem, standing: Standing) -> Search | None:
     program = parse(problem.best, standing.dialect)
     if program is None or len({statement.name for statement in program}) < len(program):
         return None
-    draft = Draft(tuple(statement._replace(line=0) for statement in program), standing)
-    lines = standing.dialect.decode(problem.best).splitlines(keepends=True)
-    header = "".join(itertools.takewhile(lambda line: line.startswith("#") and line.endswith("\n"), lines))
+    draft = Draft(without_lines(program), standing)
     normal = Style(fixed_names=frozenset({RESULT} if draft.is_result(RESULT) else ()))
-    plain = normal._replace(closes_slots=False, inlines_lists=False)
-    for style in (
-        normal,
-        normal._replace(header=header),
-        plain,
-        plain._replace(renames=False, header=header),
-    ):
+    for style in (normal, normal._replace(closes_slots=False, inlines_lists=False)):
         if problem.fails(style.text(program, standing.dialect)):
             return Search(problem, draft, style, Expectations(draft))
     return None
 
 
-def _leap(search: Search) -> None:
-    """A compiler that misses a rule mostly misses it everywhere, so let the oracle alone shrink first."""
+def _start_as_written(problem: Problem, standing: Standing) -> Search | None:
+    found = read_layout(problem.best, standing.dialect)
+    if found is None:
+        return None
+    draft = Draft(without_lines(found[0]), standing)
+    return Search(problem, draft, found[1], Expectations(draft))
+
+
+def _respell(search: Search, layout: Layout) -> None:
+    """Give each statement its normal spelling, unless the failure hangs on its own."""
+    program = search.draft.program
+    for statement in program if len(program) <= BULKY else ():
+        plainer = layout.without(statement.name)
+        text = plainer.text(program, search.draft.dialect)
+        if search.problem.fails(text):
+            search.problem.prefer(text)
+            layout = plainer
+
+
+def _leap(search: Search) -> bool:
+    """A compiler that misses a rule mostly misses it everywhere, so let the oracle alone shrink first.
+
+    Goes as far along that path as the failure lasts, and says whether that was all the way.
+    """
     rehearsal = Search(search.problem.rehearsal(), search.draft, search.style, search.expectations)
     _descend(rehearsal)
-    rehearsal.exhaust(numbers.simplify_numbers)
+    _polish(rehearsal)
     path = rehearsal.history
     reached, lost = 0, len(path)
     step = lost - 1
@@ -138,6 +159,7 @@ def _leap(search: Search) -> None:
         else:
             lost = step
         step = (reached + lost) // 2
+    return reached == len(path) - 1
 
 
 def _descend(search: Search) -> None:
@@ -172,6 +194,8 @@ def _trim(search: Search) -> None:
 
 
 def _try_rare_passes(search: Search) -> None:
+    while search.attempt(plain.use_integers(search.draft)):
+        pass
     for edits_of in _RARE:
         search.exhaust(edits_of)
 
@@ -189,7 +213,10 @@ def _take_detours(search: Search) -> None:
 def _polish(search: Search) -> None:
     """Simplify the numbers, and end only when no statement can go from the program as it then is."""
     while True:
-        search.exhaust(numbers.simplify_numbers)
+        if len(search.draft.program) > MANY_NUMBERS:
+            search.attempt(numbers.settle_all(search.draft))
+        if len(search.draft.program) <= BULKY:
+            search.exhaust(numbers.simplify_numbers)
         while search.attempt(numbers.simplify_repeated(search.draft)):
             pass
         search.exhaust(memory.simplify_storage)
@@ -197,9 +224,18 @@ def _polish(search: Search) -> None:
         search.forget()
         for edits_of in _REMOVALS:
             search.exhaust(edits_of)
+        while roots.delete_one_statement(search):
+            pass
         if search.draft is before:
             return
         _descend(search)
+
+
+def _plain_misses(search: Search) -> None:
+    plainest = search.expectations.plainest()
+    program = plainest.restore(search.draft)
+    if len(program) <= len(search.draft.program) and search.try_program(program):
+        search.expectations = plainest
 
 
 def _normalise(search: Search) -> None:

@@ -16,13 +16,12 @@ class Style(NamedTuple):
     renames: bool = True
     closes_slots: bool = True
     inlines_lists: bool = True
-    header: str = ""
     fixed_names: frozenset[str] = frozenset()
 
     def text(self, program: Program, dialect: Dialect) -> bytes:
         if self.closes_slots:
             program = with_slots(program, sorted(slots_of(program)))
-        return (self.header + dialect.format(renamed(program, self._names(program)))).encode()
+        return dialect.format(renamed(program, self._names(program))).encode()
 
     def _names(self, program: Program) -> dict[Operand, str]:
         uses = Counter(name for statement in program for name in statement.references)

@@ -39,11 +39,9 @@ class Problem:
         self._outcomes = {_digest(source): True}
         self._admitted = {_digest(source): True}
 
-    def rehearsal(self, on_progress: Callable[[bytes], object] | None = None) -> "Problem":
+    def rehearsal(self) -> "Problem":
         """The same problem, as if every candidate that the filters admit failed the test."""
-        return Problem(
-            self.best, self.dialect, lambda _: [True], self.admits, self._should_stop, on_progress, 1
-        )
+        return Problem(self.best, self.dialect, lambda _: [True], self.admits, self._should_stop)
 
     def check_budget(self) -> None:
         if self._should_stop is not None and self._should_stop():

@@ -8,6 +8,7 @@ from oracle.program import Program, Statement
 from shrinker.asserts import Expectations
 from shrinker.draft import Draft
 from shrinker.edit import Edit, apply
+from shrinker.layout import Layout
 from shrinker.printing import Style
 from shrinker.problem import Problem
 from shrinker.size import size_of
@@ -29,7 +30,9 @@ class _Candidate(NamedTuple):
 
 
 class Search:
-    def __init__(self, problem: Problem, draft: Draft, style: Style, expectations: Expectations) -> None:
+    def __init__(
+        self, problem: Problem, draft: Draft, style: Style | Layout, expectations: Expectations
+    ) -> None:
         self.problem = problem
         self.style = style
         self.expectations = expectations

@@ -12,6 +12,7 @@ from oracle.program import Program, Statement
 Size = tuple[int, ...]
 
 _SUGAR = family("sugar")
+OTHER_ARITHMETIC = frozenset({"mul", "max", "xor", "shl", "div", "mod", "sub", "fdiv"})
 # An edge value reads more easily than an arbitrary large one, and less easily than a small one.
 _EDGE_COST = 1000
 
@@ -37,9 +38,11 @@ def size_of(program: Program) -> Size:
         len(program),
         sum(s.attrs.url is not None for s in program),
         sum(s.op in _SUGAR or s.op == "alloc" for s in program),
+        _oddity(program),
         sum(len(s.operands) + _extent(s) for s in program),
         sum(len(s.references) for s in program),
         sum(literal_cost(item) for s in program for item in _literals(s)),
+        sum(s.attrs.slot or 0 for s in program if s.op == "param"),
     )
 
 
@@ -54,6 +57,13 @@ def literal_cost(item: Literal) -> int:
     if value == int(value) and abs(value) <= MAX:
         return 2 * abs(int(value)) - 1 + is_negative
     return int(10 ** (len(str(item)) - 2)) + is_negative
+
+
+def _oddity(program: Program) -> int:
+    """How far a program is from adding integers."""
+    dtypes = {s.attrs.dtype or "i32" for s in program}
+    dtypes.update(item.dtype for s in program for item in s.operands if isinstance(item, Literal))
+    return len(dtypes - {"i32"}) + sum((s.attrs.op or s.op) in OTHER_ARITHMETIC for s in program)
 
 
 def _literals(statement: Statement) -> list[Literal]:

@@ -22,6 +22,7 @@ QUICK_STEPS = 20_000
 class Opinion(NamedTuple):
     verdict: str
     rule: str | None = None
+    is_well_formed: bool = True
 
 
 _NO_OPINION = Opinion("refused")
@@ -37,6 +38,9 @@ class Standing:
         if self.opinion == _NO_OPINION:
             self.step_limit = limits.STEPS.most
             self.opinion, graph = self._examine(source, dialect)
+        elif self.opinion.verdict == "overbudget":
+            # No value decides such a verdict.
+            self.step_limit = 0
         used = self._features(source, graph)
         self.features = used | features_up_to(dialect, week_of(used, dialect))
         rule = self.opinion.rule
@@ -56,6 +60,8 @@ class Standing:
     def is_shared_by(self, candidate: bytes) -> bool:
         if self.command is None:
             return True
+        if self.opinion.verdict == "overbudget" and self._is_within_budget(candidate):
+            return False
         opinion, graph = self._examine(candidate, self.dialect)
         if opinion != self.opinion or not self._features(candidate, graph) <= self.features:
             return False
@@ -68,13 +74,13 @@ class Standing:
         try:
             if self.command in ("run", None):
                 judgement = judge(source, dialect, self.folder, self.step_limit)
-                return Opinion(judgement.verdict, judgement.rule), judgement.graph
+                return Opinion(judgement.verdict, judgement.rule, judgement.well_formed), judgement.graph
             graph = read(source, dialect, self.folder)
             if self.command == "simplify":
                 return Opinion("pass" if RESULT in graph.names else "no result"), graph
             return self._rendered(graph), graph
         except Invalid as error:
-            return Opinion("invalid", error.diagnostic.rule), None
+            return Opinion("invalid", error.diagnostic.rule, False), None
         except limits.Refused:
             return _NO_OPINION, None
         except (LookupError, ValueError):
@@ -82,6 +88,15 @@ class Standing:
             if dialect is self.dialect:
                 raise
             return Opinion("invalid", "meaningless"), None
+
+    def _is_within_budget(self, source: bytes) -> bool:
+        """Tells without running the program, which takes seconds just inside the budget."""
+        try:
+            self.dialect.admit_test(source)
+            self.dialect.finish_test(self.dialect.decode(source), read(source, self.dialect, self.folder))
+        except (Invalid, limits.Refused):
+            return False
+        return True
 
     def _rendered(self, graph: Graph) -> Opinion:
         outputs = run_outputs(flatten(graph), step_limit=self.step_limit)

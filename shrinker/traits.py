@@ -69,7 +69,8 @@ def _is_own_fault(graph: Graph, references: list[str]) -> bool:
 
 
 def _node_traits(node: Node) -> Iterator[str]:
-    if node.primitive:
+    # Adding integers is how a loop moves an offset or accumulates, whatever its bug is.
+    if node.primitive and not (node.primitive == "add_i32" and node.open):
         yield "detach" if node.op == "detach" else node.primitive
     if node.op == "reduce" or node.op in _NOTABLE_OPS:
         yield node.op

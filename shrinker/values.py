@@ -1,5 +1,6 @@
 """What each statement computes, as far as that can be told even in a broken program."""
 
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -41,16 +42,24 @@ def sample_values(graph: Graph, step_limit: int) -> Samples:
     if sum(node.size for node in graph.nodes) > limits.ELEMENTS.most:
         return samples
     with suppress(*_NO_MEANING):
-        _sample_pure(graph, samples)
+        _sample_pure(graph, samples, step_limit)
     if any(node.has_memory for node in graph.nodes):
         with suppress(*_NO_MEANING):
             _sample_memory(graph, samples, step_limit)
     return samples
 
 
-def _sample_pure(graph: Graph, samples: Samples) -> None:
+def _sample_pure(graph: Graph, samples: Samples, step_limit: int) -> None:
     machine = Machine()
-    machine.observer = _recorder(machine, samples)
+    record = _recorder(machine, samples)
+    # The machine's own limit covers loops, and nested calls can take as long.
+    limit, steps = limits.Limit(step_limit + len(graph.nodes), limits.STEPS.what), itertools.count()
+
+    def record_within_limit(node: Node, value: Array, active: Array) -> None:
+        limit.enforce(next(steps))
+        record(node, value, active)
+
+    machine.observer = record_within_limit
     pure = [node for node in graph.nodes if node.kind == "value" and not (node.has_memory or node.open)]
     machine.evaluate([node for node in pure if not node.params])
 

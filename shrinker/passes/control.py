@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from oracle.interpreter.arrays import to_literals
 from oracle.literals import i32, literal
 from oracle.program import Operand, Statement
+from shrinker import spell
 from shrinker.draft import Draft
 from shrinker.edit import Edit, change, forward, with_operand
 
@@ -24,6 +25,23 @@ def shorten_loop(draft: Draft, statement: Statement) -> Iterator[Edit]:
         for fewer in dict.fromkeys((1, 2, trips // 2, trips - 1)):
             if 0 < fewer < trips:
                 yield {statement.name: (with_operand(statement, 0, i32(fewer)),)}
+
+
+def peel_loop(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Run all iterations but the last in the oracle, and start from the memory that they leave."""
+    name, counter = statement.name, draft.node(statement.name)
+    if statement.op != "range" or counter is None or not draft.values(name):
+        return
+    last = to_literals(draft.values(name)[-1])[0]
+    shorter = tuple(with_operand(s, 0, last) if s is statement else s for s in draft.program)
+    peeled = Draft(shorter, draft.standing)
+    edit: dict[str, spell.Statements] = {name: (forward(name, last),)}
+    for after in draft.graph.nodes:
+        if after.op == "after" and after.args[1].args[-1] is counter and peeled.values(after.name):
+            start = after.args[0].name
+            edit[start] = (spell.as_buffer(draft, start, peeled.values(after.name)[-1], start),)
+    if len(edit) > 1:
+        yield edit
 
 
 def inline_call(draft: Draft, statement: Statement) -> Iterator[Edit]:

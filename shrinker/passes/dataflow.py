@@ -118,13 +118,3 @@ def fold_one_use(draft: Draft, statement: Statement) -> Iterator[Edit]:
         if statement.op != "end" and (len(draft.users[operand]) > 1 or statement.operands.count(operand) > 1):
             value = to_literals(_likely_values(draft, operand)[0])[0]
             yield {statement.name: (with_operand(statement, position, value),)}
-
-
-def delete(draft: Draft, statement: Statement) -> Iterator[Edit]:
-    """Drop a statement with its users, and then with nothing else at all."""
-    name = statement.name
-    if draft.users[name]:
-        return
-    yield {name: ()}
-    for operand in dict.fromkeys(statement.references[:MOST_STAND_INS]):
-        yield {name: (forward(name, operand),)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
 from oracle.literals import Literal, i32, literal
-from oracle.program import Statement
+from oracle.program import Operand, Statement
 from shrinker import spell
 from shrinker.draft import Draft
 from shrinker.edit import Edit, change, forward, with_operand
@@ -52,7 +52,10 @@ def simplify_view(draft: Draft, statement: Statement) -> Iterator[Edit]:
     parent, offset = node.args
     if parent.is_view:
         outer = parent.args[1].literal
-        start = i32(outer.bits + offset.literal.bits) if outer and offset.literal else statement.operands[1]
+        if outer and offset.literal:
+            start: Operand = i32(outer.bits + offset.literal.bits)
+        else:
+            start = statement.operands[1] if offset.literal is None else outer or parent.args[1].name
         yield {statement.name: (statement._replace(operands=(parent.args[0].name, start)),)}
     if parent.op == "after":
         yield {statement.name: (with_operand(statement, 0, parent.args[0].name),)}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from oracle.literals import MAX, MIN, Literal, f32, literal
+from oracle.literals import MAX, MIN, Literal, f32, i32, literal
 from oracle.program import Operand, Statement
 from shrinker.draft import Draft
 from shrinker.edit import Edit, change
@@ -36,7 +36,9 @@ def simplify_numbers(draft: Draft, statement: Statement) -> Iterator[Edit]:
         for items in _variants(data):
             yield change(statement, data=items)
     for operands in _variants(statement.operands):
-        yield {statement.name: (statement._replace(operands=operands),)}
+        # A loop that never runs is a case of its own, and no simpler than one that runs once.
+        if statement.op != "range" or operands != (i32(0),):
+            yield {statement.name: (statement._replace(operands=operands),)}
 
 
 def simplify_repeated(draft: Draft) -> Iterator[Edit]:
@@ -50,8 +52,21 @@ def simplify_repeated(draft: Draft) -> Iterator[Edit]:
                 yield {
                     s.name: (s._replace(operands=tuple(rung if x == item else x for x in s.operands)),)
                     for s in draft.program
-                    if item in s.operands
+                    if item in s.operands and (s.op != "range" or rung.bits)
                 }
+
+
+def settle_all(draft: Draft) -> Iterator[Edit]:
+    """Make every number 0, or else 1, at once."""
+    for number in (0, 1):
+        edit = {}
+        for statement in draft.program:
+            if statement.op != "range":
+                operands = (
+                    literal(x.dtype, number) if isinstance(x, Literal) else x for x in statement.operands
+                )
+                edit[statement.name] = (statement._replace(operands=tuple(operands)),)
+        yield edit
 
 
 def _variants(items: Sequence[Operand]) -> Iterator[tuple[Operand, ...]]:

@@ -39,6 +39,20 @@ def drop_roots(search: Search) -> None:
             length //= 2
 
 
+def drop_root(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    if not draft.users[statement.name]:
+        yield {statement.name: ()}
+
+
+def delete_one_statement(search: Search) -> bool:
+    """Delete a root and nothing else, for a failure that needs a value and not its use."""
+    program = search.draft.program
+    for name in search.draft.roots[-MOST_QUESTIONS:]:
+        if search.try_program(tuple(statement for statement in program if statement.name != name)):
+            return True
+    return False
+
+
 def move_roots_upstream(search: Search) -> None:
     for position in range(MOST_ROOTS if len(search.draft.roots) <= MOST_ROOTS else 0):
         _bisect(search, position)
@@ -161,6 +175,9 @@ def _free_places(draft: Draft, name: str, value: Node) -> list[Node]:
     """Memory that the value's cone already names, and that the value could overwrite."""
     nodes = [node for statement in draft.cone([name]) if (node := draft.node(statement.name)) is not None]
     taken = {node.version for node in nodes if node.op == "store"}
+    if not any(node.op == "store" and node.version.op == "after" for node in draft.graph.nodes):
+        # A second store to one buffer would be a feature that the program does not have.
+        taken.update(node for node in nodes if node.op == "after")
     wanted = ("memory", value.dtype, (value.size,) if value.shape else ())
     fitting = [node for node in nodes if node.type == wanted and not node.open]
     return [node for node in fitting if node.version not in taken and node.storage.op == "buffer"]

@@ -1,0 +1,17 @@
+from oracle.dialects import get_dialect
+from oracle.literals import MAX, i32
+from shrinker import count_statements
+from shrinker.size import literal_cost
+
+
+def test_a_list_counts_only_where_it_is_a_node():
+    assert count_statements(b"%x = expand 1 [2] %t = assert %x [1 1]", get_dialect("bracket")) == 3
+
+
+def test_text_that_does_not_parse_counts_by_lines_of_code():
+    assert count_statements(b"# note\n\n%a = what\n\xff\n", get_dialect("classic")) == 2
+
+
+def test_small_numbers_come_before_edge_values_and_those_before_arbitrary_ones():
+    numbers = [i32(number) for number in (0, 1, -1, 2, MAX, 123456)]
+    assert sorted(numbers[::-1], key=literal_cost) == numbers
