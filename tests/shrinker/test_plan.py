@@ -55,7 +55,7 @@ def test_a_failing_assert_keeps_its_near_miss():
     def is_one_ulp_off_at_the_end(text):
         graph = read(text, CLASSIC)
         left, right = ([item.literal for item in side.args] for side in graph.asserts[0][1].args)
-        if len(left) < 2 or len(left) != len(right) or None in right:
+        if len(left) < 2 or len(left) != len(right) or None in right or b"." not in text:
             return False
         return left[0] == right[0] and (not left[-1] or right[-1].bits - left[-1].bits == 1)
 

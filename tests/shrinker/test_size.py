@@ -13,5 +13,5 @@ def test_text_that_does_not_parse_counts_by_lines_of_code():
 
 
 def test_small_numbers_come_before_edge_values_and_those_before_arbitrary_ones():
-    numbers = [i32(number) for number in (0, 1, -1, 2, MAX, 123456)]
-    assert sorted(numbers[::-1], key=literal_cost) == numbers
+    costs = [literal_cost(i32(number)) for number in (0, 1, -1, 2, MAX, 123456)]
+    assert costs == sorted(set(costs))
