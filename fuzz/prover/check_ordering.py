@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fuzz.prover.prover import Disagreement, Prover
+from fuzz.prover.prover import THOROUGH, Disagreement, Prover
 from oracle.diagnostics import Invalid
 from oracle.flatten import flatten
 from oracle.graph import Graph, Home, Node, slot_of
@@ -37,7 +37,8 @@ def name_events(events: Iterable[Node]) -> str:
 
 
 def confirm_cycle(graph: Graph, prover: Prover) -> list[Disagreement]:
-    answers = prover.ask_all([timeline.query() for timeline in in_doubt(whole_ordering(graph))])
+    # These queries are linear, so only a vast block needs more than the usual rlimit.
+    answers = prover.ask_all([timeline.query() for timeline in in_doubt(whole_ordering(graph))], THOROUGH)
     if all(answer.status == "sat" for answer in answers):
         return [Disagreement("cycle", "the checker sees a cycle, and Z3 finds an order for every block")]
     prover.stats["cycles_confirmed"] += any(answer.status == "unsat" for answer in answers)
