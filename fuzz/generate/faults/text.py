@@ -184,6 +184,7 @@ def const_as_an_op(p: Patch) -> None:
 
 def undefined_name(p: Patch) -> None:
     line = victim(p, f"{BINARY} where cast stack index call load store after range end reduce stage")
+    p.require(line.operands)
     at = p.choices.below(len(line.operands))
     names = [f"%{p.fresh_name()}", line.name]
     if line.operands[at].startswith("%"):
