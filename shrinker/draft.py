@@ -29,7 +29,9 @@ class Draft:
         users: dict[str, list[Statement]] = {name: [] for name in self.statements}
         for statement in self.program:
             for name in dict.fromkeys(statement.references):
-                users.setdefault(name, []).append(statement)
+                # A use above the definition is a fault, and does not keep the definition alive.
+                if self.positions.get(name, len(self.program)) < self.positions[statement.name]:
+                    users[name].append(statement)
         return users
 
     @cached_property

@@ -34,6 +34,7 @@ def apply(draft: Draft, edit: Edit) -> Program:
     for old in draft.program:
         for statement in edit.get(old.name, (old,)):
             rewriter.add(statement)
+        rewriter.passed.add(old.name)
     roots = {rewriter.root_for(name) for name in draft.roots}
     program = prune(tuple(rewriter.kept.values()), {name for name in roots if name is not None}, draft)
     if RESULT in rewriter.targets and draft.is_result(RESULT):
@@ -76,6 +77,7 @@ class _Rewriter:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.kept: dict[str, Statement] = {}
+        self.passed: set[Operand] = set()
         self.targets: dict[Operand, Operand] = {}
         self._open: dict[Operand, frozenset[str]] = {}
         self._storage: dict[Operand, Operand] = {}
@@ -106,7 +108,7 @@ class _Rewriter:
         return None if is_spent_chain else target
 
     def _is_gone(self, operand: Operand) -> bool:
-        return operand in self.draft.statements and operand not in self.kept
+        return operand in self.passed and operand not in self.kept
 
     def _keep(self, statement: Statement) -> None:
         name, op, operands = statement[:3]
@@ -131,7 +133,10 @@ class _Rewriter:
 
     def _was_unused(self, name: str, counter: Operand) -> bool:
         """An end that ignored its range from the start is the fault of a broken program, and must stay."""
-        if not self.draft.standing.is_broken or counter not in self.kept:
+        written = self.draft.statements.get(name)
+        if not self.draft.standing.is_broken or written is None or written.operands[-1:] != (counter,):
+            return False
+        if self._is_gone(counter):
             return False
         node = self.draft.node(name)
         return node is None or not any(node.args[-1] in effect.open for effect in node.args[:-1])

@@ -19,13 +19,13 @@ from shrinker.text import shrink_text
 
 # Each tier runs only when those before it have nothing left.
 _CUTS: tuple[Pass, ...] = (
-    dataflow.fold,
     control.inline_call,
     memory.splice_store,
     control.fix_counter,
 )
 _TRIMS: tuple[Pass, ...] = (
     dataflow.bypass,
+    dataflow.fold,
     dataflow.inline_name,
     roots.drop_root,
     memory.simplify_view,
@@ -43,6 +43,7 @@ _RARE: tuple[Pass, ...] = (
     dataflow.fold_one_use,
     sugar.expand_sugar,
     plain.use_add,
+    plain.use_counter,
 )
 _REMOVALS: tuple[Pass, ...] = (roots.drop_root, memory.splice_store, dataflow.bypass)
 # These make a program larger, and may let it get smaller than before.
@@ -179,9 +180,9 @@ def _bisect(search: Search) -> None:
 
 
 def _cut(search: Search) -> None:
+    dataflow.fold_by_halves(search)
+    memory.splice_stores(search)
     for edits_of in _CUTS:
-        if edits_of is memory.splice_store:
-            memory.splice_stores(search)
         search.exhaust(edits_of)
 
 

@@ -21,6 +21,8 @@ RETRY_SHARE = 0.6
 # A program that stays larger than this needs its bulk, so passes only sample it, and stay linear.
 BULKY = 60
 MISSES_PER_STRIDE = 4
+# A bisection stops here, and leaves the rest to the passes that go one statement at a time.
+MOST_QUESTIONS = 48
 
 
 class _Candidate(NamedTuple):
@@ -99,7 +101,7 @@ class Search:
 
     def _candidates(self, edits: Iterable[Edit]) -> Iterator[_Candidate]:
         for edit in edits:
-            key = tuple((self.draft.statements.get(name), new) for name, new in edit.items())
+            key = self._key(edit)
             if len(self.draft.program) > self._lost.get(key, float("inf")) * RETRY_SHARE:
                 continue
             self.problem.check_budget()
@@ -108,6 +110,14 @@ class Search:
                 text = self.text(program)
                 if self.problem.admits(text):
                     yield _Candidate(program, text, key)
+
+    def _key(self, edit: Edit) -> Hashable:
+        """The same for one edit in two drafts, though a fresh slot has another number in each."""
+        old = [self.draft.statements[name] for name in edit]
+        new = [
+            s._replace(attrs=s.attrs._replace(slot=None)) for statements in edit.values() for s in statements
+        ]
+        return (*old, *new)
 
     def _attempt(self, candidates: Iterator[_Candidate]) -> bool:
         # Batches grow as misses mount: what follows a success in its batch is wasted.

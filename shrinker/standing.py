@@ -4,15 +4,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oracle import limits
-from oracle.check import read
+from oracle.check import Checker, read
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.features import features_in, features_of, features_up_to, week_of
 from oracle.flatten import flatten
 from oracle.graph import Graph
 from oracle.interpreter.run import run_outputs
+from oracle.rules import RULES
 from oracle.verdict import judge
 from shrinker.size import parse
+from shrinker.values import MEANINGLESS
 
 RESULT = "out"
 # An edit can turn a short loop into a very long one, which is not worth waiting for.
@@ -46,7 +48,8 @@ class Standing:
         rule = self.opinion.rule
         is_liftable = rule in dialect.node_rules or rule in dialect.graph_rules
         self.lifted = dialect.without(rule) if rule and is_liftable else dialect
-        self._has_one_fault = is_liftable and self._examine(source, self.lifted)[0].rule is None
+        self._has_one_fault = is_liftable and not self._has_second_fault(source)
+        self._mistyped_op = self._first_refused(source) if rule and RULES[rule].stage == "types" else None
         self._is_whole_test = self.needs_one_assert and rule is not None and self._feeds_one_assert(source)
 
     @property
@@ -65,8 +68,11 @@ class Standing:
         opinion, graph = self._examine(candidate, self.dialect)
         if opinion != self.opinion or not self._features(candidate, graph) <= self.features:
             return False
+        # Any op can break a rule of types, and a compiler checks each of them in another place.
+        if self._mistyped_op is not None and self._first_refused(candidate) != self._mistyped_op:
+            return False
         # A second fault would let a compiler that misses the first reject the program all the same.
-        if self._has_one_fault and self._examine(candidate, self.lifted)[0].rule is not None:
+        if self._has_one_fault and self._has_second_fault(candidate):
             return False
         return not self._is_whole_test or self._feeds_one_assert(candidate)
 
@@ -83,11 +89,14 @@ class Standing:
             return Opinion("invalid", error.diagnostic.rule, False), None
         except limits.Refused:
             return _NO_OPINION, None
-        except (LookupError, ValueError):
+        except MEANINGLESS:
             # With a rule lifted, the oracle can meet a program that has no meaning.
             if dialect is self.dialect:
                 raise
             return Opinion("invalid", "meaningless"), None
+
+    def _has_second_fault(self, source: bytes) -> bool:
+        return self._examine(source, self.lifted)[0].rule in self.dialect.rules
 
     def _is_within_budget(self, source: bytes) -> bool:
         """Tells without running the program, which takes seconds just inside the budget."""
@@ -109,6 +118,15 @@ class Standing:
             return features_in(source, self.dialect) if graph is None else features_of(graph)
         except limits.Refused:
             return frozenset()
+
+    def _first_refused(self, source: bytes) -> str | None:
+        checker = Checker(self.dialect, self.folder)
+        for statement in parse(source, self.dialect) or ():
+            try:
+                checker.add(statement)
+            except (Invalid, limits.Refused):
+                return statement.op
+        return None
 
     def _feeds_one_assert(self, source: bytes) -> bool:
         program = parse(source, self.dialect)

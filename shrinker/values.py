@@ -19,7 +19,8 @@ from oracle.schedule import schedule
 # How many of the values that a node takes in a loop or in calls are kept, beside the last.
 SAMPLES = 4
 # The interpreter assumes rules that a broken program does not keep.
-_NO_MEANING = (Invalid, limits.Refused, LookupError, ValueError)
+MEANINGLESS = (LookupError, TypeError, ValueError)
+_NO_MEANING = (Invalid, limits.Refused, *MEANINGLESS)
 
 Samples = dict[Node, list[Array]]
 

@@ -1,5 +1,6 @@
 """Replace a value by what it computes, by an input, or by a value that it is made from."""
 
+import itertools
 from collections.abc import Iterator
 
 from oracle.interpreter.arrays import Array, to_literals
@@ -8,11 +9,13 @@ from oracle.program import Attrs, Operand, Statement
 from shrinker import spell
 from shrinker.draft import Draft
 from shrinker.edit import Edit, forward, with_operand
-from shrinker.search import BULKY, Search
+from shrinker.search import BULKY, MOST_QUESTIONS, Search
 
 # A longer vector is folded into a buffer, or not at all.
 LONGEST_STACK = 64
 MOST_STAND_INS = 3
+# Of more operands than this, only the first and the last are dropped singly.
+FEW_OPERANDS = 8
 _PLAIN = ("const", "param", "buffer", "alloc", "range")
 
 
@@ -31,6 +34,42 @@ def inline_name(draft: Draft, statement: Statement) -> Iterator[Edit]:
         yield {statement.name: (forward(statement.name, node.literal),)}
     elif node is not None and node.name != statement.name:
         yield {statement.name: (forward(statement.name, node.name),)}
+
+
+def fold_by_halves(search: Search) -> None:
+    """Fold the upstream half of what might go. A value that the failure needs spares all its users a try."""
+    needed: set[str] = set()
+    settled: set[str] = set()
+    length = None
+    for _ in range(MOST_QUESTIONS):
+        draft = search.draft
+        suspects = [s for s in _foldable(draft, needed) if s.name not in settled]
+        if not suspects:
+            return
+        length = length or (len(suspects) + 1) // 2
+        group = suspects[:length]
+        if len(group) == 1:
+            edits = list(fold(draft, group[0]))
+        else:
+            edits = [{s.name: edit[s.name] for s in group for edit in itertools.islice(fold(draft, s), 1)}]
+        outcome = search.attempt_one(edits)
+        if outcome is False and len(group) == 1 and not search.attempt(edits):
+            needed.add(group[0].name)
+        if outcome or len(group) == 1:
+            settled.update(statement.name for statement in group)
+        length = len(group) // 2
+
+
+def _foldable(draft: Draft, needed: set[str]) -> Iterator[Statement]:
+    """Adds the users of what is `needed` to it, and leaves them out."""
+    for statement in draft.program:
+        node = draft.node(statement.name)
+        if statement.name in needed or needed.intersection(statement.references):
+            needed.add(statement.name)
+        elif node is not None and statement.op not in _PLAIN and draft.users[statement.name]:
+            is_literal = statement.op in ("stack", "list") and not statement.references
+            if (node.kind == "value" and not is_literal) or (node.op == "after" and not node.open):
+                yield statement
 
 
 def fold(draft: Draft, statement: Statement) -> Iterator[Edit]:
@@ -104,8 +143,10 @@ def drop_operands(draft: Draft, statement: Statement) -> Iterator[Edit]:
             yield {name: (statement._replace(operands=part),)}
     if op == "call" and len(operands) > 2:
         yield {name: (statement._replace(operands=operands[:1]),)}
-    if 1 < len(operands) <= LONGEST_STACK:
-        for position in reversed(range(len(operands))):
+    if len(operands) > 1:
+        for position in (
+            range(len(operands))[::-1] if len(operands) <= FEW_OPERANDS else (len(operands) - 1, 0)
+        ):
             yield {name: (with_operand(statement, position),)}
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from oracle.graph import Type
 from oracle.literals import Literal, i32
 from oracle.program import Operand, Statement
 from shrinker.draft import Draft
@@ -52,7 +53,18 @@ def use_add(draft: Draft, statement: Statement) -> Iterator[Edit]:
     else:
         return
     yield {statement.name: (added,)}
-    short = [s for s in draft.program if s.op == "range" and s.operands == (i32(TELLING_TRIPS - 1),)]
-    if short:
-        longer = {s.name: (s._replace(operands=(i32(TELLING_TRIPS),)),) for s in short}
+    if longer := _longer_loops(draft):
         yield {statement.name: (added,), **longer}
+
+
+def use_counter(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    """Put a loop's counter for a value that only has to change from trip to trip."""
+    node = draft.node(statement.name)
+    if node is not None and statement.op != "range" and node.type == Type("value", "i32"):
+        for counter in sorted(node.open, key=lambda counter: counter.id):
+            yield {statement.name: (forward(statement.name, counter.name),), **_longer_loops(draft)}
+
+
+def _longer_loops(draft: Draft) -> Edit:
+    short = [s for s in draft.program if s.op == "range" and s.operands == (i32(TELLING_TRIPS - 1),)]
+    return {s.name: (s._replace(operands=(i32(TELLING_TRIPS),)),) for s in short}

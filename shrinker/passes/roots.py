@@ -9,14 +9,15 @@ from shrinker import spell
 from shrinker.asserts import subject_of
 from shrinker.draft import Draft
 from shrinker.edit import Edit, forward
-from shrinker.search import Search
+from shrinker.search import MOST_QUESTIONS, Search
 
 _OBSERVERS = {"run": ("assert",), "render": ("after",), "simplify": (), None: ("assert", "after")}
 # With more roots than this left, the failure is about their number and not about one value.
 MOST_ROOTS = 4
 # Comparing or storing more than this makes a larger text than it saves.
 MOST_ELEMENTS = 4096
-MOST_QUESTIONS = 48
+# Many cones smaller than this are quicker to fold by halves than to observe one by one.
+LEAST_SHARE = 0.12
 
 
 def drop_dead_code(search: Search) -> None:
@@ -33,7 +34,7 @@ def drop_roots(search: Search) -> None:
         groups = [roots[start : start + length] for start in range(0, len(roots), length)]
         if len(groups) > MOST_QUESTIONS:
             return
-        if search.attempt(dict.fromkeys(group, ()) for group in reversed(groups)):
+        if search.attempt(_dropping(search.draft, group) for group in reversed(groups)):
             length = min(length, (len(search.draft.roots) + 1) // 2)
         else:
             length //= 2
@@ -41,7 +42,19 @@ def drop_roots(search: Search) -> None:
 
 def drop_root(draft: Draft, statement: Statement) -> Iterator[Edit]:
     if not draft.users[statement.name]:
-        yield {statement.name: ()}
+        yield _dropping(draft, [statement.name])
+
+
+def _dropping(draft: Draft, names: list[str]) -> Edit:
+    """An output takes its stores along, or a loop that another output keeps would still run them."""
+    edit: dict[str, spell.Statements] = dict.fromkeys(names, ())
+    if draft.standing.command == "render" and not draft.standing.is_broken:
+        for node in map(draft.node, names):
+            if node is not None and node.op == "after":
+                edit.update(
+                    {store.name: () for store in node.args[1].stores if store.storage is node.storage}
+                )
+    return edit
 
 
 def delete_one_statement(search: Search) -> bool:
@@ -66,7 +79,7 @@ def _bisect(search: Search, position: int) -> None:
         if position >= len(draft.roots):
             return
         root = draft.statements[draft.roots[position]]
-        for name in _most_telling(draft, root, cleared)[:MOST_QUESTIONS]:
+        for name in _worth_observing(draft, root, cleared):
             outcome = search.attempt_one(observations(draft, root, name))
             if outcome is None:
                 cleared.add(name)
@@ -78,7 +91,7 @@ def _bisect(search: Search, position: int) -> None:
             return
 
 
-def _most_telling(draft: Draft, root: Statement, cleared: set[str]) -> list[str]:
+def _worth_observing(draft: Draft, root: Statement, cleared: set[str]) -> list[str]:
     is_assert = root.op == "assert" and len(root.operands) == 2
     subject = subject_of(draft, root) if is_assert else root.name
     cones: dict[str, int] = {}
@@ -91,7 +104,9 @@ def _most_telling(draft: Draft, root: Statement, cleared: set[str]) -> list[str]
             cone |= 1 << len(suspects)
             suspects.append(statement.name)
         cones[statement.name] = cone
-    return sorted(suspects, key=lambda name: abs(2 * cones[name].bit_count() - len(suspects) - 1))
+    shares = {name: cones[name].bit_count() / (len(suspects) + 1) for name in suspects}
+    telling = [name for name in suspects if shares[name] >= LEAST_SHARE]
+    return sorted(telling, key=lambda name: abs(shares[name] - 0.5))[:MOST_QUESTIONS]
 
 
 def _is_telling(draft: Draft, statement: Statement) -> bool:

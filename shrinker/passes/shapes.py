@@ -90,11 +90,13 @@ def drop_axes(draft: Draft) -> Iterator[Edit]:
 def _as_scalar(draft: Draft, statement: Statement) -> spell.Statements | None:
     name, op, operands = statement[:3]
     node = draft.node(name)
+    if node is not None and node.is_view and node.shape == (1,):
+        return change(statement, shape=())[name]
     if node is None or not node.args or node.args[0].size > 1 or node.size > 1:
         return (
             change(statement, shape=None)[name] if op == "param" and statement.attrs.shape == (1,) else None
         )
-    if op in ("load", "store") and node.args[0].shape:
+    if op in ("load", "store") and node.args[0].shape and not node.args[0].is_view:
         cell = spell.first_cell(draft.fresh(str(operands[0]), "only"), operands[0])
         return cell, with_operand(statement, 0, cell.name)
     moves = ("stack", "list", "index", "expand", "reshape", "permute", "pad", "reduce", "shrink")

@@ -82,7 +82,8 @@ def test_a_broken_bracket_test_keeps_its_fault_under_the_assert():
     source = program("%i = index [1 9] 0; %x = index [1 2 3] %i; %y = mul %x 3; %t = assert %y 6")
     result = shrunk(source, has(), WEEK_1)
     assert judge(result.source, WEEK_1).rule == "index-unproven"
-    assert judge(result.source, WEEK_1.without("index-unproven")).rule is None
+    *_, fault, check = WEEK_1.parse(result.source.decode())
+    assert (fault.op, check.op, check.operands[0]) == ("index", "assert", fault.name)
     assert result.statements <= 5 and result.calls <= 3
 
 
@@ -181,7 +182,7 @@ def test_an_eager_test_sees_no_text_twice_and_no_batch_too_long():
 
     def test(candidates):
         batches.append(candidates)
-        return [b"xor" in text and b"add" in text for text in candidates]
+        return [b"xor" in text and text.count(b"add") > 3 for text in candidates]
 
     result = shrink(chain(40), CLASSIC, test, batch_size=2)
     texts = [text for batch in batches for text in batch]

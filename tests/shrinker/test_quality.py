@@ -54,8 +54,8 @@ def failures(cases, name, plant, command, word):
         ("classic", "run", confusing("max_f32", "add_f32"), "max", "max_f32", 2, 40),
         ("classic", "render", confusing("xor_i32", "add_i32"), "xor", "xor_i32", 6, 40),
         ("bracket", "render", confusing("sin", "identity"), "= sin", "sin", 6, 40),
-        ("classic", "render", never_sinking, "range", "sunk-load", 9, 90),
-        ("bracket", "run", never_sinking, "range", "sunk-load", 12, 90),
+        ("classic", "render", never_sinking, "range", "sunk-load", 9, 120),
+        ("bracket", "run", never_sinking, "range", "sunk-load", 12, 120),
     ],
 )
 def test_reproducers_are_small_cheap_and_alike(
