@@ -2,22 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from fuzz.cli.files import load
 from fuzz.errors import SetupError
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.limits import Refused
 from oracle.ops import LAST_WEEK
 
-if TYPE_CHECKING:
-    from oracle.dialect import Dialect
-
 CHECKS_DISAGREE = 3
 
 
-@click.command()
+@click.command(epilog="Example: fuzz prove kernel.uir --refine")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 @click.option(
     "--dialect", "dialect_name", type=click.Choice(DIALECT_NAMES), help="The dialect to prove or read."
@@ -52,7 +49,9 @@ def _prove_rules(dialect_names: list[str], week: int, as_json: bool) -> bool:
 def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> bool:
     from fuzz.prover import THOROUGH, Prover, prove_program, show
 
-    data, dialect = _load(file, dialect_name, week)
+    (data, _), dialect, assumption = load(file, dialect_name, week)
+    if assumption is not None:
+        click.echo(assumption, err=True)
     try:
         with Prover(THOROUGH) as prover:
             report = prove_program(data, dialect, prover, file.parent)
@@ -63,10 +62,3 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
     else:
         click.echo(f"{file}: {show.report_as_text(report, refine)}")
     return not report.disagreements
-
-
-def _load(file: Path, dialect_name: str | None, week: int) -> tuple[bytes, "Dialect"]:
-    try:
-        return file.read_bytes(), get_dialect(dialect_name or DIALECT_NAMES[0], week)
-    except OSError as error:
-        raise SetupError(f"cannot read {file} ({error.strerror}): check the path") from None

@@ -19,7 +19,7 @@ def has_limits(draft: Draft) -> bool:
     return "bad-limits" in draft.dialect.rules
 
 
-def _takes_vectors(draft: Draft) -> bool:
+def takes_vectors(draft: Draft) -> bool:
     # A dialect with a week 1 mode allows only scalars there.
     return "later-week" not in draft.dialect.rules
 
@@ -41,7 +41,7 @@ def declare_param(draft: Draft, slot: int, model: Node) -> Node:
 
 def _argument(draft: Draft) -> Node:
     choices = draft.choices
-    shape = (numbers.length(choices, 8),) if _takes_vectors(draft) and choices.chance(0.15) else ()
+    shape = (numbers.length(choices, 8),) if takes_vectors(draft) and choices.chance(0.15) else ()
     argument = starting_value(draft, draft.any_dtype(), shape)
     if has_limits(draft) and argument.dtype == "i32" and not shape and choices.chance(0.3):
         return narrowed(draft, argument, choices.between(1, 9))
@@ -90,7 +90,7 @@ def function(draft: Draft, depth: int = 1) -> Node | None:
         for param, value in zip(params, values, strict=True):
             draft.assume(param, value)
         body = body_over(draft, params, depth)
-        if body.shape and not _takes_vectors(draft):
+        if body.shape and not takes_vectors(draft):
             body = to_scalar(draft, body, body.dtype)
     spare = [draft.literal(numbers.subject(choices, draft.any_dtype()))] if choices.chance(0.1) else []
     call = _call(draft, body, arguments + spare)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from fuzz.generate import memory, numbers
+from fuzz.generate.calls import takes_vectors
 from fuzz.generate.draft import Draft, Place, Unavailable
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
@@ -138,8 +139,7 @@ def _joined(draft: Draft, values: list[Node]) -> Node:
 def _digest(draft: Draft, values: list[Node]) -> Node:
     values = _with_signs_of_zeros(draft, [memory.flattened(draft, x) for x in values])
     floats, others = [x for x in values if x.dtype == "f32"], [x for x in values if x.dtype != "f32"]
-    takes_vectors = "later-week" not in draft.dialect.rules
-    if takes_vectors and len({x.dtype for x in values}) == 1:
+    if takes_vectors(draft) and len({x.dtype for x in values}) == 1:
         return values[0] if len(values) == 1 and values[0].size <= _LONGEST_ASSERT else _joined(draft, values)
     if not floats:
         return others[0] if len(others) == 1 and not others[0].shape else _hash(draft, others)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzz.generate import aliasing, numbers, observe
-from fuzz.generate.calls import body_over, declare_param, function, has_limits
+from fuzz.generate.calls import body_over, declare_param, function, has_limits, takes_vectors
 from fuzz.generate.chain import Chain
 from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft, Unavailable
@@ -18,6 +18,7 @@ from fuzz.generate.loops import loop
 from oracle.dialect import Dialect
 from oracle.graph import Node
 from oracle.literals import MAX, MIN, i32
+from oracle.ops import OPS, family
 from oracle.program import Program, Statement
 
 
@@ -47,6 +48,7 @@ _ACTIONS = (
     Action(whole_kernel, ("range",), 4),
     Action(differentiate, ("gradient",), 22),
 )
+_BEYOND_SIMPLIFY = family("memory") | family("loop") | family("shape") | {"gradient", "matmul"}
 _LADDER_SHARE = 0.02
 # With what observing adds, a larger draft would rarely stay under the budget of 100 nodes.
 _BUDGETED_NODES = 40
@@ -89,6 +91,7 @@ def valid_program(
     holds: bool = True,
     as_test: bool = True,
     stress: bool = False,
+    most_statements: int = 36,
 ) -> Built:
     """A program whose asserts all hold, or one of which narrowly fails.
 
@@ -99,7 +102,7 @@ def valid_program(
         if stress:
             _stress(draft)
         else:
-            _fill(draft, choices.between(4, 36))
+            _fill(draft, choices.between(4, most_statements))
         values = observe.results(draft)
         with suppress(Unavailable):
             observe.write_outputs(draft, values)
@@ -131,14 +134,21 @@ def _free_param(draft: Draft, slot: int) -> Node:
     model = draft.literal(numbers.subject(choices, dtype))
     if dtype == "i32" and has_limits(draft):
         model = draft.literal(i32(choices.pick((0, 0, 1, -3, 7, MIN, MAX))))
+    if takes_vectors(draft) and choices.chance(0.1):
+        model = draft.emit("stack", *[model] * choices.between(1, 3))
     param = declare_param(draft, slot, model)
     draft.assume(param, draft.value(model))
     return param
 
 
+def _is_scalar_feature(name: str) -> bool:
+    """The course asks for `simplify` before it has memory, loops or shapes."""
+    return name == "f32" or (name in OPS and name not in _BEYOND_SIMPLIFY)
+
+
 def simplify_program(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
     """A function `%out` of a few params, full of things that a simplifier might rewrite."""
-    draft = Draft(choices, dialect, features - {"buffer", "alloc", "range", "gradient"})
+    draft = Draft(choices, dialect, frozenset(filter(_is_scalar_feature, features)))
     with np.errstate(all="ignore"):
         out = draft.constant("i32", 0)
         with suppress(Unavailable):

@@ -1,0 +1,130 @@
+"""A confirmed failure, and its form in the corpus."""
+
+import platform
+from dataclasses import dataclass
+from importlib import metadata
+
+from corpus import ORIGINAL_FILE, Entry, Record, make_id
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.suspects import Triggers
+from fuzz.checks.bench import Bench
+from fuzz.checks.case import Case
+from fuzz.checks.failure import COMMAND_OF, Failure
+from fuzz.checks.lessons import lesson
+from fuzz.source import CASE_FILE, HEADERS, Source
+from oracle.features import features_in, week_of
+from oracle.rules import RULES
+from shrinker import count_statements, triggers
+
+
+@dataclass(frozen=True)
+class Finding:
+    source: Source
+    failure: Failure
+    triggers: Triggers
+    static_rule: str | None  # The rule that the program breaks before it runs.
+    disputed_rows: tuple[str, ...]
+    statements: int
+    week: int
+    file_name: str
+    original: "Finding | None" = None  # What it was shrunk from.
+    is_minimal: bool = False
+    repeats: int = 0
+    repeats_failed: int = 0
+
+    @property
+    def id(self) -> str:
+        return make_id(self.failure.kind, self.failure.signature.encode() + self.source.data)
+
+    @property
+    def blame(self) -> str:
+        return "disputed" if self.disputed_rows else "hidden" if self.failure.is_hidden else "firm"
+
+
+def describe(bench: Bench, case: Case, failure: Failure) -> Finding:
+    data, dialect, judgement = case.source.data, bench.dialect, case.judgement
+    command = COMMAND_OF[failure.check]
+    is_static = judgement.rule is not None and RULES[judgement.rule].stage != "run"
+    is_verdict = command == "run" or not judgement.well_formed
+    prefix = dialect.contract.test_prefixes[judgement.verdict] if is_verdict else ""
+    rule_week = RULES[judgement.rule].week if judgement.rule and is_verdict else 1
+    return Finding(
+        case.source,
+        failure,
+        triggers(data, dialect),
+        judgement.rule if is_static and is_verdict else None,
+        bench.disputed(case, command) if bench.target.compiler else (),
+        count_statements(data, dialect),
+        max(week_of(features_in(data, dialect), dialect), rule_week, 2 if command == "render" else 1),
+        prefix + CASE_FILE,
+    )
+
+
+def with_header(case: Case, failure: Failure) -> Source:
+    """The file as the course's grader takes it for a test of this command."""
+    header = HEADERS.get(COMMAND_OF[failure.check], b"") if case.judgement.well_formed else b""
+    data = case.source.data
+    is_plain_text = data[:1].isascii()
+    return (
+        case.source._replace(data=header + data)
+        if is_plain_text and not data.startswith(header)
+        else case.source
+    )
+
+
+def versions(settings: Settings) -> dict[str, str]:
+    toolchain = settings.target.toolchain
+    found = {name: metadata.version(name) for name in ("uirfuzz", "hypothesis", "numpy", "z3-solver")}
+    return {
+        **found,
+        "python": platform.python_version(),
+        **({toolchain.name: toolchain.version} if toolchain else {}),
+    }
+
+
+def to_record(finding: Finding, settings: Settings, sightings: int) -> Record:
+    failure, target = finding.failure, settings.target
+    # Week 1 may be a mode of its own, in which a program of week 1 has another verdict.
+    is_later_mode = settings.recipe.week > 1 and settings.recipe.dialect.has_test_files
+    return Record(
+        id=finding.id,
+        kind=failure.kind,
+        blame=finding.blame,
+        command=COMMAND_OF[failure.check],
+        signature=failure.signature,
+        triggers=tuple(sorted(finding.triggers)),
+        dialect=target.dialect_name,
+        week=min(target.week, max(finding.week, 2 if is_later_mode else 1)),
+        seed=settings.seed,
+        compiler=target.compiler.command if target.compiler else None,
+        versions=versions(settings),
+        summary=failure.summary,
+        expected=failure.expected,
+        actual=failure.actual,
+        rule=failure.rule or lesson(finding.triggers),
+        notes=failure.notes,
+        stderr=failure.stderr,
+        disputed_rows=finding.disputed_rows,
+        sightings=sightings,
+        statements=finding.statements,
+        original_statements=(finding.original or finding).statements,
+        shrunk=finding.is_minimal,
+        repeats=finding.repeats,
+        repeats_failed=finding.repeats_failed,
+        file=finding.file_name,
+    )
+
+
+def files_of(finding: Finding) -> dict[str, bytes]:
+    original = (finding.original or finding).source
+    return {
+        **original.files,
+        **finding.source.files,
+        **finding.failure.evidence,
+        ORIGINAL_FILE: original.data,
+    }
+
+
+def source_of(entry: Entry) -> Source:
+    named = {name: data for name, data in entry.data_files.items() if name.encode() in entry.source}
+    return Source(entry.source, named)

@@ -1,0 +1,112 @@
+"""Runs a saved finding again."""
+
+import typing
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from corpus import ORIGINAL_FILE, Entry
+from fuzz.campaign.findings import Finding, describe, source_of
+from fuzz.campaign.minimise import failures_of
+from fuzz.campaign.pool import LocalPool, all_cores, run_all
+from fuzz.campaign.settings import Options, Settings, prepare
+from fuzz.campaign.tasks import Emit
+from fuzz.checks.bench import Bench, Target
+from fuzz.checks.failure import COMMAND_OF, Check, Failure
+from fuzz.source import Source
+from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.features import features_in
+
+State = typing.Literal["still failing", "fixed", "flaky", "skipped"]
+
+_TRIES_IF_FLAKY = 10
+
+
+class Replayed(NamedTuple):
+    entry: Entry
+    state: State
+    finding: Finding | None = None  # How it fails now.
+    detail: str = ""
+
+
+def check_of(entry: Entry) -> Check:
+    name = entry.record.signature.partition("/")[0]
+    return typing.cast(Check, name if name in COMMAND_OF else entry.record.command)
+
+
+def misfit(entry: Entry, settings: Settings) -> str | None:
+    """Why the finding cannot be put to this compiler, if it cannot."""
+    record, target, check = entry.record, settings.target, check_of(entry)
+    if record.dialect != target.dialect_name:
+        return f"it is in the {record.dialect} dialect"
+    if record.week > target.week and record.kind != "missing-op":
+        return f"it needs week {record.week}"
+    if check != "oracles" and record.command not in settings.commands:
+        return f"it needs {record.command}"
+    if check == "strict" and not target.has_strict_build:
+        return "it needs AddressSanitizer"
+    if check == "batch" and not target.takes_many_files:
+        return "it needs many files in one call"
+    barred = settings.recipe.skipped | (settings.unrendered if record.command == "render" else frozenset())
+    needed = features_in(entry.source, settings.recipe.dialect) & barred
+    return f"it needs {', '.join(sorted(needed))}" if needed and record.kind != "missing-op" else None
+
+
+def _means_the_same(entry: Entry, target: Target, bench: Bench) -> bool:
+    """Week 1 may be a mode of its own, whose verdicts a compiler of another mode need not give."""
+    own = Bench(replace(target, week=entry.record.week, has_moved_on=True))
+    with own.working():
+        is_own_mode = get_dialect(target.dialect_name, entry.record.week) is bench.dialect
+        return (is_own_mode and not target.has_moved_on) or own.may_demand(own.case(source_of(entry)))
+
+
+@dataclass(frozen=True)
+class Replay:
+    entry: Entry
+    tries: int = 1
+
+    def run(self, bench: Bench, settings: Settings, emit: Emit) -> Replayed:
+        entry, record = self.entry, self.entry.record
+        reason = misfit(entry, settings)
+        if reason is None and not _means_the_same(entry, settings.target, bench):
+            reason = "it needs week 1's budgets and bans"
+        if reason is not None:
+            return Replayed(entry, "skipped", detail=reason)
+        case = bench.case(source_of(entry))
+        model = Failure(check_of(entry), record.kind, "", "", evidence=entry.data_files)
+        tries = _TRIES_IF_FLAKY if record.flaky else 1 if "timeout" in record.kind else self.tries
+        outcomes = [failures_of(bench, model, case) for _ in range(tries)]
+        if model.check == "text":
+            # A file can break several rules on the text, each of which is a finding of its own.
+            outcomes = [[f for f in found if f.signature == record.signature] for found in outcomes]
+        failures = [found[0] for found in outcomes if found]
+        if not failures:
+            return Replayed(entry, "fixed")
+        finding = describe(bench, case, failures[0])
+        original = Source(entry.files.get(ORIGINAL_FILE, entry.source), entry.data_files)
+        original = original._replace(
+            files={n: d for n, d in original.files.items() if n.encode() in original.data}
+        )
+        finding = replace(
+            finding, original=replace(finding, source=original, statements=record.original_statements)
+        )
+        finding = replace(finding, is_minimal=record.shrunk, repeats=tries, repeats_failed=len(failures))
+        if len(failures) < tries:
+            return Replayed(entry, "flaky", finding, f"failed {len(failures)} of {tries} times")
+        return Replayed(entry, "still failing", finding, failures[0].summary)
+
+
+def replay_all(entries: list[Entry], options: Options, jobs: int | None, tries: int) -> Iterator[Replayed]:
+    """The built-in compiler speaks every dialect, so it is set up once for each that the entries are in."""
+    speaks_all = options.compiler is None and options.dialect is None
+    names = (
+        sorted({entry.record.dialect for entry in entries} & {*DIALECT_NAMES})
+        if speaks_all
+        else [options.dialect]
+    )
+    for name in names if entries else []:
+        settings, _ = prepare(replace(options, dialect=name, disputed=True))
+        chosen = [entry for entry in entries if not speaks_all or entry.record.dialect == name]
+        with closing(LocalPool(settings, jobs or all_cores())) as pool:
+            yield from run_all(pool, [Replay(entry, tries) for entry in chosen])

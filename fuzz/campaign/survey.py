@@ -1,0 +1,137 @@
+"""The oracle's half of a unit: generate programs, judge them, and hold our own checks against each other."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.suspects import Suspect, Triggers
+from fuzz.checks.bench import Bench
+from fuzz.checks.case import Case
+from fuzz.checks.coverage import EdgeWatcher, reached
+from fuzz.checks.failure import Failure
+from fuzz.checks.kernels import Expected, expect
+from fuzz.checks.oracles import cross_validate, disagreement, same_outputs
+from fuzz.generate.choices import seeded
+from fuzz.generate.samples import Sample
+from fuzz.source import Source
+from oracle.limits import Refused
+from oracle.staging import stage_uses, staged
+from shrinker import triggers
+
+# One program in so many is also run with its shared values staged, and watched for edge cases.
+STAGED_SAMPLE = 12
+_WATCHED_SAMPLE = 12
+
+
+@dataclass
+class Subject:
+    """A program that is ready for a compiler."""
+
+    case: Case
+    intent: str
+    expected: Expected | None = None
+    must_go_alone: bool = False
+    is_variant: bool = False
+
+    @cached_property
+    def triggers(self) -> Triggers:
+        return triggers(self.case.source.data, self.case.dialect)
+
+
+@dataclass
+class Work:
+    """One unit in progress."""
+
+    bench: Bench
+    settings: Settings
+    index: int
+    report: Callable[[Suspect], None]
+    coverage: Counter[str] = field(default_factory=Counter)
+
+    def count(self, name: str, amount: int = 1) -> None:
+        self.bench.counts[name] += amount
+
+    def suspect(self, failure: Failure, subject: Subject) -> None:
+        self.report(Suspect(failure, subject.case.source, subject.triggers))
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self.count(f"microseconds_{stage}", round((time.monotonic() - started) * 1e6))
+
+
+def survey(work: Work, samples: list[Sample]) -> list[Subject]:
+    subjects = []
+    for at, sample in enumerate(samples):
+        work.count("programs")
+        try:
+            subjects += _survey_one(
+                work, sample, seed=at + 1000 * work.index + (work.settings.seed % 2**64 << 64)
+            )
+        except Refused:
+            work.count("too_large")
+    return subjects
+
+
+def _survey_one(work: Work, sample: Sample, seed: int) -> list[Subject]:
+    case = work.bench.case(sample.source)
+    is_unusual = sample.is_respelled or bool(sample.source.files) or sample.intent == "stress"
+    subject = Subject(case, sample.intent, must_go_alone=is_unusual)
+    with work.timing("judging"):
+        judgement = case.judgement
+    with work.timing("cross-checking"):
+        subject.expected, failures = cross_validate(work.bench, case, seed)
+    if sample.intent in ("broken", "budget") and sample.rule != judgement.rule:
+        facts = (
+            f"the fault {sample.fault} predicts {sample.rule}, and the checker says {judgement.diagnostic}"
+        )
+        failures.append(disagreement("prediction", facts))
+    if sample.intent not in ("broken", "budget"):
+        work.count("meant_valid")
+        is_test = sample.intent not in ("kernel", "simplify")
+        work.count("discarded", case.graph is None or (is_test and judgement.diagnostic is not None))
+    variants = []
+    with work.timing("coverage and variants"):
+        work.coverage.update(reached(case))
+        if work.bench.counts["programs"] % _WATCHED_SAMPLE == 1 and case.graph is not None:
+            work.coverage.update(_edges_met(subject))
+        if work.bench.counts["programs"] % STAGED_SAMPLE == 3 and "stage" in work.settings.recipe.features:
+            variants = _staged_variants(work, subject, seed, failures)
+    for failure in failures:
+        work.suspect(failure, subject)
+    return [subject, *variants]
+
+
+def _edges_met(subject: Subject) -> set[str]:
+    watcher = EdgeWatcher()
+    if subject.expected is not None:
+        expect(subject.case, subject.expected.inputs, watcher)
+    else:
+        watcher.watch_asserts(subject.case)
+    return watcher.met
+
+
+def _staged_variants(work: Work, subject: Subject, seed: int, failures: list[Failure]) -> list[Subject]:
+    """The program with some, and with all, uses of its shared values materialised. No bit may change."""
+    graph, expected = subject.case.graph, subject.expected
+    if graph is None or expected is None or subject.intent == "stress":
+        return []
+    uses, choices = stage_uses(graph), seeded(seed)
+    some = [use for use in uses if choices.chance(0.5)]
+    variants = []
+    for chosen in (uses, some)[: bool(uses) + (0 < len(some) < len(uses))]:
+        text = graph.dialect.format(staged(graph, chosen))
+        case = work.bench.case(Source(text.encode(), subject.case.source.files))
+        work.count("variants")
+        if same_outputs(expected, expect(case, expected.inputs)):
+            variants.append(Subject(case, "kernel", expected, bool(case.source.files), is_variant=True))
+        else:
+            failures.append(disagreement("stage", f"staging {len(chosen)} use(s) changes the outputs"))
+    return variants

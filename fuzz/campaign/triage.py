@@ -1,0 +1,184 @@
+"""Decides which suspects are worth confirming and shrinking, and keeps the corpus up to date."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from corpus import Corpus, Entry
+from fuzz.campaign.bugs import Bug
+from fuzz.campaign.confirm import Confirm
+from fuzz.campaign.findings import Finding, files_of, to_record
+from fuzz.campaign.minimise import Minimise
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.suspects import Suspect
+
+_MOST_WAITING = 6  # For each signature.
+_MOST_FORMS = 6
+_FORM_FILE = "also-{}.uir"
+
+
+class Inquiry(NamedTuple):
+    """A confirmation or a shrink that is under way."""
+
+    signature: str  # Of the suspect that started it.
+    presumed: Bug | None  # The bug that it is probably a repeat of, if this is a second look.
+    bug: Bug | None = None  # As saved, once it is confirmed.
+
+
+class Triage:
+    """One inquiry at a time for each signature: its outcome usually explains the suspects that waited."""
+
+    def __init__(self, settings: Settings, corpus: Corpus, announce: Callable[[Bug], None]) -> None:
+        self.settings, self.corpus, self.announce = settings, corpus, announce
+        self.bugs: list[Bug] = []
+        self.counts: Counter[str] = Counter()
+        self.takes_second_looks = True
+        self.to_confirm: deque[tuple[Confirm, Inquiry]] = deque()
+        self.to_shrink: deque[tuple[Minimise, Inquiry]] = deque()
+        self._waiting: dict[str, list[Suspect]] = {}
+        self._overflow: Counter[str] = Counter()
+        self._unconfirmed: Counter[str] = Counter()
+        self._passed_over: Counter[str] = Counter()
+
+    def offer(self, suspect: Suspect) -> None:
+        signature = suspect.failure.signature
+        known = next((bug for bug in self.bugs if bug.explains(suspect)), None)
+        if known is not None:
+            known.sightings += 1
+            # Another bug may hide behind the same features, so look again, ever more rarely.
+            is_due = (
+                known.sightings >= known.next_look and self.takes_second_looks and not suspect.failure.cause
+            )
+            if not is_due or signature in self._waiting:
+                return
+            known.next_look = 4 * known.sightings
+        elif signature in self._waiting:
+            if len(self._waiting[signature]) < _MOST_WAITING:
+                self._waiting[signature].append(suspect)
+            else:
+                self._overflow[signature] += 1
+            return
+        elif self._is_crying_wolf(signature):
+            return
+        self._waiting[signature] = []
+        self.to_confirm.append((Confirm(suspect), Inquiry(signature, known)))
+
+    def _is_crying_wolf(self, signature: str) -> bool:
+        """After three suspects that did not confirm, only every second is tried, then every fourth..."""
+        self._passed_over[signature] += 1
+        if self._passed_over[signature] < 2 ** min(8, self._unconfirmed[signature] // 3):
+            self.counts["unconfirmed"] += 1
+            return True
+        self._passed_over[signature] = 0
+        return False
+
+    def confirmed(self, inquiry: Inquiry, finding: Finding | None) -> Bug | None:
+        """Gives the bug if it is new. It is saved before it is shrunk."""
+        if finding is None:
+            self.counts["unconfirmed"] += 1
+            self._unconfirmed[inquiry.signature] += 1
+            self._release(inquiry, None)
+            return None
+        known = next((bug for bug in self.bugs if bug.explains(finding)), None)
+        if known is not None and (inquiry.presumed is None or finding.failure.cause):
+            known.sightings += inquiry.presumed is None
+            self._release(inquiry, known)
+            return None
+        bug = None if known else self.add(finding, is_settled=False)
+        self.to_shrink.append((Minimise(finding), inquiry._replace(bug=bug)))
+        return bug
+
+    def add(self, finding: Finding, *, is_settled: bool) -> Bug:
+        bug = Bug(finding, finding.id, is_settled)
+        self._save(bug, sightings=1)
+        self.bugs.append(bug)
+        if is_settled:
+            self.announce(bug)
+        return bug
+
+    def adopt(self, entry: Entry, finding: Finding) -> Bug:
+        """A finding of an earlier campaign that still fails."""
+        sightings = entry.record.sightings
+        bug = Bug(finding, entry.record.id, True, sightings, sightings)
+        self.bugs.append(bug)
+        if not entry.record.shrunk and not entry.record.repeats and "timeout" not in entry.record.kind:
+            bug.is_settled = False
+            self._waiting.setdefault(finding.failure.signature, [])
+            self.to_shrink.append((Minimise(finding), Inquiry(finding.failure.signature, None, bug)))
+        else:
+            self.announce(bug)
+        return bug
+
+    def improved(self, inquiry: Inquiry, finding: Finding) -> None:
+        if inquiry.bug is not None:
+            inquiry.bug.finding = finding
+
+    def shrunk(self, inquiry: Inquiry, finding: Finding) -> Bug:
+        """Gives the bug that the finding turned out to be."""
+        own = inquiry.bug
+        known = next((bug for bug in self.bugs if bug.is_settled and bug.is_shown_by(finding)), None)
+        if known is not None:
+            self._merge(known, own, finding)
+        elif own is not None:
+            own.finding, own.is_settled = finding, True
+            self._save(own)
+            self.announce(own)
+        elif inquiry.presumed is not None:
+            inquiry.presumed.sightings -= inquiry.presumed.sightings > inquiry.presumed.saved_sightings
+        bug = known or own or self.add(finding, is_settled=True)
+        self._release(inquiry, bug)
+        return bug
+
+    def _merge(self, known: Bug, repeat: Bug | None, finding: Finding) -> None:
+        if repeat is not None:
+            self.bugs.remove(repeat)
+            self.corpus.retire(repeat.id, known.id)
+            known.sightings += repeat.sightings
+            known.saved_sightings += repeat.saved_sightings
+        is_covered = any(
+            form.failure.signature == finding.failure.signature and form.triggers <= finding.triggers
+            for form in known.findings
+        )
+        if finding.is_minimal and not is_covered:
+            known.forms.append(finding)
+            self._save(known)
+
+    def _release(self, inquiry: Inquiry, bug: Bug | None) -> None:
+        overflow = self._overflow.pop(inquiry.signature, 0)
+        if bug is not None:
+            bug.sightings += overflow
+        for suspect in self._waiting.pop(inquiry.signature, []):
+            self.offer(suspect)
+
+    def _save(self, bug: Bug, sightings: int = 0) -> None:
+        """Under the id of its present form. Sightings move over from the id that it had."""
+        finding = bug.finding
+        forms = {
+            _FORM_FILE.format(at): form.source.data for at, form in enumerate(bug.forms[:_MOST_FORMS], 1)
+        }
+        record = to_record(finding, self.settings, sightings)
+        if bug.is_settled and bug.forms:
+            record = replace(record, id=bug.id)
+        self.corpus.save(record, finding.source.data, {**files_of(finding), **forms})
+        if record.id != bug.id:
+            self.corpus.retire(bug.id, record.id)
+            bug.id = record.id
+
+    def save_sightings(self) -> None:
+        for bug in self.bugs:
+            if bug.sightings > bug.saved_sightings:
+                self.corpus.add_sightings(bug.id, bug.sightings - bug.saved_sightings)
+                bug.saved_sightings = bug.sightings
+
+    def wind_up(self) -> None:
+        """Keep the best so far of each shrink that was cut short, unless a settled bug explains it."""
+        for bug in [bug for bug in self.bugs if not bug.is_settled]:
+            settled = (other for other in self.bugs if other.is_settled)
+            known = next((other for other in settled if other.may_be_in(bug.finding)), None)
+            if known is not None:
+                self._merge(known, bug, bug.finding)
+            else:
+                self._save(bug)
+                self.announce(bug)
+        self.save_sightings()

@@ -1,0 +1,1 @@
+"""Compares what a compiler does with what the oracle expects."""

@@ -1,0 +1,72 @@
+"""What `simplify` printed, against the program that it was given."""
+
+from fuzz.checks.bench import Bench
+from fuzz.checks.case import Case
+from fuzz.checks.failure import Failure
+from fuzz.checks.verdicts import acceptance_failure
+from fuzz.process import Finished, printable
+from fuzz.prover import Equivalence, compare_outputs
+from oracle.check import read
+from oracle.diagnostics import Invalid
+from oracle.dialects import get_dialect
+from oracle.literals import Literal
+from oracle.program import spell_list
+
+_OUTPUT_FILE = "simplified.txt"
+
+
+def has_out(case: Case) -> bool:
+    """Whether the program defines a `%out` that the grader could call."""
+    out = case.graph.names.get("out") if case.graph else None
+    return out is not None and out.kind == "value" and not out.has_memory and not out.open
+
+
+def simplify_failure(bench: Bench, case: Case, finished: Finished) -> Failure | None:
+    failure = acceptance_failure("simplify", case, finished)
+    if failure is not None or case.graph is None:
+        return failure
+    shown = tuple(f"it printed: {line}" for line in printable(finished.stdout, 600).splitlines()[:8])
+    evidence = {_OUTPUT_FILE: finished.stdout}
+
+    def bad_output(detail: str, summary: str) -> Failure:
+        rule = "simplify prints a valid program whose %out has the same dtype and shape"
+        cause = f"simplify {detail}"
+        return Failure(
+            "simplify", "bad-simplify", detail, summary, "", "", rule, cause, False, shown, "", evidence
+        )
+
+    try:
+        dialect = get_dialect(bench.target.dialect_name) if bench.target.has_moved_on else bench.dialect
+        output = read(finished.stdout, dialect, case.folder)
+    except Invalid as error:
+        return bad_output(error.diagnostic.rule, f"what simplify printed is invalid: {error}")
+    wanted, out = case.graph.names["out"], output.names.get("out")
+    if out is None or out.type != wanted.type or out.has_memory or out.open:
+        return bad_output("type", f"%out was {wanted.type}, and is now {out.type if out else 'missing'}")
+    result = compare_outputs(case.graph, output, bench.prover)
+    return _wrong_value(result, shown, evidence) if result.status == "different" else None
+
+
+def _spelled(items: tuple[Literal, ...] | None) -> str:
+    return "no value" if items is None else str(items[0]) if len(items) == 1 else spell_list(items)
+
+
+def _wrong_value(result: Equivalence, shown: tuple[str, ...], evidence: dict[str, bytes]) -> Failure:
+    given = ", ".join(
+        f"slot {slot} = {_spelled(items)}" for slot, items in sorted((result.arguments or {}).items())
+    )
+    expected, actual = _spelled(result.expected), result.fault or _spelled(result.actual)
+    summary = f"{f'with {given}: ' if given else ''}%out should be {expected}, and after simplify is {actual}"
+    notes = shown if result.seen_by_grader else ("found by Z3: the grader's samples miss this input", *shown)
+    return Failure(
+        "simplify",
+        "wrong-simplify",
+        "",
+        summary,
+        expected,
+        actual,
+        "simplify keeps every bit of %out, on every input on which the original does not fault",
+        is_hidden=not result.seen_by_grader,
+        notes=notes,
+        evidence=evidence,
+    )

@@ -1,0 +1,75 @@
+"""The verdict of a file, and the refusal of an invalid one by `render` and `simplify`."""
+
+from fuzz.checks.case import Case
+from fuzz.checks.failure import Check, Failure, abnormal_end, shown_stderr
+from fuzz.compilers.replies import SLIPS, Reply, read_exit
+from fuzz.process import Finished, printable
+from oracle.rules import RULES
+
+_REFUSAL = "exit 2 (invalid)"
+
+
+def _spoken(case: Case, verdict: str, failed: str | None) -> str:
+    word = case.dialect.contract.words[verdict]
+    return f"{word} at %{failed}" if failed and not case.dialect.contract.prints_verdicts else word
+
+
+def _slip(check: Check, reply: Reply, expected: str) -> Failure:
+    assert reply.slip is not None
+    summary, rule = SLIPS[reply.slip]
+    stdout = printable(reply.finished.stdout, 200).strip()
+    notes = (f"its stdout: {stdout}",) if stdout and check == "run" else ()
+    stderr = shown_stderr(reply.finished)
+    return Failure(
+        check, "broken-contract", reply.slip, summary, expected, "", rule, reply.slip, False, notes, stderr
+    )
+
+
+def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -> Failure:
+    judgement, stderr = case.judgement, shown_stderr(reply.finished)
+    summary = f"expected {expected}, the compiler gave {actual}"
+    diagnostic = judgement.diagnostic
+    if diagnostic is None or (check != "run" and judgement.well_formed):
+        detail = f"{judgement.verdict if check == 'run' else 'valid'}->{reply.verdict}"
+        is_misnamed = judgement.verdict == reply.verdict
+        rule = "the first assert that fails, in file order, is the one to name" if is_misnamed else ""
+        return Failure(check, "wrong-verdict", detail, summary, expected, actual, rule, stderr=stderr)
+    # A fault that was met as a failing assert may be any wrong value on the way to it.
+    is_telling = RULES[diagnostic.rule].stage != "run" or reply.verdict == "pass"
+    return Failure(
+        check,
+        "wrong-verdict",
+        f"{diagnostic.rule}->{'invalid' if reply.verdict == 'invalid' else 'accepted'}",
+        summary,
+        expected,
+        actual,
+        diagnostic.sentence,
+        cause=diagnostic.rule if is_telling else "",
+        notes=(f"why: {diagnostic}",),
+        stderr=stderr,
+    )
+
+
+def verdict_failure(case: Case, reply: Reply) -> Failure | None:
+    judgement = case.judgement
+    expected = _spoken(case, judgement.verdict, judgement.failed)
+    if reply.verdict is None:
+        return abnormal_end("run", reply.finished, expected)
+    if reply.verdict != judgement.verdict or reply.failed not in (None, judgement.failed):
+        if reply.slip == "no-failed-line":
+            # Exit 1 with no such line is how many runtimes die.
+            return abnormal_end("run", reply.finished, expected)
+        return _wrong("run", case, reply, expected, _spoken(case, reply.verdict, reply.failed))
+    return None if reply.slip is None else _slip("run", reply, expected)
+
+
+def acceptance_failure(check: Check, case: Case, finished: Finished) -> Failure | None:
+    """Whether `render` or `simplify` exits 0 on a well-formed program, and refuses any other."""
+    reply = read_exit(finished)
+    expected = "exit 0" if case.judgement.well_formed else _REFUSAL
+    if reply.verdict not in ("pass", "invalid"):
+        return abnormal_end(check, finished, expected)
+    if (reply.verdict == "pass") != case.judgement.well_formed:
+        actual = "exit 0" if reply.verdict == "pass" else _REFUSAL
+        return _wrong(check, case, reply, f"{expected} from {check}", actual)
+    return None if reply.slip is None else _slip(check, reply, expected)

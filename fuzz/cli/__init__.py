@@ -1,0 +1,63 @@
+"""The command line. A command's module imports what it needs only when it runs, so that help is quick."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from corpus import CorpusError
+from fuzz.cli.campaign import campaign
+from fuzz.cli.compilers import doctor, mutants, oracle
+from fuzz.cli.explain import explain
+from fuzz.cli.generate import generate
+from fuzz.cli.prove import prove
+from fuzz.cli.reproduce import check, replay
+from fuzz.cli.shrink import shrink
+from fuzz.errors import InternalError, SetupError
+from oracle.limits import Refused
+
+_SETUP, _OUR_BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
+
+
+@click.group(
+    commands=[campaign, replay, check, shrink, explain, prove, generate, oracle, mutants, doctor],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="Example: fuzz campaign --compiler ./mlc --week 3",
+)
+@click.version_option(package_name="uirfuzz")
+def cli() -> None:
+    """Find the bugs in a .uir compiler, and get each back as a few lines.
+
+    Exit codes: 0 nothing wrong, 1 findings, 2 usage or set-up, 3 our own checks disagree, 130 interrupted.
+    """
+
+
+def main(arguments: Sequence[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return int(cli.main(arguments, prog_name="fuzz", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (SetupError, CorpusError) as error:
+        return _fail(f"error: {error}", _SETUP)
+    except Refused as error:
+        return _fail(f"unsupported: {error}", _SETUP)
+    except InternalError as error:
+        return _fail(f"error in uirfuzz itself; please report it:\n{error}", _OUR_BUG)
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("interrupted", _INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+def _fail(message: str, code: int) -> int:
+    click.echo(message, err=True)
+    return code

@@ -1,0 +1,72 @@
+"""`fuzz campaign`."""
+
+import json
+import secrets
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fuzz.cli import options
+
+_DEFAULT_SECONDS = 60.0
+_POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
+
+
+@click.command(epilog="Example: fuzz campaign --compiler ./mlc --week 3 --minutes 2")
+@options.several(options.compiler, options.dialect, options.week)
+@click.option("--hours", type=_POSITIVE, metavar="N", help="How long to run. Default: one minute.")
+@click.option("--minutes", type=_POSITIVE, metavar="N")
+@click.option("--seconds", type=_POSITIVE, metavar="N")
+@click.option("--programs", type=click.IntRange(min=1), metavar="N", help="Stop after this many programs.")
+@click.option("--stop-after", type=click.IntRange(min=1), metavar="N", help="Stop after this many findings.")
+@click.option("--resume", is_flag=True, help="Go on with the corpus's last unfinished campaign.")
+@options.several(options.only, options.skip_ops, options.disputed, options.stress, options.reference)
+@options.several(options.corpus, options.jobs, options.seed, options.cc, options.wrap, options.as_json)
+def campaign(
+    hours: float | None,
+    minutes: float | None,
+    seconds: float | None,
+    programs: int | None,
+    stop_after: int | None,
+    resume: bool,
+    corpus: Path,
+    jobs: int | None,
+    seed: int | None,
+    as_json: bool,
+    **asked: Any,
+) -> int:
+    """Generate programs, compare, shrink and save.
+
+    Without --compiler it tests the built-in compiler and the oracles against each other. Compilers and
+    kernels run with limits on time, memory and output, but this is not a security sandbox: see --wrap.
+    """
+    started = time.monotonic()
+    from corpus import Corpus
+    from fuzz.campaign.launch import open_pool, run_campaign
+    from fuzz.campaign.settings import Budget, Options, prepare
+    from fuzz.campaign.state import State, latest_unfinished
+    from fuzz.report.figures import exit_code, final_figures, status_figures
+    from fuzz.report.status import StatusWatcher, progress_stream
+    from fuzz.report.summary import closing, damage_lines, opening
+
+    if resume:
+        state = latest_unfinished(corpus)
+    else:
+        total = 3600 * (hours or 0) + 60 * (minutes or 0) + (seconds or 0)
+        budget = Budget(total or (None if programs else _DEFAULT_SECONDS), programs, stop_after)
+        state = State(Options(seed=secrets.randbelow(10**9) if seed is None else seed, **asked), budget)
+    settings, profile = prepare(state.options)
+    findings = Corpus(corpus)
+    findings.ensure_writable()
+    pool = open_pool(settings, jobs)
+    with StatusWatcher(progress_stream(as_json)) as watcher:
+        watcher.say("\n".join(opening(settings, profile, pool.size)))
+        finished, damaged = run_campaign(settings, profile, state, findings, pool, watcher, started)
+    state.log(corpus, status_figures(finished))
+    figures = final_figures(finished, profile)
+    click.echo("\n".join([*damage_lines(damaged), *closing(figures)]), err=as_json)
+    if as_json:
+        click.echo(json.dumps(figures))
+    return exit_code(finished)

@@ -1,0 +1,43 @@
+"""`fuzz explain`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from fuzz.cli import options
+from fuzz.errors import SetupError
+from oracle.limits import Refused
+from oracle.ops import LAST_WEEK
+
+
+@click.command(epilog="Example: fuzz explain findings/wrong-output-3f9a1c/case.uir")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@options.several(options.dialect, options.week, options.as_json)
+def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_json: bool) -> int:
+    """Show the verdict, the rule, each statement's type, interval and value, and the final buffers.
+
+    Exits 0 whatever the verdict, and 2 if a file cannot be read or is not supported.
+    """
+    from fuzz.checks.case import Case
+    from fuzz.cli.files import load
+    from fuzz.report.explanation import Explanation
+
+    code = 0
+    for path in files:
+        try:
+            loaded = load(path, dialect, week)
+            explanation = Explanation(Case(loaded.source, loaded.dialect, path.parent), week or LAST_WEEK)
+            if as_json:
+                click.echo(json.dumps({"file": str(path), **explanation.as_json()}))
+            else:
+                notes = [f"({loaded.assumption})"] if loaded.assumption else []
+                first, *rest = explanation.as_lines()
+                click.echo("\n".join([f"{path}: {first}", *notes, *rest, *[""] * (len(files) > 1)]))
+        except SetupError as error:
+            click.echo(f"error: {error}", err=True)
+            code = 2
+        except Refused as error:
+            click.echo(f"unsupported: {path}: {error}", err=True)
+            code = 2
+    return code

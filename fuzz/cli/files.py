@@ -1,0 +1,108 @@
+"""Reading the user's own files, and telling which dialect they are in."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from fuzz.errors import SetupError
+from fuzz.source import Source
+from oracle import limits
+from oracle.checks.data import RELATIVE_URL
+from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
+from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.ops import LAST_WEEK
+
+if TYPE_CHECKING:
+    from fuzz.campaign.settings import Settings
+
+# For a file that parses in no dialect: spellings that only one of them has.
+_TELLTALES = {
+    "classic": re.compile(r"\b(?:shape|data|order|pads)=|= *const\b|\bparam +\d"),
+    "bracket": re.compile(r"\baddrspace=|[ \t]\[|\b0x\d"),
+}
+
+
+class Loaded(NamedTuple):
+    source: Source
+    dialect: Dialect
+    assumption: str | None  # A line to show if the dialect was only assumed.
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES.most + 1)
+    except OSError as error:
+        raise SetupError(f"cannot read {path} ({error.strerror}): check the path") from None
+    limits.FILE_BYTES.enforce(len(data))
+    return data
+
+
+def dialects_shown_by(data: bytes) -> list[str]:
+    """The dialects that the text could be in."""
+    parsing = []
+    for name in DIALECT_NAMES:
+        with suppress(Invalid):
+            dialect = get_dialect(name)
+            dialect.parse(dialect.decode(data))
+            parsing.append(name)
+    code = re.sub(r"#.*", "", data.replace(b"\0", b"").decode(errors="replace"))
+    telling = [name for name in parsing or DIALECT_NAMES if _TELLTALES[name].search(code)]
+    return parsing if len(parsing) == 1 else telling or parsing or list(DIALECT_NAMES)
+
+
+def load(path: Path, dialect_name: str | None, week: int | None) -> Loaded:
+    data = read_bytes(path)
+    assumption = None
+    if dialect_name is None:
+        candidates = dialects_shown_by(data)
+        named = [name for name in candidates if path.name.startswith(_test_prefixes(name))]
+        dialect_name = (named or candidates)[0]
+        if len(named or candidates) > 1:
+            assumption = f"the text does not show its dialect, so {dialect_name} is assumed; see --dialect"
+    return Loaded(
+        Source(data, _data_files(data, path.parent)), get_dialect(dialect_name, week or LAST_WEEK), assumption
+    )
+
+
+def _test_prefixes(dialect_name: str) -> tuple[str, ...]:
+    return tuple(filter(None, get_dialect(dialect_name).contract.test_prefixes.values()))
+
+
+def _data_files(data: bytes, folder: Path) -> dict[str, bytes]:
+    """Those that are missing are left for the checker to name."""
+    files = {}
+    for url in re.findall(
+        rf"\burl=({RELATIVE_URL.pattern})", data.replace(b"\0", b"").decode(errors="replace")
+    ):
+        with suppress(OSError):
+            if (folder / url).is_file() and (folder / url).stat().st_size <= 4 * limits.ELEMENTS.most:
+                files[url] = (folder / url).read_bytes()
+    return files
+
+
+def prepare_for_files(paths: Sequence[Path], asked: dict[str, Any]) -> tuple["Settings", list[Source]]:
+    """Settings for testing a compiler on these files. The built-in one takes the dialect that they show."""
+    from fuzz.campaign.settings import Options, prepare
+    from fuzz.report.summary import profile_lines
+
+    loaded = [load(path, asked["dialect"], asked["week"]) for path in paths]
+    shown = {each.dialect.name: path for path, each in zip(paths, loaded, strict=True) if not each.assumption}
+    if len(shown) > 1:
+        mixed = " and ".join(f"{path} is {name}" for name, path in shown.items())
+        raise SetupError(f"{mixed}: check one dialect at a time, or name it with --dialect")
+    if asked["compiler"] is None:
+        asked = {**asked, "dialect": next(iter(shown), loaded[0].dialect.name)}
+        click.echo("" if shown else f"{loaded[0].assumption}\n", nl=False, err=True)
+    settings, profile = prepare(Options(**asked))
+    for name, path in shown.items():
+        if name != settings.target.dialect_name:
+            click.echo(f"{path} looks like the {name} dialect, which the compiler does not speak", err=True)
+    for line in profile_lines(profile):
+        click.echo(line, err=True)
+    return settings, [each.source for each in loaded]

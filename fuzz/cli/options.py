@@ -1,0 +1,74 @@
+"""The flags that commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from oracle.dialects import DIALECT_NAMES
+from oracle.ops import LAST_WEEK
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_COMMANDS = ("run", "render", "simplify")
+
+
+def _names(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, ...]:
+    return tuple((value or "").replace(",", " ").split())
+
+
+def _commands(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[str, ...]:
+    names = _names(context, parameter, value)
+    if not set(names) <= set(_COMMANDS):
+        raise click.BadParameter(f"choose from {', '.join(_COMMANDS)}")
+    return names or _COMMANDS
+
+
+def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
+    if value is not None and not 1 <= value <= LAST_WEEK:
+        raise click.BadParameter(f"week {value} is not supported: only weeks 1-{LAST_WEEK} are covered")
+    return value
+
+
+compiler = click.option(
+    "--compiler", metavar="CMD", help="A path or a command line. Default: the built-in one."
+)
+dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: detected, else classic.")
+week = click.option(
+    "--week", type=int, callback=_week, metavar="N", help=f"1-{LAST_WEEK}. Default: all that fits."
+)
+corpus = click.option(
+    "--corpus",
+    type=click.Path(path_type=Path),
+    default=Path("findings"),
+    metavar="DIR",
+    help="Where findings are kept. Default: findings.",
+)
+jobs = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: all cores.")
+seed = click.option("--seed", type=int, metavar="N", help="Default: a random one, which is printed.")
+cc = click.option("--cc", metavar="CMD", help="The C compiler. Default: clang, else gcc.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON only on stdout.")
+only = click.option(
+    "--only", callback=_commands, metavar="run,render,simplify", help="Test only these commands."
+)
+skip_ops = click.option(
+    "--skip-ops", callback=_names, metavar="OP,OP", help="Leave these ops out of all programs."
+)
+disputed = click.option(
+    "--disputed", is_flag=True, help="Also try programs on which the course's text and its reference differ."
+)
+stress = click.option("--stress", is_flag=True, help="Add programs far larger and deeper than the course's.")
+wrap = click.option("--wrap", metavar="CMD", help="Run compilers and kernels inside this, such as a sandbox.")
+reference = click.option(
+    "--reference", metavar="CMD", help="A second compiler to confirm each finding against."
+)
+
+
+def several(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply

@@ -1,0 +1,115 @@
+"""`fuzz shrink`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fuzz.cli import options
+from fuzz.errors import SetupError
+from fuzz.source import Source
+
+
+class _Output:
+    """Holds the best so far on disk, so that an interrupted shrink loses nothing."""
+
+    def __init__(self, original: Path, chosen: Path | None) -> None:
+        self.path = chosen or original.with_name(f"{original.stem}.min{original.suffix}")
+        if self.path.exists() and original.exists() and self.path.samefile(original):
+            raise SetupError(f"{self.path} is the input file, which is never overwritten: choose another -o")
+        self._is_beside_original = self.path.resolve().parent == original.resolve().parent
+
+    def write(self, source: Source) -> None:
+        try:
+            kept = {} if self._is_beside_original else source.files
+            draft = source._replace(files=kept).write(self.path.parent, f".{self.path.name}.tmp")
+            draft.replace(self.path)
+        except OSError as error:
+            raise SetupError(
+                f"cannot write {self.path} ({error.strerror}): choose another place with -o"
+            ) from None
+
+
+@click.command(epilog="Example: fuzz shrink failing.uir --compiler ./mlc")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--out", type=click.Path(path_type=Path), metavar="OUT", help="Default: NAME.min.uir beside FILE."
+)
+@click.option(
+    "--test",
+    metavar="CMD",
+    help="Shrink while this exits 0. It gets no arguments, and finds the file in its working folder.",
+)
+@options.several(options.compiler, options.dialect, options.week, options.only, options.disputed)
+@options.several(options.reference, options.jobs, options.cc, options.wrap, options.as_json)
+def shrink(
+    file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
+) -> None:
+    """Make a failing file as small as it gets. The file itself is never changed."""
+    from fuzz.campaign.pool import all_cores
+
+    if test is not None and asked["compiler"] is not None:
+        raise SetupError("--test and --compiler each say what failing means: give only one")
+    output, threads = _Output(file, out), min(4, jobs or all_cores())
+    if test is not None:
+        report, statements = _with_script(file, output, test, threads, asked)
+    else:
+        report, statements = _with_compiler(file, output, threads, asked)
+    facts = {"file": str(file), "path": str(output.path), "statements": statements}
+    click.echo(json.dumps(facts) if as_json else f"{report}\nwritten to {output.path}")
+
+
+def _with_script(
+    file: Path, output: _Output, test: str, threads: int, asked: dict[str, Any]
+) -> tuple[str, int]:
+    from fuzz.campaign.scripted import shrink_with_script
+    from fuzz.cli.files import load
+    from fuzz.report.finding import program_lines
+
+    source, dialect, assumption = load(file, asked["dialect"], asked["week"])
+    if assumption is not None:
+        click.echo(assumption, err=True)
+
+    def keep(data: bytes) -> None:
+        output.write(source._replace(data=data))
+
+    shrunk = shrink_with_script(test, file, source, dialect, threads, keep)
+    keep(shrunk.source)
+    return "\n".join(program_lines(shrunk.source)), shrunk.statements
+
+
+def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, Any]) -> tuple[str, int]:
+    from fuzz.campaign.findings import Finding, to_record
+    from fuzz.campaign.minimise import Minimise
+    from fuzz.campaign.own_files import CheckFile
+    from fuzz.campaign.tasks import Runner
+    from fuzz.cli.files import prepare_for_files
+    from fuzz.report.finding import format_finding
+    from oracle.limits import Refused
+
+    settings, (source,) = prepare_for_files([file], asked)
+    runner = Runner(settings)
+    checked = runner.run(CheckFile(source), lambda _: None).result
+    if checked.unsupported:
+        raise Refused(checked.unsupported)
+    if not checked.findings:
+        why = (
+            "; ".join(checked.remarks)
+            or f"{asked['compiler'] or 'the built-in compiler'} gives the right answers"
+        )
+        raise SetupError(f"{file} does not fail, so there is nothing to shrink: {why}")
+
+    def on_event(event: Any) -> None:
+        if isinstance(event, Finding):
+            output.write(event.source)
+        else:
+            click.echo(
+                f"met another failure on the way, which a campaign can find: {event.failure.kind}", err=True
+            )
+
+    output.write(checked.findings[0].source)
+    finding = runner.run(Minimise(checked.findings[0], threads=threads), on_event).result
+    output.write(finding.source)
+    record = to_record(finding, settings, 0)
+    return format_finding(record, finding.source.data, record.kind, None), finding.statements

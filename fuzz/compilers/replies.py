@@ -1,0 +1,86 @@
+"""Reading a compiler's verdicts. One that bends the contract is still understood, and its slip is named."""
+
+import re
+from typing import NamedTuple
+
+from fuzz.process import Finished
+from fuzz.source import CASE_FILE
+from oracle.dialect import Contract
+
+_FAILED = re.compile(r"assert failed: %([A-Za-z0-9_]+)[ \t]*")
+_CRASH_WORDS = re.compile(
+    r"^Traceback \(most|^Fatal error|^panic:|panicked at|^Exception in thread", re.MULTILINE
+)
+
+# For each slip: what happened, and the rule.
+SLIPS: dict[str, tuple[str, str]] = {
+    "no-invalid-line": (
+        "it exits 2, but no line on stderr starts with `invalid:`",
+        "a refusal is exit 2 with a line on stderr that starts `invalid:`",
+    ),
+    "no-failed-line": (
+        "it exits 1, but stderr does not have exactly one line `assert failed: %NAME`",
+        "a failing assert is exit 1 with exactly one line `assert failed: %NAME` on stderr",
+    ),
+    "lower-case-verdict": ("it prints its verdict in lower case", "verdicts are in capitals"),
+    "no-path": (
+        "its verdict is not followed by one space and the file's path",
+        "a verdict line is the verdict, one space, and the path as given",
+    ),
+    "noise-on-stdout": (
+        "it prints other lines on stdout beside the verdict; send them to stderr",
+        "stdout holds exactly one line for each file",
+    ),
+}
+
+
+class Reply(NamedTuple):
+    verdict: str | None  # None if the compiler gave none.
+    failed: str | None
+    slip: str | None
+    finished: Finished
+
+
+def _lines(output: bytes) -> list[str]:
+    return output.decode(errors="replace").replace("\r\n", "\n").split("\n")
+
+
+def read_exit(finished: Finished) -> Reply:
+    """The reply of a command that answers with its exit code."""
+    lines = _lines(finished.stderr)
+    has_crashed = _CRASH_WORDS.search("\n".join(lines)) is not None
+    if finished.exceeded is not None:
+        return Reply(None, None, None, finished)
+    if finished.code == 0:
+        return Reply("pass", None, None, finished)
+    if finished.code == 2 and any(line.startswith("invalid:") for line in lines):
+        return Reply("invalid", None, None, finished)
+    names = [match[1] for line in lines if (match := _FAILED.fullmatch(line))]
+    if finished.code == 1 and len(names) == 1:
+        return Reply("assert_fail", names[0], None, finished)
+    if finished.code == 2 and not has_crashed:
+        return Reply("invalid", None, "no-invalid-line", finished)
+    if finished.code == 1 and not has_crashed:
+        return Reply("assert_fail", None, "no-failed-line", finished)
+    return Reply(None, None, None, finished)
+
+
+def read_lines(finished: Finished, contract: Contract, count: int) -> list[Reply]:
+    """The replies of a command that prints a line for each of `count` files."""
+    verdicts = {word: verdict for verdict, word in contract.words.items()}
+    lines = [line.rstrip() for line in _lines(finished.stdout) if line.strip()]
+    answers = [line for line in lines if re.split(r"\W", line.lstrip())[0].upper() in verdicts]
+    replies = []
+    for line in answers[:count]:
+        word = re.split(r"\W", line.lstrip())[0]
+        slips = {
+            "lower-case-verdict": word not in verdicts,
+            "no-path": not (line.startswith(f"{word} ") and line.endswith(CASE_FILE)),
+            "noise-on-stdout": len(lines) > min(len(answers), count),
+        }
+        slip = next((name for name, is_made in slips.items() if is_made), None)
+        replies.append(Reply(verdicts[word.upper()], None, slip, finished))
+    if finished.exceeded is not None:
+        # Hanging or flooding after the last line fails that file too.
+        replies = replies[: count - 1]
+    return replies + [Reply(None, None, None, finished)] * (count - len(replies))

@@ -1,0 +1,114 @@
+"""One generated file, and what it was meant to be."""
+
+import tempfile
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from fuzz.generate.choices import Choices
+from fuzz.generate.faults import at_budget_edge, break_program
+from fuzz.generate.spelling import respell
+from fuzz.generate.valid import Built, simplify_program, valid_program
+from fuzz.source import Source
+from oracle.check import check
+from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
+from oracle.dialects import get_dialect
+from oracle.features import feature_weeks, features_up_to
+from oracle.graph import Graph
+from oracle.ops import LAST_WEEK, WEEKS
+
+Intent = typing.Literal["valid", "near-miss", "kernel", "stress", "simplify", "broken", "budget"]
+
+_RESPELLED_SHARE = 0.12
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The language that programs are drawn from."""
+
+    dialect_name: str = "classic"
+    week: int = LAST_WEEK
+    skipped: frozenset[str] = frozenset()  # Features to leave out.
+    disputed: bool = False  # Whether spellings that the course's text does not allow may be used.
+
+    def __post_init__(self) -> None:
+        if self.week not in WEEKS:
+            raise ValueError(f"the week is a number from 1 to {LAST_WEEK}, not {self.week!r}")
+        known = feature_weeks(get_dialect(self.dialect_name))
+        for name in sorted(self.skipped - known.keys()):
+            raise ValueError(f"there is no op {name!r} to skip; choose from {', '.join(sorted(known))}")
+
+    @property
+    def dialect(self) -> Dialect:
+        return get_dialect(self.dialect_name, self.week)
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        return features_up_to(self.dialect, self.week) - self.skipped
+
+    @property
+    def has_budgets(self) -> bool:
+        return "too-many-nodes" in self.dialect.rules
+
+
+class Sample(NamedTuple):
+    source: Source
+    intent: Intent
+    rule: str | None = None  # The one that a broken program breaks.
+    fault: str | None = None  # What was done to it.
+    is_respelled: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.source.text
+
+
+def draw_sample(choices: Choices, recipe: Recipe, intent: Intent, rule: str | None = None) -> Sample:
+    """`rule` asks for a broken program that breaks it. If no fault suits the program, it stays valid."""
+    built = _BUILDERS[intent](choices, recipe.dialect, recipe.features)
+    graph = _graph_of(built, recipe.dialect) if intent in ("broken", "budget") else None
+    if graph is not None:
+        broken = (
+            at_budget_edge(choices, graph, recipe.features)
+            if intent == "budget"
+            else break_program(choices, graph, recipe.features, rule)
+        )
+        if broken is not None:
+            return Sample(
+                Source(broken.data, {**built.files, **broken.files}), intent, broken.rule, broken.fault
+            )
+    intent = "valid" if intent in ("broken", "budget") else intent
+    if intent != "stress" and choices.chance(_RESPELLED_SHARE):
+        data = respell(
+            choices, built.program, recipe.dialect, disputed=recipe.disputed, features=recipe.features
+        )
+        return Sample(Source(data, built.files), intent, is_respelled=True)
+    return Sample(Source(recipe.dialect.format(built.program).encode(), built.files), intent)
+
+
+def _graph_of(built: Built, dialect: Dialect) -> Graph | None:
+    """None if the program is no base for a fault: over a budget already, or invalid after all."""
+    try:
+        dialect.admit_test(dialect.format(built.program).encode())
+        if not built.files:
+            return check(built.program, dialect)
+        with tempfile.TemporaryDirectory(prefix="uirfuzz-") as folder:
+            return check(built.program, dialect, Source(b"", built.files).write(Path(folder)).parent)
+    except Invalid:
+        return None
+
+
+_BUILDERS: dict[Intent, Callable[[Choices, Dialect, frozenset[str]], Built]] = {
+    "valid": valid_program,
+    "near-miss": lambda *language: valid_program(*language, holds=False),
+    "kernel": lambda *language: valid_program(*language, as_test=False),
+    "stress": lambda *language: valid_program(*language, stress=True),
+    "simplify": simplify_program,
+    # A small base costs less, and leaves fewer ways for another bug to hide the fault.
+    "broken": lambda *language: valid_program(*language, most_statements=14),
+    "budget": lambda *language: valid_program(*language, most_statements=14),
+}

@@ -1,0 +1,58 @@
+"""The generator as Hypothesis strategies."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from hypothesis import strategies as st
+
+from fuzz.generate.choices import Choices
+from fuzz.generate.faults import breakable_rules
+from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
+from oracle.ops import LAST_WEEK
+
+
+@lru_cache(maxsize=4096)
+def _below(count: int) -> st.SearchStrategy[int]:
+    return st.integers(0, count - 1)
+
+
+def choices_from(draw: st.DrawFn) -> Choices:
+    return Choices(lambda count: draw(_below(count)))
+
+
+@st.composite
+def samples(draw: st.DrawFn, recipe: Recipe, intent: Intent, rule: str | None = None) -> Sample:
+    return draw_sample(choices_from(draw), recipe, intent, rule)
+
+
+def programs(
+    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
+) -> st.SearchStrategy[Sample]:
+    """Well-typed programs that do not fault, and whose asserts are meant to hold."""
+    return samples(Recipe(dialect, week, frozenset(skip_ops)), "valid")
+
+
+def near_misses(
+    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
+) -> st.SearchStrategy[Sample]:
+    """Well-typed programs with an assert that fails by one, or by one bit."""
+    return samples(Recipe(dialect, week, frozenset(skip_ops)), "near-miss")
+
+
+def simplify_programs(
+    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
+) -> st.SearchStrategy[Sample]:
+    """Programs that define `%out` as a function of a few params."""
+    return samples(Recipe(dialect, week, frozenset(skip_ops)), "simplify")
+
+
+def broken_programs(
+    week: int = LAST_WEEK, dialect: str = "classic", *, rule: str | None = None, skip_ops: Iterable[str] = ()
+) -> st.SearchStrategy[Sample]:
+    """Valid programs plus one named fault, which breaks `sample.rule`. `rule` asks for that rule alone."""
+    recipe = Recipe(dialect, week, frozenset(skip_ops))
+    rules = breakable_rules(recipe.dialect, recipe.features)
+    if rule is not None and rule not in rules:
+        raise ValueError(f"no fault breaks {rule!r} in {dialect} week {week}; try {', '.join(sorted(rules))}")
+    # Now and then no fault suits the program that was drawn.
+    return samples(recipe, "broken", rule).filter(lambda sample: sample.rule is not None)

@@ -1,0 +1,64 @@
+"""A finding in a few lines."""
+
+import shlex
+import textwrap
+from pathlib import Path
+
+from corpus import Record
+from fuzz.process import printable
+from fuzz.source import without_header
+from oracle.disputes import ROWS
+
+DEFAULT_CORPUS = Path("findings")
+_MOST_LINES = 40
+_LONGEST_LINE = 200
+_STDERR_LINES = 6
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def safe(text: str, limit: int = 2000) -> str:
+    """Whatever a compiler or a file holds, shown as typed."""
+    return printable(text.encode(errors="backslashreplace"), limit)
+
+
+def program_lines(data: bytes) -> list[str]:
+    lines = [printable(line, _LONGEST_LINE) for line in without_header(data).rstrip(b"\n").split(b"\n")]
+    return (
+        lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"... ({len(lines):,} lines in all)"]
+    )
+
+
+def replay_command(record: Record, corpus: Path) -> str:
+    words = ["fuzz", "replay", record.id]
+    words += ["--compiler", record.compiler] if record.compiler else []
+    return shlex.join(words if corpus == DEFAULT_CORPUS else [*words, "--corpus", str(corpus)])
+
+
+def _history(record: Record) -> str:
+    parts = (
+        [f"seen {'once' if record.sightings == 1 else f'{record.sightings:,} times'}"]
+        if record.sightings
+        else []
+    )
+    if record.original_statements > record.statements:
+        parts.append(f"shrunk from {plural(record.original_statements, 'statement')} to {record.statements}")
+    if record.sightings and not record.shrunk:
+        parts.append("not fully shrunk")
+    if record.flaky:
+        parts.append(f"flaky: failed {record.repeats_failed} of {record.repeats} times")
+    return ", ".join(parts)
+
+
+def format_finding(record: Record, data: bytes, title: str, again: str | None) -> str:
+    details = [f"{record.command}: {record.summary}", *record.notes, f"rule: {record.rule}"]
+    details += [f"disputed ({row}): {ROWS.get(row, 'see the manual')}" for row in record.disputed_rows]
+    if record.blame == "hidden":
+        details.append("hidden: this is wrong, but the grader cannot see it")
+    details += [f"stderr: {line}" for line in record.stderr.splitlines()[-_STDERR_LINES:]]
+    details += [f"again: {again}"] if again else []
+    head = "   ".join(filter(None, (title, record.blame, _history(record))))
+    body = textwrap.indent("\n".join(program_lines(data)), "    ")
+    return "\n\n".join([safe(head), body, textwrap.indent("\n".join(map(safe, details)), "  ")]) + "\n"

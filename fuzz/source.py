@@ -1,0 +1,32 @@
+"""A program's bytes, with the data files that it names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+# What the course's grader calls every test.
+CASE_FILE = "case.uir"
+# How the course's grader tells what kind of test a file is. No op count is demanded.
+HEADERS = {"render": b"# render\n", "simplify": b"# simplify: max_ops=100000\n"}
+
+
+class Source(NamedTuple):
+    data: bytes
+    files: Mapping[str, bytes] = {}  # By path, relative to the program's folder.
+
+    @property
+    def text(self) -> str:
+        """For people to read. A broken program may hold bytes that are not UTF-8."""
+        return self.data.decode(errors="backslashreplace")
+
+    def write(self, folder: Path, name: str = CASE_FILE) -> Path:
+        for relative, content in {**self.files, name: self.data}.items():
+            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            (folder / relative).write_bytes(content)
+        return folder / name
+
+
+def without_header(data: bytes) -> bytes:
+    for header in HEADERS.values():
+        data = data.removeprefix(header)
+    return data
