@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuzz.checks.bench import Bench, Target
+from fuzz.checks.case import Case
 from fuzz.checks.examine import TRIVIAL
 from fuzz.checks.failure import Failure, abnormal_end, shown_stderr
 from fuzz.checks.packs import pack
@@ -146,7 +147,7 @@ def _replies(bench: Bench, profile: Profile, group: list[Probe], command: str) -
         return (
             bench.verdicts([source])[0]
             if command == "run"
-            else read_exit(bench.translate("render", bench.case(source)))
+            else read_exit(bench.translate("render", Case(source, bench.dialect)))
         )
 
     if command == "render" or not bench.dialect.has_test_files:
