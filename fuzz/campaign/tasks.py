@@ -16,6 +16,7 @@ from fuzz.campaign.suspects import Steering
 from fuzz.checks.bench import Bench
 from fuzz.errors import SetupError
 from fuzz.generate.batches import draw_batch
+from fuzz.generate.samples import Sample
 from fuzz.process import scratch_root
 
 # Hands something to the coordinator before the task is over.
@@ -77,13 +78,16 @@ class Unit:
     steering: Steering
     most_programs: int | None = None
 
+    def samples(self, settings: Settings) -> list[Sample]:
+        intents = intents_of(self.index, settings)[: self.most_programs]
+        return draw_batch(str(settings.seed), settings.recipe, intents, self.index)
+
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Counter[str]:
         """Emits suspects, and gives the coverage."""
         require_scratch_space()
         work = Work(bench, settings, self.index, emit)
         with work.timing("generating"):
-            intents = intents_of(self.index, settings)[: self.most_programs]
-            samples = draw_batch(f"{settings.seed}/{self.index}", settings.recipe, intents)
+            samples = self.samples(settings)
         subjects = survey(work, samples)
         if self.steering.avoided and self.index % _UNSTEERED_SAMPLE:
             kept = [s for s in subjects if not any(known <= s.triggers for known in self.steering.avoided)]

@@ -124,14 +124,14 @@ def _can_feed(recipe: Recipe, first: str, second: str) -> bool:
     taken = {source for source, _ in _signatures(recipe, second)}
     if not any(result in taken for _, result in _signatures(recipe, first)):
         return False
-    gives_vectors = first in ("stack", "expand", "matmul")
     if "higher-rank" in recipe.features:
         return True
-    if "vector-arithmetic" in recipe.features:
-        return (first, second) not in (("reduce", "reduce"), ("index", "reduce")) and not (
-            gives_vectors and second in ("stack", "expand")
-        )
-    return not gives_vectors or second == "index"
+    # Every vector has one axis, and before week 4 only stack makes one.
+    has_arithmetic = "vector-arithmetic" in recipe.features
+    must_give_vector, must_give_scalar = first in ("stack", "expand"), first in ("index", "reduce")
+    if second in ("index", "reduce"):
+        return must_give_vector or (has_arithmetic and not must_give_scalar)
+    return not must_give_vector or (has_arithmetic and second not in ("stack", "expand"))
 
 
 def reachable(recipe: Recipe) -> set[str]:
