@@ -15,3 +15,39 @@ def check(session: nox.Session) -> None:
     session.run("mypy")
     session.run("lint-imports")
     session.run("pytest", "--numprocesses", "auto", *session.posargs)
+
+
+def _benchmark(session: nox.Session, name: str) -> None:
+    """Arguments after `--` go to the benchmark; `--help` lists those that make it smaller."""
+    session.install("--editable", ".[bench]")
+    session.run("python", "-m", f"benchmarks.{name}", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Kernels per CPU-second, against the grader's way and clang alone."""
+    _benchmark(session, "speed")
+
+
+@nox.session
+def scaling(session: nox.Session) -> None:
+    """Growth from 1,000 to 10,000 statements."""
+    _benchmark(session, "scaling")
+
+
+@nox.session
+def shrinking(session: nox.Session) -> None:
+    """The size of each mutant's reproducer, and the time to shrink it."""
+    _benchmark(session, "shrinking")
+
+
+@nox.session
+def reducers(session: nox.Session) -> None:
+    """Our shrinker against Hypothesis's and picire."""
+    _benchmark(session, "reducers")
+
+
+@nox.session
+def reports(session: nox.Session) -> None:
+    """Reports for each bug."""
+    _benchmark(session, "reports")

@@ -1,0 +1,71 @@
+"""What the benchmarks share: CPU time with every descendant counted, campaigns, and targets."""
+
+import ctypes
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+FUZZ = (sys.executable, "-m", "fuzz")
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass
+class Cost:
+    cpu: float = 0.0  # Of this process and all that it started.
+    machine_cpu: float = 0.0  # Of the whole machine, which on a quiet one is a check on `cpu`.
+    wall: float = 0.0
+
+
+def _clocks() -> tuple[float, float, float]:
+    usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    machine = psutil.cpu_times()
+    ours = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return ours, machine.user + machine.nice + machine.system, time.monotonic()
+
+
+@contextmanager
+def measured() -> Iterator[Cost]:
+    """A process counts only once it is waited for, so on Linux orphans are adopted and waited for here."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    own = psutil.Process()
+    earlier = set(own.children())
+    cost, before = Cost(), _clocks()
+    yield cost
+    while orphans := set(own.children()) - earlier:
+        for orphan in orphans:
+            with suppress(ChildProcessError):
+                os.waitpid(orphan.pid, 0)
+    cost.cpu, cost.machine_cpu, cost.wall = (
+        end - start for start, end in zip(before, _clocks(), strict=True)
+    )
+
+
+def campaign(corpus: Path, *flags: object) -> dict[str, Any]:
+    """The figures that `fuzz campaign --json` prints."""
+    command = [*FUZZ, "campaign", "--json", "--corpus", str(corpus), *map(str, flags)]
+    finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if not finished.stdout:
+        sys.exit(f"the campaign exited with {finished.returncode}:\n{finished.stderr}")
+    figures: dict[str, Any] = json.loads(finished.stdout)
+    if figures["disagreements"] or figures["errors"]:
+        print(f"warning: our own checks failed in: fuzz {' '.join(command[len(FUZZ) :])}")
+    return figures
+
+
+def at_least(what: str, value: float, target: float) -> None:
+    print(f"{what}: {value:.4g} (at least {target:g}: {'met' if value >= target else 'MISSED'})")
+
+
+def at_most(what: str, value: float, target: float) -> None:
+    print(f"{what}: {value:.4g} (at most {target:g}: {'met' if value <= target else 'MISSED'})")

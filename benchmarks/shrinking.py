@@ -1,0 +1,146 @@
+"""How small each mutant's reproducer is, how long it takes to shrink, and whether a statement is spare."""
+
+import re
+import shutil
+import statistics
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import click
+
+from benchmarks.measure import at_most
+from corpus import HARNESS_FILE, KERNEL_FILE, Corpus, Entry, make_id, regressions
+from corpus.entry import write_entry
+from fuzz.campaign.findings import source_of
+from fuzz.campaign.minimise import failures_of
+from fuzz.campaign.replay import check_of
+from fuzz.campaign.settings import Options, prepare
+from fuzz.checks.bench import Bench
+from fuzz.checks.failure import COMMAND_OF, Failure
+from fuzz.mutants import Mutant
+from fuzz.mutants.score import Hunt, choose, hunt, mutant_command
+from fuzz.source import without_header
+from oracle.dialect import Dialect
+from shrinker.size import count_statements, parse
+from shrinker.standing import Standing
+
+_FOLDERS = re.compile(r"(?<![\w.)\]])(?:/[\w.+@~-]+)+/")
+
+
+class Row(NamedTuple):
+    mutant: Mutant
+    hunt: Hunt
+    has_spare_statement: bool
+
+
+def _without_one_statement(data: bytes, dialect: Dialect) -> Iterator[bytes]:
+    """Dropping a line keeps the spelling, and dropping a statement reaches inside a bracket list."""
+    lines = data.splitlines(keepends=True)
+    for at in range(len(lines)):
+        yield b"".join(lines[:at] + lines[at + 1 :])
+    program = parse(data, dialect) or ()
+    for at, dropped in enumerate(program):
+        if not any(dropped.name in statement.references for statement in program):
+            yield dialect.format(program[:at] + program[at + 1 :]).encode()
+
+
+def has_spare_statement(mutant: Mutant, entry: Entry) -> bool:
+    """Whether a program with one statement fewer has the same standing, is firm, and fails the same way."""
+    settings, _ = prepare(Options(mutant_command(mutant.name), week=mutant.week))
+    bench, record, source = Bench(settings.target), entry.record, source_of(entry)
+    model = Failure(check_of(entry), record.kind, "", "", evidence=entry.data_files)
+    data, command = without_header(source.data), COMMAND_OF[model.check]
+    with bench.working(), bench.prover:
+        standing = Standing(data, bench.dialect, command, bench.case(source).folder)
+        for candidate in dict.fromkeys(_without_one_statement(data, bench.dialect)):
+            is_smaller = count_statements(candidate, bench.dialect) < count_statements(data, bench.dialect)
+            if not is_smaller or not standing.is_shared_by(candidate):
+                continue
+            case = bench.case(source._replace(data=candidate))
+            if not bench.may_demand(case) or bench.disputed(case, command):
+                continue
+            if any(failure.signature == record.signature for failure in failures_of(bench, model, case)):
+                return True
+    return False
+
+
+def save_regression(mutant: Mutant, entry: Entry, corpus: Corpus) -> None:
+    """It takes the place of the mutant's earlier entry."""
+    for earlier in corpus.entries()[0]:
+        if earlier.record.extra.get("mutant") == mutant.name:
+            shutil.rmtree(earlier.folder)
+    record = entry.record
+    record = replace(
+        record,
+        id=make_id(record.kind, mutant.name.encode() + entry.source),
+        compiler=f"fuzz mutants run {mutant.name}",
+        summary=_FOLDERS.sub("", record.summary),
+        actual=_FOLDERS.sub("", record.actual),
+        stderr=_FOLDERS.sub("", record.stderr),
+        notes=tuple(_FOLDERS.sub("", note) for note in record.notes),
+        sightings=1,
+        extra={"mutant": mutant.name},
+    )
+    files = {name: data for name, data in entry.files.items() if name not in (KERNEL_FILE, HARNESS_FILE)}
+    write_entry(corpus.path / record.id, record, entry.source, files)
+
+
+def measure(mutant: Mutant, seed: int, seconds: float, jobs: int | None, keeper: Corpus | None) -> Row:
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Corpus(folder)
+        result = hunt(mutant, seed, seconds, jobs=jobs, corpus=corpus)
+        if not result.is_caught:
+            return Row(mutant, result, False)
+        wanted = (result.kind, result.statements)
+        entry = next(
+            each for each in corpus.entries()[0] if (each.record.kind, each.record.statements) == wanted
+        )
+    if keeper is not None:
+        save_regression(mutant, entry, keeper)
+    return Row(mutant, result, not mutant.large and has_spare_statement(mutant, entry))
+
+
+def _line(row: Row) -> str:
+    result = row.hunt
+    if not result.is_caught:
+        return f"{result.name:32} SURVIVED"
+    effort = f"{result.shrink_seconds:5.1f} s {result.shrink_calls:4} calls"
+    spare = "  A STATEMENT IS SPARE" if row.has_spare_statement else ""
+    return f"{result.name:32}{result.statements:4} statements {effort}  {result.kind}{spare}"
+
+
+def _show_totals(rows: list[Row]) -> None:
+    sizes = [row.hunt.statements or 0 for row in rows]
+    print(f"\nover {len(rows)} caught mutants that need no large program:")
+    at_most("median statements", statistics.median(sizes), 7)
+    at_most("most statements", max(sizes), 20)
+    at_most("reproducers with a spare statement", sum(row.has_spare_statement for row in rows), 0)
+    at_most("median seconds to shrink", statistics.median(row.hunt.shrink_seconds or 0 for row in rows), 10)
+
+
+@click.command(help=f"{__doc__} With no NAMES, all mutants.")
+@click.argument("names", nargs=-1)
+@click.option("--every", default=1, metavar="N", help="Take only every Nth mutant.")
+@click.option("--seconds", default=60.0, show_default=True, help="For each mutant, shrinking included.")
+@click.option("--seed", default=1, show_default=True)
+@click.option("--jobs", type=int)
+@click.option("--save-regressions", is_flag=True, help="Keep each reproducer in corpus/regressions.")
+def main(
+    names: tuple[str, ...], every: int, seconds: float, seed: int, jobs: int | None, save_regressions: bool
+) -> None:
+    mutants, rows = choose(names, None, None)[::every], []
+    for heading, is_large in (("ordinary mutants:", False), ("mutants that need a large program:", True)):
+        print(heading)
+        for mutant in [mutant for mutant in mutants if mutant.large == is_large]:
+            rows.append(measure(mutant, seed, seconds, jobs, regressions() if save_regressions else None))
+            print(f"  {_line(rows[-1])}", flush=True)
+    ordinary = [row for row in rows if row.hunt.is_caught and not row.mutant.large]
+    if ordinary:
+        _show_totals(ordinary)
+    at_most("survivors", sum(not row.hunt.is_caught for row in rows), 0)
+
+
+if __name__ == "__main__":
+    main()
