@@ -36,6 +36,8 @@ class CheckFile:
         try:
             remarks = _reasons_to_skip(bench, settings, case)
             commands = [] if remarks else _commands_for(settings, case)
+            if not remarks and not commands:
+                remarks.append("not checked: it needs a command that is not being tested")
             findings = [describe(bench, case, failure) for failure in examine(bench, "oracles", case)]
             for command in commands:
                 rows = () if settings.tries_disputed else bench.disputed(case, command)
@@ -49,13 +51,13 @@ class CheckFile:
 
 
 def _reasons_to_skip(bench: Bench, settings: Settings, case: Case) -> list[str]:
-    features = features_in(case.source.data, bench.dialect)
+    week = week_of(features_in(case.source.data, bench.dialect), bench.dialect)
     if not bench.may_demand(case):
         return ["not checked: it rests on a week 1 budget or ban, and the compiler has moved on"]
     if not settings.is_outside or case.graph is None:
         return []
-    if week_of(features, bench.dialect) > settings.target.week:
-        return [f"not checked: it needs week {week_of(features, bench.dialect)}; see --week"]
+    if week > settings.target.week:
+        return [f"not checked: it needs week {week}; demand that with --week {week}"]
     return []
 
 

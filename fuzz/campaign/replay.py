@@ -14,6 +14,7 @@ from fuzz.campaign.settings import Options, Settings, prepare
 from fuzz.campaign.tasks import Emit
 from fuzz.checks.bench import Bench, Target
 from fuzz.checks.failure import COMMAND_OF, Check, Failure
+from fuzz.compilers.profile import Profile
 from fuzz.source import Source
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import features_in
@@ -73,6 +74,14 @@ class Replay:
             reason = "it needs week 1's budgets and bans"
         if reason is not None:
             return Replayed(entry, "skipped", detail=reason)
+        if record.week > bench.target.week:
+            # A missing op can be all that keeps a compiler in an earlier week, where refusing it is right.
+            with Bench(replace(bench.target, week=record.week)).working() as later, later.prover:
+                return self._outcome(later)
+        return self._outcome(bench)
+
+    def _outcome(self, bench: Bench) -> Replayed:
+        entry, record = self.entry, self.entry.record
         case = bench.case(source_of(entry))
         model = Failure(check_of(entry), record.kind, "", "", evidence=entry.data_files)
         tries = _TRIES_IF_FLAKY if record.flaky else 1 if "timeout" in record.kind else self.tries
@@ -106,7 +115,17 @@ def replay_all(entries: list[Entry], options: Options, jobs: int | None, tries: 
         else [options.dialect]
     )
     for name in names if entries else []:
-        settings, _ = prepare(replace(options, dialect=name, disputed=True))
+        settings, profile = prepare(replace(options, dialect=name, disputed=True))
         chosen = [entry for entry in entries if not speaks_all or entry.record.dialect == name]
         with closing(LocalPool(settings, jobs or all_cores())) as pool:
-            yield from run_all(pool, [Replay(entry, tries) for entry in chosen])
+            for replayed in run_all(pool, [Replay(entry, tries) for entry in chosen]):
+                yield _with_breakdowns(replayed, profile)
+
+
+def _with_breakdowns(replayed: Replayed, profile: Profile) -> Replayed:
+    """A command that now hangs or dies on a trivial file is not tested, but is far from fixed."""
+    for _, failure in profile.breakdowns if replayed.state == "skipped" else []:
+        if not profile.commands or failure.check == replayed.entry.record.command:
+            detail = f"even on a trivial file, {failure.summary}"
+            return replayed._replace(state="still failing", detail=detail)
+    return replayed

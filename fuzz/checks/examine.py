@@ -99,16 +99,17 @@ def _kernels(bench: Bench, cases: Sequence[Case], is_final: bool, *, strict: boo
     return found
 
 
-def _texts(bench: Bench, cases: Sequence[Case], _: bool) -> list[Failures]:
-    return [
-        [
-            _with_evidence(failure, trial)
-            for failure in text_failures(trial.code, case.graph, bench.target.week)
-        ]
-        if isinstance(trial, Trial) and case.graph is not None
-        else []
-        for case, trial in zip(cases, _rendered(bench, cases), strict=True)
-    ]
+def _texts(bench: Bench, cases: Sequence[Case], is_final: bool) -> list[Failures]:
+    def failures(case: Case, trial: Trial | Failure | None) -> Failures:
+        if not isinstance(trial, Trial) or case.graph is None:
+            return []
+        found = list(text_failures(trial.code, case.graph, bench.target.week))
+        # A kernel that prints or eats memory is reported for that, not again for the call that does it.
+        if is_final and any(failure.is_hidden for failure in found) and run_trials(bench, [trial])[0]:
+            found = [failure for failure in found if not failure.is_hidden]
+        return [_with_evidence(failure, trial) for failure in found]
+
+    return [failures(*pair) for pair in zip(cases, _rendered(bench, cases), strict=True)]
 
 
 _CHECKS: dict[str, Callable[[Bench, Sequence[Case], bool], list[Failures]]] = {

@@ -4,17 +4,19 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 
 import click
 
 from corpus import CorpusError
 from fuzz.cli.campaign import campaign
+from fuzz.cli.check import check
 from fuzz.cli.compilers import doctor, mutants, oracle
 from fuzz.cli.explain import explain
 from fuzz.cli.generate import generate
 from fuzz.cli.prove import prove
-from fuzz.cli.reproduce import check, replay
+from fuzz.cli.replay import replay
 from fuzz.cli.shrink import shrink
 from fuzz.errors import InternalError, SetupError
 from oracle.limits import Refused
@@ -42,9 +44,11 @@ def main(arguments: Sequence[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(cli.main(arguments, prog_name="fuzz", standalone_mode=False) or 0)
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        return _fail(error.format_message(), _SETUP)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "fuzz"
+        return _fail(f"error: {error.format_message().rstrip('.')}; see {command} --help", _SETUP)
     except (SetupError, CorpusError) as error:
         return _fail(f"error: {error}", _SETUP)
     except Refused as error:
@@ -56,6 +60,9 @@ def main(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+    except Exception:
+        # Python's own exit code would read as "findings".
+        return _fail(f"error in uirfuzz itself; please report it:\n{traceback.format_exc()}", _OUR_BUG)
 
 
 def _fail(message: str, code: int) -> int:

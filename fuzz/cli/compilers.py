@@ -12,30 +12,27 @@ _PASS_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 
 
 @click.command(epilog="Example: fuzz doctor --compiler ./mlc")
-@options.several(options.compiler, options.dialect, options.week, options.cc, options.wrap, options.as_json)
+@options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
+@options.several(options.cc, options.wrap, options.as_json)
 def doctor(as_json: bool, **asked: Any) -> int:
     """Check a compiler's set-up, and say what it can do so far."""
     from fuzz.campaign.settings import Options, prepare
     from fuzz.report.finding import safe
-    from fuzz.report.summary import profile_lines
+    from fuzz.report.summary import untested_lines
 
     settings, profile = prepare(Options(**asked))
     target, toolchain = settings.target, settings.target.toolchain
-    problems = [*profile.slips, *(failure.summary for _, failure in profile.sightings)]
+    problems = [*profile.slips, *(f"{failure.check}: {failure.summary}" for _, failure in profile.sightings)]
     if as_json:
         facts = {"dialect": target.dialect_name, "week": target.week, "commands": settings.commands}
         click.echo(json.dumps({**facts, "problems": problems, "untested": profile.untested}))
     else:
         answers = ", ".join(settings.commands) or "nothing"
-        click.echo(f"{target.dialect_name} dialect, week {target.week}; it answers {answers}")
+        lines = [f"{target.dialect_name} dialect, week {target.week}; it answers {answers}"]
         if toolchain is not None:
-            click.echo(f"{toolchain.name} {toolchain.version} builds kernels and traps a planted overflow")
-        for line in [
-            *profile_lines(profile),
-            *(f"doctor: {safe(line)}" for line in problems[len(profile.slips) :]),
-        ]:
-            click.echo(line)
-        click.echo("" if problems else "ready for a campaign\n", nl=False)
+            lines.append(f"{toolchain.name} {toolchain.version} builds kernels and traps a planted overflow")
+        lines += [f"doctor: {safe(problem)}" for problem in problems] + untested_lines(profile.untested)
+        click.echo("\n".join(lines if problems else [*lines, "ready for a campaign"]))
     return int(bool(problems))
 
 

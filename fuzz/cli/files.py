@@ -1,6 +1,7 @@
 """Reading the user's own files, and telling which dialect they are in."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from oracle.ops import LAST_WEEK
 
 if TYPE_CHECKING:
     from fuzz.campaign.settings import Settings
+    from fuzz.compilers.profile import Profile
 
 # For a file that parses in no dialect: spellings that only one of them has.
 _TELLTALES = {
@@ -86,7 +88,9 @@ def _data_files(data: bytes, folder: Path) -> dict[str, bytes]:
     return files
 
 
-def prepare_for_files(paths: Sequence[Path], asked: dict[str, Any]) -> tuple["Settings", list[Source]]:
+def prepare_for_files(
+    paths: Sequence[Path], asked: dict[str, Any]
+) -> tuple["Settings", "Profile", list[Source]]:
     """Settings for testing a compiler on these files. The built-in one takes the dialect that they show."""
     from fuzz.campaign.settings import Options, prepare
     from fuzz.report.summary import profile_lines
@@ -105,4 +109,11 @@ def prepare_for_files(paths: Sequence[Path], asked: dict[str, Any]) -> tuple["Se
             click.echo(f"{path} looks like the {name} dialect, which the compiler does not speak", err=True)
     for line in profile_lines(profile):
         click.echo(line, err=True)
-    return settings, [each.source for each in loaded]
+    return settings, profile, [each.source for each in loaded]
+
+
+def command_line(words: Sequence[str], asked: dict[str, Any]) -> str:
+    """Another `fuzz` command, with those of the user's flags that decide what fails."""
+    given = [name for name in ("compiler", "dialect", "week", "cc", "wrap") if asked[name] is not None]
+    flags = [word for name in given for word in (f"--{name}", str(asked[name]))]
+    return shlex.join(["fuzz", *words, *flags, *(["--disputed"] if asked["disputed"] else [])])

@@ -35,6 +35,7 @@ def generate(
     """Write test files, valid and broken, as the course's grader takes them."""
     from fuzz.generate.samples import Recipe
     from fuzz.generate.suite import suite
+    from fuzz.report.finding import plural
 
     seed = secrets.randbelow(10**9) if seed is None else seed
     try:
@@ -64,6 +65,5 @@ def generate(
         ]
         click.echo(json.dumps({"seed": seed, "tests": rows}))
     else:
-        click.echo(
-            f"wrote {count} {recipe.dialect_name} tests for week {recipe.week} to {out}, with seed {seed}"
-        )
+        written = plural(count, f"{recipe.dialect_name} test")
+        click.echo(f"wrote {written} for week {recipe.week} to {out}, with seed {seed}")

@@ -21,7 +21,7 @@ def _names(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
 def _commands(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[str, ...]:
     names = _names(context, parameter, value)
     if not set(names) <= set(_COMMANDS):
-        raise click.BadParameter(f"choose from {', '.join(_COMMANDS)}")
+        raise click.BadParameter(f"{value!r} is not a command: choose from {', '.join(_COMMANDS)}")
     return names or _COMMANDS
 
 

@@ -18,6 +18,9 @@ class _Output:
         self.path = chosen or original.with_name(f"{original.stem}.min{original.suffix}")
         if self.path.exists() and original.exists() and self.path.samefile(original):
             raise SetupError(f"{self.path} is the input file, which is never overwritten: choose another -o")
+        if self.path.is_dir():
+            raise SetupError(f"{self.path} is a folder: give -o the name of a file")
+        self.is_written = False
         self._is_beside_original = self.path.resolve().parent == original.resolve().parent
 
     def write(self, source: Source) -> None:
@@ -25,6 +28,7 @@ class _Output:
             kept = {} if self._is_beside_original else source.files
             draft = source._replace(files=kept).write(self.path.parent, f".{self.path.name}.tmp")
             draft.replace(self.path)
+            self.is_written = True
         except OSError as error:
             raise SetupError(
                 f"cannot write {self.path} ({error.strerror}): choose another place with -o"
@@ -52,10 +56,15 @@ def shrink(
     if test is not None and asked["compiler"] is not None:
         raise SetupError("--test and --compiler each say what failing means: give only one")
     output, threads = _Output(file, out), min(4, jobs or all_cores())
-    if test is not None:
-        report, statements = _with_script(file, output, test, threads, asked)
-    else:
-        report, statements = _with_compiler(file, output, threads, asked)
+    try:
+        if test is not None:
+            report, statements = _with_script(file, output, test, threads, asked)
+        else:
+            report, statements = _with_compiler(file, output, threads, asked)
+    except KeyboardInterrupt:
+        if output.is_written:
+            click.echo(f"the smallest so far is in {output.path}", err=True)
+        raise
     facts = {"file": str(file), "path": str(output.path), "statements": statements}
     click.echo(json.dumps(facts) if as_json else f"{report}\nwritten to {output.path}")
 
@@ -84,11 +93,15 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
     from fuzz.campaign.minimise import Minimise
     from fuzz.campaign.own_files import CheckFile
     from fuzz.campaign.tasks import Runner
-    from fuzz.cli.files import prepare_for_files
+    from fuzz.cli.files import command_line, prepare_for_files
     from fuzz.report.finding import format_finding
     from oracle.limits import Refused
 
-    settings, (source,) = prepare_for_files([file], asked)
+    settings, _, (source,) = prepare_for_files([file], asked)
+    if not settings.commands:
+        raise SetupError(
+            f"the compiler fails even on a trivial file, so nothing in {file} is the cause: fix that first"
+        )
     runner = Runner(settings)
     checked = runner.run(CheckFile(source), lambda _: None).result
     if checked.unsupported:
@@ -112,4 +125,5 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
     finding = runner.run(Minimise(checked.findings[0], threads=threads), on_event).result
     output.write(finding.source)
     record = to_record(finding, settings, 0)
-    return format_finding(record, finding.source.data, record.kind, None), finding.statements
+    again = command_line(["check", str(output.path)], asked)
+    return format_finding(record, finding.source.data, record.kind, again), finding.statements

@@ -5,7 +5,7 @@ import shlex
 import time
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from fuzz.errors import SetupError
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from fuzz.checks.case import Case
 
 GRADER_SECONDS = 10.0
+# For one call, whose time limit the caller sets.
+LIMITS = Limits()
 
 
 def split_command(command: str, flag: str = "--compiler") -> tuple[str, ...]:
@@ -51,7 +53,10 @@ class Compiler:
         with scratch_dir() as folder:
             paths = [source.write(folder / str(at)) for at, source in enumerate(sources)]
             finished = run(
-                [*self.argv, *words, *paths], Limits(seconds=seconds), cwd=self.cwd, env=dict(self.env)
+                [*self.argv, *words, *paths],
+                replace(LIMITS, seconds=seconds),
+                cwd=self.cwd,
+                env=dict(self.env),
             )
         stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
         stdout = finished.stdout.replace(b"\r\n", b"\n")

@@ -1,25 +1,25 @@
-"""Finds out, with no configuration, what a compiler speaks and how much of it."""
+"""Finds out, with no configuration, what a compiler speaks and which of its commands work."""
 
 import re
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Collection
+from dataclasses import replace
 
 from fuzz.checks.bench import Bench, Target
-from fuzz.checks.case import Case
 from fuzz.checks.examine import TRIVIAL
-from fuzz.checks.failure import Failure, abnormal_end, shown_stderr
-from fuzz.checks.packs import pack
+from fuzz.checks.failure import Check, abnormal_end
+from fuzz.compilers.abilities import find_week, probe_features
 from fuzz.compilers.compiler import GRADER_SECONDS, Compiler
-from fuzz.compilers.probes import DATA_FILES, Probe, probes
+from fuzz.compilers.probes import probes
+from fuzz.compilers.profile import Profile, Sighting
 from fuzz.compilers.replies import SLIPS, Reply, read_exit, read_lines
 from fuzz.errors import SetupError
 from fuzz.process import Finished, printable
 from fuzz.source import Source
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.features import feature_weeks
-from oracle.graph import Graph
 from oracle.ops import LAST_WEEK
+
+__all__ = ["COMMANDS", "Profile", "Sighting", "diagnose"]
 
 COMMANDS = ("run", "render", "simplify")
 
@@ -28,36 +28,56 @@ _FAILING = Source(b"%t = assert 1 2\n")
 _INVALID = Source(b"%t = assert 1 true\n")
 _TO_SIMPLIFY = Source(b"%out = add 1 2\n")
 _C_START = re.compile(
-    rb"\s*(#|//|/\*|(static|void|typedef|extern|inline|const|enum|struct|u?int\w*|float|bool|_\w+)\b)"
+    rb"\s*(#|//|/\*|(static|void|typedef|extern|inline|const|enum|struct|union|unsigned|signed"
+    rb"|u?int\w*|size_t|long|short|char|float|double|bool|_\w+)\b)"
 )
+_THREADS = 4
 
 
-class Sighting(NamedTuple):
-    """A failure on a program that is already as small as can be."""
+def diagnose(
+    compiler: Compiler,
+    dialect_name: str | None,
+    week: int | None,
+    commands: tuple[str, ...] = COMMANDS,
+    skipped: Collection[str] = (),
+) -> Profile:
+    """Raises SetupError if the compiler cannot be tested at all. The `skipped` ops are not asked for."""
+    dialect, trivial = _detect(compiler, (dialect_name,) if dialect_name else DIALECT_NAMES)
+    target = Target(dialect.name, week or LAST_WEEK, compiler, start_seconds=trivial.finished.seconds)
+    profile = Profile(target)
+    if _breaks_down(profile, "run", TRIVIAL, trivial.finished, dialect.contract.words["pass"]):
+        profile.untested.append(f"anything more, since on a trivial file {_said(trivial.finished)}")
+        return profile
+    bench = Bench(replace(target, week=LAST_WEEK))
+    bench.threads = _THREADS
+    with bench.working():
+        complaint = _check_verdicts(bench, profile, trivial)
+        if complaint is not None and "run" in commands:
+            doubt = f"; is it really a {dialect_name} compiler?" if dialect_name else ""
+            raise SetupError(f"`{_usage(compiler, dialect)}` {complaint}{doubt}")
+        if complaint is None:
+            with bench.allowing(target.search_seconds):
+                probe_features(bench, profile, "run", week, skipped)
+                find_week(bench, profile, week)
+        if "render" in commands and profile.target.week > 1 and _check_render(bench, profile):
+            with bench.allowing(target.search_seconds):
+                probe_features(bench, profile, "render", week, skipped)
+        if "simplify" in commands:
+            _check_simplify(bench, profile)
+    profile.commands = [command for command in profile.commands if command in commands]
+    profile.sightings = [each for each in profile.sightings if each.failure.check in commands]
+    return profile
 
-    source: Source
-    failure: Failure
 
-
-@dataclass
-class Profile:
-    target: Target
-    commands: list[str] = field(default_factory=list)  # Those that work.
-    refused: set[str] = field(default_factory=set)  # Features that it cannot run.
-    unrendered: set[str] = field(default_factory=set)  # Features that it runs but cannot render.
-    slips: list[str] = field(default_factory=list)  # One line each.
-    untested: list[str] = field(default_factory=list)  # One line each.
-    sightings: list[Sighting] = field(default_factory=list)
-
-
-def _source(graph: Graph) -> Source:
-    files = DATA_FILES if any(buffer.attrs.url for buffer in graph.buffers) else {}
-    return Source(graph.dialect.format(graph.program).encode(), files)
+def _usage(compiler: Compiler, dialect: Dialect) -> str:
+    return " ".join([compiler.command, *dialect.contract.verdict_command, "FILE"])
 
 
 def _said(finished: Finished) -> str:
-    lines = printable(finished.stderr.strip() or finished.stdout.strip(), 2000).splitlines()
-    return f"it {finished.describe()}" + (f", saying: {lines[-1][:160]}" if lines else "")
+    if finished.exceeded is not None:
+        return f"it {finished.describe()}"
+    lines = (finished.stderr.strip() or finished.stdout.strip()).splitlines()
+    return f"it {finished.describe()}" + (f", saying: {printable(lines[-1], 160)}" if lines else "")
 
 
 def _ask(compiler: Compiler, dialect: Dialect, source: Source) -> Reply:
@@ -82,161 +102,62 @@ def _detect(compiler: Compiler, names: tuple[str, ...]) -> tuple[Dialect, Reply]
     return dialects[0], first
 
 
-def diagnose(
-    compiler: Compiler, dialect_name: str | None, week: int | None, commands: tuple[str, ...] = COMMANDS
-) -> Profile:
-    """Raises SetupError if the compiler cannot be tested at all."""
-    dialect, trivial = _detect(compiler, (dialect_name,) if dialect_name else DIALECT_NAMES)
-    target = Target(dialect.name, week or LAST_WEEK, compiler, start_seconds=trivial.finished.seconds)
-    profile = Profile(target)
-    if trivial.finished.exceeded is not None or trivial.finished.code < 0:
-        failure = abnormal_end("run", trivial.finished, dialect.contract.words["pass"])
-        profile.sightings.append(Sighting(TRIVIAL, failure))
-        profile.slips.append(f"on `%t = assert 1 1`, {failure.summary}")
-        profile.untested.append("everything else, since the compiler fails on a trivial file")
-        return profile
-    bench = Bench(replace(target, week=LAST_WEEK))
-    bench.threads = 4
-    if "run" in commands or trivial.verdict == "pass":
-        _check_verdicts(bench, profile, trivial, is_guessed=dialect_name is None)
-    candidates = probes(dialect, week or LAST_WEEK)
-    if "run" in profile.commands:
-        _probe(bench, profile, candidates, "run", is_demanded=week is not None)
-        _find_week(bench, profile, week)
-    if "render" in commands and profile.target.week > 1:
-        _check_render(bench, profile, candidates, is_demanded=week is not None)
-    if "simplify" in commands:
-        _check_simplify(bench, profile)
-    profile.commands = [command for command in profile.commands if command in commands]
-    return profile
+def _breaks_down(profile: Profile, check: Check, source: Source, finished: Finished, expected: str) -> bool:
+    """Whether the compiler hung, flooded or died. Doing the same in a second command is not a second bug."""
+    if finished.exceeded is None and finished.code >= 0:
+        return False
+    failure = abnormal_end(check, finished, expected)
+    if all(known.failure.kind != failure.kind for known in profile.sightings):
+        profile.sightings.append(Sighting(source, failure))
+    return True
 
 
-def _check_verdicts(bench: Bench, profile: Profile, trivial: Reply, *, is_guessed: bool) -> None:
-    contract, command = bench.dialect.contract, bench.target.compiler.command if bench.target.compiler else ""
+def _check_verdicts(bench: Bench, profile: Profile, trivial: Reply) -> str | None:
+    """What makes its verdicts of no use, if anything does."""
     failing, invalid = bench.each(lambda source: bench.verdicts([source])[0], [_FAILING, _INVALID])
     replies = (trivial, failing, invalid)
-    if len({(reply.verdict, reply.finished.code) for reply in replies}) == 1 or trivial.verdict != "pass":
-        usage = " ".join([command, *contract.verdict_command, "FILE"])
-        advice = 'if it is a wrapper script, pass the arguments on with "$@"'
-        advice += "" if is_guessed else f"; is it really a {bench.dialect.name} compiler?"
-        what = (
-            "gives the same answer for every file"
-            if trivial.verdict == failing.verdict
-            else "fails `%t = assert 1 1`"
-        )
-        raise SetupError(f"`{usage}` {what} ({_said(trivial.finished)}): {advice}")
+    if len({(reply.verdict, reply.finished.code) for reply in replies}) == 1:
+        cure = 'if it is a wrapper script, pass the arguments on with "$@"'
+        return f"gives the same answer for every file ({_said(trivial.finished)}): {cure}"
+    if trivial.verdict != "pass":
+        return f"fails `{TRIVIAL.text.strip()}` ({_said(trivial.finished)}): make that one line pass first"
     profile.commands.append("run")
     profile.slips += [SLIPS[slip][0] for slip in dict.fromkeys(reply.slip for reply in replies) if slip]
-    if contract.prints_verdicts:
+    if bench.dialect.contract.prints_verdicts:
         verdicts = [reply.verdict for reply in bench.verdicts([TRIVIAL, _FAILING])]
         profile.target = replace(profile.target, takes_many_files=None not in verdicts)
         if None in verdicts:
             profile.slips.append("it does not answer every file of a call, so each gets a call of its own")
+    return None
 
 
-def _replies(bench: Bench, profile: Profile, group: list[Probe], command: str) -> list[Reply]:
-    """A reply for each probe, from as few calls as will do."""
-    if command == "run" and profile.target.takes_many_files:
-        replies = bench.verdicts([_source(probe.test) for probe in group])
-        if all(reply.verdict == "pass" for reply in replies):
-            return replies
-
-    def ask(some: list[Probe]) -> Reply:
-        graphs = [probe.test if command == "run" else probe.kernel for probe in some]
-        source = pack(graphs)._replace(files=DATA_FILES) if len(graphs) > 1 else _source(graphs[0])
-        return (
-            bench.verdicts([source])[0]
-            if command == "run"
-            else read_exit(bench.translate("render", Case(source, bench.dialect)))
-        )
-
-    if command == "render" or not bench.dialect.has_test_files:
-        together = ask(group)
-        if together.verdict == "pass" or len(group) == 1:
-            return [together] * len(group)
-    return bench.each(lambda probe: ask([probe]), group)
-
-
-def _probe(
-    bench: Bench, profile: Profile, candidates: list[Probe], command: str, *, is_demanded: bool
-) -> None:
-    """Note the features that the compiler refuses or crashes on. Wrong values are for a campaign."""
-    missing = profile.refused if command == "run" else profile.unrendered
-    group = [probe for probe in candidates if not probe.features & profile.refused]
-    refused = []
-    for probe, reply in zip(group, _replies(bench, profile, group, command), strict=True):
-        is_refused = reply.verdict in (None, "invalid") or reply.slip == "no-failed-line"
-        if is_refused and reply.finished.exceeded is None:
-            if is_demanded and not probe.needs & missing:
-                profile.sightings.append(_missing_op(probe, command, reply))
-            missing.update(probe.features)
-            refused.append(probe)
-    if refused:
-        profile.untested.append(f"{_listing(refused, candidates)}, which the compiler refuses to {command}")
-
-
-def _listing(refused: list[Probe], candidates: list[Probe]) -> str:
-    """Whole weeks by number, and the rest by name."""
-    whole = [week for week in range(1, LAST_WEEK + 1) if _week_is_refused(week, refused, candidates)]
-    names = [probe.name for probe in refused if probe.week not in whole]
-    return ", ".join([*names, *(f"all of week {week}" for week in whole)])
-
-
-def _week_is_refused(week: int, refused: list[Probe], candidates: list[Probe]) -> bool:
-    of_week = [probe for probe in candidates if probe.week == week]
-    return bool(of_week) and all(probe in refused for probe in of_week)
-
-
-def _missing_op(probe: Probe, command: str, reply: Reply) -> Sighting:
-    rule = f"week {probe.week} has {probe.name}"
-    failure = Failure(
-        "run" if command == "run" else "render",
-        "missing-op",
-        probe.name,
-        f"{command} refuses {probe.name}: the compiler {reply.finished.describe()}",
-        rule=rule,
-        cause=f"missing {probe.name}",
-        stderr=shown_stderr(reply.finished),
-    )
-    return Sighting(_source(probe.test if command == "run" else probe.kernel), failure)
-
-
-def _find_week(bench: Bench, profile: Profile, week: int | None) -> None:
-    weeks = feature_weeks(bench.dialect)
-    if week is None:
-        week = max((first for name, first in weeks.items() if name not in profile.refused), default=1)
-    has_moved_on = False
-    if get_dialect(bench.dialect.name, week) is not bench.dialect:
-        later = [probe for probe in probes(bench.dialect, week + 1) if probe.week > week]
-        has_moved_on = any(reply.verdict == "pass" for reply in _replies(bench, profile, later, "run"))
-    if has_moved_on:
-        profile.untested.append("week 1's budgets and bans, since the compiler has moved on to later weeks")
-    profile.target = replace(profile.target, week=week, has_moved_on=has_moved_on)
-
-
-def _check_render(bench: Bench, profile: Profile, candidates: list[Probe], *, is_demanded: bool) -> None:
-    simplest = next(probe for probe in probes(bench.dialect, 2) if "buffer" in probe.features)
-    finished = bench.translate("render", bench.case(_source(simplest.kernel)))
-    if finished.exceeded is not None or finished.code < 0:
-        profile.sightings.append(
-            Sighting(_source(simplest.kernel), abnormal_end("render", finished, "exit 0"))
-        )
-        profile.untested.append(f"render, since on a trivial file {_said(finished)}")
-    elif finished.code != 0 or b"kernel" not in finished.stdout:
-        profile.untested.append(f"render, which is not written yet ({_said(finished)})")
+def _translated(bench: Bench, profile: Profile, check: Check, source: Source, sign: bytes) -> bytes | None:
+    """What `render` or `simplify` prints for a trivial file, if it prints anything that holds `sign`."""
+    finished = bench.translate("render" if check == "render" else "simplify", bench.case(source))
+    if _breaks_down(profile, check, source, finished, "exit 0"):
+        profile.untested.append(f"{check}, since on a trivial file {_said(finished)}")
+    elif finished.code != 0 or sign not in finished.stdout:
+        profile.untested.append(f"{check}, which is not written yet ({_said(finished)})")
     else:
-        profile.commands.append("render")
-        if not _C_START.match(finished.stdout):
-            first = printable(finished.stdout.strip().partition(b"\n")[0], 60)
-            profile.slips.append(f"render prints more than C on stdout (`{first}`); send that to stderr")
-        _probe(bench, profile, candidates, "render", is_demanded=is_demanded)
+        profile.commands.append(check)
+        return finished.stdout
+    return None
+
+
+def _check_render(bench: Bench, profile: Profile) -> bool:
+    simplest = next(probe for probe in probes(bench.dialect, 2) if "buffer" in probe.features)
+    code = _translated(bench, profile, "render", simplest.source("render"), b"kernel")
+    if code is not None and not _C_START.match(code):
+        profile.slips.append(f"render prints more than C on stdout ({_first_line(code)}); send it to stderr")
+    return code is not None
 
 
 def _check_simplify(bench: Bench, profile: Profile) -> None:
-    finished = bench.translate("simplify", bench.case(_TO_SIMPLIFY))
-    if finished.exceeded is not None or finished.code < 0:
-        profile.sightings.append(Sighting(_TO_SIMPLIFY, abnormal_end("simplify", finished, "exit 0")))
-    if finished.exceeded is None and finished.code == 0 and b"%out" in finished.stdout:
-        profile.commands.append("simplify")
-    else:
-        profile.untested.append(f"simplify, which is not written yet ({_said(finished)})")
+    text = _translated(bench, profile, "simplify", _TO_SIMPLIFY, b"%out")
+    if text is not None and not text.lstrip().startswith((b"%", b"#")):
+        noise = _first_line(text)
+        profile.slips.append(f"simplify prints more than a program on stdout ({noise}); send it to stderr")
+
+
+def _first_line(output: bytes) -> str:
+    return f"`{printable(output.strip().splitlines()[0], 60)}`"

@@ -74,6 +74,14 @@ class Probe(NamedTuple):
     def name(self) -> str:
         return "/".join(sorted(self.features))
 
+    def graph(self, command: str) -> Graph:
+        return self.test if command == "run" else self.kernel
+
+    def source(self, command: str) -> Source:
+        graph = self.graph(command)
+        files = DATA_FILES if any(buffer.attrs.url for buffer in graph.buffers) else {}
+        return Source(graph.dialect.format(graph.program).encode(), files)
+
 
 def probes(dialect: Dialect, week: int) -> list[Probe]:
     """Each after those that it needs."""

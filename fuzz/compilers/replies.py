@@ -22,7 +22,10 @@ SLIPS: dict[str, tuple[str, str]] = {
         "it exits 1, but stderr does not have exactly one line `assert failed: %NAME`",
         "a failing assert is exit 1 with exactly one line `assert failed: %NAME` on stderr",
     ),
-    "lower-case-verdict": ("it prints its verdict in lower case", "verdicts are in capitals"),
+    "lower-case-verdict": (
+        "it prints its verdict in lower case; the grader wants capitals",
+        "verdicts are in capitals",
+    ),
     "no-path": (
         "its verdict is not followed by one space and the file's path",
         "a verdict line is the verdict, one space, and the path as given",
