@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fuzz.campaign.survey import Subject, Work
 from fuzz.campaign.suspects import Suspect
-from fuzz.checks.c_text import text_failures
+from fuzz.checks.c_text import allows_for, text_failures
 from fuzz.checks.failure import Failure
 from fuzz.checks.kernels import Expected, Miss, Trial, run_trials, signature_failure, with_data
 from fuzz.checks.oracles import as_failures, disagreement
@@ -16,12 +16,12 @@ from fuzz.compilers.compiler import translate_in_process
 from fuzz.prover import confirm_omissions
 from fuzz.source import Source
 from oracle.disputes import Command
-from oracle.features import features_of, may_use_for
+from oracle.features import features_of
 from oracle.graph import Graph
 from oracle.limits import Refused
 
 PACK_SIZE = 12
-# A compiler may switch mode for a whole file, and size and loop rules are judged only alone.
+# A compiler may switch mode for a whole file.
 _ALONE_SAMPLE = 12
 _LONGEST_PACKED = 64
 _REFUSAL_SAMPLE = 8
@@ -80,7 +80,9 @@ def _firm(work: Work, subjects: Sequence[Subject], command: Command) -> list[Sub
     return kept
 
 
-def _groups(work: Work, subjects: Sequence[Subject], packs: bool) -> Iterator[list[Subject]]:
+def _groups(
+    work: Work, subjects: Sequence[Subject], packs: bool, *, keeps_kinds_apart: bool = False
+) -> Iterator[list[Subject]]:
     """Packs of alike programs first, and then those that go alone."""
     packable: list[Subject] = []
     alone: list[Subject] = []
@@ -88,11 +90,14 @@ def _groups(work: Work, subjects: Sequence[Subject], packs: bool) -> Iterator[li
         is_plain = packs and not subject.must_go_alone and at % _ALONE_SAMPLE != _ALONE_SAMPLE - 1
         is_small = is_plain and all(node.size <= _LONGEST_PACKED for node in _graph(subject).nodes)
         (packable if is_small else alone).append(subject)
-    packable.sort(key=lambda subject: may_use_for(_graph(subject)))
-    count = -(-len(packable) // PACK_SIZE)
-    for at in range(count):
-        work.count("packs")
-        yield packable[at * len(packable) // count : (at + 1) * len(packable) // count]
+    kinds = [
+        [subject for subject in packable if allows_for(_graph(subject)) == loops] for loops in (False, True)
+    ]
+    for alike in kinds if keeps_kinds_apart else [packable]:
+        count = -(-len(alike) // PACK_SIZE)
+        for at in range(count):
+            work.count("packs")
+            yield alike[at * len(alike) // count : (at + 1) * len(alike) // count]
     yield from ([subject] for subject in alone)
 
 
@@ -106,7 +111,12 @@ def check_verdicts(work: Work, subjects: Sequence[Subject], packs: bool) -> None
     packs = packs and not work.bench.dialect.has_test_files
     passing = [subject for subject in tests if subject.case.judgement.verdict == "pass"]
     failing = [subject for subject in tests if subject.case.judgement.verdict == "assert_fail"]
-    for group in _groups(work, passing, packs):
+    # A pack is printed afresh, which would undo an unusual spelling.
+    alone = [[subject] for subject in passing if subject.is_respelled]
+    for group in [
+        *_groups(work, [subject for subject in passing if not subject.is_respelled], packs),
+        *alone,
+    ]:
         if len(group) > 1 and failing and not failing[-1].must_go_alone:
             group.append(failing.pop())
         _check_verdict(work, group)
@@ -162,7 +172,9 @@ def check_kernels(work: Work, subjects: Sequence[Subject], packs: bool) -> None:
     ]
     rendered: list[_Rendered] = []
     try:
-        for group in _groups(work, _firm(work, kernels, "render"), packs and settings.is_outside):
+        for group in _groups(
+            work, _firm(work, kernels, "render"), packs and settings.is_outside, keeps_kinds_apart=True
+        ):
             with work.timing("compiler"):
                 rendered += _render(work, group)
     finally:
@@ -191,10 +203,10 @@ def _render(work: Work, group: list[Subject]) -> list[_Rendered]:
     if failure is not None:
         _report(work, failure, group)
         return []
-    if len(group) == 1 and (
-        work.settings.is_outside or work.bench.counts["compiler_texts"] % _ALONE_SAMPLE == 0
-    ):
-        for failure in text_failures(code, graphs[0], work.settings.target.week):
+    if work.settings.is_outside or work.bench.counts["compiler_texts"] % _ALONE_SAMPLE == 0:
+        # A pack may have a `for` if any of its programs may, and has no size that could be demanded.
+        loosest = max(graphs, key=allows_for)
+        for failure in text_failures(code, loosest, work.settings.target.week if len(group) == 1 else 1):
             _report(work, failure, group)
     work.count("compiler_texts")
     return [_Rendered(trial, group)]

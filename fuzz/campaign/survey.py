@@ -35,6 +35,7 @@ class Subject:
     intent: str
     expected: Expected | None = None
     must_go_alone: bool = False
+    is_respelled: bool = False
     is_variant: bool = False
 
     @cached_property
@@ -82,8 +83,8 @@ def survey(work: Work, samples: list[Sample]) -> list[Subject]:
 
 def _survey_one(work: Work, sample: Sample, seed: int) -> list[Subject]:
     case = work.bench.case(sample.source)
-    is_unusual = sample.is_respelled or bool(sample.source.files) or sample.intent == "stress"
-    subject = Subject(case, sample.intent, must_go_alone=is_unusual)
+    is_unusual = bool(sample.source.files) or sample.intent == "stress"
+    subject = Subject(case, sample.intent, must_go_alone=is_unusual, is_respelled=sample.is_respelled)
     with work.timing("judging"):
         judgement = case.judgement
     with work.timing("cross-checking"):

@@ -23,7 +23,7 @@ def text_failures(code: str, graph: Graph, week: int) -> Iterator[Failure]:
     words = loop_words(code)
     for word in sorted(words - {"for"}):
         yield _broken(word, f"the C holds the word `{word}`", "the C has no while, do or goto")
-    if "for" in words and not _allows_for(graph):
+    if "for" in words and not allows_for(graph):
         rule = f"the C has a `for` only for loops, vector ops, or vectors of over {LONGEST_UNROLLED} elements"
         yield _broken("for", "the C holds the word `for`, and the program needs no loop", rule)
     if week >= _SIZE_LIMIT_WEEK and len(code.encode()) > MOST_BYTES and _is_unrolled(code, graph):
@@ -39,7 +39,7 @@ def text_failures(code: str, graph: Graph, week: int) -> Iterator[Failure]:
         yield _broken(f"call {name}", f"the C calls {name}", rule, is_hidden=True)
 
 
-def _allows_for(graph: Graph) -> bool:
+def allows_for(graph: Graph) -> bool:
     # Where data is a list operand, a long one is a long vector.
     lists = (len(buffer.attrs.data or ()) for buffer in graph.buffers if "bad-list" in graph.dialect.rules)
     return may_use_for(graph) or max(lists, default=0) > LONGEST_UNROLLED

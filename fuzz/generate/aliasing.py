@@ -6,6 +6,7 @@ from fuzz.generate import memory, numbers
 from fuzz.generate.chain import Chain
 from fuzz.generate.draft import Draft, Place
 from fuzz.generate.expressions import expression, extend
+from fuzz.generate.shape_steps import SHAPE_STEPS, any_shape
 from oracle.graph import Node
 
 
@@ -27,47 +28,69 @@ def spill(draft: Draft) -> None:
 
 
 def shuffle(draft: Draft) -> None:
-    """Loads and stores on a few places of one shape, in any order."""
+    """Loads and stores, in any order, on a few places that are the same, overlap, or only look alike."""
     choices = draft.choices
     dtype = draft.any_dtype()
-    shape = (numbers.length(choices),) if choices.chance(0.4) else ()
-    first = memory.place_for(draft, dtype, shape, to_write=choices.chance(0.4))
-    places = [first]
+    shape = (draft.length(),) if choices.chance(0.4) else ()
+    size = math.prod(shape) + choices.between(0, 2)
+    is_scratch = draft.has("alloc") and choices.chance(0.35)
+    home = memory.new_alloc(draft, dtype, size) if is_scratch else memory.storage_for(draft, dtype, size)
+    places = [memory.new_place(draft, home, shape)]
     for _ in range(choices.between(1, 2)):
-        is_alias = choices.chance(0.5)
-        places.append(
-            memory.new_place(draft, first.storage, shape)
-            if is_alias
-            else memory.place_for(draft, dtype, shape, to_write=True)
-        )
-    held = [memory.load(draft, place) for place in places[: choices.between(1, len(places))]]
-    for _ in range(choices.between(1, 3)):
-        value = choices.pick(held)
-        if choices.chance(0.4):
-            chain = Chain(draft, value)
-            chain.members += held
-            value = extend(chain, value, 1, keep_type=True)
-        memory.store(draft, choices.pick(places), value)
-        if choices.chance(0.4):
-            held.append(memory.load(draft, choices.pick(places)))
-    draft.pool += held
+        way = choices.weighted({"beside": 3, "other shape": 3, "twin": 4, "anywhere": 1})
+        if way == "twin":
+            places.append(places[0]._replace(storage=memory.twin_of(draft, home)))
+        elif way == "anywhere":
+            places.append(memory.place_for(draft, dtype, shape, to_write=True))
+        else:
+            other = (
+                shape if way == "beside" else () if shape else (choices.between(1, min(home.node.size, 9)),)
+            )
+            places.append(memory.new_place(draft, home, other))
+    held: list[Node] = []
+    for _ in range(choices.between(3, 7)):
+        place = choices.pick(places)
+        if choices.chance(0.45):
+            held.append(memory.load(draft, place))
+        else:
+            memory.store(draft, place, _value_for(draft, place, held))
+    draft.pool += [*held, memory.load(draft, choices.pick(places))]
+
+
+def _value_for(draft: Draft, place: Place, held: list[Node]) -> Node:
+    """Most often something that was loaded a moment ago, as it is or changed a little."""
+    choices, dtype = draft.choices, place.storage.node.dtype
+    fitting = [value for value in held if value.shape == place.shape]
+    if fitting and choices.chance(0.7):
+        value = choices.pick(fitting)
+        chain = Chain(draft, value)
+        chain.members += fitting
+        return extend(chain, value, 1, keep_type=True) if choices.chance(0.3) else value
+    if not place.shape:
+        return draft.literal(numbers.subject(choices, dtype))
+    return memory.load(draft, Place(memory.new_input(draft, dtype, place.shape[0]), ()))
 
 
 def update_in_place(draft: Draft) -> None:
     """Load a vector, compute with it and move its elements, and store it over what was read."""
     choices = draft.choices
     draft.require("vector-arithmetic")
-    shape = numbers.shape(choices, choices.between(1, 3) if draft.has("higher-rank", "reshape") else 1)
+    shape = any_shape(draft)
     size = math.prod(shape)
     place = memory.place_for(draft, draft.any_dtype(), (size,))
     start = memory.reshaped(draft, memory.load(draft, place), shape)
     chain = Chain(draft, start)
-    extend(chain, start, choices.between(1, 4))
+    chain.steps = SHAPE_STEPS if choices.chance(0.5) else None
+    extend(chain, start, choices.between(1, 3))
     storage = place.storage
     fitting = [x for x in chain.members if x.dtype == start.dtype and x.shape and x.size <= storage.node.size]
     value = memory.flattened(draft, fitting[-1])
     is_same_place = value.shape == place.shape and choices.chance(0.6)
     memory.store(draft, place if is_same_place else memory.new_place(draft, storage, value.shape), value)
+
+
+def copy(draft: Draft) -> None:
+    store_anywhere(draft, memory.load_value(draft, draft.any_dtype(), (draft.length(),)))
 
 
 def idle_storage(draft: Draft) -> None:

@@ -5,6 +5,7 @@ So batches use a backend that draws uniformly.
 """
 
 import random
+import zlib
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, NoReturn
@@ -13,13 +14,10 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
-from fuzz.generate.faults import breakable_rules
 from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
 from fuzz.generate.strategies import choices_from
 
 _BACKEND = "uirfuzz-seeded"
-# How far the turn moves on from one batch to the next.
-_TURNS = 4
 _source: ContextVar[random.Random] = ContextVar("source")
 
 
@@ -40,10 +38,10 @@ AVAILABLE_PROVIDERS[_BACKEND] = f"{__name__}.{SeededProvider.__name__}"
 def draw_batch(seed: str, recipe: Recipe, intents: Sequence[Intent], number: int = 0) -> list[Sample]:
     """One sample for each intent. Each depends on the seed, the batch's number and its own position only."""
     drawn: list[Sample] = []
-    # Every third broken program takes the next rule in turn, so that no rule has to wait for luck.
-    rules = sorted(breakable_rules(recipe.dialect, recipe.features))
-    turns = [at for at, intent in enumerate(intents) if intent == "broken"][::3]
-    rule_at = {at: rules[(number * _TURNS + turn) % len(rules)] for turn, at in enumerate(turns) if rules}
+    # Broken programs take the faults in turn, so that none has to wait for luck.
+    broken = [at for at, intent in enumerate(intents) if intent == "broken"]
+    first_turn = zlib.crc32(seed.encode()) % 2**20 + number * len(broken)
+    turns = {at: first_turn + count for count, at in enumerate(broken)}
 
     @st.composite
     def next_sample(draw: st.DrawFn) -> None:
@@ -51,7 +49,7 @@ def draw_batch(seed: str, recipe: Recipe, intents: Sequence[Intent], number: int
         _source.set(random.Random(f"{seed}/{number}/{len(drawn)}"))
         # Hypothesis starts with the example whose draws are all 0, whatever the backend.
         if len(drawn) < len(intents) and choices.below(2**64):
-            drawn.append(draw_sample(choices, recipe, intents[len(drawn)], rule_at.get(len(drawn))))
+            drawn.append(draw_sample(choices, recipe, intents[len(drawn)], turn=turns.get(len(drawn))))
 
     @settings(
         backend=_BACKEND,

@@ -24,11 +24,11 @@ def takes_vectors(draft: Draft) -> bool:
     return "later-week" not in draft.dialect.rules
 
 
-def declare_param(draft: Draft, slot: int, model: Node) -> Node:
+def declare_param(draft: Draft, slot: int, model: Node, *, may_limit: bool = True) -> Node:
     """A param that could take `model` as its argument, and that has its value while the body is built."""
     choices = draft.choices
     limits = None
-    if has_limits(draft) and model.dtype != "f32" and choices.chance(0.6):
+    if may_limit and has_limits(draft) and model.dtype != "f32" and choices.chance(0.6):
         low, high = model.interval
         if model.dtype == "i32":
             low = max(MIN, low - choices.pick((0, 0, 1, 3, 100)))
@@ -79,6 +79,13 @@ def _call(draft: Draft, body: Node, arguments: list[Node]) -> Node | None:
     return draft.offer(call)
 
 
+def call_again(draft: Draft, bodies: list[Node], params: list[Node]) -> None:
+    """Call each of the bodies, which share their params, on one new set of arguments."""
+    arguments = [_other_argument(draft, param, []) for param in params]
+    for body in bodies:
+        _call(draft, body, arguments)
+
+
 def function(draft: Draft, depth: int = 1) -> Node | None:
     """Build a body and call it. Gives the last call."""
     draft.require("param", "call")
@@ -112,7 +119,7 @@ def body_over(draft: Draft, params: list[Node], depth: int) -> Node:
     body = choices.pick(params)
     chain = Chain(draft, body)
     chain.members += params
-    if depth < _DEEPEST and choices.chance(0.25):
+    if depth < _DEEPEST and choices.chance(0.3):
         with suppress(Unavailable):
             body = function(draft, depth + 1) or body
             chain.members.append(body)

@@ -53,6 +53,9 @@ def fresh_value(draft: Draft, dtype: DType, shape: Shape) -> Node:
 
 
 class Chain:
+    # How the next op relates to those before it.
+    kinship: tuple[tuple[str, int], ...] = (("any", 5), ("same", 2), ("kin", 3))
+
     def __init__(self, draft: Draft, start: Node, *, differentiable: bool = False) -> None:
         self.draft = draft
         self.choices = draft.choices
@@ -60,6 +63,7 @@ class Chain:
         self.members = [start]  # Every value and operand so far.
         self.constants: list[Literal] = []
         self.ops: list[str] = []
+        self.steps: list[Step] | None = None  # Those to choose from, if not all.
 
     def companion(self, x: Node, dtype: DType | None = None) -> Node:
         """Another operand to go with `x`, of its shape."""
@@ -103,12 +107,14 @@ def _new_constant(chain: Chain, x: Node, dtype: DType) -> Literal:
     return numbers.any_literal(chain.choices, dtype)
 
 
-def _tie(chain: Chain, x: Node, dtype: DType) -> Literal | None:
-    """A constant at an end of x's interval, or at the value that x really has."""
+def tie(chain: Chain, x: Node, dtype: DType) -> Literal | None:
+    """A constant at an end of the chain's latest narrow interval, or at the value that x really has."""
     choices = chain.choices
     value = chain.draft.value(x)
-    if x.dtype == "i32" and x.interval.hi - x.interval.lo < 2**31 and choices.chance(0.7):
-        end = literal("i32", choices.pick(x.interval))
+    computed = (node for node in (x, *reversed(chain.members)) if node.dtype == "i32" and not node.literal)
+    narrow = next((node for node in computed if node.interval.hi - node.interval.lo < 2**31), None)
+    if narrow is not None and choices.chance(0.85):
+        end = literal("i32", choices.pick(narrow.interval))
         return literal(
             dtype, (end if choices.chance(0.6) else numbers.neighbour(end, choices.pick((1, -1)))).bits
         )
@@ -122,7 +128,7 @@ _SOURCES: dict[Callable[[Chain, Node, DType], Node | Literal | None], int] = {
     _echo: 20,
     _member: 20,
     lambda chain, x, dtype: x if x.dtype == dtype else None: 7,
-    _tie: 8,
+    tie: 8,
     lambda chain, x, dtype: chain.draft.recall(dtype, x.shape): 7,
     lambda chain, x, dtype: fresh_value(chain.draft, dtype, x.shape): 12,
 }

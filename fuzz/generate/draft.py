@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
+from fuzz.generate import numbers
 from fuzz.generate.choices import Choices
 from oracle.builder import Builder
 from oracle.dialect import Dialect
@@ -16,6 +17,8 @@ from oracle.literals import DTYPES, DType, Literal, literal, pack
 from oracle.program import NO_ATTRS, Attrs, Operand, Shape, Statement
 
 T = TypeVar("T")
+
+_BUDGETED_NODES = 40
 
 
 class Unavailable(Exception):
@@ -42,7 +45,10 @@ class Place(NamedTuple):
 
 
 class Draft:
-    def __init__(self, choices: Choices, dialect: Dialect, features: frozenset[str]) -> None:
+    def __init__(
+        self, choices: Choices, dialect: Dialect, features: frozenset[str], *, has_budget: bool = True
+    ) -> None:
+        self._has_budget = has_budget and "too-many-nodes" in dialect.rules
         self.choices = choices
         self.dialect = dialect
         self.features = features
@@ -58,6 +64,8 @@ class Draft:
         self.counters: list[Node] = []  # Of the loops being built, outermost first.
         self.written: list[dict[Storage, tuple[Node, list[Node]]]] = []  # By loop: first version, effects.
         self.params: list[Node] = []  # Of the body being built.
+        self.is_total = False  # Whether steps must not fault on any input, and not just on this one.
+        self.usual_length: int | None = None  # What most vectors of this program have.
         self.machine = Machine()
         # None where a value changes from one iteration to the next.
         self._values: dict[Node, Array | None] = {}
@@ -80,6 +88,15 @@ class Draft:
     @property
     def reaches_memory(self) -> bool:
         return not self.params and self.has("buffer", "load")
+
+    @property
+    def is_full(self) -> bool:
+        """With what observing adds, more would rarely stay under a budget of 100 nodes."""
+        return self._has_budget and len(self.builder.nodes) >= _BUDGETED_NODES
+
+    def length(self) -> int:
+        is_usual = self.usual_length is not None and self.choices.chance(0.8)
+        return self.usual_length if self.usual_length and is_usual else numbers.length(self.choices)
 
     def favourite(self, weights: Mapping[T, int]) -> T:
         """A weighted choice, bent by this program's taste, which all but ignores some of the options."""

@@ -14,6 +14,7 @@ STEPS: list[Step] = [*SCALAR_STEPS, *SHAPE_STEPS]
 _KIN = (
     {"mul", "div", "mod", "shl"},
     {"add", "sub", "mul", "neg"},
+    {"add", "div", "mod", "cmplt"},
     {"mul", "recip", "fdiv", "sqrt"},
     {"cmplt", "where", "max", "xor", "relu"},
     {"cast", "bitcast", "cmplt", "floor"},
@@ -27,25 +28,30 @@ _KIN = (
 
 def _next_step(chain: Chain, x: Node, keep_type: bool) -> Step | None:
     draft, choices = chain.draft, chain.choices
-    steps = [step for step in (SCALAR_STEPS if keep_type else STEPS) if step.op in draft.features]
+    steps = [
+        step for step in (SCALAR_STEPS if keep_type else chain.steps or STEPS) if step.op in draft.features
+    ]
     steps = [step for step in steps if step.accepts(draft, x)]
     if keep_type:
         steps = [step for step in steps if step.op not in ("cast", "bitcast", "cmplt", "cmpeq")]
     if chain.ops:
-        kinship = choices.weighted({"any": 5, "same": 2, "kin": 3})
+        kinship = choices.weighted(dict(chain.kinship))
         earlier = choices.pick(chain.ops[-2:]) if kinship == "same" else chain.ops[-1]
-        wanted = {earlier}.union(*(group for group in _KIN if kinship == "kin" and earlier in group))
+        groups = [group for group in _KIN if kinship == "kin" and earlier in group]
+        wanted = choices.pick(groups) if groups else {earlier}
         close = [step for step in steps if step.op in wanted]
         if close and kinship != "any":
             return choices.pick(close)
-    return draft.favourite({step: step.weight for step in steps}) if steps else None
+    # A chain with a table of its own is one of many in its program, which should cover that table evenly.
+    choose = choices.weighted if chain.steps else draft.favourite
+    return choose({step: step.weight for step in steps}) if steps else None
 
 
-def extend(chain: Chain, x: Node, steps: int, *, keep_type: bool = False) -> Node:
+def extend(chain: Chain, x: Node, steps: int, *, keep_type: bool = False, may_fork: bool = True) -> Node:
     """Apply ops one after another, now and then forking from an earlier value. Gives the last result."""
     results = [x]
     for _ in range(steps):
-        if len(results) > 1 and chain.choices.chance(0.15):
+        if may_fork and len(results) > 1 and chain.choices.chance(0.15):
             x = chain.choices.pick(results[:-1])
         step = _next_step(chain, x, keep_type)
         if step is None:

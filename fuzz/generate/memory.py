@@ -40,6 +40,12 @@ def new_alloc(draft: Draft, dtype: DType, size: int) -> Storage:
     return draft.storages[-1]
 
 
+def twin_of(draft: Draft, storage: Storage) -> Storage:
+    """Other storage that is declared in the same words, but for a buffer's slot and data."""
+    node = storage.node
+    return (new_alloc if node.op == "alloc" else new_input)(draft, node.dtype, node.size)
+
+
 def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False) -> Storage:
     """Storage of at least `size` elements: one that is in use, a twin of one, or a new one."""
     choices = draft.choices
@@ -49,8 +55,8 @@ def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False
     if roomy and choices.chance(0.7):
         return choices.pick(roomy[-6:])
     if roomy and choices.chance(0.5):
-        size = roomy[-1].node.size
-    elif size == 1 or choices.chance(0.5):
+        return twin_of(draft, choices.pick(roomy[-3:]))
+    if size == 1 or choices.chance(0.5):
         size += numbers.length(choices, 40) - 1
     if to_write and draft.has("alloc") and choices.chance(0.4):
         return new_alloc(draft, dtype, size)

@@ -123,6 +123,12 @@ def related(choices: Choices, model: Literal, dtype: DType) -> Literal:
     return choices.pick([same, same, same, same, *changed, neighbour(same, 1), neighbour(same, -1)])
 
 
+def family(choices: Choices) -> tuple[int, ...]:
+    """A few numbers that divide one another, for the constants of one chain."""
+    a, b = (choices.pick((2, 3, 4, 2, 5, 8, 16)) * (-1 if choices.chance(0.35) else 1) for _ in range(2))
+    return (a, b, a * b, a * b, abs(a * b), -a)
+
+
 def data(choices: Choices, dtype: DType, count: int) -> tuple[Literal, ...]:
     """Contents for a buffer or a list: mostly distinct, so that a misplaced element shows."""
     bulk = choices.bulk()
@@ -139,14 +145,16 @@ def data(choices: Choices, dtype: DType, count: int) -> tuple[Literal, ...]:
 
 
 _LENGTH_RANGES = {(2, 4): 56, (1, 1): 8, (5, 9): 22, (10, 20): 8, (21, 40): 2}
-# Where unrolling stops, vector widths end, and the size limit bites.
-_LONG_LENGTHS = (16, 31, 32, 33, 33, 63, 64, 65, 100, 128, 256, 257, 1000, 4096)
+# Where unrolling stops and vector widths end.
+_EDGE_LENGTHS = (32, 33, 8, 16, 31, 32, 33, 17, 63, 64, 65, 128, 257)
+# Where the limit on the size of the C bites.
+LONG_LENGTHS = (1000, 1024, 4096)
 
 
 def length(choices: Choices, most: int = 4096) -> int:
     drawn = (
-        choices.pick(_LONG_LENGTHS)
-        if choices.chance(0.04)
+        choices.pick(_EDGE_LENGTHS)
+        if choices.chance(0.08)
         else choices.between(*choices.weighted(_LENGTH_RANGES))
     )
     return drawn if drawn <= most else choices.between(1, most)

@@ -13,6 +13,7 @@ from oracle.program import Operand
 # An assert spells out every element, so a longer vector is sampled.
 _LONGEST_ASSERT = 300
 _HASH_FACTOR = 31
+_MOST_ZEROS = 6
 
 
 def results(draft: Draft) -> list[Node]:
@@ -41,7 +42,6 @@ def _bundles(draft: Draft, values: list[Node]) -> list[Node]:
 
 def write_outputs(draft: Draft, values: list[Node]) -> None:
     """Put each value in a buffer of its own, and what each alloc was left holding too."""
-    draft.require("buffer", "store", "after", "load")
     scratch = [s for s in draft.storages if s.node.op == "alloc" and s.version is not s.node]
     for bundle in _bundles(draft, values + [memory.load(draft, Place(storage, ())) for storage in scratch]):
         with suppress(Unavailable):
@@ -73,8 +73,9 @@ def _with_signs_of_zeros(draft: Draft, values: list[Node]) -> list[Node]:
         if x.dtype == "f32" and value is not None and (value == 0).any():
             with suppress(Unavailable):
                 is_whole = not x.shape or draft.has("vector-arithmetic")
-                zero = x if is_whole else draft.emit("index", x, int((value == 0).argmax()))
-                extra.append(draft.emit("recip", zero))
+                places = (value.ravel() == 0).nonzero()[0].tolist()[:_MOST_ZEROS]
+                zeros = [x] if is_whole else [draft.emit("index", x, at) for at in places]
+                extra += [draft.emit("recip", zero) for zero in zeros]
     return values + extra
 
 
@@ -105,7 +106,7 @@ def assert_each(draft: Draft, values: list[Node], *, holds: bool) -> None:
         draft.append("assert", *(sides[::-1] if choices.chance(0.1) else sides))
 
 
-def _hash(draft: Draft, values: list[Node]) -> Node:
+def hash_of(draft: Draft, values: list[Node]) -> Node:
     """One i32 that changes whenever any one element of these i32 and bool values does."""
     terms = []
     for x in values:
@@ -142,8 +143,8 @@ def _digest(draft: Draft, values: list[Node]) -> Node:
     if takes_vectors(draft) and len({x.dtype for x in values}) == 1:
         return values[0] if len(values) == 1 and values[0].size <= _LONGEST_ASSERT else _joined(draft, values)
     if not floats:
-        return others[0] if len(others) == 1 and not others[0].shape else _hash(draft, others)
-    total = _hash(draft, others)
+        return others[0] if len(others) == 1 and not others[0].shape else hash_of(draft, others)
+    total = hash_of(draft, others)
     # Each half of an i32 is exact as an f32.
     halves = (draft.emit("cast", draft.emit(op, total, 65536), dtype="f32") for op in ("div", "mod"))
     return _joined(draft, [*floats, *halves])

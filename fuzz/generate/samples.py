@@ -4,14 +4,16 @@ import tempfile
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fuzz.generate import valid
 from fuzz.generate.choices import Choices
 from fuzz.generate.faults import at_budget_edge, break_program
+from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.spelling import respell
-from fuzz.generate.valid import Built, simplify_program, valid_program
+from fuzz.generate.valid import Built, valid_program
 from fuzz.source import Source
 from oracle.check import check
 from oracle.diagnostics import Invalid
@@ -21,9 +23,18 @@ from oracle.features import feature_weeks, features_up_to
 from oracle.graph import Graph
 from oracle.ops import LAST_WEEK, WEEKS
 
-Intent = typing.Literal["valid", "near-miss", "kernel", "stress", "simplify", "broken", "budget"]
+Intent = typing.Literal[
+    "valid", "sweep", "near-miss", "kernel", "stress", "simplify", "simplify-sweep", "broken", "budget"
+]
 
 _RESPELLED_SHARE = 0.12
+# A program that no fault suited stays valid, and a sweep is put to a compiler like any other of its kind.
+_DELIVERED_AS: dict[Intent, Intent] = {
+    "broken": "valid",
+    "budget": "valid",
+    "sweep": "valid",
+    "simplify-sweep": "simplify",
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,9 @@ class Sample(NamedTuple):
         return self.source.text
 
 
-def draw_sample(choices: Choices, recipe: Recipe, intent: Intent, rule: str | None = None) -> Sample:
+def draw_sample(
+    choices: Choices, recipe: Recipe, intent: Intent, rule: str | None = None, turn: int | None = None
+) -> Sample:
     """`rule` asks for a broken program that breaks it. If no fault suits the program, it stays valid."""
     built = _BUILDERS[intent](choices, recipe.dialect, recipe.features)
     graph = _graph_of(built, recipe.dialect) if intent in ("broken", "budget") else None
@@ -75,14 +88,15 @@ def draw_sample(choices: Choices, recipe: Recipe, intent: Intent, rule: str | No
         broken = (
             at_budget_edge(choices, graph, recipe.features)
             if intent == "budget"
-            else break_program(choices, graph, recipe.features, rule)
+            else break_program(choices, graph, recipe.features, rule, turn)
         )
         if broken is not None:
             return Sample(
                 Source(broken.data, {**built.files, **broken.files}), intent, broken.rule, broken.fault
             )
-    intent = "valid" if intent in ("broken", "budget") else intent
-    if intent != "stress" and choices.chance(_RESPELLED_SHARE):
+    may_respell = intent not in ("stress", "sweep", "simplify-sweep")
+    intent = _DELIVERED_AS.get(intent, intent)
+    if may_respell and choices.chance(_RESPELLED_SHARE):
         data = respell(
             choices, built.program, recipe.dialect, disputed=recipe.disputed, features=recipe.features
         )
@@ -104,11 +118,13 @@ def _graph_of(built: Built, dialect: Dialect) -> Graph | None:
 
 _BUILDERS: dict[Intent, Callable[[Choices, Dialect, frozenset[str]], Built]] = {
     "valid": valid_program,
-    "near-miss": lambda *language: valid_program(*language, holds=False),
-    "kernel": lambda *language: valid_program(*language, as_test=False),
-    "stress": lambda *language: valid_program(*language, stress=True),
+    "sweep": partial(valid_program, plan=valid.sweep),
+    "near-miss": partial(valid_program, holds=False),
+    "kernel": partial(valid_program, as_test=False),
+    "stress": partial(valid_program, plan=valid.stress),
     "simplify": simplify_program,
+    "simplify-sweep": simplify_sweep,
     # A small base costs less, and leaves fewer ways for another bug to hide the fault.
-    "broken": lambda *language: valid_program(*language, most_statements=14),
-    "budget": lambda *language: valid_program(*language, most_statements=14),
+    "broken": partial(valid_program, plan=valid.small),
+    "budget": partial(valid_program, plan=valid.small),
 }

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from fuzz.generate.chain import Chain, Step, constant_of
+from fuzz.generate.chain import Chain, Step
 from fuzz.generate.draft import Draft
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
 from oracle.interpreter.scalars import HAZARDS
 from oracle.literals import NUMBERS, DType, f32, i32
+from oracle.program import Shape
 from oracle.sugar import SUGAR_DTYPES
 
 # For a value that changes in a loop: whether the interval of its last operand rules the fault out.
@@ -17,14 +18,21 @@ _SAFE_INTERVALS: dict[str, Callable[[int, int], bool]] = {
 }
 
 
+def _is_constant(node: Node) -> bool:
+    return (node.args[0] if node.op == "expand" else node).literal is not None
+
+
 def _is_safe(draft: Draft, op: str, dtype: DType, *operands: Node) -> bool:
     hazard = HAZARDS.get(draft.dialect.primitives.get((op, operands[-1].dtype, dtype), ""))
     if hazard is None:
         return True
-    value = draft.value(operands[-1])
-    if value is not None:
+    last = operands[-1]
+    value = draft.value(last)
+    if value is not None and (not draft.is_total or _is_constant(last)):
         return not hazard.where(*[value] * len(operands)).any()
-    return hazard.rule in _SAFE_INTERVALS and _SAFE_INTERVALS[hazard.rule](*operands[-1].interval)
+    if last.op == "cast" and last.dtype == "f32" and last.args[0].dtype != "f32":
+        return bool(last.args[0].interval.hi <= 2**30)
+    return hazard.rule in _SAFE_INTERVALS and _SAFE_INTERVALS[hazard.rule](*last.interval)
 
 
 def _is_elementwise(draft: Draft, x: Node) -> bool:
@@ -47,7 +55,7 @@ def _unary(chain: Chain, op: str, x: Node) -> Node:
 
 def _binary(chain: Chain, op: str, x: Node) -> Node:
     other = chain.companion(x)
-    return chain.draft.emit(op, *((other, x) if chain.choices.chance(0.3) else (x, other)))
+    return chain.draft.emit(op, *((other, x) if chain.choices.chance(0.25) else (x, other)))
 
 
 def _partial(chain: Chain, op: str, x: Node) -> Node:
@@ -82,6 +90,12 @@ def _where(chain: Chain, op: str, x: Node) -> Node:
     return draft.emit(op, condition, *choices.shuffled([x, other]))
 
 
+def _limit(draft: Draft, value: float, shape: Shape) -> Node:
+    """A guard is never loaded, since other inputs would move it."""
+    node = draft.literal(f32(value))
+    return draft.emit("expand", node, shape=shape) if shape else node
+
+
 def _cast(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     options = [dtype for dtype in draft.dtypes if op == "cast" or dtype in NUMBERS]
@@ -90,7 +104,7 @@ def _cast(chain: Chain, op: str, x: Node) -> Node:
     dtype = x.args[0].dtype if is_round_trip else choices.weighted(weights)
     if not _is_safe(draft, op, dtype, x):
         # NaN fails the comparison too.
-        top, bottom, inside = (constant_of(draft, f32(end), x.shape) for end in (2.0**31, -(2.0**31), -7.5))
+        top, bottom, inside = (_limit(draft, end, x.shape) for end in (2.0**31, -(2.0**31), -7.5))
         x = draft.emit("where", draft.emit("cmplt", x, top), draft.emit("max", x, bottom), inside)
     return draft.emit(op, x, dtype=dtype)
 

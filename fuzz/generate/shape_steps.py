@@ -18,7 +18,7 @@ _HIGHEST_RANK = 4
 def any_shape(draft: Draft) -> Shape:
     """The shape of a vector of this week."""
     rank = draft.choices.weighted({1: 4, 2: 6, 3: 3, 4: 1}) if draft.has("higher-rank", "reshape") else 1
-    return numbers.shape(draft.choices, rank)
+    return (draft.length(),) if rank == 1 or draft.usual_length else numbers.shape(draft.choices, rank)
 
 
 def _can_grow(draft: Draft, x: Node) -> bool:
@@ -37,14 +37,15 @@ def _stack(chain: Chain, op: str, x: Node) -> Node:
 
 
 def _position(chain: Chain, last: int) -> Node:
-    return literal_position(chain.draft, last) if chain.differentiable else memory.position(chain.draft, last)
+    is_literal = chain.differentiable or (chain.draft.is_total and chain.choices.chance(0.7))
+    return literal_position(chain.draft, last) if is_literal else memory.position(chain.draft, last)
 
 
 def _index(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     sizes = x.shape[: len(x.shape) if draft.counters else choices.between(1, len(x.shape))]
     needs_proof = "index-unproven" in draft.dialect.rules or chain.differentiable or draft.counters
-    if not needs_proof and draft.reaches_memory and choices.chance(0.15):
+    if not needs_proof and not draft.is_total and draft.reaches_memory and choices.chance(0.15):
         return draft.emit(op, x, *(memory.load_holding(draft, (i32(choices.below(n)),), ()) for n in sizes))
     return draft.emit(op, x, *(_position(chain, size - 1) for size in sizes))
 

@@ -193,7 +193,7 @@ _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
     one_too_low: 6,
     one_step_outside: 3,
     that_wraps: 2,
-    without_a_bound: 2,
+    without_a_bound: 6,
     safe_but_unprovable: 2,
 }
 

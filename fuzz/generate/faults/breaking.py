@@ -45,6 +45,7 @@ FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in modu
 
 # A fault draws its details blindly, and gives up if they need a feature that is barred.
 _ATTEMPTS = 8
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Broken(NamedTuple):
@@ -59,18 +60,23 @@ def breakable_rules(dialect: Dialect, features: frozenset[str]) -> set[str]:
 
 
 def break_program(
-    choices: Choices, graph: Graph, features: frozenset[str], rule: str | None = None
+    choices: Choices, graph: Graph, features: frozenset[str], rule: str | None = None, turn: int | None = None
 ) -> Broken | None:
-    """`graph` has the verdict pass. None if no fault, or none for `rule`, suits it and the features."""
+    """`graph` has the verdict pass. None if no fault, or none for `rule`, suits it and the features.
+
+    Successive values of `turn` go through the table far more evenly than chance would.
+    """
     weights = _usable(graph.dialect, features, rule)
     if not weights:
         return None
     # One draw for everything: Hypothesis favours small draws, which would starve the end of the table.
     details = choices.bulk()
     base = graph.dialect.format(graph.program).splitlines()
-    for _ in range(_ATTEMPTS):
+    in_turn = Choices(lambda count: int((turn or 0) * _GOLDEN_RATIO % 1 * count))
+    for attempt in range(_ATTEMPTS):
+        fault = (in_turn if turn is not None and attempt < _ATTEMPTS // 2 else details).weighted(weights)
         with suppress(Unsuitable):
-            return apply_fault(details.weighted(weights), Patch(details, graph, base, features))
+            return apply_fault(fault, Patch(details, graph, base, features))
     return None
 
 

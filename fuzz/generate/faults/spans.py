@@ -26,7 +26,10 @@ def has_exact_intervals(p: Patch) -> bool:
 def span(p: Patch, *, loops: bool) -> Span:
     """A narrow span. With `loops` it may depend on counters."""
     current = _source(p, loops)
-    for _ in range(p.choices.pick([0, 1, 1, 2, 2, 3])):
+    if p.choices.chance(0.4):
+        # Across zero or below it, where the ends of an interval change roles.
+        current = shifted(p, current, -current.lo - p.choices.between(1, current.hi - current.lo + 1))
+    for _ in range(p.choices.pick([0, 1, 1, 1, 2, 2, 3])):
         with suppress(Unsuitable):
             current = p.choices.pick(_STEPS)(p, current, loops)
     return current
