@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import click
 
 from benchmarks.measure import FUZZ, Cost, at_least, at_most, campaign, measured
-from fuzz.campaign.mix import intents_of
 from fuzz.campaign.settings import Options, Settings, prepare
+from fuzz.campaign.suspects import Steering
+from fuzz.campaign.tasks import Unit
 from fuzz.checks.bench import Bench
 from fuzz.checks.kernels import expect
-from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Sample
 from fuzz.native import Kernel, Toolchain, harness_source, packing
 from fuzz.source import Source
@@ -48,11 +48,11 @@ class Result(NamedTuple):
 
 def _samples(settings: Settings, count: int) -> Iterator[Sample]:
     for index in itertools.count():
-        intents = intents_of(index, settings)[:count]
-        if not intents:
+        if count <= 0:
             return
-        yield from draw_batch(f"{settings.seed}/{index}", settings.recipe, intents)
-        count -= len(intents)
+        samples = Unit(index, Steering(), count).samples(settings)
+        yield from samples
+        count -= len(samples)
 
 
 def programs_with_kernels(settings: Settings, count: int) -> list[Program]:

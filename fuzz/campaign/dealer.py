@@ -25,7 +25,7 @@ class Dealer:
         self._settings, self._state, self._latest_steering = settings, state, steering
         self._steering = Steering()
         self._index = self._dealt_programs = self._round_end = 0
-        self._held: dict[int, deque[Suspect]] = {}
+        self._held = state.held
 
     @property
     def is_exhausted(self) -> bool:
@@ -34,7 +34,8 @@ class Dealer:
 
     @property
     def holds_suspects(self) -> bool:
-        return any(self._held.values())
+        """Those that wait for an earlier unit do not count: after a resume, it has yet to be dealt."""
+        return any(some for index, some in self._held.items() if index < self._state.first_unfinished)
 
     def next_unit(self, is_all_quiet: bool) -> Unit | None:
         while not self.is_exhausted:
@@ -66,6 +67,7 @@ class Dealer:
             if self.is_repeatable and index >= self._state.first_unfinished:
                 return None
             if self._held[index]:
-                return self._held[index].popleft()
+                self._state.in_question.append(self._held[index].popleft())
+                return self._state.in_question[-1]
             del self._held[index]
         return None

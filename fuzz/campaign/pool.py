@@ -1,5 +1,6 @@
 """Where tasks run. A pool hides whether that is in forked workers or on a cluster."""
 
+import errno
 import os
 import time
 import traceback
@@ -7,7 +8,7 @@ import typing
 from typing import Any, NamedTuple, Protocol
 
 from fuzz.campaign.settings import Settings
-from fuzz.campaign.tasks import Done, Runner, Task
+from fuzz.campaign.tasks import Done, Runner, Task, full_disk, require_scratch_space
 from fuzz.errors import InternalError, SetupError
 from fuzz.process import Worker, WorkerLost, notify, wait
 
@@ -27,6 +28,10 @@ class Pool(Protocol):
     @property
     def size(self) -> int:
         """How many tasks keep it busy. It takes one or two more if asked."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Those that were submitted and have not ended."""
 
     def submit(self, task: Task) -> None: ...
 
@@ -51,10 +56,19 @@ class LocalPool:
         self._busy: dict[Worker[Task, Done], Task] = {}
         self._last_heard: dict[Worker[Task, Done], float] = {}
 
+    @property
+    def tasks(self) -> list[Task]:
+        return list(self._busy.values())
+
     def submit(self, task: Task) -> None:
         worker = self._idle.pop() if self._idle else Worker(lambda task: self._runner.run(task, notify))
         self._busy[worker], self._last_heard[worker] = task, time.monotonic()
-        worker.submit(task)
+        try:
+            worker.submit(task)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise full_disk() from None
+            raise
 
     def poll(self, seconds: float) -> list[Message]:
         messages = []
@@ -77,6 +91,8 @@ class LocalPool:
         try:
             return Message(task, "done", worker.result())
         except WorkerLost as error:
+            # On a full disk a new worker dies at once, and so would every other.
+            require_scratch_space()
             return Message(task, "lost", str(error))
         except SetupError:
             raise

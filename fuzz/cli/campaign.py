@@ -3,12 +3,18 @@
 import json
 import secrets
 import time
+from contextlib import closing as closed_after
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from fuzz.cli import options
+from fuzz.errors import SetupError
+
+if TYPE_CHECKING:
+    from fuzz.campaign.state import State
 
 _DEFAULT_SECONDS = 60.0
 _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
@@ -22,6 +28,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
 @click.option("--programs", type=click.IntRange(min=1), metavar="N", help="Stop after this many programs.")
 @click.option("--stop-after", type=click.IntRange(min=1), metavar="N", help="Stop after this many findings.")
 @click.option("--resume", is_flag=True, help="Go on with the corpus's last unfinished campaign.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786.")
 @options.several(options.only, options.skip_ops, options.disputed, options.stress, options.reference)
 @options.several(options.corpus, options.jobs, options.seed, options.cc, options.wrap, options.as_json)
 def campaign(
@@ -31,6 +38,7 @@ def campaign(
     programs: int | None,
     stop_after: int | None,
     resume: bool,
+    scheduler: str | None,
     corpus: Path,
     jobs: int | None,
     seed: int | None,
@@ -48,21 +56,29 @@ def campaign(
     from fuzz.campaign.settings import Budget, Options, prepare
     from fuzz.campaign.state import State, latest_unfinished
     from fuzz.report.figures import exit_code, final_figures, status_figures
-    from fuzz.report.status import StatusWatcher, progress_stream
+    from fuzz.report.status import StatusWatcher, clock, progress_stream
     from fuzz.report.summary import closing, damage_lines, opening
 
+    total = 3600 * (hours or 0) + 60 * (minutes or 0) + (seconds or 0)
     if resume:
         state = latest_unfinished(corpus)
+        budgets = {"seconds": total or None, "programs": programs, "stop_after": stop_after}
+        _refuse_contradictions(state, {**asked, **budgets, "seed": seed})
+        # Saving marks it as running, which keeps a second --resume off it.
+        state.save(corpus)
     else:
-        total = 3600 * (hours or 0) + 60 * (minutes or 0) + (seconds or 0)
         budget = Budget(total or (None if programs else _DEFAULT_SECONDS), programs, stop_after)
         state = State(Options(seed=secrets.randbelow(10**9) if seed is None else seed, **asked), budget)
     settings, profile = prepare(state.options)
     findings = Corpus(corpus)
     findings.ensure_writable()
-    pool = open_pool(settings, jobs)
-    with StatusWatcher(progress_stream(as_json)) as watcher:
+    with (
+        StatusWatcher(progress_stream(as_json)) as watcher,
+        closed_after(open_pool(settings, jobs, scheduler, watcher.say)) as pool,
+    ):
         watcher.say("\n".join(opening(settings, profile, pool.size)))
+        if resume:
+            watcher.say(f"resuming after {clock(state.seconds)} and {state.counts['programs']:,} programs")
         finished, damaged = run_campaign(settings, profile, state, findings, pool, watcher, started)
     state.log(corpus, status_figures(finished))
     figures = final_figures(finished, profile)
@@ -70,3 +86,19 @@ def campaign(
     if as_json:
         click.echo(json.dumps(figures))
     return exit_code(finished)
+
+
+def _refuse_contradictions(state: "State", given: dict[str, Any]) -> None:
+    """The first command line may be repeated with --resume, but not changed."""
+    context, budget = click.get_current_context(), state.budget
+    typed = {name for name in given if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    saved = {**vars(state.options), **budget._asdict(), "stop_after": budget.findings}
+    for name, value in given.items():
+        if (name in typed or (name == "seconds" and value)) and value != saved[name]:
+            was = ",".join(saved[name]) if isinstance(saved[name], tuple) else saved[name]
+            flag = "--" + name.replace("_", "-")
+            had = f"no {flag}" if was is None or was is False or was == "" else f"{flag} {was}"
+            raise SetupError(
+                f"the campaign to resume has {had}, which cannot change: "
+                "leave the flag out, or start a new campaign without --resume"
+            )

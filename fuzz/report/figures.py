@@ -59,6 +59,8 @@ def exit_code(campaign: Campaign) -> int:
         return 130
     if campaign.state.counts["internal_errors"] or any(is_our_bug(campaign, bug) for bug in campaign.bugs):
         return 3
+    if campaign.state.lost_units and not campaign.state.counts["programs"]:
+        return 3
     return 1 if campaign.bugs else 0
 
 
@@ -94,6 +96,7 @@ def final_figures(campaign: Campaign, profile: Profile) -> dict[str, Any]:
         "seconds": round(campaign.seconds, 2),
         "findings": [_finding_figures(campaign, bug) for bug in theirs],
         "disagreements": [_finding_figures(campaign, bug) for bug in campaign.bugs if bug not in theirs],
+        "corpus": str(campaign.corpus.path),
         "seed": settings.seed,
         "dialect": settings.target.dialect_name,
         "week": settings.target.week,
