@@ -9,7 +9,7 @@ from corpus import HARNESS_FILE, KERNEL_FILE
 from fuzz.checks.bench import Bench
 from fuzz.checks.c_text import text_failures
 from fuzz.checks.case import Case
-from fuzz.checks.failure import Check, Failure
+from fuzz.checks.failure import Check, Failure, without_particulars
 from fuzz.checks.kernels import Trial, expect, run_trial_as_grader, run_trials, signature_failure
 from fuzz.checks.oracles import cross_validate
 from fuzz.checks.simplified import has_out, simplify_failure
@@ -70,7 +70,9 @@ def _with_diagnosis(bench: Bench, failure: Failure, trial: Trial) -> Failure:
         return failure
     report = sanitizer_message(bench.target.toolchain, trial.kernel, strict=failure.check == "strict")
     if report is None:
-        return failure
+        # A crash that no sanitizer explains is told from others by how the kernel ended.
+        is_crash = failure.kind == "kernel-crash"
+        return replace(failure, cause=without_particulars(failure.summary)) if is_crash else failure
     place = (f"{KERNEL_FILE} line {report.line_number}: {report.line_text.strip()[:160]}",)
     summary, cause = f"undefined behaviour: {report.message}", f"sanitizer {report.check}"
     return replace(failure, summary=summary, notes=place if report.line_number else (), cause=cause)

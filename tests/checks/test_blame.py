@@ -1,0 +1,125 @@
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from fuzz.campaign import minimise
+
+TEXT_SIDE = shlex.join([sys.executable, str(Path(__file__).parents[1] / "control" / "text_side.py")])
+BUFFER = "%b = buffer 4 dtype=i32 slot=0 data=[5 6 7 8]"
+ON_A_ROW = {
+    "classic-4": f"{BUFFER}; %o = xor 3 1; %v = shrink %b %o shape=[]; %x = load %v; %t = assert %x 7",
+    "classic-6": "%f = mod 7 0; %x = mul 0 %f; %t = assert %x 0",
+}
+COPIES_AN_ALLOC = f"{BUFFER}; %a = alloc 4 dtype=i32; %x = load %a; %s = store %b %x; %n = after %b %s"
+PADS = f"""{BUFFER}; %x = load %b; %y = mul %x %x; %p = pad %y pads=[1 1]
+    %o = buffer 6 dtype=i32 slot=1; %s = store %o %p; %n = after %o %s"""
+
+
+@pytest.fixture(autouse=True)
+def brief_shrinks(monkeypatch):
+    """These tests are about blame, not size."""
+    monkeypatch.setattr(minimise, "_MOST_CALLS", 3)
+
+
+def findings(ran):
+    return [finding for row in ran.json["files"] for finding in row["findings"]]
+
+
+@pytest.mark.parametrize("row", ON_A_ROW)
+def test_taking_the_texts_side_is_a_finding_only_with_disputed(fuzz, script, uir, row):
+    script(f'{TEXT_SIDE} {row} "$@"')
+    uir(ON_A_ROW[row])
+    line = "check a.uir --compiler ./mlc --week 2 --only run"
+    by_default, disputed = fuzz(line), fuzz(f"{line} --disputed")
+    assert by_default.code == 0 and f"it rests on {row}; see --disputed" in by_default.out
+    assert disputed.code == 1 and "a.uir: wrong-verdict   disputed" in disputed.out
+    assert f"disputed ({row}): the " in disputed.out
+
+
+def test_a_campaign_finds_nothing_in_a_compiler_on_the_texts_side(fuzz, script):
+    script(f'{TEXT_SIDE} classic-6 "$@"')
+    ran = fuzz("campaign --compiler ./mlc --week 2 --only run --programs 20 --seed 1 --json")
+    assert (ran.code, ran.json["findings"], ran.json["programs"]) == (0, [], 20)
+
+
+@pytest.mark.parametrize(("reference", "words"), [("./right", "confirmed"), ("./mlc", "sides with yours")])
+def test_a_reference_confirms_a_finding_or_sides_with_the_student(fuzz, script, uir, reference, words):
+    script('fuzz mutants run last-failing-assert-named "$@"')
+    script('fuzz oracle "$@"', "right")
+    uir("%a = assert 1 2; %b = assert 3 4")
+    ran = fuzz(f"check a.uir --compiler ./mlc --week 1 --only run --reference {reference}")
+    assert ran.code == 1 and words in ran.out
+
+
+def test_a_reference_that_cannot_start_is_bad_input(fuzz, script, uir):
+    script('fuzz mutants run last-failing-assert-named "$@"')
+    uir("%a = assert 1 2; %b = assert 3 4")
+    ran = fuzz("check a.uir --compiler ./mlc --week 1 --only run --reference ./absent")
+    assert ran.code == 2 and "./absent" in ran.err
+
+
+def test_a_kernel_may_keep_static_arrays_since_the_grader_calls_it_once(fuzz, editing_kernels, uir):
+    editing_kernels("static int32_t scratch[1]; if (scratch[0]++) return;")
+    uir(COPIES_AN_ALLOC)
+    assert fuzz("check a.uir --compiler ./mlc --week 2 --only render").code == 0
+    ran = fuzz("campaign --compiler ./mlc --week 2 --only render --programs 4 --seed 1 --json")
+    assert (ran.code, ran.json["findings"]) == (0, []) and ran.json["kernels"] > 0
+    assert "unconfirmed" not in ran.json["counts"]
+
+
+def test_a_masked_read_out_of_range_is_hidden(fuzz, script, uir):
+    script('fuzz mutants run pad-read-unclamped "$@"')
+    uir(PADS)
+    (finding,) = findings(fuzz("check a.uir --compiler ./mlc --week 5 --only render --json"))
+    assert (finding["kind"], finding["blame"]) == ("undefined-behaviour", "hidden")
+
+
+def test_an_uninitialised_alloc_that_happens_to_work_is_hidden(fuzz, editing_kernels, uir):
+    # No stack holds this pattern by chance, so only the strict build can see the read.
+    editing_kernels("volatile uint32_t scratch[1]; if (scratch[0] == 0xAAAAAAAAu) return;")
+    uir(COPIES_AN_ALLOC)
+    (finding,) = findings(fuzz("check a.uir --compiler ./mlc --week 2 --only render --json"))
+    assert (finding["kind"], finding["blame"]) == ("uninitialised-memory", "hidden")
+
+
+@pytest.mark.parametrize(
+    ("prelude", "statement", "words"),
+    [
+        ("static int down(int n) { return n ? down(n - 1) : 0; }", "down(2);", "down is recursive"),
+        ("#include <stdlib.h>", "srand(1);", "the C calls srand"),
+    ],
+)
+def test_recursion_and_foreign_calls_are_hidden(fuzz, editing_kernels, uir, prelude, statement, words):
+    editing_kernels(statement, prelude)
+    uir(BUFFER)
+    ran = fuzz("check a.uir --compiler ./mlc --week 2 --only render")
+    assert ran.code == 1 and words in ran.out and "the grader cannot see it" in ran.out
+
+
+def test_state_that_leaks_between_files_is_reported_as_that_and_replays(fuzz, script):
+    right = 'fuzz oracle --dialect bracket --week 1 "$@"'
+    script(f"{right} | sed '2,$s/^REJECTED/MATCH/'")
+    ran = fuzz("campaign --compiler ./mlc --week 1 --only run --programs 10 --seed 1 --json")
+    (finding,) = ran.json["findings"]
+    assert finding["kind"] == "state-leak"
+    assert [path.name for path in Path(finding["path"]).parent.glob("before-*")] == ["before-1.uir"]
+    assert "still failing: right alone, but after" in fuzz("replay --compiler ./mlc --week 1").out
+    script(right)
+    assert fuzz("replay --compiler ./mlc --week 1").out.endswith("1 fixed\n")
+
+
+def test_a_flaky_compiler_is_labelled_with_its_rate(fuzz, script, tmp_path):
+    script(f"""
+        said=$(fuzz oracle "$@" 2>&1); code=$?
+        if [ $code = 2 ] && ! grep -q 'assert 1 true' "$file"; then
+            echo >> "{tmp_path}/calls"
+            [ $(($(wc -l < "{tmp_path}/calls") % 3)) = 0 ] || kill -SEGV $$
+        fi
+        echo "$said" >&2; exit $code
+    """)
+    ran = fuzz("campaign --compiler ./mlc --week 1 --only run --programs 30 --stop-after 1 --seed 1")
+    assert ran.code == 1 and "flaky: failed" in ran.out
+    replayed = fuzz("replay --compiler ./mlc --week 1 --only run")
+    assert replayed.code == 1 and "flaky: failed" in replayed.out and "of 10 times" in replayed.out

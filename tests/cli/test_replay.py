@@ -1,0 +1,51 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+VERSION_1 = Path(__file__).parents[1] / "corpus" / "version-1"
+ID = "wrong-output-3f9a1c"
+REPLAY = "replay --compiler ./mlc --week 4 --only render"
+
+
+@pytest.fixture
+def entry(tmp_path):
+    shutil.copytree(VERSION_1, tmp_path / "findings")
+    return tmp_path / "findings" / ID
+
+
+@pytest.mark.parametrize(
+    ("compiler", "state", "code"),
+    [("mutants run fmaxf-for-max --week 4", "still failing", 1), ("oracle", "fixed", 0)],
+)
+def test_a_finding_is_still_failing_or_fixed(fuzz, script, entry, compiler, state, code):
+    script(f'fuzz {compiler} "$@"')
+    ran = fuzz(REPLAY)
+    assert ran.code == code and ran.out.startswith(f"{ID}: {state}") and ran.out.endswith(f"1 {state}\n")
+
+
+@pytest.mark.parametrize("name", [ID, "wrong-o", f"findings/{ID}/", f"findings/{ID}/case.uir"])
+def test_a_finding_goes_by_its_id_a_prefix_or_its_path(fuzz, entry, name):
+    (row,) = fuzz(f"replay {name} --week 1 --json").json["replayed"]
+    assert (row["id"], row["state"], row["detail"]) == (ID, "skipped", "it needs week 4")
+
+
+def test_forgetting_the_compiler_is_pointed_out(fuzz, entry):
+    assert "name yours with --compiler" in fuzz("replay --week 1").err
+
+
+def test_a_damaged_entry_is_named_and_skipped_and_kept(fuzz, entry):
+    damaged = shutil.copytree(entry, entry.with_name("crash-000000"))
+    (damaged / "record.json").write_text("{")
+    ran = fuzz("replay --week 1 --json")
+    assert [row["id"] for row in ran.json["replayed"]] == [ID]
+    assert "crash-000000, which is damaged" in ran.err and (damaged / "record.json").read_text() == "{"
+
+
+def test_a_newer_format_is_refused_in_one_line(fuzz, entry):
+    record = entry / "record.json"
+    record.write_text(json.dumps({**json.loads(record.read_text()), "format": 99}))
+    ran = fuzz("replay")
+    (line,) = ran.err.splitlines()
+    assert ran.code == 2 and "99" in line
