@@ -3,34 +3,39 @@
 from fuzz.campaign.settings import Settings
 from fuzz.generate.samples import Intent
 
-# Small units give a first finding sooner, and larger ones share each start of a compiler better.
-_UNITS_PER_GROWTH = 24
+# Small units give a first finding sooner. Larger ones share each start of a compiler better, and by then
+# most faults have had their turn.
+_UNITS_PER_GROWTH = 8
 _LARGEST_SCALE = 4
 
 
-def intents_of(index: int, settings: Settings) -> list[Intent]:
-    recipe, commands = settings.recipe, settings.commands
-    scale = min(_LARGEST_SCALE, 1 + index // _UNITS_PER_GROWTH)
-    renders, judges = "render" in commands, "run" in commands
-    valid = 16 * scale if settings.is_outside else min(96, 24 * (1 + index // 2))
-    # Where a call answers for many files, a broken program costs next to nothing.
-    is_cheap = settings.target.takes_many_files and judges
-    kernels = valid // 5 if renders and recipe.dialect.has_test_files else 0
-    simplifies = int("simplify" in commands)
-    counts: dict[Intent, int] = {
-        "valid": valid - kernels if renders or judges else 0,
+def _counts(index: int, settings: Settings) -> dict[Intent, int]:
+    recipe, target = settings.recipe, settings.target
+    renders, judges, simplifies = (name in settings.commands for name in ("render", "run", "simplify"))
+    scale = min(_LARGEST_SCALE, 1 + index // (_UNITS_PER_GROWTH if settings.is_outside else 2))
+    valid = 16 * scale * (renders or judges)
+    kernels = valid // 5 * (renders and recipe.dialect.has_test_files)
+    # Under a budget of nodes a sweep holds only a dozen chains. With no C to build, there is time for more.
+    sweeps = 2 * valid if recipe.has_budgets else valid * 3 // (8 if renders else 4)
+    # Where one call answers for many files, a broken program costs next to nothing.
+    is_cheap = target.takes_many_files
+    return {
+        "valid": valid - kernels,
         "kernel": kernels,
-        # Under a budget of nodes a sweep holds only a dozen chains.
-        "sweep": (32 if recipe.has_budgets else valid // 3) if renders or judges else 0,
-        "near-miss": (6 if is_cheap else 2) if judges else 0,
-        "broken": 72 if is_cheap else 24 if judges else 2,
-        "budget": 8 if judges and recipe.has_budgets and not settings.target.has_moved_on else 0,
-        "simplify": simplifies,
-        "simplify-sweep": (2 if renders else 4)
-        if settings.is_outside and simplifies
-        else simplifies * (index % 4 == 0),
+        "sweep": sweeps if settings.is_outside else sweeps // 3,
+        "near-miss": (6 if is_cheap else 2) * judges,
+        "broken": (24 * (2 + scale) if is_cheap else 24) if judges else 2,
+        "budget": 8 * (judges and recipe.has_budgets and not target.has_moved_on),
+        "simplify": (2 if renders else 3) * simplifies,
+        # Each is a hundred questions for Z3, which the built-in simplifier has answered many times over.
+        "simplify-sweep": simplifies
+        * ((1 if renders else 3) * scale if settings.is_outside else index % 8 == 0),
         "stress": int(settings.stress and (renders or judges)),
     }
-    # Interleaved, so that the last unit of a budget of programs has its share of each kind.
-    spread = [((at + 0.5) / count, intent) for intent, count in counts.items() for at in range(count)]
+
+
+def intents_of(index: int, settings: Settings) -> list[Intent]:
+    """Interleaved, so that the last unit of a budget of programs has its share of each kind."""
+    counts = _counts(index, settings).items()
+    spread = [((at + 0.5) / count, intent) for intent, count in counts for at in range(count)]
     return [intent for _, intent in sorted(spread)]

@@ -90,7 +90,11 @@ def function(draft: Draft, depth: int = 1) -> Node | None:
     """Build a body and call it. Gives the last call."""
     draft.require("param", "call")
     choices = draft.choices
-    arguments = [_argument(draft) for _ in range(choices.weighted({1: 4, 2: 4, 3: 1}))]
+    if draft.params and choices.chance(0.6):
+        # An inner body on the very same params as the outer one, given other values.
+        arguments = [extend(Chain(draft, param), param, 1, keep_type=True) for param in draft.params]
+    else:
+        arguments = [_argument(draft) for _ in range(choices.weighted({1: 4, 2: 4, 3: 1}))]
     values = [draft.value(argument) for argument in arguments]
     with draft.body():
         params = [declare_param(draft, slot, argument) for slot, argument in enumerate(arguments)]

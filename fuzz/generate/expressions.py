@@ -13,6 +13,8 @@ STEPS: list[Step] = [*SCALAR_STEPS, *SHAPE_STEPS]
 # Ops that cancel, absorb or distribute over one another, so that rewrites look for them side by side.
 _KIN = (
     {"mul", "div", "mod", "shl"},
+    {"mul", "div"},
+    {"div", "mod"},
     {"add", "sub", "mul", "neg"},
     {"add", "div", "mod", "cmplt"},
     {"mul", "recip", "fdiv", "sqrt"},

@@ -123,8 +123,14 @@ def related(choices: Choices, model: Literal, dtype: DType) -> Literal:
     return choices.pick([same, same, same, same, *changed, neighbour(same, 1), neighbour(same, -1)])
 
 
-def family(choices: Choices) -> tuple[int, ...]:
-    """A few numbers that divide one another, for the constants of one chain."""
+NEUTRAL: tuple[float, ...] = (0, 0, 1, 1, -1, -0.0, 2)
+
+
+def family(choices: Choices) -> tuple[float, ...]:
+    """A few numbers that divide or cancel one another, for the constants of one chain."""
+    if choices.chance(0.2):
+        large = choices.between(1000, 10 ** choices.between(4, 9))
+        return (large, large, -large)
     a, b = (choices.pick((2, 3, 4, 2, 5, 8, 16)) * (-1 if choices.chance(0.35) else 1) for _ in range(2))
     return (a, b, a * b, a * b, abs(a * b), -a)
 
@@ -147,6 +153,11 @@ def data(choices: Choices, dtype: DType, count: int) -> tuple[Literal, ...]:
 _LENGTH_RANGES = {(2, 4): 56, (1, 1): 8, (5, 9): 22, (10, 20): 8, (21, 40): 2}
 # Where unrolling stops and vector widths end.
 _EDGE_LENGTHS = (32, 33, 8, 16, 31, 32, 33, 17, 63, 64, 65, 128, 257)
+LENGTH_BANDS = (
+    (*range(5, 18), 24, 31, 32, 32, 32),
+    (*range(3, 10), 16, 32),
+    (33, 33, 48, 63, 64, 65, 100, 129),
+)
 # Where the limit on the size of the C bites.
 LONG_LENGTHS = (1000, 1024, 4096)
 

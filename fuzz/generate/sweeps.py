@@ -10,7 +10,7 @@ from contextlib import suppress
 from fuzz.generate import memory, numbers
 from fuzz.generate.calls import call_again, declare_param, has_limits, takes_vectors
 from fuzz.generate.chain import Chain, fresh_value, tie
-from fuzz.generate.draft import Draft, Unavailable
+from fuzz.generate.draft import Draft, Place, Unavailable
 from fuzz.generate.expressions import extend
 from fuzz.generate.observe import hash_of
 from fuzz.generate.positions import narrowed
@@ -41,7 +41,7 @@ class SweepChain(Chain):
         self.variables = variables
         self.operands: list[Node] = []
         self.steps = SCALAR_STEPS
-        self.family = numbers.family(self.choices) if self.choices.chance(0.35) else None
+        self.family = numbers.family(self.choices) if self.choices.chance(0.4) else None
 
     def companion(self, x: Node, dtype: DType | None = None) -> Node:
         dtype = dtype or x.dtype
@@ -104,6 +104,20 @@ def _straight(chain: SweepChain, x: Node) -> Node:
     return extend(chain, x, chain.choices.weighted({2: 7, 3: 2, 1: 1}), may_fork=False)
 
 
+def _neutral(chain: SweepChain, x: Node) -> Node:
+    """One op with a constant that seems to do nothing, or to decide everything."""
+    chain.family = numbers.NEUTRAL
+    return extend(chain, x, 1)
+
+
+def _tested(chain: SweepChain, x: Node) -> Node:
+    """Arithmetic under a test, which invites moving the arithmetic to the other side."""
+    y = extend(chain, x, 1, keep_type=True)
+    if chain.choices.chance(0.5):
+        return chain.draft.emit("cast", y, dtype="bool")
+    return chain.draft.emit("cmplt", *chain.choices.shuffled([y, chain.companion(y)]))
+
+
 def _forked(chain: SweepChain, x: Node) -> Node:
     """Two uses of one value that meet again."""
     left = extend(chain, x, chain.choices.between(1, 2), may_fork=False)
@@ -113,7 +127,7 @@ def _forked(chain: SweepChain, x: Node) -> Node:
 
 def _probed(chain: SweepChain, x: Node) -> Node:
     """A comparison at the very end of what a value's interval, or that of its source, allows."""
-    if x.dtype == "i32" and "f32" in chain.draft.dtypes and chain.choices.chance(0.2):
+    if x.dtype == "i32" and "f32" in chain.draft.dtypes and chain.choices.chance(0.3):
         y = chain.draft.emit("cast", x, dtype="f32")
         y = chain.draft.emit("cast", y, dtype="i32") if x.interval.hi <= 2**30 else y
         chain.members.append(y)
@@ -149,8 +163,11 @@ def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]
         if draft.is_full:
             break
         x = choices.weighted(weights)
+        is_number = x.dtype != "bool"
         is_narrow = x.dtype == "i32" and not _is_wide(x)
-        motif = choices.weighted({_straight: 8, _forked: 2, _probed: 8 if is_narrow else 0})
+        motif = choices.weighted(
+            {_straight: 8, _forked: 2, _neutral: 2, _tested: 2 * is_number, _probed: 10 * is_narrow}
+        )
         with suppress(Unavailable):
             results.append(motif(SweepChain(draft, x, variables), x))
     draft.is_total = False
@@ -196,6 +213,21 @@ def loaded_sweep(draft: Draft) -> None:
     scalar_chains(draft, variables, 48)
 
 
+def length_sweep(draft: Draft) -> None:
+    """The same few things at many lengths, all on one side of where unrolling stops."""
+    choices = draft.choices
+    for length in choices.shuffled(choices.pick(numbers.LENGTH_BANDS))[:6]:
+        draft.usual_length = length
+        with suppress(Unavailable):
+            value = memory.load(
+                draft, Place(memory.new_input(draft, draft.any_dtype(numeric=True), length), ())
+            )
+            if draft.has("vector-arithmetic"):
+                chain = SweepChain(draft, value, [value])
+                chain.steps = choices.pick((SCALAR_STEPS, SHAPE_STEPS, SHAPE_STEPS))
+                extend(chain, value, choices.below(3))
+
+
 def tensor_sweep(draft: Draft) -> None:
     """Movement ops next to each other, and next to arithmetic, on small tensors."""
     choices = draft.choices
@@ -204,7 +236,7 @@ def tensor_sweep(draft: Draft) -> None:
     has_axes = draft.has("higher-rank", "reshape")
     shapes = [choices.pick(_TENSOR_SHAPES) if has_axes else (choices.between(1, 9),) for _ in range(3)]
     tensors = [fresh_value(draft, dtype, shape) for shape in shapes]
-    for _ in range(14):
+    for _ in range(16):
         chain = SweepChain(draft, choices.pick(tensors), tensors)
         chain.steps = SHAPE_STEPS
         x = chain.members[0]

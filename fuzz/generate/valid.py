@@ -17,6 +17,7 @@ from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop
 from fuzz.generate.sweeps import (
     called_sweep,
+    length_sweep,
     loaded_sweep,
     tensor_sweep,
 )
@@ -108,7 +109,8 @@ def small(draft: Draft) -> None:
 def sweep(draft: Draft) -> None:
     draft.choices = draft.choices.bulk()
     has_tensors = draft.has("vector-arithmetic", "load")
-    kinds = {called_sweep: 2, loaded_sweep: 3 * draft.has("load"), tensor_sweep: 5 * has_tensors}
+    kinds = {called_sweep: 4, tensor_sweep: 12 * has_tensors}
+    kinds |= {loaded_sweep: 7, length_sweep: 3} if draft.has("load") else {}
     with suppress(Unavailable):
         draft.choices.weighted(kinds)(draft)
 

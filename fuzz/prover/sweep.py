@@ -19,7 +19,7 @@ from oracle.smt.equality import Question, can_fault, local_differences, neighbou
 from oracle.smt.script import Answer, Status
 
 COPIES = Limit(2000, "nodes to compare")
-MOST_QUERIES = 60
+MOST_QUERIES = 150
 MOST_ELEMENTS = 256
 # Questions about so few nodes come up again and again, so it pays to settle them.
 FEW_NODES, PATIENCE = 6, 10

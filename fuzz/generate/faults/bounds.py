@@ -189,8 +189,8 @@ _SITES = {
     "argument": Site("argument-outside-limits", "param call", 2, _argument),
 }
 _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
-    one_too_high: 6,
-    one_too_low: 6,
+    one_too_high: 9,
+    one_too_low: 9,
     one_step_outside: 3,
     that_wraps: 2,
     without_a_bound: 6,

@@ -25,10 +25,7 @@ def has_exact_intervals(p: Patch) -> bool:
 
 def span(p: Patch, *, loops: bool) -> Span:
     """A narrow span. With `loops` it may depend on counters."""
-    current = _source(p, loops)
-    if p.choices.chance(0.4):
-        # Across zero or below it, where the ends of an interval change roles.
-        current = shifted(p, current, -current.lo - p.choices.between(1, current.hi - current.lo + 1))
+    current = _signed_source(p, loops)
     for _ in range(p.choices.pick([0, 1, 1, 1, 2, 2, 3])):
         with suppress(Unsuitable):
             current = p.choices.pick(_STEPS)(p, current, loops)
@@ -61,6 +58,12 @@ def _source(p: Patch, loops: bool) -> Span:
     if has_exact_intervals(p):
         weights[_limited_param] = 6
     return p.choices.weighted(weights)(p)
+
+
+def _signed_source(p: Patch, loops: bool) -> Span:
+    """Often across zero or below it, where the ends of an interval change roles."""
+    a = _source(p, loops)
+    return shifted(p, a, p.choices.pick([0, 0, -a.lo - 1, -(a.lo + a.hi + 1) // 2, -a.hi - 1, -a.hi - 2]))
 
 
 def _literal(p: Patch) -> Span:
@@ -117,9 +120,9 @@ def _result(p: Patch, op: str, operands: list[Span], ends: list[int]) -> Span:
 
 
 def _partner(p: Patch, a: Span, loops: bool) -> Span:
-    if p.choices.chance(0.5):
+    if p.choices.chance(0.35):
         return _point(p.choices.pick([-3, -2, -1, 2, 3]))
-    return a if p.choices.chance(0.25) else _source(p, loops)
+    return a if p.choices.chance(0.15) else _signed_source(p, loops)
 
 
 def _add(p: Patch, a: Span, loops: bool) -> Span:
@@ -215,5 +218,5 @@ def _same(p: Patch, a: Span, _: bool) -> Span:
 
 _STEPS: tuple[Callable[[Patch, Span, bool], Span], ...] = (
     *(_add, _mul, _div, _mod) * 2,
-    *(_mul, _max, _sugar, _where, _where, _through_bool, _shl, _xor, _same),
+    *(_mul, _mul, _mul, _max, _sugar, _where, _where, _through_bool, _shl, _xor, _same),
 )
