@@ -25,7 +25,8 @@ PACK_SIZE = 12
 _ALONE_SAMPLE = 12
 _LONGEST_PACKED = 64
 _REFUSAL_SAMPLE = 8
-STRICT_SAMPLE = 6
+# One unit in so many has a strict build too.
+STRICT_SAMPLE = 5
 LEAN_SAMPLE = 24
 # After a failure of these kinds, more calls would mostly cost time.
 _SLOW_KINDS = ("timeout", "out-of-memory", "flood", "fork-bomb")
@@ -225,8 +226,7 @@ def _run_kernels(work: Work, rendered: list[_Rendered]) -> None:
             _report(
                 work, disagreement("lean", f"with --lean, {miss.failure.summary}"), each.members, row=miss.row
             )
-    # Early units all take part, so that a hidden bug is found as soon as any other.
-    if work.settings.target.has_strict_build and (work.index % STRICT_SAMPLE == 0 or work.index < 4):
+    if work.settings.target.has_strict_build and work.index % STRICT_SAMPLE == 0:
         sound = [each for each, miss in zip(rendered, misses, strict=False) if miss is None]
         with work.timing("strict build"):
             hidden = run_trials(work.bench, [each.trial for each in sound], strict=True)

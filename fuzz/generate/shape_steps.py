@@ -88,7 +88,8 @@ def _reshape(chain: Chain, op: str, x: Node) -> Node:
 def _permute(chain: Chain, op: str, x: Node) -> Node:
     choices, axes = chain.choices, range(len(x.shape))
     before = chain.earlier(op)
-    options = [tuple(choices.shuffled(axes)), (*axes[1:], *axes[:1])]
+    # Most shuffles of few axes are their own inverse, which hides a permutation read the wrong way round.
+    options = [tuple(choices.shuffled(axes)), (*axes[1:], *axes[:1]), (*axes[1:2], *axes[:1], *axes[2:])]
     if before is not None and before.attrs.order is not None and len(before.shape) == len(axes):
         options += [before.attrs.order, tuple(before.attrs.order.index(axis) for axis in axes)]
     return chain.draft.emit(op, x, order=choices.pick(options))

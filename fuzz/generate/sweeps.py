@@ -22,7 +22,11 @@ from oracle.literals import MAX, MIN, DType, Literal, i32, literal
 # Where a narrow interval may sit: at or across zero, and where f32 or i32 runs out.
 _ANCHORS = (0, 0, 0, 1, -2, -9, 2**24, 2**24, -(2**24) - 8, 2**30 - 4, MAX - 9, MIN)
 _NARROW = 2**31
-_TENSOR_SHAPES = ((2, 3), (3, 3), (2, 2, 2), (2, 3, 4), (3, 2, 3), (4,), (3, 1), (2, 2), (4, 2), (6,))
+_TENSOR_SHAPES = (
+    ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2)),
+    ((2, 2, 2), (2, 3, 4), (3, 2, 3), (2, 1, 3)),
+    ((4,), (6,), (2, 2, 2, 2), (3, 2)),
+)
 _TENSOR_MOTIFS = (
     *[(SHAPE_STEPS, SHAPE_STEPS)] * 4,
     *[(SCALAR_STEPS, SHAPE_STEPS), (SHAPE_STEPS, SCALAR_STEPS)] * 2,
@@ -234,7 +238,7 @@ def tensor_sweep(draft: Draft) -> None:
     draft.is_total = True
     dtype = draft.any_dtype(numeric=True)
     has_axes = draft.has("higher-rank", "reshape")
-    shapes = [choices.pick(_TENSOR_SHAPES) if has_axes else (choices.between(1, 9),) for _ in range(3)]
+    shapes = [choices.pick(options) if has_axes else (choices.between(1, 9),) for options in _TENSOR_SHAPES]
     tensors = [fresh_value(draft, dtype, shape) for shape in shapes]
     for _ in range(16):
         chain = SweepChain(draft, choices.pick(tensors), tensors)

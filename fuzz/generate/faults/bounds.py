@@ -185,8 +185,8 @@ class Site(NamedTuple):
 _SITES = {
     "view": Site("view-out-of-bounds", "buffer shrink", 5, _view),
     "slice": Site("slice-out-of-bounds", "shrink value-shrink", 2, _slice),
-    "index": Site("index-unproven", "stack index", 3, _index),
-    "argument": Site("argument-outside-limits", "param call", 2, _argument),
+    "index": Site("index-unproven", "stack index", 4, _index),
+    "argument": Site("argument-outside-limits", "param call", 4, _argument),
 }
 _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
     one_too_high: 9,

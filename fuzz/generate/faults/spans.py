@@ -1,5 +1,6 @@
 """Random i32 expressions together with their intervals, worked out here from the language's tables."""
 
+import operator
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -25,6 +26,8 @@ def has_exact_intervals(p: Patch) -> bool:
 
 def span(p: Patch, *, loops: bool) -> Span:
     """A narrow span. With `loops` it may depend on counters."""
+    if p.has("where") and p.choices.chance(0.5):
+        return _one_rule(p)
     current = _signed_source(p, loops)
     for _ in range(p.choices.pick([0, 1, 1, 1, 2, 2, 3])):
         with suppress(Unsuitable):
@@ -64,6 +67,22 @@ def _signed_source(p: Patch, loops: bool) -> Span:
     """Often across zero or below it, where the ends of an interval change roles."""
     a = _source(p, loops)
     return shifted(p, a, p.choices.pick([0, 0, -a.lo - 1, -(a.lo + a.hi + 1) // 2, -a.hi - 1, -a.hi - 2]))
+
+
+def _of_any_sign(p: Patch) -> Span:
+    near, width = p.choices.between(0, 2), p.choices.between(1, 3)
+    lo, hi = p.choices.pick([(-1 - near, width), (-1 - near - width, -1 - near)] * 2 + [(near, near + width)])
+    return Span(p.op("where", parts.unknown(p, "bool"), lo, hi), lo, hi)
+
+
+def _one_rule(p: Patch) -> Span:
+    """A single op on operands below, across or above zero, so that no later op can hide a wrong end."""
+    a = _of_any_sign(p)
+    op = p.choices.weighted({"mul": 4, "add": 1, "max": 1, "other": 4})
+    if op == "other":
+        return p.choices.pick((_div, _mod, _div, _mod, _mul, _where, _through_bool))(p, a, False)
+    b, combine = _of_any_sign(p), {"mul": operator.mul, "add": operator.add, "max": max}[op]
+    return _result(p, op, [a, b], [combine(x, y) for x in a[1:] for y in b[1:]])
 
 
 def _literal(p: Patch) -> Span:

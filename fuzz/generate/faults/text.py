@@ -233,7 +233,7 @@ FAULTS = [
     *rows("bad-literal", {host_number_syntax: 16, name_without_percent: 2, comment_without_hash: 1}),
     *rows("bad-literal", {hex_or_foreign_digits: 3}, when=is_by_line),
     *rows("bad-literal", {const_of_a_name: 1}, "const", when=is_by_line),
-    *rows("integer-out-of-range", {integer_too_large: 8}),
+    *rows("integer-out-of-range", {integer_too_large: 14}),
     *rows("integer-out-of-range", {hex_too_large: 3}, when=has_list_operands),
     *rows("unknown-op", {op_of_no_week: 3, misspelt_op: 2}),
     *rows("unknown-op", {const_as_an_op: 1}, when=has_list_operands),
