@@ -8,7 +8,15 @@ from fuzz.checks.failure import Failure
 
 _FIRST_SECOND_LOOK = 6
 # A cause of these kinds says how a bug showed itself, and the same bug can show in other ways too.
-_SYMPTOM_KINDS = ("undefined-behaviour", "kernel-crash", "build-error", "crash", "bad-simplify")
+_SYMPTOM_KINDS = (
+    "undefined-behaviour",
+    "kernel-crash",
+    "build-error",
+    "crash",
+    "bad-simplify",
+    "timeout",
+    "kernel-timeout",
+)
 
 
 @dataclass(eq=False)

@@ -20,7 +20,7 @@ from fuzz.campaign.tasks import Done, Task, Unit
 from fuzz.campaign.triage import Inquiry, Triage
 
 # What is under way when the time is up gets this long to finish.
-_GRACE_SECONDS = 3.5
+_GRACE_SECONDS = 2.5
 _SHRINK_SECONDS = 90.0
 # A second look that starts later than this before the end would not finish.
 _LAST_LOOK_SECONDS = 15.0

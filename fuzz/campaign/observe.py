@@ -1,5 +1,6 @@
 """The compiler's half of a unit: put the programs to it, as cheaply as its contract allows."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from oracle.graph import Graph
 from oracle.limits import Refused
 
 PACK_SIZE = 12
+# The time that clang takes grows much faster than the number of loops in one function.
+_MOST_LOOPS = 20
 # A compiler may switch mode for a whole file.
 _ALONE_SAMPLE = 12
 _LONGEST_PACKED = 64
@@ -82,7 +85,7 @@ def _firm(work: Work, subjects: Sequence[Subject], command: Command) -> list[Sub
 
 
 def _groups(
-    work: Work, subjects: Sequence[Subject], packs: bool, *, keeps_kinds_apart: bool = False
+    work: Work, subjects: Sequence[Subject], packs: bool, *, is_for_c: bool = False
 ) -> Iterator[list[Subject]]:
     """Packs of alike programs first, and then those that go alone."""
     packable: list[Subject] = []
@@ -94,12 +97,36 @@ def _groups(
     kinds = [
         [subject for subject in packable if allows_for(_graph(subject)) == loops] for loops in (False, True)
     ]
-    for alike in kinds if keeps_kinds_apart else [packable]:
-        count = -(-len(alike) // PACK_SIZE)
-        for at in range(count):
-            work.count("packs")
-            yield alike[at * len(alike) // count : (at + 1) * len(alike) // count]
+    for alike in kinds if is_for_c else [packable]:
+        for group in _filled(alike, _MOST_LOOPS if is_for_c else sys.maxsize):
+            work.count("packs", len(group) > 1)
+            yield group
     yield from ([subject] for subject in alone)
+
+
+def _filled(subjects: list[Subject], most_loops: int) -> list[list[Subject]]:
+    """Each goes into the first pack that has room for it."""
+    groups: list[list[Subject]] = []
+    loops: list[int] = []
+    for subject in subjects:
+        own = _loops_in(_graph(subject))
+        fitting = (
+            at for at, group in enumerate(groups) if len(group) < PACK_SIZE and loops[at] + own <= most_loops
+        )
+        at = next(fitting, len(groups))
+        if at == len(groups):
+            groups.append([])
+            loops.append(0)
+        groups[at].append(subject)
+        loops[at] += own
+    return groups
+
+
+def _loops_in(graph: Graph) -> int:
+    """About as many as a compiler will write."""
+    stored = [node.args[1] for node in graph.nodes if node.op == "store"]
+    computed = sum(bool(value.shape) and value.op not in ("load", "stack") for value in stored)
+    return computed + sum(node.op in ("range", "reduce", "stage") for node in graph.nodes)
 
 
 def check_verdicts(work: Work, subjects: Sequence[Subject], packs: bool) -> None:
@@ -174,7 +201,7 @@ def check_kernels(work: Work, subjects: Sequence[Subject], packs: bool) -> None:
     rendered: list[_Rendered] = []
     try:
         for group in _groups(
-            work, _firm(work, kernels, "render"), packs and settings.is_outside, keeps_kinds_apart=True
+            work, _firm(work, kernels, "render"), packs and settings.is_outside, is_for_c=True
         ):
             with work.timing("compiler"):
                 rendered += _render(work, group)

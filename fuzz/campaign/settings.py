@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fuzz.checks.bench import Target
-from fuzz.compilers.compiler import Compiler, split_command
+from fuzz.checks.examine import TRIVIAL
+from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, split_command
 from fuzz.compilers.doctor import COMMANDS, Profile, diagnose
 from fuzz.errors import SetupError
 from fuzz.generate.samples import Recipe
@@ -88,13 +89,17 @@ def prepare(options: Options) -> tuple[Settings, Profile]:
     except ValueError as error:
         raise SetupError(str(error)) from None
     reference = Compiler.named(options.reference, wrap) if options.reference else None
+    if reference is not None:
+        # Fails now if it cannot start, and not at the first finding.
+        reference.call(recipe.dialect.contract.verdict_command, [TRIVIAL], GRADER_SECONDS)
     commands, unrendered = tuple(profile.commands), frozenset(profile.unrendered)
     return Settings(target, recipe, options.seed, commands, unrendered, options.stress, reference), profile
 
 
 def _profile(options: Options, wrap: tuple[str, ...]) -> Profile:
     if options.compiler is not None:
-        return diagnose(Compiler.named(options.compiler, wrap), options.dialect, options.week, options.only)
+        compiler = Compiler.named(options.compiler, wrap)
+        return diagnose(compiler, options.dialect, options.week, options.only, options.skip_ops)
     target = Target(options.dialect or "classic", options.week or LAST_WEEK)
     return Profile(target, [command for command in options.only if command != "render" or target.week > 1])
 

@@ -62,9 +62,8 @@ def abnormal_end(check: Check, finished: Finished, expected: str) -> Failure:
         kind = _LIMIT_KINDS[finished.exceeded]
         rule = "the grader gives a compiler 10 seconds, and a shared node is computed only once"
         rule = rule if kind == "timeout" else "a compiler keeps to modest memory, output and processes"
-        cause = "" if kind == "timeout" else kind
         return Failure(
-            check, kind, command, summary, expected, finished.describe(), rule, cause, stderr=stderr
+            check, kind, command, summary, expected, finished.describe(), rule, kind, stderr=stderr
         )
     site = _crash_site(stderr) or finished.describe()
     rule = "a compiler answers every file, valid or not, and never crashes"

@@ -148,7 +148,7 @@ def first_miss(check: Check, trial: Trial, run: KernelRun) -> Miss | None:
     kind, rule = _RUN_KINDS[run.failure.kind]
     headline, *rest = run.failure.message.splitlines() or [""]
     detail = without_particulars(headline.partition("error:")[2] or headline) if kind == "build-error" else ""
-    is_telling = run.failure.kind in ("build", "stdout", "memory")
+    is_telling = run.failure.kind in ("build", "stdout", "memory", "hang")
     summary = f"the C does not build: {headline}" if kind == "build-error" else headline
     cause = f"{kind} {detail}" if is_telling else ""
     failure = Failure(check, kind, detail, summary, "", "", rule, cause, check == "strict", tuple(rest[:4]))

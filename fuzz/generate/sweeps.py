@@ -33,6 +33,8 @@ _TENSOR_MOTIFS = (
     (SHAPE_STEPS, SCALAR_STEPS, SHAPE_STEPS),
 )
 _CALLS = 5
+# Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
+_TENSOR_CHAINS = 9
 
 
 class SweepChain(Chain):
@@ -240,7 +242,7 @@ def tensor_sweep(draft: Draft) -> None:
     has_axes = draft.has("higher-rank", "reshape")
     shapes = [choices.pick(options) if has_axes else (choices.between(1, 9),) for options in _TENSOR_SHAPES]
     tensors = [fresh_value(draft, dtype, shape) for shape in shapes]
-    for _ in range(16):
+    for _ in range(_TENSOR_CHAINS):
         chain = SweepChain(draft, choices.pick(tensors), tensors)
         chain.steps = SHAPE_STEPS
         x = chain.members[0]

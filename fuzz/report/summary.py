@@ -1,5 +1,6 @@
 """What a campaign says when it starts and when it ends."""
 
+import shlex
 from typing import Any
 
 from corpus import Damaged
@@ -93,5 +94,5 @@ def closing(figures: dict[str, Any]) -> list[str]:
             for row in figures[key]
         ]
     if figures["interrupted"]:
-        lines.append("go on with: fuzz campaign --resume")
+        lines.append(f"go on with: fuzz campaign --resume --corpus {shlex.quote(figures['corpus'])}")
     return lines + untested_lines(figures["untested"])

@@ -77,6 +77,8 @@ class Writer:
     @contextmanager
     def loop(self, bound: str) -> Iterator[str]:
         counter, known_outside = self.fresh("i"), len(self.known)
+        # Unrolled with all its sanitizer checks, a nest of short loops takes clang ten times as long.
+        self.line("#pragma nounroll")
         self.line(self.loop_header(counter, bound))
         self._depth += 1
         yield counter

@@ -104,7 +104,6 @@ def test_an_op_that_is_skipped_is_not_asked_for(script):
     assert (profile.sightings, profile.untested) == ([], [])
 
 
-@pytest.mark.xfail(reason="prepare does not yet hand --skip-ops to the doctor")
 def test_a_half_finished_compiler_passes_with_only_and_skip_ops(fuzz, script):
     script(f'[ "$1" = run ] || kill -SEGV $$; {LACKS_XOR}')
     ran = fuzz(f"{CAMPAIGN} --week 1 --only run --skip-ops xor --json")

@@ -11,6 +11,8 @@ from oracle.literals import MAX, MIN, i32
 
 # Wider spans would need large parents.
 _WIDEST = 48
+# Their extremes lie at the ends of their operands.
+_MONOTONIC: dict[str, Callable[[int, int], int]] = {"mul": operator.mul, "add": operator.add, "max": max}
 
 
 class Span(NamedTuple):
@@ -81,8 +83,8 @@ def _one_rule(p: Patch) -> Span:
     op = p.choices.weighted({"mul": 4, "add": 1, "max": 1, "other": 4})
     if op == "other":
         return p.choices.pick((_div, _mod, _div, _mod, _mul, _where, _through_bool))(p, a, False)
-    b, combine = _of_any_sign(p), {"mul": operator.mul, "add": operator.add, "max": max}[op]
-    return _result(p, op, [a, b], [combine(x, y) for x in a[1:] for y in b[1:]])
+    b = _of_any_sign(p)
+    return _result(p, op, [a, b], [_MONOTONIC[op](x, y) for x in a[1:] for y in b[1:]])
 
 
 def _literal(p: Patch) -> Span:
