@@ -540,7 +540,7 @@ def c_statement(node, name, src):
     ctype, size = C_TYPES[node.dtype], node.size
     match node.op:
         case "alloc":
-            return f"static {ctype} {name}[{size}]; memset({name}, 0, sizeof {name}); // for scratch"
+            return f"static {ctype} {name}[{size}]; // for scratch: zero, as the kernel is called once"
         case "param":
             # Outside a call this is a fault, so any value will do.
             return f"static {ctype} {name}[{size}];" if node.shape else f"{ctype} {name} = 0;"
