@@ -24,7 +24,7 @@ def _counts(index: int, settings: Settings) -> dict[Intent, int]:
         "kernel": kernels,
         "sweep": sweeps if settings.is_outside else sweeps // 3,
         "near-miss": (6 if is_cheap else 2) * judges,
-        "broken": (24 * (2 + scale) if is_cheap else 24) if judges else 2,
+        "broken": (24 * (2 + scale) if is_cheap else 24 if settings.is_outside else 32) if judges else 2,
         "budget": 8 * (judges and recipe.has_budgets and not target.has_moved_on),
         "simplify": (2 if renders else 3) * simplifies,
         # Each is a hundred questions for Z3, which the built-in simplifier has answered many times over.

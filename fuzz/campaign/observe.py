@@ -26,7 +26,7 @@ PACK_SIZE = 12
 _MOST_LOOPS = 20
 # A compiler may switch mode for a whole file.
 _ALONE_SAMPLE = 12
-_LONGEST_PACKED = 64
+_LONGEST_PACKED = 255
 _REFUSAL_SAMPLE = 8
 # One unit in so many has a strict build too.
 STRICT_SAMPLE = 5
@@ -92,8 +92,8 @@ def _groups(
     alone: list[Subject] = []
     for at, subject in enumerate(subjects):
         is_plain = packs and not subject.must_go_alone and at % _ALONE_SAMPLE != _ALONE_SAMPLE - 1
-        is_small = is_plain and all(node.size <= _LONGEST_PACKED for node in _graph(subject).nodes)
-        (packable if is_small else alone).append(subject)
+        is_long = is_for_c and any(node.size > _LONGEST_PACKED for node in _graph(subject).nodes)
+        (packable if is_plain and not is_long else alone).append(subject)
     kinds = [
         [subject for subject in packable if allows_for(_graph(subject)) == loops] for loops in (False, True)
     ]

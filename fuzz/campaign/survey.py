@@ -23,8 +23,8 @@ from oracle.staging import stage_uses, staged
 from shrinker import triggers
 
 # One program in so many is also run with its shared values staged, and watched for edge cases.
-STAGED_SAMPLE = 12
-_WATCHED_SAMPLE = 12
+STAGED_SAMPLE = 11
+_WATCHED_SAMPLE = 7
 
 
 @dataclass
@@ -101,9 +101,9 @@ def _survey_one(work: Work, sample: Sample, seed: int) -> list[Subject]:
     variants = []
     with work.timing("coverage and variants"):
         work.coverage.update(reached(case))
-        if work.bench.counts["programs"] % _WATCHED_SAMPLE == 1 and case.graph is not None:
+        if seed % _WATCHED_SAMPLE == 0 and case.graph is not None:
             work.coverage.update(_edges_met(subject))
-        if work.bench.counts["programs"] % STAGED_SAMPLE == 3 and "stage" in work.settings.recipe.features:
+        if seed % STAGED_SAMPLE == 0 and "stage" in work.settings.recipe.features:
             variants = _staged_variants(work, subject, seed, failures)
     for failure in failures:
         work.suspect(failure, subject)

@@ -19,7 +19,7 @@ def new_buffer(draft: Draft, dtype: DType, size: int, items: tuple[Literal, ...]
     # Gaps, and slots out of order or of two digits, show a kernel whose arguments are not sorted by number.
     slot = choices.pick(free) if choices.chance(0.2) else free[0]
     source: dict[str, object] = {"data": items}
-    if items is not None and draft.has("data-file") and choices.chance(0.03):
+    if items is not None and draft.has("data-file") and choices.chance(0.01):
         url = choices.pick(("", "data/")) + f"b{slot}.bin"
         draft.files[url] = pack(dtype, items)
         source = {"url": url, "sha256": hashlib.sha256(draft.files[url]).hexdigest()}

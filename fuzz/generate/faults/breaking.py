@@ -1,5 +1,7 @@
 """Picks a fault from the table and applies it."""
 
+import math
+from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -45,6 +47,7 @@ FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in modu
 
 # A fault draws its details blindly, and gives up if they need a feature that is barred.
 _ATTEMPTS = 8
+_LEAST_WEIGHT_OF_A_RULE = 7
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -95,11 +98,11 @@ def apply_fault(fault: Fault, p: Patch) -> Broken:
 
 @lru_cache(maxsize=256)
 def _usable(dialect: Dialect, features: frozenset[str], rule: str | None) -> dict[Fault, int]:
-    return {
-        fault: fault.weight
-        for fault in FAULTS
-        if rule in (None, fault.rule) and fault.suits(dialect, features)
-    }
+    usable = [fault for fault in FAULTS if rule in (None, fault.rule) and fault.suits(dialect, features)]
+    totals: Counter[str] = Counter()
+    for fault in usable:
+        totals[fault.rule] += fault.weight
+    return {fault: fault.weight * math.ceil(_LEAST_WEIGHT_OF_A_RULE / totals[fault.rule]) for fault in usable}
 
 
 def _outgrew_a_budget(dialect: Dialect, source: bytes) -> bool:

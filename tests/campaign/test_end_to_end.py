@@ -1,0 +1,52 @@
+import shlex
+
+import pytest
+
+from corpus import regressions
+from fuzz.campaign.findings import source_of
+from fuzz.mutants.score import mutant_command
+from oracle.dialects import get_dialect
+from oracle.verdict import judge
+
+
+@pytest.mark.parametrize("language", ["classic --week 2", "bracket --week 1", "bracket --week 6"])
+def test_the_built_in_compiler_and_the_oracles_agree(fuzz, language):
+    ran = fuzz(f"campaign --dialect {language} --programs 50 --seed 1 --json")
+    figures = ran.json
+    assert (ran.code, figures["findings"], figures["disagreements"], figures["programs"]) == (0, [], [], 50)
+    assert figures["z3"]["queries"] > 0
+    assert (figures["kernels"] > 0) == (figures["week"] > 1)
+
+
+def test_a_mutant_is_found_and_shrunk_and_replays_only_on_that_mutant(fuzz, script):
+    mutant = shlex.quote(mutant_command("view-offsets-not-added"))
+    ran = fuzz(
+        f"campaign --compiler {mutant} --week 2 --only render --programs 300 --stop-after 1 --seed 1 --json"
+    )
+    (finding,) = ran.json["findings"]
+    assert ran.code == 1 and finding["statements"] <= 14
+    assert "the offsets of nested views add" in ran.err
+    assert fuzz(f"replay --compiler {mutant} --week 2").code == 1
+    script('fuzz oracle "$@"')
+    assert fuzz("replay --compiler ./mlc --week 2").code == 0
+
+
+def test_the_corrected_control_passes_the_regressions_and_a_short_campaign(fuzz, pytestconfig):
+    control = shlex.quote(str(pytestconfig.rootpath / "tests" / "control" / "mlc.py"))
+    replayed = fuzz(f"replay --regressions --compiler {control} --json")
+    assert replayed.code == 0 and "fixed" in {row["state"] for row in replayed.json["replayed"]}
+    ran = fuzz(f"campaign --compiler {control} --programs 50 --seed 1 --json")
+    assert (ran.code, ran.json["week"]) == (0, 2)
+
+
+def test_the_score_of_a_mutant_is_its_time_and_programs_to_the_first_finding(fuzz):
+    ran = fuzz("mutants score div-truncates --seeds 1 --jobs 1 --seconds 300 --json")
+    (hunt,) = ran.json["hunts"]
+    assert (ran.code, ran.json["caught"], hunt["kind"]) == (0, 1, "wrong-verdict")
+    assert hunt["programs"] > 0 and hunt["statements"] <= 5
+
+
+def test_a_regression_shows_a_load_that_cannot_run_before_the_store_that_overwrites_it():
+    entries, damaged = regressions().entries()
+    rules = {judge(source_of(entry).data, get_dialect(entry.record.dialect)).rule for entry in entries}
+    assert "ordering-cycle" in rules and not damaged

@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import pytest
+
+from corpus import Corpus
+from fuzz.campaign.findings import Finding
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.suspects import Suspect
+from fuzz.campaign.triage import Triage
+from fuzz.checks.bench import Target
+from fuzz.checks.failure import Failure
+from fuzz.generate.samples import Recipe
+from fuzz.source import Source
+
+WRONG = Failure("render", "wrong-output", "", "slot 0 is wrong")
+TRAP = Failure("render", "undefined-behaviour", "", "it traps", cause="sanitizer shift")
+
+
+@pytest.fixture
+def triage(tmp_path):
+    return Triage(Settings(Target("classic", 2), Recipe("classic", 2)), Corpus(tmp_path), lambda bug: None)
+
+
+def suspect(triggers, failure=WRONG):
+    return Suspect(failure, Source(f"# {triggers}\n".encode()), frozenset(triggers.split()))
+
+
+def confirm(triage):
+    task, inquiry = triage.to_confirm.popleft()
+    seen = task.suspect
+    return triage.confirmed(
+        inquiry, Finding(seen.source, seen.failure, seen.triggers, None, (), 40, 2, "case.uir")
+    )
+
+
+def shrink_to(triage, triggers):
+    task, inquiry = triage.to_shrink.popleft()
+    small = suspect(triggers)
+    shrunk = replace(
+        task.finding, source=small.source, triggers=small.triggers, statements=5, is_minimal=True
+    )
+    return triage.shrunk(inquiry, replace(shrunk, original=task.finding))
+
+
+def investigate(triage, big, small, failure=WRONG):
+    triage.offer(suspect(big, failure))
+    confirm(triage)
+    return shrink_to(triage, small)
+
+
+def saved(triage):
+    triage.save_sightings()
+    return sorted((entry.record.statements, entry.record.sightings) for entry in triage.corpus.entries()[0])
+
+
+def test_a_finding_is_saved_before_it_is_shrunk_and_then_replaced(triage):
+    triage.offer(suspect("max add"))
+    confirm(triage)
+    assert saved(triage) == [(40, 1)]
+    shrink_to(triage, "max")
+    assert saved(triage) == [(5, 1)]
+
+
+def test_repeats_are_counted_and_not_shrunk_even_those_that_came_meanwhile(triage):
+    for triggers in ("max add", "max mul", "max div"):
+        triage.offer(suspect(triggers))
+    confirm(triage)
+    shrink_to(triage, "max")
+    triage.offer(suspect("max shl"))
+    assert (saved(triage), len(triage.to_confirm)) == ([(5, 4)], 0)
+
+
+def test_the_same_symptom_without_the_known_trigger_is_a_bug_of_its_own(triage):
+    investigate(triage, "max add", "max")
+    investigate(triage, "div add", "div")
+    assert saved(triage) == [(5, 1), (5, 1)]
+    assert [bug.avoided for bug in triage.bugs] == [[{"max"}], [{"div"}]]
+
+
+def test_another_symptom_of_the_same_trigger_joins_the_report_as_another_form(triage):
+    first = investigate(triage, "shl add", "shl")
+    assert investigate(triage, "shl mul", "shl", TRAP) is first
+    assert saved(triage) == [(5, 2)]
+    assert "also-1.uir" in triage.corpus.get(first.id).files
+
+
+def test_a_bug_behind_the_trigger_of_a_frequent_one_is_found_on_a_second_look(triage):
+    investigate(triage, "max add", "max")
+    while not triage.to_confirm:
+        triage.offer(suspect("max div"))
+    confirm(triage)
+    shrink_to(triage, "div")
+    assert len(saved(triage)) == 2
+
+
+def test_a_suspect_that_does_not_confirm_is_counted_and_not_saved(triage):
+    triage.offer(suspect("max"))
+    triage.confirmed(triage.to_confirm.popleft()[1], None)
+    assert (saved(triage), triage.counts["unconfirmed"]) == ([], 1)
+
+
+def test_an_interrupted_shrink_keeps_its_best_so_far(triage):
+    triage.offer(suspect("max add"))
+    confirm(triage)
+    task, inquiry = triage.to_shrink.popleft()
+    triage.improved(inquiry, replace(task.finding, source=Source(b"# smaller\n"), statements=12))
+    triage.wind_up()
+    assert saved(triage) == [(12, 1)]
