@@ -3,11 +3,12 @@
 In witnesses/, `== NAME COMMAND [ARGUMENT...]` starts a witness, `;` is a line break, and `--` starts another
 file of the same call. The arguments of `simplify` are values for the params. `{N times: TEXT}` repeats
 TEXT, with `@` for the count so far and `^` for the next. `run slowly` marks a right answer that costs
-too much.
+too much. The `.bin` files there are data files.
 """
 
 import io
 import re
+import shutil
 from collections import Counter
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
@@ -31,6 +32,7 @@ from oracle.literals import parse_literal
 from oracle.verdict import judge
 
 MOST_C_BYTES = 20_000
+FOLDER = Path(__file__).with_name("witnesses")
 
 
 class Witness(NamedTuple):
@@ -44,7 +46,7 @@ def repeated(match):
 
 
 def read_witnesses():
-    for path in sorted(Path(__file__).with_name("witnesses").glob("*.txt")):
+    for path in sorted(FOLDER.glob("*.txt")):
         for heading, text in re.findall(r"^== (.*)\n((?:(?!==).*\n)*)", path.read_text(), re.MULTILINE):
             name, command, *arguments = heading.split()
             text = re.sub(r"\{(\d+) times:(.*?)\}", repeated, text).replace(";", "\n")
@@ -76,6 +78,8 @@ def captured(main, argv):
 def answers(tmp_path_factory):
     """The built-in compiler's answer to a witness, then the mutant's."""
     folder = tmp_path_factory.mktemp("witnesses")
+    for data_file in FOLDER.glob("*.bin"):
+        shutil.copy(data_file, folder)
 
     def ask(name):
         mutant, witness = MUTANTS[name], WITNESSES[name]
@@ -105,7 +109,10 @@ def test_every_mutant_has_a_witness():
 def test_a_witness_is_firm_and_within_its_week(is_unsafe, name):
     dialect, witness = dialect_of(name), WITNESSES[name]
     for data in witness.files:
-        assert not disputed_rows(data, judge(data, dialect), dialect, witness.command, is_unsafe=is_unsafe)
+        judgement = judge(data, dialect, FOLDER)
+        assert not disputed_rows(
+            data, judgement, dialect, witness.command, folder=FOLDER, is_unsafe=is_unsafe
+        )
         assert week_of(features_in(data, dialect), dialect) <= MUTANTS[name].week
 
 

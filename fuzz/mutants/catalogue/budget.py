@@ -19,5 +19,14 @@ ROWS = [
         Mutant(
             "edge-limit-too-high", "bracket", 1, "budget", "exactly 300 edges are within budget", large=True
         ),
+        Mutant(
+            "comments-not-counted",
+            "bracket",
+            1,
+            "budget",
+            "comments do not count toward the 4,096 bytes",
+            batch=2,
+            large=True,
+        ),
     ),
 ]

@@ -35,5 +35,32 @@ ROWS = [
             "check",
             "an argument is checked only against its param's upper limit",
         ),
+        Mutant(
+            "triangular-loop-accepted",
+            "classic",
+            3,
+            "check",
+            "a loop's bound may depend on an outer counter",
+            batch=2,
+        ),
+    ),
+    *planted_in(
+        "front.data",
+        Mutant(
+            "long-data-file-accepted",
+            "classic",
+            6,
+            "check",
+            "bytes beyond a buffer's length in its data file are ignored",
+            batch=2,
+        ),
+        Mutant(
+            "any-byte-is-a-bool",
+            "bracket",
+            6,
+            "check",
+            "a data file's bool may be any byte, and is true unless 0",
+            batch=2,
+        ),
     ),
 ]

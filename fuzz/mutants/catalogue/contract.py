@@ -66,5 +66,13 @@ ROWS = [
             "contract",
             "a stage uses the input that it came from as its temporary",
         ),
+        Mutant(
+            "long-alloc-zeroed-by-for",
+            "classic",
+            2,
+            "contract",
+            "an alloc of over 32 elements is zeroed by a for, even where that is banned",
+            batch=2,
+        ),
     ),
 ]

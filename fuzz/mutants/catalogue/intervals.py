@@ -46,5 +46,15 @@ ROWS = [
             coincidence=True,
             unsound_interval=True,
         ),
+        Mutant(
+            "narrow-mod-never-wraps",
+            "bracket",
+            3,
+            "intervals",
+            "an interval narrower than its divisor is taken to stay in one period",
+            batch=2,
+            coincidence=True,
+            unsound_interval=True,
+        ),
     ),
 ]

@@ -23,5 +23,13 @@ ROWS = [
             "the range check ignores the sign, so 2147483648 passes",
         ),
         Mutant("tab-not-a-blank", "classic", 1, "parse", "only spaces part operands"),
+        Mutant(
+            "leading-zero-is-octal",
+            "bracket",
+            1,
+            "parse",
+            "an integer with a leading zero is read as octal",
+            batch=2,
+        ),
     ),
 ]

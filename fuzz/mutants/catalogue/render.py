@@ -45,5 +45,14 @@ ROWS = [
             "a load takes a stored value past an overlapping store",
             coincidence=True,
         ),
+        Mutant(
+            "signed-zeros-pooled",
+            "classic",
+            2,
+            "render",
+            "constants are pooled by ==, so the first of 0.0 and -0.0 serves for both",
+            batch=2,
+            coincidence=True,
+        ),
     ),
 ]

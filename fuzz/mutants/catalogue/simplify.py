@@ -54,5 +54,23 @@ ROWS = [
             "x + c is taken as non-zero for a large c: wrong only at x = -c",
             coincidence=True,
         ),
+        Mutant(
+            "log-of-exp-cancelled",
+            "classic",
+            6,
+            "simplify",
+            "log2 (exp2 x) becomes x, though exp2 rounds and overflows",
+            batch=2,
+            coincidence=True,
+        ),
+        Mutant(
+            "negations-compared-swapped",
+            "bracket",
+            1,
+            "simplify",
+            "-a < -b becomes b < a, which is wrong at MIN",
+            batch=2,
+            coincidence=True,
+        ),
     ),
 ]

@@ -94,3 +94,8 @@ def low_limit_unchecked(site: Site) -> None:
         return None
 
     site.change_row("node_rules", "argument-outside-limits", NodeRule(frozenset({"call"}), check))
+
+
+def triangular_loop_accepted(site: Site) -> None:
+    rule = site.dialect.node_rules["open-range"]
+    site.change_row("node_rules", "open-range", rule._replace(ops=rule.ops - {"range"}))

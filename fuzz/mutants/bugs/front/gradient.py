@@ -16,3 +16,20 @@ def max_tie_not_halved(site: Site) -> None:
 
 def shares_summed_backwards(site: Site) -> None:
     site.around(gradient, "total")(lambda original, b, shares: original(b, shares[::-1]))
+
+
+def permute_share_not_inverted(site: Site) -> None:
+    site.change_row("derivatives", "permute", lambda b, u, g, at: b.add("permute", [g], u.attrs))
+
+
+def where_share_multiplied(site: Site) -> None:
+    def share(b: Builder, u: Node, g: Node, at: int) -> Node:
+        chosen = u.args[0] if at == 1 else b.op("xor", u.args[0], b.constant("bool", True, u.shape))
+        return b.op("mul", g, b.op("cast", chosen, dtype="f32"))
+
+    site.change_row("derivatives", "where", share)
+
+
+def stack_share_by_first_match(site: Site) -> None:
+    sound = site.dialect.derivatives["stack"]
+    site.change_row("derivatives", "stack", lambda b, u, g, at: sound(b, u, g, u.args.index(u.args[at])))

@@ -45,3 +45,14 @@ def product_across_zero(site: Site) -> None:
         return either(ar, ar.all(a.lo < 0, a.hi > 0, b.hi < 0), flipped, mul(ar, a, b))
 
     _replace_rule(site, "mul_i32", product)
+
+
+def narrow_mod_never_wraps(site: Site) -> None:
+    key = site.dialect.primitives["mod", "i32", "i32"]
+    sound = site.dialect.intervals[key].combine
+
+    def mod(ar: Arithmetic, a: Interval, b: Interval) -> Interval:
+        ends = span(ar, *(end - b.lo * ar.floor_div(end, b.lo) for end in a))
+        return either(ar, ar.all(b.lo == b.hi, a.hi - a.lo < b.lo), ends, sound(ar, a, b))
+
+    _replace_rule(site, key, mod)

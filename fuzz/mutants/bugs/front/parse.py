@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fuzz.mutants.site import Original, Site
-from oracle import check
+from oracle import check, literals
 from oracle.dialects import text
 from oracle.dialects.classic import syntax
 from oracle.graph import Node
@@ -59,3 +59,9 @@ def max_plus_one_accepted(site: Site) -> None:
 
 def tab_not_a_blank(site: Site) -> None:
     site.set(syntax, "_TOKEN", re.compile(r"[A-Za-z_]+=\[[^\]]*\]|[^ ]+"))
+
+
+def leading_zero_is_octal(site: Site) -> None:
+    @site.around(literals, "parse_integer")
+    def parse_integer(original: Original, digits: str) -> object:
+        return int(digits, 8) if re.fullmatch("-?0[0-7]+", digits) else original(digits)

@@ -22,3 +22,25 @@ def load_always_sinks(site: Site) -> None:
         return sunk
 
     site.change(sink=sink)
+
+
+def load_sinks_for_its_own_view(site: Site) -> None:
+    sound = site.dialect.sink
+
+    def sink(homes: dict[Node, Home]) -> dict[Node, Home]:
+        targets = {node.args[0] for node in homes if node.op == "store"}
+        return {
+            node: homes[node] if node.op == "load" and node.args[0] not in targets else home
+            for node, home in sound(homes).items()
+        }
+
+    site.change(sink=sink)
+
+
+def load_sinks_one_level(site: Site) -> None:
+    sound = site.dialect.sink
+
+    def sink(homes: dict[Node, Home]) -> dict[Node, Home]:
+        return {node: home[: len(homes[node]) + 1] for node, home in sound(homes).items()}
+
+    site.change(sink=sink)

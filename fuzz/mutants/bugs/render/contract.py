@@ -58,3 +58,13 @@ def input_buffer_clobbered(site: Site) -> None:
         else:
             c.write(node, spare)
             c.places[node] = spare
+
+
+def long_alloc_zeroed_by_for(site: Site) -> None:
+    @site.around(Renderer, "alloc")
+    def alloc(original: Original, c: Renderer, node: Node) -> Place:
+        place: Place = original(c, node)
+        if node.size > LONGEST_UNROLLED:
+            with c.writer.loop(str(node.size)) as counter:
+                c.writer.line(f"{place.moved(variable(counter)).cell} = 0;")
+        return place

@@ -1,11 +1,16 @@
 """Bugs in the C loops of ranges and reductions."""
 
+from itertools import groupby
+
 from fuzz.mutants.site import Original, Site
 from oracle.graph import Node
 from oracle.render.elements import RULES, Element, Elements
 from oracle.render.index import Index, Position, row_major
 from oracle.render.kernel import Renderer
-from oracle.schedule import Loop
+from oracle.schedule import Block, Loop
+
+_SILENT_OPS = ("const", "buffer", "alloc", "after")
+_TILE = 16
 
 
 def loop_runs_backwards(site: Site) -> None:
@@ -50,3 +55,45 @@ def sum_of_four_paired(site: Site) -> None:
         return (paired if fits_a_register else in_order)(c, node, position)
 
     site.set_row(RULES, "reduce", reduce)
+
+
+def short_loop_elided(site: Site) -> None:
+    @site.around(Renderer, "emit_loop")
+    def emit_loop(original: Original, c: Renderer, loop: Loop) -> None:
+        if loop.counter.interval.hi > 0:
+            original(c, loop)
+            return
+        with c.writer.loop("1") as counter:
+            c.scalars[loop.counter] = counter
+            c.emit_block(loop.body)
+
+
+def equal_loops_fused(site: Site) -> None:
+    @site.around(Renderer, "emit_block")
+    def emit_block(original: Original, c: Renderer, block: Block) -> None:
+        # Literals and versions print no statement, so they do not keep two loops apart.
+        silent = [item for item in block if isinstance(item, Node) and item.op in _SILENT_OPS]
+        original(c, silent)
+        rest = [item for item in block if isinstance(item, Loop) or item.op not in _SILENT_OPS]
+        for bound, group in groupby(
+            rest, lambda item: item.counter.args[0] if isinstance(item, Loop) else None
+        ):
+            items = list(group)
+            loops = [item for item in items if isinstance(item, Loop)]
+            if bound is None or len(loops) == 1:
+                original(c, items)
+                continue
+            with c.writer.loop(c.loop_bound(loops[0].counter)) as counter:
+                for loop in loops:
+                    c.scalars[loop.counter] = counter
+                    c.emit_block(loop.body)
+
+
+def last_full_tile_dropped(site: Site) -> None:
+    @site.around(Elements, "fold_step")
+    def fold_step(original: Original, c: Elements, node: Node, total: str, term: str, count: Index) -> object:
+        step, terms = original(c, node, total, term, count), node.args[0].size // node.size
+        if terms <= _TILE:
+            return step
+        before_last_tile = (terms - 1) // _TILE * _TILE
+        return f"{count} < {before_last_tile + terms % _TILE} ? ({step}) : {total}"

@@ -91,3 +91,55 @@ def permutes_composed_backwards(site: Site) -> None:
         return merged if merged.shape == outer.shape else b.op("reshape", merged, shape=outer.shape)
 
     _before_rendering(site, compose)
+
+
+def signed_zeros_pooled(site: Site) -> None:
+    zeros = (f32(0.0), f32(-0.0))
+
+    def pool(b: Builder, node: Node) -> Node | None:
+        return next(other for other in b.nodes if other.literal in zeros) if node.literal in zeros else None
+
+    _before_rendering(site, pool)
+
+
+def pad_of_shrink_cancelled(site: Site) -> None:
+    def cancel(_: Builder, pad: Node) -> Node | None:
+        if pad.op != "pad" or pad.args[0].op != "shrink":
+            return None
+        assert pad.attrs.pads is not None
+        whole, *offsets = pad.args[0].args
+        starts = tuple(offset.literal and offset.literal.bits for offset in offsets)
+        return whole if whole.shape == pad.shape and starts == pad.attrs.pads[::2] else None
+
+    _before_rendering(site, cancel)
+
+
+def nested_reduces_merged(site: Site) -> None:
+    def merge(b: Builder, outer: Node) -> Node | None:
+        if outer.op != "reduce" or (outer.args[0].op, outer.args[0].attrs.op) != ("reduce", outer.attrs.op):
+            return None
+        source = outer.args[0].args[0]
+        return b.op("reduce", source, op=outer.attrs.op, pop=len(source.shape) - len(outer.shape))
+
+    _before_rendering(site, merge)
+
+
+def reduce_skips_padding(site: Site) -> None:
+    def skip(b: Builder, node: Node) -> Node | None:
+        if node.op != "reduce" or node.args[0].op != "pad":
+            return None
+        source = node.args[0].args[0]
+        return b.add("reduce", [source], node.attrs) if source.shape[node.attrs.pop :] == node.shape else None
+
+    _before_rendering(site, skip)
+
+
+def unit_axis_permute_reshaped(site: Site) -> None:
+    def reshape(b: Builder, node: Node) -> Node | None:
+        if node.op != "permute":
+            return None
+        assert node.attrs.order is not None
+        moved = [node.shape[axis] for axis, origin in enumerate(node.attrs.order) if axis != origin]
+        return b.op("reshape", node.args[0], shape=node.shape) if 1 in moved else None
+
+    _before_rendering(site, reshape)

@@ -55,3 +55,8 @@ def div_as_shift(site: Site) -> None:
         if divisor is not None and divisor.bits > 0 and divisor.bits.bit_count() == 1:
             return f"{operands[0]} >> {divisor.bits.bit_length() - 1}"
         return original(c, node, operands)
+
+
+def exp2_scaled_in_one_step(site: Site) -> None:
+    halves = "from_bits((h + 127) << 23) * from_bits((rest + 127) << 23)"
+    _edit_helper(site, "exp2_f32", halves, f"({halves})")

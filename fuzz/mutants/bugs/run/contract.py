@@ -1,5 +1,6 @@
 """Bugs in the verdict command around the evaluation: budgets, reports, and many files in one call."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -47,3 +48,9 @@ def buffers_leak_between_files(site: Site) -> None:
         pool.update({keys[slot]: data for slot, data in graph.contents.items()})
         contents = {slot: pool[key] for slot, key in keys.items() if key in pool}
         return original(replace(graph, contents=contents), step_limit)
+
+
+def comments_not_counted(site: Site) -> None:
+    admit = site.dialect.admit_test
+    # Only printable comments go, so that a bad encoding is still refused.
+    site.change(admit_test=lambda data: admit(re.sub(rb"(?m)#[\t\r -~]*$", b"", data)))

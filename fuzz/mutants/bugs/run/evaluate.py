@@ -11,6 +11,7 @@ from oracle.interpreter import transcendental
 from oracle.interpreter.arrays import Array
 from oracle.interpreter.machine import Machine, Values
 from oracle.interpreter.scalars import PRIMITIVES
+from oracle.interpreter.shapes import SHAPE_OPERATIONS
 
 
 def _keep_wide(
@@ -79,3 +80,13 @@ def _as_trees(roots: Sequence[Node]) -> Iterator[Node]:
 
 def exp2_lacks_a_term(site: Site) -> None:
     site.set(transcendental, "EXP2_TERMS", transcendental.EXP2_TERMS[1:])
+
+
+def max_starts_from_lowest_finite(site: Site) -> None:
+    sound = SHAPE_OPERATIONS["reduce"]
+
+    def reduce(node: Node, source: Array) -> Array:
+        total = sound(node, source)
+        return np.maximum(total, np.finfo(np.float32).min) if node.primitive == "max_f32" else total
+
+    site.set_row(SHAPE_OPERATIONS, "reduce", reduce)

@@ -46,3 +46,16 @@ def compare_offset_moved(site: Site) -> None:
         return b.op("cmplt", total[0], b.op("sub", compared[1], total[1]))
 
     _before_running(site, move)
+
+
+def broadcast_sum_multiplied(site: Site) -> None:
+    def multiply(b: Builder, node: Node) -> Node | None:
+        if node.op != "reduce" or node.attrs.op != "add":
+            return None
+        source = node.args[0]
+        if source.op != "expand" or source.args[0].shape:
+            return None
+        total = b.op("mul", source.args[0], b.constant(node.dtype, source.size // node.size))
+        return b.op("expand", total, shape=node.shape) if node.shape else total
+
+    _before_running(site, multiply)

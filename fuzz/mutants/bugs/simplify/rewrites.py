@@ -91,3 +91,12 @@ def inlining_enters_nested_bodies(site: Site) -> None:
                 args[0] if node in captured else builder.unchecked(node.op, args, node.attrs, node.type)
             )
         return original(rewriter, image[root], builder.nodes)
+
+
+def log_of_exp_cancelled(site: Site) -> None:
+    site.set_row(REWRITES, "log-of-exp", Rewrite(("log2", ("exp2", "x")), "x"))
+
+
+def negations_compared_swapped(site: Site) -> None:
+    negated = ("cmplt", ("mul_i32", "a", -1), ("mul_i32", "b", -1))
+    site.set_row(REWRITES, "less-negated", Rewrite(negated, ("cmplt", "b", "a")))
