@@ -104,6 +104,7 @@ class Campaign:
         return most is not None and sum(bug.is_settled or even_unshrunk for bug in self.bugs) >= most
 
     def _steering(self) -> Steering:
+        self.triage.forgive()
         avoided = tuple(known for bug in self.bugs if bug.is_settled for known in bug.avoided)
         recent = self._recent_packs
         if recent["packs"] < _RECENT_PACKS:

@@ -16,7 +16,7 @@ def _counts(index: int, settings: Settings) -> dict[Intent, int]:
     valid = 16 * scale * (renders or judges)
     kernels = valid // 5 * (renders and recipe.dialect.has_test_files)
     # Under a budget of nodes a sweep holds only a dozen chains. With no C to build, there is time for more.
-    sweeps = 2 * valid if recipe.has_budgets else valid * 3 // (8 if renders else 4)
+    sweeps = 2 * valid if recipe.has_budgets else valid // 2 if renders else valid * 3 // 4
     # Where one call answers for many files, a broken program costs next to nothing.
     is_cheap = target.takes_many_files
     return {

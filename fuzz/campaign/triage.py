@@ -73,6 +73,10 @@ class Triage:
         self._passed_over[signature] = 0
         return False
 
+    def forgive(self) -> None:
+        """False alarms that come now and then must not add up to deafness."""
+        self._unconfirmed = Counter({name: count // 2 for name, count in self._unconfirmed.items()})
+
     def confirmed(self, inquiry: Inquiry, finding: Finding | None) -> Bug | None:
         """Gives the bug if it is new. It is saved before it is shrunk."""
         if finding is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
 from fuzz.checks.failure import Check, Failure, without_particulars
-from fuzz.native import Kernel, KernelRun, run_as_grader, run_batch, signature_problem
+from fuzz.native import Kernel, KernelRun, Toolchain, run_as_grader, run_batch, signature_problem
 from fuzz.source import Source
 from oracle import limits
 from oracle.diagnostics import Invalid
@@ -130,7 +131,28 @@ def _has_static_data(code: str) -> bool:
 
 def run_trial_as_grader(bench: Bench, trial: Trial) -> Miss | None:
     assert bench.target.toolchain is not None and trial.expected.rows == 1
-    return first_miss("render", trial, run_as_grader(bench.target.toolchain, trial.kernel))
+    miss = _as_grader(bench.target.toolchain, trial)
+    if miss and miss.failure.kind == "wrong-output" and _is_miscompiled(bench.target.toolchain, trial):
+        bench.counts["miscompiled"] += 1
+        return None
+    return miss
+
+
+def _as_grader(toolchain: Toolchain, trial: Trial, *overrides: str) -> Miss | None:
+    return first_miss("render", trial, run_as_grader(replace(toolchain, overrides=overrides), trial.kernel))
+
+
+def _is_miscompiled(toolchain: Toolchain, trial: Trial) -> bool:
+    """Whether the C is right and the optimiser is wrong, as clang 14 is on `0.0f < x ? -0.0f : x`.
+
+    That is so if the C is right unoptimised, and stays wrong with the two causes ruled out that the sanitizer
+    does not see. C leaves open which zero fmax and fmin give, so there the optimiser may do as it likes.
+    """
+    if re.search(r"f(?:max|min)", trial.code):
+        return False
+    if _as_grader(toolchain, trial, "-O0", "-ftrivial-auto-var-init=pattern") is not None:
+        return False
+    return _as_grader(toolchain, trial, "-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern") is not None
 
 
 def first_miss(check: Check, trial: Trial, run: KernelRun) -> Miss | None:

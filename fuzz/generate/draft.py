@@ -64,6 +64,7 @@ class Draft:
         self.counters: list[Node] = []  # Of the loops being built, outermost first.
         self.written: list[dict[Storage, tuple[Node, list[Node]]]] = []  # By loop: first version, effects.
         self.params: list[Node] = []  # Of the body being built.
+        self.has_inputs = True  # Whether values may come from buffers.
         self.is_total = False  # Whether steps must not fault on any input, and not just on this one.
         self.usual_length: int | None = None  # What most vectors of this program have.
         self.machine = Machine()
@@ -87,7 +88,7 @@ class Draft:
 
     @property
     def reaches_memory(self) -> bool:
-        return not self.params and self.has("buffer", "load")
+        return self.has_inputs and not self.params and self.has("buffer", "load")
 
     @property
     def is_full(self) -> bool:
@@ -108,6 +109,10 @@ class Draft:
         return self.choices.weighted(
             {option: weight * self._likings[option] for option, weight in weights.items()}
         )
+
+    def keep_to(self, dtype: DType) -> None:
+        """From now on nearly everything has this dtype, so that storage and values meet more often."""
+        self._dtype_weights = {other: 20 if other == dtype else 1 for other in self.dtypes}
 
     def any_dtype(self, *, numeric: bool = False) -> DType:
         weights = {dtype: w for dtype, w in self._dtype_weights.items() if not numeric or dtype != "bool"}

@@ -10,7 +10,8 @@ from fuzz.generate.calls import body_over, declare_param, function, takes_vector
 from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import to_scalar
-from fuzz.generate.sweeps import scalar_chains, sweep_dtypes, sweep_params
+from fuzz.generate.motifs import scalar_chains
+from fuzz.generate.sweeps import sweep_dtypes, sweep_params
 from fuzz.generate.valid import Built, cone_of_last
 from oracle.dialect import Dialect
 from oracle.graph import Node

@@ -21,29 +21,31 @@ def differentiate(draft: Draft) -> None:
     outer, draft.pool = draft.pool, [x]
     try:
         chain = Chain(draft, x, differentiable=True)
-        y = _loss(chain, x)
+        y = loss(chain, x, choices.between(1, 3))
         for _ in range(choices.weighted({0: 4, 1: 3, 2: 3, 3: 1})):
-            y = draft.emit(choices.weighted({"add": 4, "mul": 2, "max": 1}), y, _loss(chain, x))
+            y = draft.emit(
+                choices.weighted({"add": 4, "mul": 2, "max": 1}), y, loss(chain, x, choices.between(1, 3))
+            )
         inner = [node for node in chain.members if node.dtype == "f32" and node.literal is None]
-        results = [_gradient(draft, y, x if choices.chance(0.85) else choices.pick(inner))]
+        results = [gradient_of(draft, y, x if choices.chance(0.85) else choices.pick(inner))]
         if results[0] is not None and len(draft.builder.nodes) < 150 and choices.chance(0.15):
-            results.append(_gradient(draft, to_scalar(draft, results[0], "f32"), x))
+            results.append(gradient_of(draft, to_scalar(draft, results[0], "f32"), x))
     finally:
         draft.pool = outer
     for result in filter(None, results):
         draft.offer(result)
 
 
-def _loss(chain: Chain, x: Node) -> Node:
+def loss(chain: Chain, x: Node, steps: int) -> Node:
     draft, choices = chain.draft, chain.choices
-    y = extend(chain, x, choices.between(1, 3), keep_type=choices.chance(0.4))
-    if y.shape and y.dtype == "f32" and y.size <= 64 and choices.chance(0.6):
+    y = extend(chain, x, steps, keep_type=chain.steps is None and choices.chance(0.4))
+    if y.shape and y.dtype == "f32" and y.size <= 64 and choices.chance(0.85):
         # Distinct weights, so that a share sent to the wrong element shows.
         y = draft.emit("mul", y, memory.reshaped(draft, fresh_value(draft, "f32", (y.size,)), y.shape))
     return to_scalar(draft, y, "f32")
 
 
-def _gradient(draft: Draft, y: Node, x: Node) -> Node | None:
+def gradient_of(draft: Draft, y: Node, x: Node) -> Node | None:
     # A load on the way may still depend on x, through an offset or an earlier store.
     with suppress(Invalid):
         return draft.emit("gradient", y, x)

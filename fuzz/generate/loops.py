@@ -73,6 +73,8 @@ def _bound(draft: Draft) -> Node:
     choices = draft.choices
     so_far = math.prod(min(counter.interval.hi + 1, 4) for counter in draft.counters)
     most = _MOST_ITERATIONS if not draft.counters else max(2, 16 // so_far // 2)
+    if draft.usual_length is not None and draft.usual_length <= min(most, 9) and choices.chance(0.7):
+        return draft.constant("i32", draft.usual_length)
     kind = choices.weighted({"literal": 14, "fits": 4, "computed": 3, "loaded": 2, "empty": 1})
     sizes = [storage.node.size for storage in draft.storages if storage.node.size <= min(most, 9)]
     if kind == "fits" and sizes:
@@ -133,7 +135,7 @@ def _accumulate(draft: Draft) -> None:
     storage = memory.storage_for(draft, term.dtype, 1, to_write=True)
     last = storage.node.size - 1
     outer = draft.counters[:-1]
-    is_per_row = outer and choices.chance(0.6)
+    is_per_row = outer and choices.chance(0.5)
     offset = (
         computed_position(draft, choices.pick(outer), last) if is_per_row else literal_position(draft, last)
     )
@@ -203,7 +205,7 @@ def loop(draft: Draft) -> None:
                 9, 2**30
             )
             weights = {_map: 5, _accumulate: 6, _shift: 3, _copy_vector: 2, _pick_element: 2}
-            draft.favourite({**weights, loop: 6 if can_nest else 0})(draft)
+            draft.favourite({**weights, loop: 8 if can_nest else 0})(draft)
         if len(draft.counters) == 1 and draft.written[-1] and choices.chance(0.03):
             # An effect that the loop lists although it ignores the counter.
             dtype = draft.any_dtype()

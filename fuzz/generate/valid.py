@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzz.generate import aliasing, numbers, observe
+from fuzz.generate import aliasing, numbers, observe, sweeps
 from fuzz.generate.calls import function
 from fuzz.generate.chain import Chain
 from fuzz.generate.choices import Choices
@@ -15,13 +15,8 @@ from fuzz.generate.expressions import expression, extend, ladder, starting_value
 from fuzz.generate.gradients import differentiate
 from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop
-from fuzz.generate.sweeps import (
-    called_sweep,
-    length_sweep,
-    loaded_sweep,
-    tensor_sweep,
-)
 from oracle.dialect import Dialect
+from oracle.features import week_of
 from oracle.program import Program, Statement
 
 
@@ -51,6 +46,15 @@ _ACTIONS = (
     Action(aliasing.update_in_place, ("store", "vector-arithmetic"), 8),
     Action(whole_kernel, ("range",), 4),
     Action(differentiate, ("gradient",), 22),
+)
+_SWEEPS = (
+    Action(sweeps.called_sweep, (), 4),
+    Action(sweeps.loaded_sweep, ("load",), 7),
+    Action(sweeps.length_sweep, ("load",), 3),
+    Action(sweeps.loop_sweep, ("load", "range"), 6),
+    Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 10),
+    Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 4),
+    Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 6),
 )
 _LADDER_SHARE = 0.02
 # Of the programs, those in which most vectors have one length, and those in which that is very long.
@@ -108,9 +112,13 @@ def small(draft: Draft) -> None:
 
 def sweep(draft: Draft) -> None:
     draft.choices = draft.choices.bulk()
-    has_tensors = draft.has("vector-arithmetic", "load")
-    kinds = {called_sweep: 4, tensor_sweep: 12 * has_tensors}
-    kinds |= {loaded_sweep: 7, length_sweep: 3} if draft.has("load") else {}
+    usable = [action for action in _SWEEPS if draft.has(*action.needs)]
+    # A compiler's bugs are mostly in what was written last.
+    weeks = {action: week_of(frozenset(action.needs), draft.dialect) for action in usable}
+    kinds = {
+        action.run: action.weight * (2 if week == max(weeks.values()) > 2 else 1)
+        for action, week in weeks.items()
+    }
     with suppress(Unavailable):
         draft.choices.weighted(kinds)(draft)
 

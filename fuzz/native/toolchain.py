@@ -37,6 +37,7 @@ class Toolchain:
     version: str
     caveats: tuple[str, ...] = ()
     wrap: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
 
     def flags(self, build: Build = "grader") -> tuple[str, ...]:
         particular = {
@@ -48,7 +49,7 @@ class Toolchain:
         }
         # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
         fixed_address = ("-no-pie",) if build != "grader" and sys.platform == "linux" else ()
-        return (*_COMMON, *_EXTRA_CHECKS[self.name], *particular[build], *fixed_address)
+        return (*_COMMON, *_EXTRA_CHECKS[self.name], *particular[build], *fixed_address, *self.overrides)
 
     def compile(self, arguments: Sequence[str], folder: Path) -> Finished:
         """Run the compiler in `folder`, where its temporary files go too."""

@@ -106,3 +106,11 @@ def test_an_interrupted_shrink_keeps_its_best_so_far(triage):
     triage.improved(inquiry, replace(task.finding, source=Source(b"# smaller\n"), statements=12))
     triage.wind_up()
     assert saved(triage) == [(12, 1)]
+
+
+def test_false_alarms_that_are_far_apart_never_make_triage_skip_a_suspect(triage):
+    for _ in range(20):
+        triage.offer(suspect("max"))
+        triage.confirmed(triage.to_confirm.popleft()[1], None)
+        triage.forgive()
+    assert triage.counts["unconfirmed"] == 20

@@ -102,7 +102,13 @@ def _usable(dialect: Dialect, features: frozenset[str], rule: str | None) -> dic
     totals: Counter[str] = Counter()
     for fault in usable:
         totals[fault.rule] += fault.weight
-    return {fault: fault.weight * math.ceil(_LEAST_WEIGHT_OF_A_RULE / totals[fault.rule]) for fault in usable}
+    newest = max((RULES[name].week for name in totals), default=1)
+    # A compiler's bugs are mostly in what was written last.
+    factors = {
+        name: math.ceil(_LEAST_WEIGHT_OF_A_RULE / total) * (2 if RULES[name].week == newest > 2 else 1)
+        for name, total in totals.items()
+    }
+    return {fault: fault.weight * factors[fault.rule] for fault in usable}
 
 
 def _outgrew_a_budget(dialect: Dialect, source: bytes) -> bool:

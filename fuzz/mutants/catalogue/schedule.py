@@ -6,6 +6,14 @@ ROWS = [
     *planted_in(
         "front.schedule",
         Mutant(
+            "cycle-accepted",
+            "classic",
+            2,
+            "schedule",
+            "a load is taken always to fit before the store that overwrites it",
+            batch=3,
+        ),
+        Mutant(
             "load-never-sinks", "classic", 3, "schedule", "a load stays outside the loop that overwrites it"
         ),
         Mutant(

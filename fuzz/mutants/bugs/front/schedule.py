@@ -1,8 +1,18 @@
 """Bugs in where a load runs."""
 
-from fuzz.mutants.site import Site
-from oracle.graph import Home, Node, users_of
+from collections.abc import Iterator, Sequence
+
+from fuzz.mutants.site import Original, Site
+from oracle import schedule
+from oracle.graph import Home, Node, users_of, walk
 from oracle.placement import home_of_uses
+
+
+def cycle_accepted(site: Site) -> None:
+    @site.around(schedule, "_edges")
+    def edges(original: Original, cone: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
+        # Never looking for a cycle comes to dropping the edge that would close it.
+        return (edge for edge in original(cone) if edge[0].op != "load" or edge[1] not in walk([edge[0]]))
 
 
 def load_never_sinks(site: Site) -> None:

@@ -1,0 +1,190 @@
+"""The chains of a sweep: a few ways to put two or three ops together, with operands that are related."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from fuzz.generate import numbers
+from fuzz.generate.chain import Chain, tie
+from fuzz.generate.draft import Draft, Unavailable
+from fuzz.generate.expressions import extend
+from fuzz.generate.positions import narrowed
+from fuzz.generate.scalar_steps import SCALAR_STEPS
+from oracle.graph import Node
+from oracle.interpreter.scalars import HAZARDS
+from oracle.literals import MAX, MIN, DType, Literal, literal
+
+# Where a narrow interval may sit: at or across zero, and where f32 or i32 runs out.
+ANCHORS = (0, 0, 0, 1, -2, -9, 2**24, 2**24, -(2**24) - 8, 2**30 - 4, MAX - 9, MIN)
+_NARROW = 2**31
+# What one would take out of both sides of a sum or a comparison.
+_FACTORS = (-1, -1, 2, 1, -2, 3)
+
+
+class SweepChain(Chain):
+    """Its operands are variables and literals, and each is most often tied to the one before."""
+
+    kinship = (("any", 3), ("same", 2), ("kin", 5))
+
+    def __init__(self, draft: Draft, start: Node, variables: list[Node]) -> None:
+        super().__init__(draft, start)
+        self.variables = variables
+        self.operands: list[Node] = []
+        self.steps = SCALAR_STEPS
+        self.family = numbers.family(self.choices) if self.choices.chance(0.4) else None
+
+    def companion(self, x: Node, dtype: DType | None = None) -> Node:
+        dtype = dtype or x.dtype
+        fitting = [node for node in self.operands if node.dtype == dtype and node.shape == x.shape]
+        found = self.choices.weighted(_FURTHER if fitting else _FIRST)(self, x, dtype)
+        if found is None:
+            found = _constant(self, x, dtype)
+        node = self.constant(found, x.shape) if isinstance(found, Literal) else found
+        self.operands.append(node)
+        return node
+
+    def constant(self, value: Literal, shape: tuple[int, ...]) -> Node:
+        self.constants.append(value)
+        node = self.draft.literal(value)
+        return self.draft.emit("expand", node, shape=shape) if shape else node
+
+
+def _one_of(chain: SweepChain, nodes: list[Node], x: Node, dtype: DType) -> Node | None:
+    fitting = [node for node in nodes if node.dtype == dtype and node.shape == x.shape]
+    return chain.choices.pick(fitting) if fitting else None
+
+
+def _constant(chain: SweepChain, x: Node, dtype: DType) -> Literal:
+    if chain.family is None:
+        return numbers.any_literal(chain.choices, dtype)
+    return literal(dtype, chain.choices.pick(chain.family))
+
+
+def _related(chain: SweepChain, x: Node, dtype: DType) -> Literal | None:
+    if chain.family is not None or not chain.constants:
+        return None
+    return numbers.related(chain.choices, chain.constants[-1], dtype)
+
+
+Source = Callable[[SweepChain, Node, DType], Node | Literal | None]
+_FIRST: dict[Source, int] = {
+    _constant: 66,
+    lambda chain, x, dtype: _one_of(chain, chain.variables, x, dtype): 22,
+    lambda chain, x, dtype: _one_of(chain, chain.members, x, dtype): 6,
+    tie: 6,
+}
+_FURTHER: dict[Source, int] = {
+    lambda chain, x, dtype: _one_of(chain, chain.operands[-2:], x, dtype): 30,
+    _related: 30,
+    _constant: 20,
+    lambda chain, x, dtype: _one_of(chain, chain.members, x, dtype): 10,
+    lambda chain, x, dtype: _one_of(chain, chain.variables, x, dtype): 5,
+    tie: 5,
+}
+
+
+def _joined(chain: SweepChain, left: Node, right: Node) -> Node:
+    if left.type != right.type:
+        return left
+    op = "xor" if left.dtype == "bool" else chain.choices.weighted({"add": 4, "mul": 2, "max": 2, "cmplt": 3})
+    return chain.draft.emit(op, left, right)
+
+
+def _straight(chain: SweepChain, x: Node) -> Node:
+    return extend(chain, x, chain.choices.weighted({2: 7, 3: 2, 1: 1}), may_fork=False)
+
+
+def _neutral(chain: SweepChain, x: Node) -> Node:
+    """One op with a constant that seems to do nothing, or to decide everything."""
+    chain.family = numbers.NEUTRAL
+    return extend(chain, x, 1)
+
+
+def _tested(chain: SweepChain, x: Node) -> Node:
+    """Arithmetic under a test, which invites moving the arithmetic to the other side."""
+    y = extend(chain, x, 1, keep_type=True)
+    if chain.choices.chance(0.5):
+        return chain.draft.emit("cast", y, dtype="bool")
+    return chain.draft.emit("cmplt", *chain.choices.shuffled([y, chain.companion(y)]))
+
+
+def forked(chain: SweepChain, x: Node) -> Node:
+    """Two uses of one value that meet again."""
+    left = extend(chain, x, chain.choices.between(1, 2), may_fork=False)
+    chain.ops = chain.ops[:1]
+    return _joined(chain, left, extend(chain, x, 1, may_fork=False))
+
+
+def parallel(chain: SweepChain, x: Node) -> Node:
+    """The same step on two variables, which invites doing it once, after they have met."""
+    draft = chain.draft
+    other = _one_of(chain, [y for y in chain.variables if y is not x], x, x.dtype)
+    chain.family = _FACTORS if chain.choices.chance(0.5) else chain.family
+    left = extend(chain, x, 1)
+    is_spelled = all(operand.literal or operand in draft.names for operand in left.args)
+    if (
+        other is None
+        or not is_spelled
+        or x not in left.args
+        or (left.primitive in HAZARDS and x is left.args[-1])
+    ):
+        return left
+    attrs = {key: value for key, value in left.attrs._asdict().items() if value is not None and key != "pop"}
+    if left.op == "reduce" and left.attrs.pop != 1:
+        attrs["pop"] = left.attrs.pop
+    return _joined(chain, left, draft.emit(left.op, *(other if y is x else y for y in left.args), **attrs))
+
+
+def _probed(chain: SweepChain, x: Node) -> Node:
+    """A comparison at the very end of what a value's interval, or that of its source, allows."""
+    if x.dtype == "i32" and "f32" in chain.draft.dtypes and chain.choices.chance(0.3):
+        y = chain.draft.emit("cast", x, dtype="f32")
+        y = chain.draft.emit("cast", y, dtype="i32") if x.interval.hi <= 2**30 else y
+        chain.members.append(y)
+    else:
+        y = extend(chain, x, chain.choices.between(0, 2), keep_type=True, may_fork=False)
+    limit = tie(chain, y, y.dtype) or _constant(chain, y, y.dtype)
+    return chain.draft.emit("cmplt", *chain.choices.shuffled([y, chain.constant(limit, ())]))
+
+
+def _with_narrow_ones(draft: Draft, variables: list[Node]) -> list[Node]:
+    choices = draft.choices
+    narrow = []
+    for x in [x for x in variables if x.dtype == "i32" and _is_wide(x)][:2]:
+        with suppress(Unavailable):
+            small = narrowed(draft, x, choices.between(1, 9))
+            anchor = choices.pick(ANCHORS) - small.interval.lo
+            narrow.append(draft.emit("add", small, anchor) if MIN <= anchor <= MAX and anchor else small)
+    return variables + narrow
+
+
+def _is_wide(x: Node) -> bool:
+    return bool(x.interval.hi - x.interval.lo >= _NARROW)
+
+
+def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]:
+    """None of them faults, whatever the variables hold, so that every input tests them all."""
+    choices = draft.choices
+    draft.is_total = True
+    variables = _with_narrow_ones(draft, variables)
+    weights = {x: 1 if x.dtype == "bool" else 6 if x.dtype == "f32" or _is_wide(x) else 3 for x in variables}
+    results = []
+    for _ in range(count):
+        if draft.is_full:
+            break
+        x = choices.weighted(weights)
+        is_number = x.dtype != "bool"
+        is_narrow = x.dtype == "i32" and not _is_wide(x)
+        motif = choices.weighted(
+            {
+                _straight: 8,
+                forked: 2,
+                parallel: 3,
+                _neutral: 2,
+                _tested: 2 * is_number,
+                _probed: 10 * is_narrow,
+            }
+        )
+        with suppress(Unavailable):
+            results.append(motif(SweepChain(draft, x, variables), x))
+    draft.is_total = False
+    return list(dict.fromkeys(results))
