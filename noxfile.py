@@ -14,7 +14,8 @@ def check(session: nox.Session) -> None:
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
     session.run("lint-imports")
-    session.run("pytest", "--numprocesses", "auto", *session.posargs)
+    # The tests start Python thousands of times, which is much slower without cached bytecode.
+    session.run("pytest", "--numprocesses", "auto", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 def _benchmark(session: nox.Session, name: str) -> None:

@@ -145,14 +145,12 @@ def _as_grader(toolchain: Toolchain, trial: Trial, *overrides: str) -> Miss | No
 def _is_miscompiled(toolchain: Toolchain, trial: Trial) -> bool:
     """Whether the C is right and the optimiser is wrong, as clang 14 is on `0.0f < x ? -0.0f : x`.
 
-    That is so if the C is right unoptimised, and stays wrong with the two causes ruled out that the sanitizer
-    does not see. C leaves open which zero fmax and fmin give, so there the optimiser may do as it likes.
+    That is so if the C is right unoptimised, and stays wrong without the liberties that C gives an optimiser
+    and the sanitizer does not see: type punning, unset variables, and which zero `fmaxf` gives.
     """
-    if re.search(r"f(?:max|min)", trial.code):
-        return False
-    if _as_grader(toolchain, trial, "-O0", "-ftrivial-auto-var-init=pattern") is not None:
-        return False
-    return _as_grader(toolchain, trial, "-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern") is not None
+    tamed = ("-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern", "-fno-builtin")
+    is_right_unoptimised = _as_grader(toolchain, trial, *tamed, "-O0") is None
+    return is_right_unoptimised and _as_grader(toolchain, trial, *tamed) is not None
 
 
 def first_miss(check: Check, trial: Trial, run: KernelRun) -> Miss | None:

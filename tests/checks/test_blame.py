@@ -125,9 +125,9 @@ def test_a_flaky_compiler_is_labelled_with_its_rate(fuzz, script, tmp_path):
     assert replayed.code == 1 and "flaky: failed" in replayed.out and "of 10 times" in replayed.out
 
 
-def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, script, uir):
+def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, editing_kernels, uir):
     """clang 14 turns this choice into a minimum, and so gives -0.0 for 0.0."""
-    script('fuzz oracle "$@"')
+    editing_kernels("", prelude="#include <math.h>\nfloat unused(float a) { return fmaxf(a, 1.0f); }")
     uir("""%a = buffer 1 dtype=f32 slot=0; %v = shrink %a 0 shape=[]; %x = load %v; %c = cmplt 0.0 %x
         %y = where %c -0.0 %x; %s = store %v %y; %n = after %a %s""")
     ran = fuzz("check a.uir --compiler ./mlc --week 2 --only render --json")
