@@ -13,7 +13,9 @@ from oracle.program import Operand
 # An assert spells out every element, so a longer vector is sampled.
 _LONGEST_ASSERT = 300
 _HASH_FACTOR = 31
+_HASH_GROUP = 8
 _MOST_ZEROS = 6
+_BUNDLE = 24
 
 
 def results(draft: Draft) -> list[Node]:
@@ -31,7 +33,7 @@ def _bundles(draft: Draft, values: list[Node]) -> list[Node]:
     for dtype in draft.dtypes:
         scalars = [x for x in values if x.dtype == dtype and not x.shape]
         while scalars:
-            count = 1 if draft.choices.chance(0.15) or not draft.has("stack") else 24
+            count = 1 if draft.choices.chance(0.15) or not draft.has("stack") else _BUNDLE
             group, scalars = scalars[:count], scalars[count:]
             bundles.append(draft.emit("stack", *group) if len(group) > 1 else group[0])
     for vector in (x for x in values if x.shape):
@@ -115,8 +117,16 @@ def hash_of(draft: Draft, values: list[Node]) -> Node:
             whole = x if x.dtype == "i32" else draft.emit("cast", x, dtype="i32")
             terms.append(draft.emit("reduce", draft.emit("mul", whole, weights), op="add"))
         else:
-            terms += _elements(draft, x, 6) if x.shape else [x]
-    total, *rest = (term if term.dtype == "i32" else draft.emit("cast", term, dtype="i32") for term in terms)
+            terms += _elements(draft, x, _BUNDLE) if x.shape else [x]
+    terms = [term if term.dtype == "i32" else draft.emit("cast", term, dtype="i32") for term in terms]
+    # In groups, since one long chain would be deeper than a recursive compiler has to bear.
+    while len(terms) > 1:
+        terms = [_folded(draft, terms[at : at + _HASH_GROUP]) for at in range(0, len(terms), _HASH_GROUP)]
+    return terms[0]
+
+
+def _folded(draft: Draft, terms: list[Node]) -> Node:
+    total, *rest = terms
     for term in rest:
         total = draft.emit("add", draft.emit("mul", total, _HASH_FACTOR), term)
     return total

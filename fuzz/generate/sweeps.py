@@ -60,10 +60,12 @@ def called_sweep(draft: Draft) -> None:
         params = sweep_params(draft, sweep_dtypes(draft))
         results = scalar_chains(draft, params, 64)
         groups = [[x for x in results if x.dtype == dtype] for dtype in draft.dtypes]
-        if takes_vectors(draft):
-            bodies = [draft.emit("stack", *group) for group in groups if group]
-        else:
-            bodies = [hash_of(draft, results or params)]
+        bodies = []
+        if draft.dialect.has_test_files:
+            # The one assert needs a digest anyway, and in the body it is written only once.
+            bodies = [hash_of(draft, whole)] if (whole := [*groups[0], *groups[1]]) else []
+            groups = groups[2:]
+        bodies += [draft.emit("stack", *group) for group in groups if group]
     for _ in range(_CALLS if takes_vectors(draft) else 3):
         call_again(draft, bodies, params)
 

@@ -114,3 +114,13 @@ def test_a_batch_has_no_repeats_and_is_the_same_in_a_fresh_process():
     )
     fresh = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert fresh.stdout.strip() == ascii(texts)
+
+
+@pytest.mark.parametrize("name", DIALECT_NAMES)
+def test_without_stress_no_program_is_too_deep_for_a_recursive_compiler(name):
+    recipe = Recipe(name, 3)
+    for sample in draw_batch("tests", recipe, ["valid", "sweep"] * 10):
+        depths = {}
+        for node in judged(sample, recipe.dialect).graph.nodes:
+            depths[node] = 1 + max((depths[operand] for operand in node.args), default=0)
+        assert max(depths.values()) < 150
