@@ -108,7 +108,8 @@ def _line(row: Row) -> str:
         return f"{result.name:32} SURVIVED"
     effort = f"{result.shrink_seconds:5.1f} s {result.shrink_calls:4} calls"
     spare = "  A STATEMENT IS SPARE" if row.has_spare_statement else ""
-    return f"{result.name:32}{result.statements:4} statements {effort}  {result.kind}{spare}"
+    found = f"found in {result.seconds:4.1f} s {result.programs:5} programs"
+    return f"{result.name:32}{found}{result.statements:4} statements {effort}  {result.kind}{spare}"
 
 
 def _show_totals(rows: list[Row]) -> None:
@@ -139,6 +140,7 @@ def main(
     ordinary = [row for row in rows if row.hunt.is_caught and not row.mutant.large]
     if ordinary:
         _show_totals(ordinary)
+    at_most("median seconds to the first finding", statistics.median(row.hunt.seconds for row in rows), 5)
     at_most("survivors", sum(not row.hunt.is_caught for row in rows), 0)
 
 

@@ -51,13 +51,18 @@ def describe(bench: Bench, case: Case, failure: Failure) -> Finding:
     return Finding(
         case.source,
         failure,
-        triggers(data, dialect),
+        _telling(triggers(data, dialect)),
         judgement.rule if is_static and is_verdict else None,
         bench.disputed(case, command) if bench.target.compiler else (),
         count_statements(data, dialect),
         max(week_of(features_in(data, dialect), dialect), rule_week, 2 if command == "render" else 1),
         prefix + CASE_FILE,
     )
+
+
+def _telling(found: Triggers) -> Triggers:
+    """Where any op will do, the shrinker settles on an i32 add, which says little beside other features."""
+    return found - {"add_i32"} or found
 
 
 def with_header(case: Case, failure: Failure) -> Source:

@@ -1,5 +1,6 @@
 """What the oracle makes of one file: the verdict, the rule, every statement, and the final buffers."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,6 +69,10 @@ class Explanation:
         lines = [f"{judgement.verdict}{failed}: a correct {dialect.name} compiler gives {answer}"]
         if judgement.diagnostic is not None:
             lines += self._diagnostic_lines(judgement.diagnostic)
+        if re.search(rb"\r[^\r\n\0]", self.case.source.data):
+            lines.append(
+                "  a carriage return alone ends no line and no comment: save the file with LF line ends"
+            )
         graph = judgement.graph
         if graph is None:
             with suppress(Invalid):

@@ -59,3 +59,9 @@ def test_what_is_not_supported_is_exit_2_and_the_other_files_are_still_explained
     ran = fuzz("explain a.uir b.uir --dialect classic --json")
     assert ran.code == 2 and ran.err.startswith("unsupported: a.uir: ")
     assert ran.json["file"] == "b.uir"
+
+
+def test_a_file_whose_lines_end_in_carriage_returns_is_told_why_it_is_all_one_comment(fuzz, tmp_path):
+    (tmp_path / "a.uir").write_bytes(b"# a test\r%t = assert 1 2\r")
+    ran = fuzz("explain a.uir")
+    assert "pass" in ran.out and "LF line ends" in ran.out

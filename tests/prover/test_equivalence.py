@@ -1,7 +1,7 @@
 import pytest
 
 from fuzz.generate.choices import seeded
-from fuzz.generate.valid import simplify_program
+from fuzz.generate.functions import simplify_program
 from fuzz.prover import compare_outputs
 from oracle.check import check, read
 from oracle.dialects import DIALECT_NAMES, get_dialect
