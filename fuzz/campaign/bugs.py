@@ -42,6 +42,9 @@ class Bug:
 
     def explains(self, suspect: Suspect | Finding) -> bool:
         """Whether a failure that is not shrunk yet is probably this bug again."""
+        # A disputed finding must not absorb a firm one, and a suspect's rows are not known yet.
+        if self.finding.disputed_rows != (suspect.disputed_rows if isinstance(suspect, Finding) else ()):
+            return False
         if self.has_cause_of(suspect.failure):
             return True
         return self.is_settled and any(
@@ -58,11 +61,6 @@ class Bug:
         if other.static_rule is not None or self.finding.static_rule is not None:
             return other.static_rule == self.finding.static_rule and _is_about_its_rule(self.finding)
         return any(_look_alike(known, other) for known in self.findings)
-
-    def may_be_in(self, other: Finding) -> bool:
-        """Whether a finding that was not shrunk to the end has all that this bug needs."""
-        is_similar = _depends_on_program(other) and any(known <= other.triggers for known in self.avoided)
-        return is_similar or self.explains(other)
 
     @property
     def avoided(self) -> list[Triggers]:

@@ -87,6 +87,10 @@ class Campaign:
                     self._receive(message)
                 self._watcher.tick(self)
             self.state.is_over = not self.is_interrupted
+            if self.state.is_over and not self._has_enough():
+                self.state.counts["unexamined"] += len(self.triage.to_confirm) + self._busy_with(
+                    Confirm, Replay
+                )
         finally:
             self._pool.close()
         self.triage.wind_up()
@@ -129,9 +133,10 @@ class Campaign:
             return
         self._dispatch_inquiries()
         if self._has_enough(even_unshrunk=True):
-            for running in [running for running in self._running.values() if isinstance(running.task, Unit)]:
-                self._pool.cancel(running.task)
-                del self._running[id(running.task)]
+            for paused in [each.task for each in self._running.values() if isinstance(each.task, Unit)]:
+                self._pool.cancel(paused)
+                del self._running[id(paused)]
+                dealer.take_back(paused)
             return
         while self.seconds_left > 0 and len(self._running) < size:
             unit = dealer.next_unit(is_all_quiet=not self._running and not dealer.holds_suspects)

@@ -26,6 +26,7 @@ class Dealer:
         self._steering = Steering()
         self._index = self._dealt_programs = self._round_end = 0
         self._held = state.held
+        self._taken_back: deque[Unit] = deque()
 
     @property
     def is_exhausted(self) -> bool:
@@ -38,6 +39,8 @@ class Dealer:
         return any(some for index, some in self._held.items() if index < self._state.first_unfinished)
 
     def next_unit(self, is_all_quiet: bool) -> Unit | None:
+        if self._taken_back:
+            return self._taken_back.popleft()
         while not self.is_exhausted:
             if self._index >= self._round_end or not self.is_repeatable:
                 if self.is_repeatable and not is_all_quiet:
@@ -51,6 +54,11 @@ class Dealer:
             if not self._state.is_finished(unit.index):
                 return unit
         return None
+
+    def take_back(self, unit: Unit) -> None:
+        """It was stopped early, and is the next to be dealt if the campaign goes on after all."""
+        self.forget(unit.index)
+        self._taken_back.append(unit)
 
     def programs_in(self, unit: Unit) -> int:
         return len(intents_of(unit.index, self._settings)[: unit.most_programs])

@@ -15,6 +15,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.examine import examine, screen
 from fuzz.checks.failure import COMMAND_OF, Failure
 from fuzz.source import Source, without_header
+from oracle.features import features_in
 from oracle.limits import Refused
 from shrinker import shrink, triggers
 
@@ -64,6 +65,8 @@ class _Search:
         self.bench, self.settings, self.start, self.emit = bench, settings, start, emit
         self.history = [start]  # Ever smaller.
         self._deadline = None if seconds is None else time.monotonic() + seconds
+        own = features_in(start.source.data, bench.dialect)
+        self._barred = settings.barred_from(COMMAND_OF[start.failure.check]) - own
         self._calls = 0
         self._failed: dict[bytes, Failure] = {}
         self._other_signatures: set[str] = set()
@@ -103,6 +106,8 @@ class _Search:
         """A firm finding never drifts into a disputed one, nor into what the compiler need not know."""
         case, check = self._case(data), self.start.failure.check
         try:
+            if self._barred and features_in(data, case.dialect) & self._barred:
+                return False
             if self.settings.is_outside and not self.start.disputed_rows:
                 return self.bench.may_demand(case) and not self.bench.disputed(case, COMMAND_OF[check])
             return is_fair(self.bench, self.settings, case, check)

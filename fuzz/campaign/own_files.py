@@ -1,5 +1,6 @@
 """The campaign's comparison, on a file that the user already has."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,8 @@ from fuzz.source import Source
 from oracle.disputes import Command
 from oracle.features import features_in, week_of
 from oracle.limits import Refused
+
+_OWN_LIMITS = re.compile(rb"^# *(time|max_bytes|render check):", re.MULTILINE)
 
 
 class Checked(NamedTuple):
@@ -56,6 +59,8 @@ def _reasons_to_skip(bench: Bench, settings: Settings, case: Case) -> list[str]:
         return ["not checked: it rests on a week 1 budget or ban, and the compiler has moved on"]
     if not settings.is_outside or case.graph is None:
         return []
+    if header := _OWN_LIMITS.search(case.source.data):
+        return [f"not checked: its header `# {header[1].decode()}:` changes what the grader demands"]
     if week > settings.target.week:
         return [f"not checked: it needs week {week}; demand that with --week {week}"]
     return []

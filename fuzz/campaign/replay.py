@@ -49,8 +49,7 @@ def misfit(entry: Entry, settings: Settings) -> str | None:
         return "it needs AddressSanitizer"
     if check == "batch" and not target.takes_many_files:
         return "it needs many files in one call"
-    barred = settings.recipe.skipped | (settings.unrendered if record.command == "render" else frozenset())
-    needed = features_in(entry.source, settings.recipe.dialect) & barred
+    needed = features_in(entry.source, settings.recipe.dialect) & settings.barred_from(record.command)
     return f"it needs {', '.join(sorted(needed))}" if needed and record.kind != "missing-op" else None
 
 

@@ -51,6 +51,10 @@ class Settings:
     def is_outside(self) -> bool:
         return self.target.compiler is not None
 
+    def barred_from(self, command: str) -> frozenset[str]:
+        """The features that this compiler is not asked for."""
+        return self.recipe.skipped | (self.unrendered if command == "render" else frozenset())
+
     @property
     def tries_disputed(self) -> bool:
         return self.recipe.disputed or not self.is_outside

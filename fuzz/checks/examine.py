@@ -12,7 +12,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.failure import Check, Failure, without_particulars
 from fuzz.checks.kernels import Trial, expect, run_trial_as_grader, run_trials, signature_failure
 from fuzz.checks.oracles import cross_validate
-from fuzz.checks.simplified import has_out, simplify_failure
+from fuzz.checks.simplified import has_out, lacks_out, simplify_failure
 from fuzz.checks.verdicts import acceptance_failure, verdict_failure
 from fuzz.compilers.compiler import GRADER_SECONDS
 from fuzz.native import harness_source, sanitizer_message
@@ -36,7 +36,7 @@ def _verdicts(bench: Bench, cases: Sequence[Case], _: bool) -> list[Failures]:
 
 
 def _simplified(bench: Bench, cases: Sequence[Case], _: bool) -> list[Failures]:
-    asked = [case for case in cases if has_out(case) or case.graph is None]
+    asked = [case for case in cases if has_out(case) or case.graph is None or lacks_out(case)]
     outputs = dict(zip(asked, bench.each(lambda case: bench.translate("simplify", case), asked), strict=True))
     return [
         _listed(simplify_failure(bench, case, outputs[case])) if case in outputs else [] for case in cases
@@ -92,7 +92,10 @@ def _kernels(bench: Bench, cases: Sequence[Case], is_final: bool, *, strict: boo
     else:
         misses = run_trials(bench, list(trials.values()), strict=strict)
     for (at, trial), miss in zip(trials.items(), misses, strict=True):
-        if miss is not None:
+        # The strict build is far slower and larger than the grader's, whose limits are the ones that count.
+        if miss is not None and not (
+            strict and miss.failure.kind in ("kernel-timeout", "kernel-out-of-memory")
+        ):
             found[at] = [
                 _with_evidence(
                     _with_diagnosis(bench, miss.failure, trial) if is_final else miss.failure, trial

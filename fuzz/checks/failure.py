@@ -19,6 +19,7 @@ COMMAND_OF: dict[str, Command] = {
 
 _STDERR_SHOWN = 1200
 _PYTHON_FRAME = re.compile(r'File "[^"]*?([^"/\\]+)", line (\d+)')
+_SOURCE_PLACE = re.compile(r'\w+\.(?:rs|ml|go|java|kt|scala|hs|js|ts|c|cc|cpp)"?(?::|, line )\d+')
 _LIMIT_KINDS = {"time": "timeout", "memory": "out-of-memory", "output": "flood", "processes": "fork-bomb"}
 
 
@@ -79,4 +80,7 @@ def _crash_site(stderr: str) -> str:
         # Where the stack runs out is chance.
         return error if error == "RecursionError" else f"{error} at {':'.join(frames[-1])}"
     telling = (line for line in lines if re.search("error|exception|panic|fatal|fault", line, re.IGNORECASE))
-    return without_particulars(next(telling, lines[-1] if lines else ""))
+    place = _SOURCE_PLACE.search(stderr)
+    return without_particulars(next(telling, lines[-1] if lines else "")) + (
+        f" at {place[0]}" if place else ""
+    )

@@ -132,7 +132,8 @@ def _has_static_data(code: str) -> bool:
 def run_trial_as_grader(bench: Bench, trial: Trial) -> Miss | None:
     assert bench.target.toolchain is not None and trial.expected.rows == 1
     miss = _as_grader(bench.target.toolchain, trial)
-    if miss and miss.failure.kind == "wrong-output" and _is_miscompiled(bench.target.toolchain, trial):
+    may_be_miscompiled = miss and miss.failure.kind in ("wrong-output", "undefined-behaviour")
+    if may_be_miscompiled and _is_miscompiled(bench.target.toolchain, trial):
         bench.counts["miscompiled"] += 1
         return None
     return miss
@@ -146,9 +147,15 @@ def _is_miscompiled(toolchain: Toolchain, trial: Trial) -> bool:
     """Whether the C is right and the optimiser is wrong, as clang 14 is on `0.0f < x ? -0.0f : x`.
 
     That is so if the C is right unoptimised, and stays wrong without the liberties that C gives an optimiser
-    and the sanitizer does not see: type punning, unset variables, and which zero `fmaxf` gives.
+    and the sanitizer does not see: type punning, unset variables, and which zero `fmaxf` gives. The
+    check of object sizes works only when optimising, so it is left out of both builds.
     """
-    tamed = ("-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern", "-fno-builtin")
+    tamed = (
+        "-fno-strict-aliasing",
+        "-ftrivial-auto-var-init=pattern",
+        "-fno-builtin",
+        "-fno-sanitize=object-size",
+    )
     is_right_unoptimised = _as_grader(toolchain, trial, *tamed, "-O0") is None
     return is_right_unoptimised and _as_grader(toolchain, trial, *tamed) is not None
 

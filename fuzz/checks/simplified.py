@@ -2,8 +2,9 @@
 
 from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
-from fuzz.checks.failure import Failure
+from fuzz.checks.failure import Failure, abnormal_end
 from fuzz.checks.verdicts import acceptance_failure
+from fuzz.compilers.replies import read_exit
 from fuzz.process import Finished, printable
 from fuzz.prover import Equivalence, compare_outputs
 from oracle.check import read
@@ -21,7 +22,21 @@ def has_out(case: Case) -> bool:
     return out is not None and out.kind == "value" and not out.has_memory and not out.open
 
 
+def lacks_out(case: Case) -> bool:
+    return case.graph is not None and "out" not in case.graph.names
+
+
+def _unrefused(finished: Finished) -> Failure | None:
+    verdict = read_exit(finished).verdict
+    if verdict != "pass":
+        return None if verdict == "invalid" else abnormal_end("simplify", finished, "exit 2")
+    summary, rule = "it exits 0 on a program with no %out", "simplify exits 2 if there is no %out"
+    return Failure("simplify", "broken-contract", "no-out", summary, "exit 2", "exit 0", rule, "no-out")
+
+
 def simplify_failure(bench: Bench, case: Case, finished: Finished) -> Failure | None:
+    if lacks_out(case):
+        return _unrefused(finished)
     failure = acceptance_failure("simplify", case, finished)
     if failure is not None or case.graph is None:
         return failure

@@ -31,6 +31,7 @@ _C_START = re.compile(
     rb"\s*(#|//|/\*|(static|void|typedef|extern|inline|const|enum|struct|union|unsigned|signed"
     rb"|u?int\w*|size_t|long|short|char|float|double|bool|_\w+)\b)"
 )
+_COLD_SECONDS = 1.0
 _THREADS = 4
 
 
@@ -90,6 +91,9 @@ def _detect(compiler: Compiler, names: tuple[str, ...]) -> tuple[Dialect, Reply]
     """The dialect whose contract the compiler answers in, and its reply to a trivial file."""
     dialects = [get_dialect(name) for name in names]
     first = _ask(compiler, dialects[0], TRIVIAL)
+    if first.finished.exceeded == "time" or first.finished.seconds > _COLD_SECONDS:
+        # A build tool may have had to build the compiler first.
+        first = _ask(compiler, dialects[0], TRIVIAL)
     if first.finished.exceeded is not None:
         return dialects[0], first
     for dialect in dialects[1:]:

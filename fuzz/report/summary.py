@@ -17,7 +17,8 @@ _REMARKS = {
     "steered_away": "kept from the compiler, since they would show a known bug again",
     "unconfirmed": "suspected failures did not repeat alone, and are not reported",
     "excused_timeouts": "time-outs were put down to a busy machine",
-    "miscompiled": "wrong outputs were the fault of the C compiler's optimiser, and not of the C",
+    "miscompiled": "failures were the fault of the C compiler's optimiser, and not of the C",
+    "unexamined": "suspected failures were still being confirmed when the time was up: run for longer",
     "too_large": "programs were past the oracle's limits",
     "retried_tasks": "tasks were run again after their worker died",
 }

@@ -78,7 +78,9 @@ class Writer:
     def loop(self, bound: str) -> Iterator[str]:
         counter, known_outside = self.fresh("i"), len(self.known)
         # Unrolled with all its sanitizer checks, a nest of short loops takes clang ten times as long.
-        self.line("#pragma nounroll")
+        # But clang 14 can miscompile a loop of one iteration that it may not unroll.
+        if bound != "1":
+            self.line("#pragma nounroll")
         self.line(self.loop_header(counter, bound))
         self._depth += 1
         yield counter

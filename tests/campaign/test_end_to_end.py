@@ -1,4 +1,5 @@
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +51,22 @@ def test_a_regression_shows_a_load_that_cannot_run_before_the_store_that_overwri
     entries, damaged = regressions().entries()
     rules = {judge(source_of(entry).data, get_dialect(entry.record.dialect)).rule for entry in entries}
     assert "ordering-cycle" in rules and not damaged
+
+
+def test_a_crash_that_loses_buffered_verdicts_is_pinned_on_the_right_file(fuzz, script):
+    flags = "--dialect bracket --week 2 --only run --programs 40 --stop-after 1 --seed 1"
+    # The doctor's own probe of shl would be the finding, unless it passes.
+    script(
+        'for each; do [ "$(wc -l < "$each")" -gt 2 ] && grep -q " shl " "$each" && kill -SEGV $$; done\n'
+        'fuzz oracle --dialect bracket "$@"'
+    )
+    (finding,) = fuzz(f"campaign --compiler ./mlc {flags} --json").json["findings"]
+    assert finding["kind"] == "crash" and " shl " in Path(finding["path"]).read_text()
+
+
+def test_simplify_has_to_refuse_a_program_without_out(fuzz, script):
+    script('[ "$1" = simplify ] && ! grep -q %out "$file" && exit 0; fuzz oracle "$@"')
+    ran = fuzz("campaign --compiler ./mlc --week 1 --only simplify --programs 10 --seed 1 --json")
+    assert [finding["summary"] for finding in ran.json["findings"]] == [
+        "it exits 0 on a program with no %out"
+    ]

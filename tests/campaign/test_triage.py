@@ -114,3 +114,11 @@ def test_false_alarms_that_are_far_apart_never_make_triage_skip_a_suspect(triage
         triage.confirmed(triage.to_confirm.popleft()[1], None)
         triage.forgive()
     assert triage.counts["unconfirmed"] == 20
+
+
+def test_an_unshrunk_finding_of_another_kind_is_kept_even_if_it_has_a_known_trigger(triage):
+    investigate(triage, "shl add", "shl")
+    triage.offer(suspect("shl mul", Failure("run", "crash", "", "it dies")))
+    confirm(triage)
+    triage.wind_up()
+    assert saved(triage) == [(5, 1), (40, 1)]
