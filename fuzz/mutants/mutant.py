@@ -15,9 +15,8 @@ class Mutant(NamedTuple):
     summary: str
     coincidence: bool = False  # Needs a shared constant, a sign, an edge value, an alias or one size.
     large: bool = False  # Needs a large program: a time-out, a size limit or a budget.
-    batch: int = (
-        1  # Each was written without sight of the generator: 1 before any tuning, 2 after tuning on 1.
-    )
+    # Batches 1 and 2 were written without sight of the generator, 2 after it was tuned on 1.
+    batch: int = 1
     unsound_interval: bool = False  # Replaces a row of the interval table with one that can be refuted.
     hidden: bool = False  # Only a strict build is sure to see it.
     module: str = ""  # In `fuzz.mutants.bugs`. The function there has the mutant's name.
