@@ -19,6 +19,11 @@ class Source(NamedTuple):
         """For people to read. A broken program may hold bytes that are not UTF-8."""
         return self.data.decode(errors="backslashreplace")
 
+    def without_unnamed_files(self) -> "Source":
+        return self._replace(
+            files={name: held for name, held in self.files.items() if name.encode() in self.data}
+        )
+
     def write(self, folder: Path, name: str = CASE_FILE) -> Path:
         for relative, content in {**self.files, name: self.data}.items():
             (folder / relative).parent.mkdir(parents=True, exist_ok=True)

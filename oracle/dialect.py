@@ -90,3 +90,17 @@ class Dialect:
             node_rules={name: rule for name, rule in self.node_rules.items() if name not in rules},
             graph_rules={name: rule for name, rule in self.graph_rules.items() if name not in rules},
         )
+
+
+def has_list_operands(dialect: Dialect) -> bool:
+    """Whether shapes and data are written as operands in brackets, and not as attributes."""
+    return "bad-list" in dialect.rules
+
+
+def has_budgets(dialect: Dialect) -> bool:
+    return "too-many-nodes" in dialect.rules
+
+
+def is_week_1_mode(dialect: Dialect) -> bool:
+    """Whether it bans what later weeks allow."""
+    return "later-week" in dialect.rules

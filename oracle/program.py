@@ -1,5 +1,6 @@
 """A program as written: a flat, immutable list of statements, which may be invalid."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from oracle.literals import DType, Literal
@@ -67,3 +68,12 @@ def spell_operand(operand: Operand) -> str:
 
 def spell_list(items: tuple[object, ...]) -> str:
     return "[" + " ".join(map(str, items)) + "]"
+
+
+def reached_by(name: str, program: Sequence[Statement]) -> Program:
+    """The statements that `name` reaches by name, call bodies included."""
+    wanted = {name}
+    for statement in reversed(program):
+        if statement.name in wanted:
+            wanted.update(statement.references)
+    return tuple(statement for statement in program if statement.name in wanted)

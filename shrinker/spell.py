@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oracle.dialect import has_list_operands
 from oracle.graph import Node
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, to_literals
 from oracle.literals import i32
@@ -17,7 +18,7 @@ def filled(node: Node, number: int) -> Array:
 
 
 def stack(draft: Draft, name: str, operands: tuple[Operand, ...]) -> Statement:
-    has_brackets = "bad-list" in draft.dialect.rules
+    has_brackets = has_list_operands(draft.dialect)
     return Statement(name, "list" if has_brackets else "stack", operands)
 
 

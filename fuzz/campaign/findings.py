@@ -131,5 +131,4 @@ def files_of(finding: Finding) -> dict[str, bytes]:
 
 
 def source_of(entry: Entry) -> Source:
-    named = {name: data for name, data in entry.data_files.items() if name.encode() in entry.source}
-    return Source(entry.source, named)
+    return Source(entry.source, entry.data_files).without_unnamed_files()

@@ -99,8 +99,7 @@ class _Search:
         return result.finished
 
     def _case(self, data: bytes) -> Case:
-        files = {name: content for name, content in self.start.source.files.items() if name.encode() in data}
-        return self.bench.case(Source(data, files))
+        return self.bench.case(Source(data, self.start.source.files).without_unnamed_files())
 
     def _is_allowed(self, data: bytes) -> bool:
         """A firm finding never drifts into a disputed one, nor into what the compiler need not know."""

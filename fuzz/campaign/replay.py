@@ -92,10 +92,9 @@ class Replay:
         if not failures:
             return Replayed(entry, "fixed")
         finding = describe(bench, case, failures[0])
-        original = Source(entry.files.get(ORIGINAL_FILE, entry.source), entry.data_files)
-        original = original._replace(
-            files={n: d for n, d in original.files.items() if n.encode() in original.data}
-        )
+        original = Source(
+            entry.files.get(ORIGINAL_FILE, entry.source), entry.data_files
+        ).without_unnamed_files()
         finding = replace(
             finding, original=replace(finding, source=original, statements=record.original_statements)
         )

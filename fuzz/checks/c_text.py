@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fuzz.checks.failure import Failure
 from fuzz.native import foreign_calls, loop_words, recursive_functions
+from oracle.dialect import has_list_operands
 from oracle.features import LONGEST_UNROLLED, may_use_for
 from oracle.graph import Graph
 from oracle.render import render
@@ -41,7 +42,7 @@ def text_failures(code: str, graph: Graph, week: int) -> Iterator[Failure]:
 
 def allows_for(graph: Graph) -> bool:
     # Where data is a list operand, a long one is a long vector.
-    lists = (len(buffer.attrs.data or ()) for buffer in graph.buffers if "bad-list" in graph.dialect.rules)
+    lists = (len(buffer.attrs.data or ()) for buffer in graph.buffers if has_list_operands(graph.dialect))
     return may_use_for(graph) or max(lists, default=0) > LONGEST_UNROLLED
 
 

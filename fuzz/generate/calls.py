@@ -7,6 +7,7 @@ from fuzz.generate.chain import Chain, constant_of
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend, starting_value, to_scalar
 from fuzz.generate.positions import narrowed
+from oracle.dialect import is_week_1_mode
 from oracle.graph import Node
 from oracle.interpreter.arrays import Array
 from oracle.interpreter.machine import Machine
@@ -21,7 +22,7 @@ def has_limits(draft: Draft) -> bool:
 
 def takes_vectors(draft: Draft) -> bool:
     # A dialect with a week 1 mode allows only scalars there.
-    return "later-week" not in draft.dialect.rules
+    return not is_week_1_mode(draft.dialect)
 
 
 def declare_param(draft: Draft, slot: int, model: Node, *, may_limit: bool = True) -> Node:

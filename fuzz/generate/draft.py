@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from fuzz.generate import numbers
 from fuzz.generate.choices import Choices
 from oracle.builder import Builder
-from oracle.dialect import Dialect
+from oracle.dialect import Dialect, has_budgets
 from oracle.features import EXTENSIONS
 from oracle.graph import Graph, Node, walk
 from oracle.interpreter.arrays import Array
@@ -48,7 +48,7 @@ class Draft:
     def __init__(
         self, choices: Choices, dialect: Dialect, features: frozenset[str], *, has_budget: bool = True
     ) -> None:
-        self._has_budget = has_budget and "too-many-nodes" in dialect.rules
+        self._has_budget = has_budget and has_budgets(dialect)
         self.choices = choices
         self.dialect = dialect
         self.features = features
@@ -123,6 +123,11 @@ class Draft:
 
     def constant(self, dtype: DType, value: float) -> Node:
         return self.builder.literal(literal(dtype, value))
+
+    def uniform(self, value: Literal, shape: Shape) -> Node:
+        """`value` in every element, and never loaded, so that no other input can change it."""
+        node = self.literal(value)
+        return self.emit("expand", node, shape=shape) if shape else node
 
     def emit(self, op: str, /, *args: Node | int, **attrs: Any) -> Node:
         """Add a statement, unless an equal one is there. A plain int stands for an i32 literal."""

@@ -12,10 +12,11 @@ from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import to_scalar
 from fuzz.generate.motifs import scalar_chains
 from fuzz.generate.sweeps import sweep_dtypes, sweep_params
-from fuzz.generate.valid import Built, cone_of_last
+from fuzz.generate.valid import Built
 from oracle.dialect import Dialect
 from oracle.graph import Node
 from oracle.ops import OPS, family
+from oracle.program import reached_by
 
 # The course asks for `simplify` before it has memory, loops or shapes.
 _BEYOND_SIMPLIFY = family("memory") | family("loop") | family("shape") | {"gradient", "matmul"}
@@ -71,8 +72,7 @@ def _function(
         out = _gathered(draft, parts)
     if out not in draft.names:
         draft.names[out] = draft.append("const", draft.operand(out))
-    names = [statement.name for statement in draft.statements]
-    *rest, last = cone_of_last(draft.statements[: names.index(draft.names[out]) + 1])
+    *rest, last = reached_by(draft.names[out], draft.statements)
     return Built((*rest, last._replace(name="out")), {})
 
 

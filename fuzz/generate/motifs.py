@@ -44,8 +44,7 @@ class SweepChain(Chain):
 
     def constant(self, value: Literal, shape: tuple[int, ...]) -> Node:
         self.constants.append(value)
-        node = self.draft.literal(value)
-        return self.draft.emit("expand", node, shape=shape) if shape else node
+        return self.draft.uniform(value, shape)
 
 
 def _one_of(chain: SweepChain, nodes: list[Node], x: Node, dtype: DType) -> Node | None:

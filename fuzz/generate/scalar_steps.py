@@ -8,7 +8,6 @@ from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
 from oracle.interpreter.scalars import HAZARDS
 from oracle.literals import NUMBERS, DType, f32, i32
-from oracle.program import Shape
 from oracle.sugar import SUGAR_DTYPES
 
 # For a value that changes in a loop: whether the interval of its last operand rules the fault out.
@@ -90,12 +89,6 @@ def _where(chain: Chain, op: str, x: Node) -> Node:
     return draft.emit(op, condition, *choices.shuffled([x, other]))
 
 
-def _limit(draft: Draft, value: float, shape: Shape) -> Node:
-    """A guard is never loaded, since other inputs would move it."""
-    node = draft.literal(f32(value))
-    return draft.emit("expand", node, shape=shape) if shape else node
-
-
 def _cast(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     options = [dtype for dtype in draft.dtypes if op == "cast" or dtype in NUMBERS]
@@ -104,7 +97,7 @@ def _cast(chain: Chain, op: str, x: Node) -> Node:
     dtype = x.args[0].dtype if is_round_trip else choices.weighted(weights)
     if not _is_safe(draft, op, dtype, x):
         # NaN fails the comparison too.
-        top, bottom, inside = (_limit(draft, end, x.shape) for end in (2.0**31, -(2.0**31), -7.5))
+        top, bottom, inside = (draft.uniform(f32(end), x.shape) for end in (2.0**31, -(2.0**31), -7.5))
         x = draft.emit("where", draft.emit("cmplt", x, top), draft.emit("max", x, bottom), inside)
     return draft.emit(op, x, dtype=dtype)
 

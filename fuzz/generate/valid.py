@@ -17,7 +17,7 @@ from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop
 from oracle.dialect import Dialect
 from oracle.features import week_of
-from oracle.program import Program, Statement
+from oracle.program import Program, reached_by
 
 
 class Built(NamedTuple):
@@ -151,14 +151,6 @@ def valid_program(
             observe.assert_each(draft, [*values, *observe.final_contents(draft)], holds=holds)
             return Built(tuple(draft.statements), draft.files)
         observe.assert_once(draft, observe.final_contents(draft) or values, holds=holds)
-    program = cone_of_last(draft.statements)
+    program = reached_by(draft.statements[-1].name, draft.statements)
     urls = {statement.attrs.url for statement in program}
     return Built(program, {url: data for url, data in draft.files.items() if url in urls})
-
-
-def cone_of_last(statements: list[Statement]) -> Program:
-    needed = {statements[-1].name}
-    for statement in reversed(statements):
-        if statement.name in needed:
-            needed.update(statement.references)
-    return tuple(statement for statement in statements if statement.name in needed)

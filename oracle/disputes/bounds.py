@@ -6,6 +6,7 @@ from dataclasses import replace
 from oracle import intervals
 from oracle.checks.bounds import SHRINK_RULES, accesses, unproven
 from oracle.checks.ordering import NODE_RULES
+from oracle.dialect import is_week_1_mode
 from oracle.dialects.classic.intervals import where
 from oracle.disputes.case import Case, Reading
 from oracle.graph import Graph, Node, walk
@@ -90,12 +91,8 @@ def with_intervals_through_later_ops(reading: Reading) -> Reading:
     return reading._replace(dialect=replace(dialect, intervals={**dialect.intervals, **_THROUGH_LATER_OPS}))
 
 
-def is_week_1_mode(rules: frozenset[str]) -> bool:
-    return "later-week" in rules
-
-
 def without_index_proofs(reading: Reading) -> Reading | None:
-    if is_week_1_mode(reading.dialect.rules):
+    if is_week_1_mode(reading.dialect):
         return None
     return reading._replace(dialect=reading.dialect.without("index-unproven"))
 

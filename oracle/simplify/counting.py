@@ -1,22 +1,17 @@
 """The size of a simplified program, as the grader measures it."""
 
-from oracle.dialect import Dialect
-from oracle.expanded import has_lists
-from oracle.program import Program
+from oracle.dialect import Dialect, has_list_operands
+from oracle.program import Program, reached_by
 
 OUT = "out"
 
 
 def reachable(program: Program) -> Program:
     """The statements that `%out` reaches by name, call bodies included."""
-    wanted = {OUT}
-    for statement in reversed(program):
-        if statement.name in wanted:
-            wanted.update(statement.references)
-    return tuple(statement for statement in program if statement.name in wanted)
+    return reached_by(OUT, program)
 
 
 def op_count(program: Program, dialect: Dialect) -> int:
     """Duplicates count twice. Literals, params, aliases and brackets are free."""
-    free = ("const", "param", "alias", "list") if has_lists(dialect) else ("const", "param")
+    free = ("const", "param", "alias", "list") if has_list_operands(dialect) else ("const", "param")
     return sum(statement.op not in free for statement in reachable(program))

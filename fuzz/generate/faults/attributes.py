@@ -2,9 +2,10 @@
 
 from fuzz.generate.faults import parts
 from fuzz.generate.faults.lines import Line
-from fuzz.generate.faults.patch import Patch, has_list_operands
+from fuzz.generate.faults.patch import Patch
 from fuzz.generate.faults.samples import sample, victim
 from fuzz.generate.faults.table import is_by_line, rows
+from oracle.dialect import has_list_operands
 from oracle.literals import DType, Literal, i32, literal
 
 _WITH_DTYPE = "param buffer alloc cast bitcast"

@@ -23,9 +23,9 @@ from fuzz.generate.faults import (
     verdict_files,
 )
 from fuzz.generate.faults.patch import Patch, Unsuitable
-from fuzz.generate.faults.table import Fault, has_budgets
+from fuzz.generate.faults.table import Fault
 from oracle.diagnostics import Invalid
-from oracle.dialect import Dialect
+from oracle.dialect import Dialect, has_budgets
 from oracle.graph import Graph
 from oracle.rules import RULES
 

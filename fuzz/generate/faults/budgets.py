@@ -9,9 +9,10 @@ from fuzz.generate.choices import Choices
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.lines import split_line
 from fuzz.generate.faults.patch import Patch, Term, Unsuitable
-from fuzz.generate.faults.table import Fault, has_budgets
+from fuzz.generate.faults.table import Fault
 from fuzz.generate.faults.tally import Tally
 from fuzz.generate.faults.verdict_files import repeat_line, unused_number
+from oracle.dialect import has_budgets
 from oracle.features import features_up_to
 from oracle.graph import Graph
 from oracle.literals import i32

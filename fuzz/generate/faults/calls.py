@@ -1,8 +1,9 @@
 """Faults in params and calls."""
 
 from fuzz.generate.faults import parts
-from fuzz.generate.faults.patch import Patch, Term, has_list_operands
+from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.table import is_by_line, rows
+from oracle.dialect import has_list_operands, is_week_1_mode
 from oracle.literals import MAX, MIN, i32, literal
 
 
@@ -57,7 +58,7 @@ def argument_of_another_dtype(p: Patch) -> None:
 def argument_of_another_shape(p: Patch) -> None:
     slot, dtype = p.choices.below(2), parts.some_dtype(p)
     wanted, given = p.choices.pick([((), (1,)), ((1,), ()), ((2,), (3,)), ((3,), (2,)), ((2,), ())])
-    p.require(not wanted or "later-week" not in p.dialect.rules)
+    p.require(not wanted or not is_week_1_mode(p.dialect))
     _call_with(p, parts.param_on(p, slot, dtype, wanted), slot, parts.value(p, dtype, given))
 
 

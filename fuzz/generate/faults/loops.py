@@ -3,9 +3,10 @@
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.calls import joined
 from fuzz.generate.faults.ordering import LOOPS, filling_loop, some_version
-from fuzz.generate.faults.patch import Patch, Term, has_list_operands, term_of
+from fuzz.generate.faults.patch import Patch, Term, term_of
 from fuzz.generate.faults.samples import BINARY, sample
 from fuzz.generate.faults.table import is_by_line, rows
+from oracle.dialect import has_list_operands
 from oracle.graph import Type
 from oracle.literals import DType
 from oracle.program import Shape

@@ -10,7 +10,7 @@ from typing import Any
 
 from fuzz.generate.choices import Choices
 from fuzz.generate.faults.lines import Line, split_line
-from oracle.dialect import Dialect
+from oracle.dialect import has_list_operands
 from oracle.graph import Graph, Node, Type, slot_of, walk
 from oracle.literals import DTYPES, DType, Literal, f32, i32, literal
 from oracle.ops import ELEMENTWISE, family
@@ -46,10 +46,6 @@ class Term:
 
 
 Given = Term | Literal | bool | int | float
-
-
-def has_list_operands(dialect: Dialect) -> bool:
-    return "bad-list" in dialect.rules
 
 
 def term_of(given: Given) -> Term:

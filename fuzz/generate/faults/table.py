@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from fuzz.generate.faults.patch import Patch, has_list_operands
-from oracle.dialect import Dialect
+from fuzz.generate.faults.patch import Patch
+from oracle.dialect import Dialect, has_budgets, has_list_operands
 
 Breaker = Callable[[Patch], None]
 
@@ -15,10 +15,6 @@ def _always(_: Dialect) -> bool:
 
 def is_by_line(dialect: Dialect) -> bool:
     return not has_list_operands(dialect)
-
-
-def has_budgets(dialect: Dialect) -> bool:
-    return "too-many-bytes" in dialect.rules
 
 
 class Fault(NamedTuple):

@@ -2,9 +2,10 @@
 
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.lines import Line
-from fuzz.generate.faults.patch import Patch, Term, has_list_operands
+from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import BINARY, sample, victim
 from fuzz.generate.faults.table import is_by_line, rows
+from oracle.dialect import has_list_operands
 from oracle.graph import Type
 from oracle.literals import MAX, MIN, DType
 

@@ -5,6 +5,7 @@ from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import sample
 from fuzz.generate.faults.table import rows
+from oracle.dialect import is_week_1_mode
 from oracle.features import feature_weeks
 from oracle.graph import Type
 
@@ -178,7 +179,7 @@ FAULTS = [
         "assert-not-literal",
         {computed_element_in_the_expectation: 4},
         "stack",
-        when=lambda dialect: "later-week" not in dialect.rules,
+        when=lambda dialect: not is_week_1_mode(dialect),
     ),
     *rows(
         "later-week",
