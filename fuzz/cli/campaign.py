@@ -15,6 +15,7 @@ from fuzz.errors import SetupError
 
 if TYPE_CHECKING:
     from fuzz.campaign.state import State
+    from fuzz.report.junit import Suite
 
 _DEFAULT_SECONDS = 60.0
 _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
@@ -31,6 +32,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786.")
 @options.several(options.only, options.skip_ops, options.disputed, options.stress, options.reference)
 @options.several(options.corpus, options.jobs, options.seed, options.cc, options.wrap, options.as_json)
+@options.junit
 def campaign(
     hours: float | None,
     minutes: float | None,
@@ -43,6 +45,7 @@ def campaign(
     jobs: int | None,
     seed: int | None,
     as_json: bool,
+    suite: "Suite",
     **asked: Any,
 ) -> int:
     """Generate programs, compare, shrink and save.
@@ -56,6 +59,7 @@ def campaign(
     from fuzz.campaign.settings import Budget, Options, prepare
     from fuzz.campaign.state import State, latest_unfinished
     from fuzz.report.figures import exit_code, final_figures, status_figures
+    from fuzz.report.outcomes import of_campaign
     from fuzz.report.status import StatusWatcher, clock, progress_stream
     from fuzz.report.summary import closing, damage_lines, opening
 
@@ -82,6 +86,7 @@ def campaign(
         finished, damaged = run_campaign(settings, profile, state, findings, pool, watcher, started)
     state.log(corpus, status_figures(finished))
     figures = final_figures(finished, profile)
+    suite.add(*of_campaign(finished, figures, damaged))
     click.echo("\n".join([*damage_lines(damaged), *closing(figures)]), err=as_json)
     if as_json:
         click.echo(json.dumps(figures))

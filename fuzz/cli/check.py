@@ -13,6 +13,7 @@ from fuzz.cli.files import command_line, prepare_for_files
 if TYPE_CHECKING:
     from fuzz.campaign.own_files import Checked
     from fuzz.campaign.settings import Settings
+    from fuzz.report.junit import Suite
 
 _FIELDS = ("kind", "blame", "command", "summary", "expected", "actual", "rule", "notes", "disputed_rows")
 _DOCTORS_FILE = "the doctor's trivial file"
@@ -22,11 +23,13 @@ _DOCTORS_FILE = "the doctor's trivial file"
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @options.several(options.compiler, options.dialect, options.week, options.only, options.disputed)
 @options.several(options.reference, options.jobs, options.cc, options.wrap, options.as_json)
-def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, **asked: Any) -> int:
+@options.junit
+def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suite", **asked: Any) -> int:
     """Compare a compiler with the oracle on your own files, as a campaign would."""
     from fuzz.campaign.launch import doctors_findings, open_pool
     from fuzz.campaign.own_files import Checked, CheckFile
     from fuzz.campaign.pool import run_all
+    from fuzz.report.outcomes import of_checked
 
     settings, profile, sources = prepare_for_files(files, asked)
     rows = []
@@ -34,10 +37,12 @@ def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, **asked: Any
         results = run_all(pool, [CheckFile(source) for source in sources])
         for path, checked in zip(files, results, strict=True):
             again = command_line(["shrink", str(path)], asked)
+            suite.add(of_checked(str(path), checked, settings, again))
             rows.append(_report(str(path), checked, settings, again, as_json))
     # A command that breaks down on any file was not put to these, and must not pass for that.
     broken = [finding for finding in doctors_findings(profile) if finding.failure.kind != "missing-op"]
     if broken:
+        suite.add(of_checked(_DOCTORS_FILE, Checked(broken, []), settings, None))
         rows.append(_report(_DOCTORS_FILE, Checked(broken, []), settings, None, as_json))
     click.echo(json.dumps({"files": rows}) if as_json else _tally(rows))
     return max(_exit_code(row, settings) for row in rows)

@@ -1,5 +1,6 @@
 """The flags that commands share."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -63,6 +64,22 @@ wrap = click.option("--wrap", metavar="CMD", help="Run compilers and kernels ins
 reference = click.option(
     "--reference", metavar="CMD", help="A second compiler to confirm each finding against."
 )
+
+
+def junit(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds --junit, and hands the command a `suite` for its outcomes, which is written however it ends."""
+
+    @functools.wraps(command)
+    def recorded(junit: Path | None, **arguments: Any) -> int:
+        from fuzz.report.junit import recording
+
+        with recording(junit, command.__name__) as suite:
+            return command(suite=suite, **arguments)
+
+    description = "Also write the results to this file as JUnit XML."
+    return click.option("--junit", type=click.Path(path_type=Path), metavar="FILE", help=description)(
+        recorded
+    )
 
 
 def several(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

@@ -3,13 +3,16 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import corpus as corpora
 from fuzz.cli import options
 from fuzz.errors import SetupError
+
+if TYPE_CHECKING:
+    from fuzz.report.junit import Suite
 
 _TRIES = 3
 
@@ -19,13 +22,21 @@ _TRIES = 3
 @click.option("--regressions", is_flag=True, help="Run the reproducers that ship with uirfuzz.")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.corpus, options.jobs)
 @options.several(options.cc, options.wrap, options.as_json)
+@options.junit
 def replay(
-    ids: tuple[str, ...], regressions: bool, corpus: Path, jobs: int | None, as_json: bool, **asked: Any
+    ids: tuple[str, ...],
+    regressions: bool,
+    corpus: Path,
+    jobs: int | None,
+    as_json: bool,
+    suite: "Suite",
+    **asked: Any,
 ) -> int:
     """Run saved findings again, and say of each: still failing, fixed, or flaky."""
     from fuzz.campaign.replay import replay_all
     from fuzz.campaign.settings import Options
     from fuzz.report.finding import safe
+    from fuzz.report.outcomes import of_damaged, of_replayed
     from fuzz.report.summary import damage_lines
 
     saved = corpora.regressions() if regressions else corpora.Corpus(corpus)
@@ -34,12 +45,15 @@ def replay(
             f"there is no corpus at {saved.path}: run a campaign first, or name one with --corpus"
         )
     entries, damaged = ([saved.get(_id_in(word)) for word in ids], []) if ids else saved.entries()
+    suite.add(*map(of_damaged, damaged))
     for line in damage_lines(damaged):
         click.echo(line, err=True)
     if asked["compiler"] is None and not regressions and any(entry.record.compiler for entry in entries):
         click.echo("this replays on the built-in compiler; name yours with --compiler", err=True)
     rows = []
-    for entry, state, _, detail in replay_all(entries, Options(**asked), jobs, 1 if regressions else _TRIES):
+    for replayed in replay_all(entries, Options(**asked), jobs, 1 if regressions else _TRIES):
+        suite.add(of_replayed(replayed, asked["compiler"]))
+        entry, state, _, detail = replayed
         rows.append({"id": entry.record.id, "state": state, "path": str(entry.path), "detail": detail})
         is_noise = regressions and not ids and state in ("fixed", "skipped")
         if not as_json and not is_noise:
