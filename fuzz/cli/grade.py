@@ -1,0 +1,95 @@
+"""`fuzz grade`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from fuzz.cli import options
+from fuzz.errors import SetupError
+from oracle.dialects import DIALECT_NAMES
+from oracle.ops import LAST_WEEK
+
+if TYPE_CHECKING:
+    from fuzz.grading.results import Results
+
+_TERMS = ("compiler", "build", "strict", "env", "cc", "wrap")
+_FOLDER = click.Path(path_type=Path)
+
+
+@click.command(epilog="Example: fuzz grade class/*/ --build make --compiler ./mlc --dialect classic --week 3")
+@click.argument("folders", nargs=-1, required=True, type=_FOLDER)
+@click.option("--compiler", required=True, metavar="CMD", help="The command to run in each folder.")
+@click.option("--build", metavar="CMD", help="A command to run there first, such as make.")
+@click.option("--dialect", required=True, type=click.Choice(DIALECT_NAMES))
+@click.option(
+    "--week", required=True, type=click.IntRange(1, LAST_WEEK), metavar="N", help="Test weeks 1 to N."
+)
+@click.option("--out", type=_FOLDER, default=Path("grades"), metavar="DIR", help="Default: grades.")
+@click.option("--programs", type=click.IntRange(min=0), metavar="N", help="The suite's size. Default: 200.")
+@click.option("--tests", type=_FOLDER, metavar="DIR", help="Handed-in tests, in a folder for each author.")
+@click.option("--strict", is_flag=True, help="Count bugs that the course's grader cannot see.")
+@click.option("--no-shrink", is_flag=True, help="Stop once the counts are final.")
+@click.option("--resume", is_flag=True, help="Insist that --out holds an earlier run to go on with.")
+@click.option("--regrade", is_flag=True, help="Run everything again, on the same suite.")
+@click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Give submissions this variable too.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786.")
+@options.several(options.only, options.skip_ops, options.disputed, options.stress)
+@options.several(options.jobs, options.seed, options.cc, options.wrap, options.as_json)
+def grade(
+    folders: tuple[Path, ...],
+    out: Path,
+    tests: Path | None,
+    no_shrink: bool,
+    resume: bool,
+    regrade: bool,
+    scheduler: str | None,
+    jobs: int | None,
+    as_json: bool,
+    **asked: Any,
+) -> int:
+    """Judge a class on one frozen suite. Each of FOLDERS is a submission.
+
+    The same command again goes on where it stopped. Disputed and stress tests never count against anyone.
+    Submissions run with limits and a clean environment, but this is not a security sandbox: see --wrap.
+    """
+    from fuzz.cli.files import load
+    from fuzz.grading.classroom import Request, grade_class
+    from fuzz.grading.hand_ins import read_hand_ins
+    from fuzz.grading.results import FORMAT
+    from fuzz.grading.stored import to_document
+    from fuzz.grading.submissions import Terms, find_submissions, keep_apart
+    from fuzz.grading.suite import SUITE_FILE
+    from fuzz.grading.terminal import Display, summary
+    from fuzz.report.status import progress_stream
+
+    if resume and not (out / SUITE_FILE).exists():
+        raise SetupError(f"{out} has no run to resume: name its folder with --out")
+    submissions = find_submissions(folders)
+    terms = Terms(**{name: asked.pop(name) for name in _TERMS})
+    source_of = click.get_current_context().get_parameter_source
+    plan = {name: value for name, value in asked.items() if source_of(name) != ParameterSource.DEFAULT}
+    hand_ins = []
+    if tests is not None:
+        keep_apart(submissions, tests, "--tests")
+        if out.resolve().is_relative_to(tests.resolve()):
+            raise SetupError(f"--out {out} lies among the handed-in tests: put it elsewhere")
+        hand_ins = read_hand_ins(tests, lambda path: load(path, plan["dialect"], plan["week"]).source)
+    request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler)
+    with Display(progress_stream(as_json)) as display:
+        results, is_interrupted = grade_class(request, display)
+    click.echo(summary(results, out), err=as_json)
+    if as_json:
+        click.echo(json.dumps(to_document(results, FORMAT)))
+    if is_interrupted:
+        raise KeyboardInterrupt
+    return _exit_code(results)
+
+
+def _exit_code(results: "Results") -> int:
+    if results.errors:
+        return 3
+    is_clean = (s.status == "graded" and not any(bug.counts for bug in s.bugs) for s in results.students)
+    return 0 if all(is_clean) else 1

@@ -1,0 +1,131 @@
+"""From a student's failed tests to distinct bugs, and from those to a corpus."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from corpus import Corpus
+from fuzz.campaign.bugs import Bug
+from fuzz.campaign.findings import Finding, files_of, to_record
+from fuzz.campaign.minimise import Minimise
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.tasks import Emit
+from fuzz.checks.bench import Bench
+from fuzz.checks.failure import COMMAND_OF
+from fuzz.grading.desk import Desk
+from fuzz.grading.questions import Question
+from fuzz.grading.stored import writing
+
+# For each student. One who fails everything has enough to go on with by then.
+_MOST_SHRINKS = 12
+# A record's list of failed tests, which also marks it as written by grading.
+_TESTS_KEY = "failed_tests"
+
+
+class Failed(NamedTuple):
+    question: Question
+    finding: Finding
+
+
+@dataclass
+class Group:
+    """A bug, and the failed tests that are put down to it."""
+
+    bug: Bug
+    failed: list[Failed] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """By the shrunk program's features where those tell bugs apart, else by the cause or the symptom."""
+        finding, failure = self.bug.finding, self.bug.finding.failure
+        if self.bug.is_settled and finding.triggers in self.bug.avoided:
+            what = f"{COMMAND_OF[failure.check]} of {' '.join(sorted(finding.triggers))}"
+        else:
+            what = failure.cause or finding.static_rule or f"{COMMAND_OF[failure.check]} {failure.detail}"
+        key = f"{failure.kind}: {what.strip()}"
+        return key if finding.blame == "firm" else f"{key} ({finding.blame})"
+
+
+class Grouping(NamedTuple):
+    groups: list[Group]
+    to_shrink: Failed | None  # The next, whose shrunk form may explain the others.
+
+
+def group_failures(failures: Sequence[Failed], shrunk: Mapping[str, Finding]) -> Grouping:
+    """Depends on its arguments alone, so an interruption changes nothing."""
+    groups: list[Group] = []
+    unexplained: list[Failed] = []
+    shrinks = 0
+    # Small programs shrink soonest, and have the fewest features that another bug could hide behind.
+    for failed in sorted(failures, key=lambda failed: failed.finding.statements):
+        alike = [group for group in groups if group.failed[0].finding.blame == failed.finding.blame]
+        group = next((group for group in alike if group.bug.explains(failed.finding)), None)
+        small = shrunk.get(failed.question.key)
+        if group is None and small is not None:
+            shrinks += 1
+            group = next((group for group in alike if group.bug.is_shown_by(small)), None)
+            if group is not None:
+                group.bug.forms.append(small)
+            else:
+                groups.append(group := Group(Bug(small, small.id, is_settled=True)))
+        (unexplained if group is None else group.failed).append(failed)
+    for failed in unexplained:
+        group = next((group for group in groups if _may_hold(group, failed.finding)), None)
+        if group is None:
+            groups.append(group := Group(Bug(failed.finding, failed.finding.id)))
+        group.failed.append(failed)
+    return Grouping(_merged(groups), unexplained[0] if unexplained and shrinks < _MOST_SHRINKS else None)
+
+
+def _may_hold(group: Group, finding: Finding) -> bool:
+    """Until it is shrunk, a failure goes with the first that has its cause or its symptom."""
+    first = group.failed[0].finding
+    symptoms = [(each.failure.signature, each.failure.cause) for each in (first, finding)]
+    return first.blame == finding.blame and (symptoms[0] == symptoms[1] or group.bug.explains(finding))
+
+
+def _merged(groups: list[Group]) -> list[Group]:
+    """No two share a key, nor an id in the corpus."""
+    kept: list[Group] = []
+    for group in groups:
+        twin = next((other for other in kept if other.key == group.key or other.bug.id == group.bug.id), None)
+        if twin is None:
+            kept.append(group)
+        else:
+            twin.failed += group.failed
+    for group in kept:
+        group.failed.sort(key=lambda failed: failed.question.name)
+    return sorted(kept, key=lambda group: (-len(group.failed), group.key))
+
+
+@dataclass(frozen=True)
+class Shrink:
+    """It is bounded by calls and never by the clock, so that it ends the same way on any machine."""
+
+    desk: Desk
+    failed: Failed
+
+    def run(self, bench: Bench, settings: Settings, emit: Emit) -> Finding:
+        finding = self.failed.finding
+        own_settings = self.desk.settings(settings, disputed=bool(finding.disputed_rows))
+        with self.desk.bench(bench, settings) as own:
+            return Minimise(finding).run(own, own_settings, lambda _: emit(None))
+
+
+def save_findings(corpus: Corpus, groups: Sequence[Group], settings: Settings) -> None:
+    """Makes the corpus hold these bugs. Findings that a campaign has put there stay."""
+    corpus.ensure_writable()
+    wanted = {}
+    for group in groups:
+        finding, tests = group.bug.finding, [failed.question.name for failed in group.failed]
+        record = replace(to_record(finding, settings, len(tests)), extra={_TESTS_KEY: tests})
+        wanted[record.id] = (record, finding)
+    for entry in corpus.entries()[0]:
+        if entry.record.id in wanted and entry.record == wanted[entry.record.id][0]:
+            del wanted[entry.record.id]
+        elif _TESTS_KEY in entry.record.extra:
+            with writing(entry.folder):
+                shutil.rmtree(entry.folder)
+    for record, finding in wanted.values():
+        corpus.save(record, finding.source.data, files_of(finding))

@@ -1,0 +1,93 @@
+"""Where one submission stands: which tests it has faced, and what it needs next."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from fuzz.campaign.findings import Finding
+from fuzz.grading.admission import Admission
+from fuzz.grading.bugs import Failed, Grouping, group_failures
+from fuzz.grading.desk import Desk
+from fuzz.grading.journal import Journal
+from fuzz.grading.questions import Question
+from fuzz.grading.sitting import MOST_TIMEOUTS_IN_A_ROW, Sit, is_timeout
+
+# clang's cost for each kernel has flattened by here, and an interruption loses only seconds.
+_TESTS_PER_TASK = 32
+
+# Time-outs are counted in a row within a section: the firm suite, its extras, or one author's tests.
+# So a student's three slow tests cannot keep the rest of the class's tests from being run.
+Sections = Sequence[Sequence[Question]]
+
+
+class Progress(NamedTuple):
+    faced: dict[str, Finding | None]  # By the question's key.
+    waiting: list[Sit]  # For each stretch of tests that are still to be run.
+    is_cut_off: bool  # Whether time-outs have ended the run for good.
+
+    @property
+    def tests_left(self) -> int:
+        return sum(len(sit.questions) for sit in self.waiting)
+
+
+@dataclass
+class Candidate:
+    """The first section is the firm suite, which may be empty."""
+
+    desk: Desk
+    journal: Journal
+    sections: Sections
+    is_built: bool = False  # In this run.
+    given_up: set[str] = field(default_factory=set)  # Tests that uirfuzz failed on, in this run.
+
+    def admit(self, admission: Admission) -> None:
+        """Earlier outcomes stand if it is still the same submission."""
+        earlier = self.journal.admission
+        if earlier is None or not earlier.can_run or not admission.can_run:
+            self.journal.start_over(self.desk.terms, admission)
+        self.desk = replace(self.desk, start_seconds=admission.start_seconds)
+        self.is_built = True
+
+    def progress(self) -> Progress:
+        faced: dict[str, Finding | None] = {}
+        waiting: list[Sit] = []
+        admission = self.journal.admission
+        if admission is not None and not admission.can_run:
+            return Progress(faced, waiting, False)
+        hangs = admission is not None and admission.status == "hangs"
+        for at, section in enumerate(self.sections):
+            if self._go_through(section, faced, waiting) and (at == 0 or hangs):
+                return Progress(faced, waiting, True)
+        return Progress(faced, waiting, False)
+
+    def _go_through(
+        self, section: Sequence[Question], faced: dict[str, Finding | None], waiting: list[Sit]
+    ) -> bool:
+        """Whether time-outs end the section."""
+        outcomes, timeouts = self.journal.outcomes, 0
+        for is_known, stretch in itertools.groupby(section, lambda question: question.key in outcomes):
+            if not is_known:
+                waiting.append(Sit(self.desk, tuple(stretch), timeouts))
+                timeouts = 0
+                continue
+            for question in stretch:
+                faced[question.key] = outcomes[question.key]
+                timeouts = timeouts + 1 if is_timeout(outcomes[question.key]) else 0
+                if timeouts >= MOST_TIMEOUTS_IN_A_ROW:
+                    return True
+        return False
+
+    def next_sitting(self) -> Sit | None:
+        for sit in self.progress().waiting:
+            questions = [question for question in sit.questions if question.key not in self.given_up]
+            if questions:
+                timeouts = sit.timeouts if questions[0] is sit.questions[0] else 0
+                return Sit(self.desk, tuple(questions[:_TESTS_PER_TASK]), timeouts)
+        return None
+
+    def grouping(self) -> Grouping:
+        faced = self.progress().faced
+        found = [(question, faced.get(question.key)) for section in self.sections for question in section]
+        failures = [Failed(question, finding) for question, finding in found if finding is not None]
+        return group_failures(failures, self.journal.shrunk)

@@ -1,0 +1,78 @@
+"""The frozen suite: what it was made from, and its form on disk."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fuzz.errors import SetupError
+from fuzz.grading.questions import Question
+from fuzz.grading.stored import decode, read_file, save_document, writing
+from fuzz.source import CASE_FILE
+from oracle.dialects import get_dialect
+
+FORMAT = 1
+SUITE_FILE = "suite.json"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each field is a flag of `fuzz grade`."""
+
+    dialect: str
+    week: int
+    seed: int
+    programs: int = 200
+    only: tuple[str, ...] = ("run", "render", "simplify")
+    skip_ops: tuple[str, ...] = ()
+    disputed: bool = False
+    stress: bool = False
+
+
+@dataclass(frozen=True)
+class Suite:
+    plan: Plan
+    questions: tuple[Question, ...]
+
+    def file_of(self, question: Question) -> str:
+        """Where its copy for people is, named as the course's grader takes it."""
+        prefixes = get_dialect(self.plan.dialect).contract.test_prefixes
+        prefix = prefixes[question.answer.verdict] if question.command == "run" else ""
+        return f"tests/{question.name}/{prefix}{CASE_FILE}"
+
+
+def save_suite(folder: Path, suite: Suite) -> None:
+    save_document(folder / SUITE_FILE, suite, FORMAT)
+
+
+def write_tests(folder: Path, suite: Suite) -> None:
+    for question in suite.questions:
+        path = folder / suite.file_of(question)
+        with writing(path):
+            question.source.write(path.parent, path.name)
+
+
+def load_suite(folder: Path) -> Suite | None:
+    path = folder / SUITE_FILE
+    if not path.exists():
+        return None
+    return decode(read_file(path), Suite, FORMAT, path, "start afresh in another folder with --out")
+
+
+def first_change(saved: object, asked: Mapping[str, Any]) -> str | None:
+    """The first flag that is asked for otherwise than it was saved, spelled as it was then."""
+    for name, value in asked.items():
+        was, flag = getattr(saved, name), "--" + name.replace("_", "-")
+        if isinstance(was, tuple) and sorted(was) != sorted(value):
+            return f"{flag} {','.join(was)}" if was else f"no {flag}"
+        if not isinstance(was, tuple) and was != value:
+            return f"no {flag}" if was is None or was is False else flag if was is True else f"{flag} {was}"
+    return None
+
+
+def refuse_changes(folder: Path, suite: Suite, asked: Mapping[str, Any]) -> None:
+    if had := first_change(suite.plan, asked):
+        raise SetupError(
+            f"the suite in {folder} was frozen with {had}, which cannot change: "
+            "keep to that, or freeze another in a new folder with --out"
+        )
