@@ -17,6 +17,7 @@ from fuzz.cli.explain import explain
 from fuzz.cli.generate import generate
 from fuzz.cli.prove import prove
 from fuzz.cli.replay import replay
+from fuzz.cli.report import report
 from fuzz.cli.shrink import shrink
 from fuzz.errors import InternalError, SetupError
 from oracle.limits import Refused
@@ -25,7 +26,7 @@ _SETUP, _OUR_BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 
 
 @click.group(
-    commands=[campaign, replay, check, shrink, explain, prove, generate, oracle, mutants, doctor],
+    commands=[campaign, replay, check, shrink, explain, prove, generate, oracle, mutants, doctor, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Example: fuzz campaign --compiler ./mlc --week 3",
 )

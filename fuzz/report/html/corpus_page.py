@@ -1,0 +1,55 @@
+"""What the page shows of a corpus: its findings, and the campaigns that made them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from corpus import Corpus, Damaged
+from fuzz.report.html.findings import FindingView, finding_view, most_pressing_first
+from fuzz.report.html.history import Status, read_history
+from fuzz.report.html.plots import Plot, plots_of
+from fuzz.report.status import clock
+
+_MOST_PLOTTED = 10
+
+
+class CampaignView(NamedTuple):
+    last: Status
+    duration: str
+    plots: list[Plot]
+
+
+@dataclass(frozen=True)
+class CorpusPage:
+    compilers: list[str]
+    totals: list[tuple[str, str]]  # Each a name and a figure.
+    findings: list[FindingView]
+    campaigns: list[CampaignView]  # The latest first.
+    damaged: list[Damaged]
+
+
+def corpus_page(folder: Path) -> CorpusPage:
+    entries, damaged = Corpus(folder).entries()
+    history, damaged_lines = read_history(folder)
+    findings = [finding_view(entry, entry.record.id) for entry in most_pressing_first(entries)]
+    campaigns = [
+        CampaignView(
+            statuses[-1], clock(statuses[-1].seconds), plots_of(statuses) if at < _MOST_PLOTTED else []
+        )
+        for at, statuses in enumerate(history)
+    ]
+    compilers = sorted({entry.record.compiler or "the built-in compiler" for entry in entries})
+    totals = [
+        ("Findings", f"{len(entries):,}"),
+        ("Sightings", f"{sum(entry.record.sightings for entry in entries):,}"),
+        *(_work_done([campaign.last for campaign in campaigns]) if campaigns else []),
+    ]
+    return CorpusPage(compilers, totals, findings, campaigns, [*damaged, *damaged_lines])
+
+
+def _work_done(endings: list[Status]) -> list[tuple[str, str]]:
+    return [
+        ("Programs", f"{sum(status.programs for status in endings):,}"),
+        ("Kernels", f"{sum(status.kernels for status in endings):,}"),
+        ("Time", clock(sum(status.seconds for status in endings))),
+    ]
