@@ -122,11 +122,10 @@ def _telling_spans(scene: Scene) -> list[Span]:
 
 
 def _chosen_cells(scene: Scene, spans: list[Span]) -> list[int]:
-    """The wrong cell, the ends of the memory and of each span, and then their neighbours."""
-    wanted = [] if scene.wrong is None else [scene.wrong]
-    wanted += [0, scene.size - 1, *(end for span in spans for end in (span.first, span.last))]
-    reach = _MOST_CELLS if scene.size <= _MOST_CELLS else 1
-    near = [cell + side * step for step in range(1, reach + 1) for cell in wanted for side in (-1, 1)]
+    """The wrong cell, the ends of the memory and of each span, and then what else there is room for."""
+    wrong = [] if scene.wrong is None else [scene.wrong]
+    wanted = [*wrong, 0, scene.size - 1, *(end for span in spans for end in (span.first, span.last))]
+    near = range(scene.size) if scene.size <= _MOST_CELLS else [cell - 1 for cell in wrong]
     wanted += [cell for cell in near if 0 <= cell < scene.size]
     return sorted(list(dict.fromkeys(wanted))[:_MOST_CELLS])
 

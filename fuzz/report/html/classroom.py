@@ -74,7 +74,8 @@ def class_page(folder: Path) -> ClassPage:
     subjects = [*(f"week {week}" for week in weeks), *topics]
     students = []
     for number, student in enumerate(results.students, 1):
-        entries, broken = Corpus(folder / student.findings).entries()
+        # The command that repeats a finding runs in the submission's folder, where the compiler is.
+        entries, broken = Corpus(folder.absolute() / student.findings).entries()
         damaged += broken
         anchor = f"student-{number}"
         findings = [finding_view(each, f"{anchor}-{each.record.id}") for each in most_pressing_first(entries)]

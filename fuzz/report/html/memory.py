@@ -83,9 +83,10 @@ def _bounds(access: Access) -> Scene:
         spans.append(Span(label, offset, last, "view" if 0 <= offset <= access.last else "outside"))
     where = " on this axis" if parent.kind == "value" and len(parent.shape) > 1 else ""
     ending = "fits" if access.is_proven else "does not fit" if len(spans) == 1 else "may not fit"
+    offset_words = f"offset {interval.lo}" if len(spans) == 1 else f"an offset in {interval}"
     caption = (
         f"{parent.label} has {plural(access.extent, 'cell')}{where}. {view.label} takes {access.length:,} "
-        f"at an offset in {interval}, so it {ending}."
+        f"at {offset_words}, so it {ending}."
     )
     return Scene(caption, access.extent, spans)
 

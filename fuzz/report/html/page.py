@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from corpus import Damaged
 from corpus.record import is_id
-from fuzz.campaign.state import FOLDER, STATUS_FILE
+from fuzz.campaign.state import STATUS_FILE
 from fuzz.errors import SetupError
 from fuzz.grading.results import RESULTS_FILE
 from fuzz.report.finding import plural, safe
@@ -41,10 +41,13 @@ def build_report(folder: Path) -> Report:
 
 def _is_corpus(folder: Path) -> bool:
     try:
-        return any(name in (STATUS_FILE, FOLDER) or is_id(name) for name in os.listdir(folder))
+        names = os.listdir(folder)
     except OSError as error:
         cure = "run a campaign first, or name its corpus"
         raise SetupError(safe(f"cannot read {folder} ({error.strerror}): {cure}")) from None
+    # The corpus of a student with no bugs is empty, but for a page that was written there before.
+    is_empty = all(name.startswith(".") or name.endswith(".html") for name in names)
+    return is_empty or any(name == STATUS_FILE or is_id(name) for name in names)
 
 
 def _visible(value: object) -> object:

@@ -51,6 +51,7 @@ def show(tab, tmp_path):
 
     def open_page(folder):
         path.write_text(build_report(folder).html, encoding="utf-8")
+        tab.set_viewport_size({"width": 1400, "height": 800})
         tab.goto(path.as_uri())
         return tab
 

@@ -18,6 +18,12 @@ def test_a_clean_campaign_has_a_page_with_its_coverage(fuzz):
     assert fuzz("replay").err == ""
 
 
+def test_an_empty_corpus_has_a_page_however_often_it_is_asked_for(fuzz):
+    Path("findings").mkdir()
+    assert [fuzz("report").code, fuzz("report").code] == [0, 0]
+    assert "Nothing has been saved" in page()
+
+
 def test_every_shipped_finding_is_shown_with_the_command_that_repeats_it(fuzz):
     shutil.copytree(corpus.regressions().path, "kept")
     assert fuzz("report --corpus kept -o out.html").code == 0
@@ -51,6 +57,7 @@ def test_a_class_is_told_from_a_corpus_and_survives_the_loss_of_its_findings(fuz
     assert fuzz("report class").out == "wrote class/report.html: 4 students\n"
     text = page("class/report.html")
     assert text.count("its finding is not on disk") == 2 and "%unclear = assert 1 1" in text
+    assert f"--corpus {graded_class / 'b'}<" in text
 
 
 def test_the_rarest_of_many_bugs_share_a_column(fuzz, graded_class):
