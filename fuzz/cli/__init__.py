@@ -15,6 +15,7 @@ from fuzz.cli.check import check
 from fuzz.cli.compilers import doctor, mutants, oracle
 from fuzz.cli.explain import explain
 from fuzz.cli.generate import generate
+from fuzz.cli.grade import grade
 from fuzz.cli.prove import prove
 from fuzz.cli.replay import replay
 from fuzz.cli.report import report
@@ -26,7 +27,20 @@ _SETUP, _OUR_BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 
 
 @click.group(
-    commands=[campaign, replay, check, shrink, explain, prove, generate, oracle, mutants, doctor, report],
+    commands=[
+        campaign,
+        replay,
+        check,
+        shrink,
+        explain,
+        prove,
+        generate,
+        oracle,
+        mutants,
+        doctor,
+        grade,
+        report,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Example: fuzz campaign --compiler ./mlc --week 3",
 )
