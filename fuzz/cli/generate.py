@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from fuzz.cli import options
 from fuzz.errors import SetupError
@@ -16,12 +17,19 @@ from oracle.ops import LAST_WEEK
 @click.command(epilog="Example: fuzz generate --count 50 --out tests/fuzzed --week 3")
 @click.option("--count", type=click.IntRange(min=1), default=20, metavar="N", help="Default: 20.")
 @click.option(
+    "--best",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="Instead, N small tests that between them catch the most mutants.",
+)
+@click.option(
     "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="Where to put them."
 )
 @options.several(options.dialect, options.week, options.seed, options.only, options.skip_ops)
 @options.several(options.disputed, options.stress, options.as_json)
 def generate(
     count: int,
+    best: int | None,
     out: Path,
     dialect: str | None,
     week: int | None,
@@ -37,11 +45,20 @@ def generate(
     from fuzz.generate.suite import suite
     from fuzz.report.finding import plural
 
+    if best is not None:
+        _refuse_beside_best()
+    chosen = None
     seed = secrets.randbelow(10**9) if seed is None else seed
     try:
         recipe = Recipe(dialect or "classic", week or LAST_WEEK, frozenset(skip_ops), disputed)
-        with tempfile.TemporaryDirectory(prefix="uirfuzz-") as scratch:
-            tests = list(itertools.islice(suite(recipe, seed, only, Path(scratch), stress=stress), count))
+        if best is None:
+            with tempfile.TemporaryDirectory(prefix="uirfuzz-") as scratch:
+                tests = list(itertools.islice(suite(recipe, seed, only, Path(scratch), stress=stress), count))
+        else:
+            from fuzz.mutants.best import best_tests
+
+            chosen = best_tests(recipe, seed, only, best)
+            tests = [each.test for each in chosen.chosen]
     except ValueError as error:
         raise SetupError(str(error)) from None
     try:
@@ -54,7 +71,7 @@ def generate(
             f"cannot write to {out} ({error.strerror}): choose another folder with --out"
         ) from None
     if as_json:
-        rows = [
+        rows: list[dict[str, object]] = [
             {
                 "file": str(path),
                 "command": test.command,
@@ -63,7 +80,18 @@ def generate(
             }
             for path, test in zip(paths, tests, strict=True)
         ]
-        click.echo(json.dumps({"seed": seed, "tests": rows}))
+        for row, each in zip(rows, chosen.chosen if chosen else [], strict=False):
+            row.update(statements=each.statements, catches=each.catches)
+        score = {"caught": chosen.caught, "missed": chosen.missed} if chosen else {}
+        click.echo(json.dumps({"seed": seed, "tests": rows, **score}))
     else:
-        written = plural(count, f"{recipe.dialect_name} test")
+        for line in chosen.lines() if chosen else []:
+            click.echo(line)
+        written = plural(len(tests), f"{recipe.dialect_name} test")
         click.echo(f"wrote {written} for week {recipe.week} to {out}, with seed {seed}")
+
+
+def _refuse_beside_best() -> None:
+    for name in ("count", "disputed", "stress"):
+        if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
+            raise SetupError(f"--best N writes N small, firm tests: leave out --{name}")

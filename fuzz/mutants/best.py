@@ -1,0 +1,229 @@
+"""Tests worth handing in: a few small ones that between them catch the most mutants."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from fuzz.campaign.pool import LocalPool, Pool, all_cores, run_all
+from fuzz.campaign.settings import Settings, checked_toolchain
+from fuzz.campaign.tasks import Emit
+from fuzz.checks.bench import Bench, Target
+from fuzz.generate.samples import Recipe
+from fuzz.generate.suite import GeneratedTest, suite
+from fuzz.grading.renaming import up_to_renaming
+from fuzz.mutants.catching import Deviation, are_wrong, deviations, mutants_for
+from fuzz.process import scratch_dir
+from fuzz.report.finding import plural
+from fuzz.source import HEADERS, Source, without_header
+from oracle.disputes import Command
+from oracle.features import features_in
+from oracle.limits import Refused
+from shrinker import count_statements, shrink
+
+# Each candidate is put to each mutant, so this is what bounds the time.
+_ANSWERS = 4500
+_LEAST_CANDIDATES_PER_TEST = 3
+_MOST_CANDIDATES_PER_TEST = 40
+_MOST_STATEMENTS = 110  # Before shrinking. It admits the edges of week 1's budgets.
+_CANDIDATES_PER_TASK = 10
+# A valid program catches several times more as a render test, so few are kept as verdict tests.
+_VALID_VERDICT_SHARE = 0.2
+# Whose C is built at a time, of the candidates that may yet be the best.
+_LOOKED_INTO = 4
+# The mutants' answers that shrinking one test may ask for, and what a start of the C compiler counts as.
+_SHRINK_ANSWERS = {"run": 400, "simplify": 100, "render": 180}
+_BUILD = 8
+
+
+class Chosen(NamedTuple):
+    test: GeneratedTest
+    statements: int
+    catches: tuple[str, ...]
+
+
+class Best(NamedTuple):
+    chosen: list[Chosen]
+    missed: list[str]  # Mutants of the dialect and week that none of them catches.
+
+    @property
+    def caught(self) -> list[str]:
+        return sorted({name for each in self.chosen for name in each.catches})
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"{test.name}: {plural(statements, 'statement')}, catches {', '.join(catches) or 'no mutant'}"
+            for test, statements, catches in self.chosen
+        ]
+        mutants = plural(len(self.caught) + len(self.missed), "mutant")
+        return [*lines, f"between them they catch {len(self.caught)} of {mutants}"]
+
+
+@dataclass(eq=False)
+class _Candidate:
+    test: GeneratedTest
+    statements: int
+    catches: set[str] = field(default_factory=set)
+    unjudged: list[Deviation] = field(default_factory=list)
+
+    def gain(self, covered: set[str]) -> set[str]:
+        """At most. It is exact once nothing is unjudged."""
+        return (self.catches | {deviation.mutant for deviation in self.unjudged}) - covered
+
+
+@dataclass(frozen=True)
+class _Ask:
+    mutants: Sequence[str]
+    tests: Sequence[tuple[Source, Command]]
+
+    def run(self, bench: Bench, settings: Settings, emit: Emit) -> list[list[Deviation]]:
+        return [deviations(bench, self.mutants, source, command) for source, command in self.tests]
+
+
+@dataclass(frozen=True)
+class _Shrink:
+    """Gives a smaller source that still catches the `kept` mutants."""
+
+    source: Source
+    command: Command
+    kept: Sequence[str]
+
+    def run(self, bench: Bench, settings: Settings, emit: Emit) -> Source:
+        header, answers = HEADERS.get(self.command, b""), 0
+
+        def source_of(data: bytes) -> Source:
+            return Source(header + data, self.source.files).without_unnamed_files()
+
+        def is_firm(data: bytes) -> bool:
+            with suppress(Refused):
+                is_barred = features_in(data, bench.dialect) & settings.recipe.skipped
+                return not is_barred and not bench.disputed(bench.case(source_of(data)), self.command)
+            return False
+
+        def still_catch(candidates: Sequence[bytes]) -> list[bool]:
+            nonlocal answers
+            found = [deviations(bench, self.kept, source_of(data), self.command) for data in candidates]
+            hopeful = [each for some in found if len(some) == len(self.kept) for each in some]
+            answers += (
+                len(candidates) + len(hopeful) + (_BUILD if hopeful and self.command == "render" else 0)
+            )
+            wrong = [each.source.data for each in itertools.compress(hopeful, are_wrong(bench, hopeful))]
+            return [wrong.count(header + data) >= len(self.kept) for data in candidates]
+
+        shrunk = shrink(
+            without_header(self.source.data),
+            bench.dialect,
+            still_catch,
+            command=self.command,
+            folder=bench.case(self.source).folder,
+            allowed=is_firm,
+            should_stop=lambda: answers >= _SHRINK_ANSWERS[self.command],
+            batch_size=4 if self.command == "render" else 1,
+        )
+        return source_of(shrunk.source)
+
+
+def best_tests(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int) -> Best:
+    """The same for a seed on any machine. Raises ValueError if the recipe has no tests for the commands."""
+    commands = tuple(name for name in commands if name != "render" or "buffer" in recipe.features) or commands
+    mutants = mutants_for(recipe.dialect_name, recipe.week, commands)
+    affordable = min(_ANSWERS // max(1, len(mutants)), _MOST_CANDIDATES_PER_TEST * count)
+    candidates = _draw(recipe, seed, commands, max(affordable, _LEAST_CANDIDATES_PER_TEST * count))
+    toolchain = checked_toolchain(None, ())[0] if "render" in commands else None
+    # The search builds without optimising, which is far quicker. What is claimed is built the grader's way.
+    quick = toolchain and replace(toolchain, overrides=("-O0",))
+    settings = Settings(Target(recipe.dialect_name, recipe.week, None, quick), recipe, seed, commands)
+    bench = Bench(settings.target)
+    with closing(LocalPool(settings, all_cores())) as pool, bench.working(), bench.prover:
+        _ask(pool, mutants, candidates)
+        picks = _cover(bench, candidates, count)
+        final = _shrunk(pool, bench, picks)
+        _ask(pool, mutants, final)
+        bench.target = replace(bench.target, toolchain=toolchain)
+        _judge(bench, final, set())
+    chosen = [Chosen(each.test, each.statements, tuple(sorted(each.catches))) for each in final]
+    return Best(chosen, sorted(set(mutants).difference(*(each.catches for each in final))))
+
+
+def _draw(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int) -> list[_Candidate]:
+    distinct: dict[object, _Candidate] = {}
+    most_valid = _VALID_VERDICT_SHARE * count if "render" in commands else math.inf
+    valid = 0
+    with scratch_dir() as folder:
+        for test in itertools.islice(suite(recipe, seed, commands, folder), 10 * count):
+            if test.command == "run" and test.judgement.rule is None:
+                valid += 1
+                if valid > most_valid:
+                    continue
+            statements = count_statements(test.source.data, recipe.dialect)
+            if statements <= _MOST_STATEMENTS:
+                distinct.setdefault(up_to_renaming(test.source), _Candidate(test, statements))
+            if len(distinct) == count:
+                break
+    return list(distinct.values())
+
+
+def _ask(pool: Pool, mutants: Sequence[str], candidates: Sequence[_Candidate]) -> None:
+    tests = [(each.test.source, each.test.command) for each in candidates]
+    size = min(_CANDIDATES_PER_TASK, max(1, len(tests) // pool.size))
+    answers = run_all(pool, [_Ask(mutants, tests[at : at + size]) for at in range(0, len(tests), size)])
+    for candidate, found in zip(candidates, itertools.chain.from_iterable(answers), strict=True):
+        candidate.unjudged = found
+
+
+def _judge(bench: Bench, candidates: Iterable[_Candidate], covered: set[str]) -> None:
+    """Settles all but the answers of mutants that are `covered` already."""
+    asked = [(each, found) for each in candidates for found in each.unjudged if found.mutant not in covered]
+    verdicts = are_wrong(bench, [found for _, found in asked])
+    for (candidate, found), is_wrong in zip(asked, verdicts, strict=True):
+        candidate.unjudged.remove(found)
+        if is_wrong:
+            candidate.catches.add(found.mutant)
+
+
+def _cover(bench: Bench, candidates: Sequence[_Candidate], count: int) -> list[tuple[_Candidate, set[str]]]:
+    """Greedily, each with the mutants that it adds. C is built only for a candidate that could still win."""
+    left = list(candidates)
+    picks: list[tuple[_Candidate, set[str]]] = []
+    covered: set[str] = set()
+    topics: set[tuple[str, str, str | None]] = set()
+    _judge(bench, [each for each in left if each.test.command == "run"], covered)
+
+    def rank(each: _Candidate) -> tuple[int, bool, int]:
+        return -len(each.gain(covered)), _topic(each.test) in topics, each.statements
+
+    while left and len(picks) < count:
+        left.sort(key=rank)
+        gain = left[0].gain(covered)
+        if not gain <= left[0].catches:
+            _judge(bench, left[:_LOOKED_INTO], covered)
+        elif covered and not gain:
+            # All that can be caught is, so the rest catch the same in other ways.
+            covered.clear()
+        else:
+            covered |= gain
+            topics.add(_topic(left[0].test))
+            picks.append((left.pop(0), gain))
+    return picks
+
+
+def _topic(test: GeneratedTest) -> tuple[str, str, str | None]:
+    return test.command, test.judgement.verdict, test.judgement.rule
+
+
+def _shrunk(pool: Pool, bench: Bench, picks: Sequence[tuple[_Candidate, set[str]]]) -> list[_Candidate]:
+    """A test stays as drawn if it catches nothing, or if it would shrink into another."""
+    tasks = [_Shrink(each.test.source, each.test.command, sorted(gain)) for each, gain in picks if gain]
+    smaller = run_all(pool, [*tasks])
+    seen = {up_to_renaming(each.test.source) for each, _ in picks}
+    final = []
+    for candidate, gain in picks:
+        test = candidate.test
+        source = next(smaller) if gain else test.source
+        if up_to_renaming(source) not in seen:
+            seen.add(up_to_renaming(source))
+            test = test._replace(source=source, judgement=bench.case(source).judgement)
+        final.append(_Candidate(test, count_statements(test.source.data, bench.dialect)))
+    return final
