@@ -1,0 +1,42 @@
+"""From a bound lane kernel to `.uir`."""
+
+import typing
+from collections.abc import Mapping
+
+from fuzz.families.arrays import Array
+from fuzz.families.lanes.binding import Binding
+from fuzz.families.lanes.description import Kernel
+from fuzz.families.lanes.layout import Layout, layout_of, pack
+from fuzz.families.lanes.loops import LoopLowering
+from fuzz.families.lanes.tensors import TensorLowering, obstacle
+from fuzz.families.lowering import chosen_form
+from fuzz.families.refusal import Refusal
+from fuzz.families.target import Target, target_for
+from fuzz.families.writer import Writer
+from oracle.ops import LAST_WEEK
+
+Form = typing.Literal["unrolled", "bounded", "masked", "tensor", "gradient"]
+FORMS: tuple[Form, ...] = typing.get_args(Form)
+
+
+def lower(binding: Binding, dialect: str = "classic", week: int = LAST_WEEK, form: Form | None = None) -> str:
+    """A program whose buffers hold the arguments. The default form is loops, unrolled before week 3."""
+    layout = layout_of(binding.kernel.signature, binding.arguments)
+    buffers = pack(layout, binding.arguments.arrays)
+    return write_kernel(target_for(dialect, week), binding.kernel, layout, buffers, form).text()
+
+
+def write_kernel(
+    target: Target, kernel: Kernel, layout: Layout, buffers: Mapping[str, Array], form: Form | None
+) -> Writer:
+    form = chosen_form(form, FORMS, "bounded" if target.has("range") else "unrolled")
+    w = Writer(target, unrolls=form == "unrolled")
+    for name, slot in layout.items():
+        w.buffer(name, slot.dtype, buffers[name])
+    if form in ("tensor", "gradient"):
+        if obstacle(kernel):
+            raise Refusal("form", f"{obstacle(kernel)}, which {form!r} cannot do; use 'bounded'")
+        TensorLowering(w, kernel, layout, uses_gradient=form == "gradient").write()
+    else:
+        LoopLowering(w, kernel, layout, is_bounded=form == "bounded").write()
+    return w

@@ -1,0 +1,46 @@
+"""What the two families' lowerings share: writing a body, and choosing a form."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from fuzz.families.body import Body, Step
+from fuzz.families.refusal import Refusal
+from fuzz.families.target import primitive_of
+from fuzz.families.writer import Value, Writer, value_of
+from oracle.literals import Literal, literal
+from oracle.ops import OPS
+
+F = TypeVar("F", bound=str)
+
+
+def write_body(
+    w: Writer, body: Body, read: Callable[[Step, list[Value]], Value], live: Value | None = None
+) -> list[Value]:
+    """Each step's value. Evaluation is strict, so where `live` is false nothing is left able to fault."""
+    values: list[Value] = []
+    for step in body.steps:
+        operands = [values[at] for at in step.args]
+        if isinstance(step.leaf, Literal):
+            values.append(value_of(step.leaf))
+        elif step.leaf is not None:
+            values.append(read(step, operands))
+        else:
+            primitive_of(w.target.dialect, body.signature(step))
+            last = operands[-1]
+            if live is not None and w.target.can_fault(body.signature(step)) and not _is_harmless(step, last):
+                operands[-1] = w.op("where", live, last, value_of(literal(last.dtype, 1)))
+            values.append(w.op(step.op, *operands, dtype=step.dtype if OPS[step.op].required else None))
+    return values
+
+
+def _is_harmless(step: Step, operand: Value) -> bool:
+    known = operand.operand
+    if not isinstance(known, Literal) or known.dtype != "i32":
+        return False
+    return 0 <= known.bits < 32 if step.op == "shl" else known.bits != 0
+
+
+def chosen_form(form: F | None, known: Sequence[F], default: F) -> F:
+    if form is not None and form not in known:
+        raise Refusal("form", f"there is no form {form!r}; choose from {', '.join(known)}")
+    return form or default
