@@ -52,3 +52,9 @@ def reducers(session: nox.Session) -> None:
 def reports(session: nox.Session) -> None:
     """Reports for each bug."""
     _benchmark(session, "reports")
+
+
+@nox.session
+def classroom(session: nox.Session) -> None:
+    """A class of 30 on 200 programs each, graded twice."""
+    _benchmark(session, "classroom")

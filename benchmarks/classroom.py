@@ -1,0 +1,99 @@
+"""A class of mutants, correct compilers, one that does not build and one that hangs, graded twice."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks.measure import FUZZ, at_most, measured
+from fuzz.grading.results import RESULTS_FILE, Results, load_results
+from fuzz.mutants.score import choose
+from oracle.dialects import DIALECT_NAMES
+from oracle.ops import LAST_WEEK
+
+_BUILD = "install -m 755 mlc.sh mlc"
+_CORRECT_SHARE = 5  # One in so many.
+_CONTROL = Path(__file__).parents[1] / "tests" / "control" / "mlc.py"
+
+
+def _commands(students: int, dialect: str, week: int) -> dict[str, str | None]:
+    """What each student's script runs. None has no script, and so does not build."""
+    language = (f"--dialect={dialect}", f"--week={week}")
+    styles = [(*FUZZ, "oracle", *language), (*FUZZ, "oracle", "--lean", *language)]
+    if dialect == "classic" and week <= 2:
+        styles.append((sys.executable, str(_CONTROL)))
+    correct = max(1, students // _CORRECT_SHARE)
+    words = {f"correct-{at}": styles[at % len(styles)] for at in range(correct)}
+    mutants, wanted = choose([], dialect, week), students - correct - 2
+    for at in range(wanted):
+        name = mutants[at * len(mutants) // wanted].name
+        words[f"mutant-{at:02}-{name}"] = (*FUZZ, "mutants", "run", name, *language)
+    commands = {name: f'{shlex.join(command)} "$@"' for name, command in words.items()}
+    return {**commands, "hangs": "sleep 60", "does-not-build": None}
+
+
+def _hand_in(folder: Path, commands: dict[str, str | None]) -> list[str]:
+    for name, command in commands.items():
+        (folder / name).mkdir(parents=True)
+        if command is not None:
+            (folder / name / "mlc.sh").write_text(f"#!/bin/sh\nexec {command}\n")
+    return [str(folder / name) for name in commands]
+
+
+def _grade(title: str, out: Path, arguments: list[str]) -> tuple[Results, float]:
+    command = [*FUZZ, "grade", "--build", _BUILD, "--compiler", "./mlc", "--out", str(out), *arguments]
+    with measured() as cost:
+        finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if finished.returncode != 1:
+        sys.exit(f"grading exited with {finished.returncode}:\n{finished.stdout}{finished.stderr}")
+    print(f"{title}: {cost.wall:.0f} s, {cost.cpu:.0f} s of CPU", flush=True)
+    return load_results(out), cost.wall
+
+
+def _describe(results: Results) -> None:
+    for student in results.students:
+        total = student.total
+        counts = f"{total.passed:4} passed{total.failed:4} failed{total.not_run:4} not run"
+        print(f"{student.name:44}{counts}{len(student.bugs):3} bugs  {student.status}")
+    mutants = [student for student in results.students if student.name.startswith("mutant")]
+    print(f"mutants that fail a test: {sum(bool(each.total.failed) for each in mutants)} of {len(mutants)}")
+
+
+@click.command()
+@click.option("--students", type=click.IntRange(min=4), default=30, show_default=True)
+@click.option("--programs", type=click.IntRange(min=3), default=200, show_default=True)
+@click.option("--dialect", type=click.Choice(DIALECT_NAMES), default="classic", show_default=True)
+@click.option("--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, show_default=True)
+@click.option("--seed", default=1, show_default=True)
+@click.option("--jobs", default=2, show_default=True)
+@click.option("--no-hang", is_flag=True, help="Leave out the compiler that hangs, and its two minutes.")
+@click.option("--shrink", is_flag=True, help="Time the shrinking phase too, after both runs.")
+def main(
+    students: int, programs: int, dialect: str, week: int, seed: int, jobs: int, no_hang: bool, shrink: bool
+) -> None:
+    """Each run freezes its own suite from the seed, in a folder of its own."""
+    commands = _commands(students, dialect, week)
+    if no_hang:
+        del commands["hangs"]
+    flags = {"dialect": dialect, "week": week, "programs": programs, "seed": seed, "jobs": jobs}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        arguments = [*_hand_in(folder / "class", commands), *(f"--{flag}={to}" for flag, to in flags.items())]
+        results, first = _grade("first run", folder / "first", [*arguments, "--no-shrink"])
+        _, second = _grade("second run", folder / "second", [*arguments, "--no-shrink"])
+        files = {(folder / run / RESULTS_FILE).read_bytes() for run in ("first", "second")}
+        if shrink:
+            results, _ = _grade("shrinking", folder / "first", arguments)
+    _describe(results)
+    correct = [student for student in results.students if student.name.startswith("correct")]
+    at_most("minutes for the slower run", max(first, second) / 60, 15)
+    at_most("findings against correct compilers", sum(len(student.bugs) for student in correct), 0)
+    at_most("tests that correct compilers did not face", sum(each.total.not_run for each in correct), 0)
+    print(f"the same results on the second run: {'yes' if len(files) == 1 else 'NO'}")
+
+
+if __name__ == "__main__":
+    main()
