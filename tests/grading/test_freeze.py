@@ -1,0 +1,40 @@
+from contextlib import closing
+
+from fuzz.campaign.pool import LocalPool
+from fuzz.campaign.settings import Settings
+from fuzz.checks.bench import Bench, Target
+from fuzz.generate.samples import Recipe
+from fuzz.grading.freeze import freeze
+from fuzz.grading.suite import Plan, load_suite, save_suite
+
+
+def frozen(plan):
+    settings = Settings(
+        Target(plan.dialect, plan.week), Recipe(plan.dialect, plan.week), plan.seed, plan.only
+    )
+    with closing(LocalPool(settings, 1)) as pool:
+        return freeze(plan, settings, pool)
+
+
+def test_a_later_week_demands_no_budget_or_ban_of_week_1(tmp_path):
+    suite = frozen(Plan("bracket", 2, seed=1, programs=30))
+    assert [question.week for question in suite.questions].count(1) == 15
+    assert {question.command for question in suite.questions} == {"run", "render", "simplify"}
+    bench = Bench(Target("bracket", 2))
+    with bench.working(), bench.prover:
+        for question in suite.questions:
+            case = bench.case(question.source)
+            assert case.judgement.verdict == question.answer.verdict != "overbudget"
+            assert not bench.disputed(case, question.command)
+            assert question.render_refuses <= (not case.judgement.well_formed)
+    assert any(question.render_refuses for question in suite.questions)
+    save_suite(tmp_path, suite)
+    assert load_suite(tmp_path) == suite
+
+
+def test_disputed_and_stress_tests_come_last_and_leave_the_firm_ones_alone():
+    plain = frozen(Plan("classic", 1, seed=1, programs=3, only=("run",)))
+    more = frozen(Plan("classic", 1, seed=1, programs=3, only=("run",), disputed=True, stress=True))
+    assert more.questions[:3] == plain.questions
+    assert {question.standing for question in more.questions[3:]} <= {"disputed", "stress"}
+    assert more.questions[-1].standing == "stress"
