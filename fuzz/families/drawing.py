@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzz.families.arrays import Array
 from fuzz.families.asserting import assert_outputs
-from fuzz.families.ingredients import Data, Plan, Row
+from fuzz.families.ingredients import ROWS, Data, Plan, Row
 from fuzz.families.lanes.drawing import draw_lanes
 from fuzz.families.refusal import Refusal
 from fuzz.families.streams.drawing import draw_streams
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from fuzz.generate.choices import Choices
 
 FAMILIES = ("lanes", "streams")
-ROWS = 16
 # Beyond a little more than this, a campaign runs a kernel on its own data only.
 MOST_STEPS = 1200
 _MOST_STATEMENTS = 190

@@ -19,6 +19,9 @@ from oracle.program import Shape
 if TYPE_CHECKING:
     from fuzz.generate.choices import Choices
 
+# The inputs of one drawn kernel. No run-time axis has more extents than this.
+ROWS = 16
+
 _BINARY: dict[DType, dict[str, int]] = {
     "f32": {"mul": 6, "add": 5, "sub": 2, "max": 3, "fdiv": 1, "where": 3},
     "i32": {"add": 5, "mul": 4, "sub": 2, "xor": 3, "max": 2, "where": 2, "div": 1, "mod": 1, "shl": 1},

@@ -15,6 +15,7 @@ from fuzz.families.refusal import Refusal
 from fuzz.families.streams import ports, sparse
 from fuzz.families.target import target_for
 from fuzz.generate.choices import seeded
+from fuzz.mutants.planting import applied
 from fuzz.native import find_toolchain
 from fuzz.source import Source
 from oracle.check import check
@@ -161,3 +162,26 @@ def test_a_fault_planted_in_a_lowering_gives_other_values_than_the_model(monkeyp
     witness = next(filter(is_caught, range(100)))
     monkeypatch.undo()
     assert is_modelled_rightly(draw_kernel(seeded(witness), family, *target), target.dialect)
+
+
+@pytest.mark.parametrize(
+    ("family", "week", "mutant"),
+    [
+        ("lanes", 3, "load-never-sinks"),
+        ("lanes", 5, "square-permute-skipped"),
+        ("streams", 3, "load-never-sinks"),
+        ("streams", 5, "same-rank-reshape-skipped"),
+    ],
+)
+def test_each_family_catches_compiler_mutants_in_loops_and_movement(family, week, mutant):
+    bench = Bench(Target("classic", week, toolchain=find_toolchain()))
+
+    def is_caught(seed):
+        kernel = drawn(family, "classic", week, seed)
+        graph = check(kernel.program, bench.dialect)
+        with applied(mutant, bench.dialect, "render") as mutated:
+            code = render(check(kernel.program, mutated))
+        trial = Trial(code, graph.buffers, Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0])))
+        return code != render(graph) and run_trials(bench, [trial]) != [None]
+
+    assert any(map(is_caught, range(200)))

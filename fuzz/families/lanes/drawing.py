@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.families.arrays import Array
 from fuzz.families.body import Expr
-from fuzz.families.ingredients import Bodies, Data, Row
+from fuzz.families.ingredients import ROWS, Bodies, Data, Row
 from fuzz.families.lanes.binding import Binding, bind
 from fuzz.families.lanes.description import (
     COUNT,
@@ -48,6 +48,9 @@ _STYLES: dict[Form, _Style] = {
     "gradient": _Style((*VECTOR_FEATURES, "gradient", "f32"), 10, 12),
     "unrolled": _Style((), 1, 1),
 }
+
+# Where unrolling stops and vector widths end.
+_LONG_AXES = (8, 16, 17, 32, 33, 48)
 
 # For each of a plane's own axes, which are the grid's last ones, whether it varies.
 Pattern = tuple[bool, ...]
@@ -121,7 +124,9 @@ def _grid(choices: "Choices", lanes: int, most_rank: int) -> Grid:
         # A square grid is where an axis can be taken for another unnoticed.
         size = sizes[-1] if sizes and choices.chance(0.3) else choices.pick((2, 3, 4, 2, 3, 1, 5, 8))
         sizes.append(min(size, lanes // prod(sizes)))
-    is_dynamic = choices.chance(0.5)
+    if len(sizes) == 1 and choices.chance(0.4):
+        sizes = [min(lanes, choices.pick(_LONG_AXES))]
+    is_dynamic = max(sizes) <= ROWS and choices.chance(0.5)
     labelled = enumerate(zip("rckl", choices.shuffled(sizes), strict=False))
     return Grid(*(Axis(label, size, is_dynamic and not at) for at, (label, size) in labelled))
 

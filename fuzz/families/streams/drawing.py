@@ -34,8 +34,9 @@ _STYLES: dict[Form, _Style] = {
     "counter": _Style(("range", "end"), 4, 6),
     "cursor": _Style(("range", "end"), 5, 6),
     "tensor": _Style((*TENSOR_FEATURES, "value-shrink", "pad", "stage"), 16, 24),
-    "unrolled": _Style((), 1, 1),
+    "unrolled": _Style((), 1, 2),
 }
+_STEP_WEIGHTS = {4: 8, 6: 10, 2: 4, 3: 5, 8: 6, 12: 6, 5: 2, 1: 1}
 _SPARSE_SHARE = 0.3
 _MOST_SPARSE_CHUNKS = 2
 
@@ -105,7 +106,7 @@ def draw_streams(choices: "Choices", target: Target, room: int) -> StreamPlan:
     vector = unit * choices.between(1, max(1, min(4, elements // (3 * unit))))
     vectors = max(1, elements // vector)
     turns = 2 if vectors > 3 and choices.chance(0.25) else 1
-    steps = choices.pick([count for count in (4, 6, 2, 3, 8, 12, 1, 5) if count * turns <= vectors][:5])
+    steps = choices.weighted({count: n for count, n in _STEP_WEIGHTS.items() if count * turns <= vectors})
     pops = []
     for name, element in zip("ab", sources, strict=False):
         if is_sparse and name == "a":
@@ -130,8 +131,8 @@ def _element_types(
         return [choices.pick(words)], [choices.pick(words)]
     narrow = ["int16", "int8", "uint8", "uint16"] + ["bfloat16"] * 2 * target.has("f32", "bitcast")
     if form == "unrolled":
-        # Each element costs statements of its own, so only one side is packed.
-        pair = [choices.pick(narrow), choices.pick(words)]
+        # Each element costs statements of its own, so at most one side is packed.
+        pair = [choices.pick(narrow if is_sparse or choices.chance(0.6) else words), choices.pick(words)]
         source, sink = pair if is_sparse else choices.shuffled(pair)
         return [source], [sink]
     has_blocks = target.has("f32") and (target.has("bitcast") or target.has("index"))
