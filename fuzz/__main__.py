@@ -1,25 +1,35 @@
 """The `fuzz` command."""
 
+import gc
 import os
 import sys
+from typing import NoReturn
 
 
 def main() -> None:
     # One pool of threads for each of many short processes costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and graphs make many objects and little cyclic garbage.
+    gc.set_threshold(100_000, 5, 5)
     arguments = sys.argv[1:]
     # These two act as compilers and are started thousands of times, so they go without click.
     if arguments[:1] == ["oracle"]:
         from fuzz.compilers.builtin import main as act_as_oracle
 
-        sys.exit(act_as_oracle(arguments[1:]))
+        _leave_at_once(act_as_oracle(arguments[1:]))
     if arguments[:2] == ["mutants", "run"] and arguments[2:3] not in ([], ["--help"], ["-h"]):
         from fuzz.mutants.run import main as act_as_mutant
 
-        sys.exit(act_as_mutant(arguments[2:]))
+        _leave_at_once(act_as_mutant(arguments[2:]))
     from fuzz.cli import main as run_command
 
     sys.exit(run_command(arguments))
+
+
+def _leave_at_once(code: int) -> NoReturn:
+    # The last search for garbage, through every module, costs as much as a small program does.
+    gc.freeze()
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -72,10 +72,12 @@ def shrink(
     should_stop: Callable[[], bool] | None = None,
     on_progress: Callable[[bytes], object] | None = None,
     batch_size: int = 8,
+    least_batch: int = 1,
 ) -> Shrunk:
     """The smallest program found that still fails, given a `source` that does.
 
     `test` says which of up to `batch_size` candidates fail; if it is lazy, it is read only up to the first.
+    Batches start at `least_batch`, which is as many as it can test for the price of one.
     It sees only candidates that `allowed` passes and that the oracle judges, for `command`, as it judges the
     source. With no command, any text goes. `folder` holds the source's data files.
     """
@@ -84,7 +86,7 @@ def shrink(
     def admits(candidate: bytes) -> bool:
         return standing.is_shared_by(candidate) and (allowed is None or allowed(candidate))
 
-    problem = Problem(source, dialect, test, admits, should_stop, on_progress, batch_size)
+    problem = Problem(source, dialect, test, admits, should_stop, on_progress, batch_size, least_batch)
     finished = True
     try:
         _shrink(problem, standing)

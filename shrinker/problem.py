@@ -26,11 +26,13 @@ class Problem:
         should_stop: Callable[[], bool] | None = None,
         on_progress: Callable[[bytes], object] | None = None,
         batch_size: int = 1,
+        least_batch: int = 1,
     ) -> None:
         self.best = source
         self.dialect = dialect
         self.calls = 0
         self.batch_size = max(1, batch_size)
+        self.least_batch = min(max(1, least_batch), self.batch_size)
         self._test = test
         self._admits = admits
         self._should_stop = should_stop

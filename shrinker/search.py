@@ -121,7 +121,7 @@ class Search:
 
     def _attempt(self, candidates: Iterator[_Candidate]) -> bool:
         # Batches grow as misses mount: what follows a success in its batch is wasted.
-        length = 1
+        length = self.problem.least_batch
         while batch := list(itertools.islice(candidates, length)):
             found = self.problem.first_failing([candidate.text for candidate in batch])
             for candidate in batch[:found]:

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable
 
-from fuzz.campaign.mix import intents_of
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
 from fuzz.campaign.suspects import Steering, Suspect
@@ -61,7 +60,7 @@ class Dealer:
         self._taken_back.append(unit)
 
     def programs_in(self, unit: Unit) -> int:
-        return len(intents_of(unit.index, self._settings)[: unit.most_programs])
+        return len(unit.intents(self._settings))
 
     def hold(self, index: int, suspect: Suspect) -> None:
         self._held.setdefault(index, deque()).append(suspect)

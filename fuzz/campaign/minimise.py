@@ -1,8 +1,10 @@
 """Shrinks a finding against the compiler, holding its signature fixed."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from fuzz.campaign.confirm import is_fair
 from fuzz.campaign.findings import Finding, describe, with_header
@@ -23,6 +25,8 @@ _MOST_CALLS = 500
 # Every candidate that still fails costs a whole time limit.
 _SLOW_KINDS = ("timeout", "kernel-timeout", "out-of-memory")
 _MOST_SLOW_SUCCESSES = 12
+_KINDS_OF_A_RUN = ("wrong-output", "undefined-behaviour")
+_RECENT_CASES = 16
 _REPEATS = 2
 _REPEATS_IF_FLAKY = 10
 
@@ -68,6 +72,8 @@ class _Search:
         own = features_in(start.source.data, bench.dialect)
         self._barred = settings.barred_from(COMMAND_OF[start.failure.check]) - own
         self._calls = 0
+        # The filter, the test and the report of one candidate share the oracle's work.
+        self._case = lru_cache(_RECENT_CASES)(self._new_case)
         self._failed: dict[bytes, Failure] = {}
         self._other_signatures: set[str] = set()
 
@@ -83,7 +89,7 @@ class _Search:
             "crash",
             "timeout",
         )
-        with bench.allowing(limit / 2 if model.kind == "timeout" else limit):
+        with bench.allowing(limit / 2 if model.kind == "timeout" else limit), self._quickly_if_it_shows():
             result = shrink(
                 without_header(self.start.source.data),
                 bench.dialect,
@@ -94,11 +100,25 @@ class _Search:
                 should_stop=self._is_spent,
                 on_progress=self._improved,
                 batch_size=max(4, bench.threads),
+                # A build costs the same for two small kernels as for one.
+                least_batch=max(bench.threads, 2 if builds_c else 1),
             )
         bench.counts["shrink_calls"] += result.calls
         return result.finished
 
-    def _case(self, data: bytes) -> Case:
+    @contextmanager
+    def _quickly_if_it_shows(self) -> Iterator[None]:
+        bench, model = self.bench, self.start.failure
+        try:
+            if model.check == "render" and model.kind in _KINDS_OF_A_RUN:
+                bench.screens_quickly = True
+                (failures,) = screen(bench, model.check, [bench.case(self.start.source)])
+                bench.screens_quickly = _same(model, failures) is not None
+            yield
+        finally:
+            bench.screens_quickly = False
+
+    def _new_case(self, data: bytes) -> Case:
         return self.bench.case(Source(data, self.start.source.files).without_unnamed_files())
 
     def _is_allowed(self, data: bytes) -> bool:

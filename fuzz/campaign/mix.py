@@ -3,39 +3,92 @@
 from fuzz.campaign.settings import Settings
 from fuzz.generate.samples import Intent
 
-# Small units give a first finding sooner. Larger ones share each start of a compiler better, and by then
-# most faults have had their turn.
-_UNITS_PER_GROWTH = 8
+# Against an outside compiler a campaign opens with small units and quick builds, for early findings. Later
+# units are larger, and so share each start of a compiler or of clang better.
+OPENING_UNITS = 32
 _LARGEST_SCALE = 4
+_FAMILY_UNIT = 12
+# The first unit of each of two workers leaves out most of what costs a compiler call for one program.
+_FIRST_UNITS = 2
+# Some bugs show only when the C is optimised, so the opening has a few of the grader's builds too.
+_OPTIMISED_SAMPLE = 8
 
 
-def _counts(index: int, settings: Settings) -> dict[Intent, int]:
-    recipe, target = settings.recipe, settings.target
-    renders, judges, simplifies = (name in settings.commands for name in ("render", "run", "simplify"))
-    scale = min(_LARGEST_SCALE, 1 + index // (_UNITS_PER_GROWTH if settings.is_outside else 2))
-    valid = 16 * scale * (renders or judges)
+def is_opening(index: int, settings: Settings) -> bool:
+    return settings.is_outside and index < OPENING_UNITS
+
+
+def builds_quickly(index: int, settings: Settings) -> bool:
+    return is_opening(index, settings) and index % _OPTIMISED_SAMPLE != _OPTIMISED_SAMPLE - 1
+
+
+def _scale(index: int, settings: Settings) -> int:
+    growth = index // 2 if not settings.is_outside else 0 if is_opening(index, settings) else index // 12
+    return min(_LARGEST_SCALE, 1 + growth)
+
+
+def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
+    recipe = settings.recipe
+    renders, judges = (name in settings.commands for name in ("render", "run"))
+    if not renders and not judges:
+        return {}
+    is_first = settings.is_outside and index < _FIRST_UNITS
+    valid = (12 if is_opening(index, settings) else 24) * _scale(index, settings)
     kernels = valid // 5 * (renders and recipe.dialect.has_test_files)
-    # Under a budget of nodes a sweep holds only a dozen chains. With no C to build, there is time for more.
-    sweeps = 2 * valid if recipe.has_budgets else valid // 2 if renders else valid * 3 // 4
-    # Where one call answers for many files, a broken program costs next to nothing.
-    is_cheap = target.takes_many_files
+    if recipe.has_budgets:
+        # A sweep then holds only a dozen chains.
+        sweeps = 3 * valid
+    elif not settings.is_outside:
+        sweeps = valid // 12
+    else:
+        # Optimising their C takes several times as long as an ordinary program's.
+        sweeps = valid if builds_quickly(index, settings) or not renders else valid // 4
+    if recipe.family is not None:
+        return dict.fromkeys(recipe.families, _FAMILY_UNIT)
     return {
+        # Each costs as much as five other programs.
+        **{name: int((index + at) % 2 == 0 and not is_first) for at, name in enumerate(recipe.families)},
         "valid": valid - kernels,
         "kernel": kernels,
-        "sweep": sweeps if settings.is_outside else sweeps // 3,
-        "near-miss": (6 if is_cheap else 2) * judges,
-        "broken": (24 * (2 + scale) if is_cheap else 24 if settings.is_outside else 32) if judges else 2,
-        "budget": 8 * (judges and recipe.has_budgets and not target.has_moved_on),
-        "simplify": (2 if renders else 3) * simplifies,
-        # Each is a hundred questions for Z3, which the built-in simplifier has answered many times over.
-        "simplify-sweep": simplifies
-        * ((1 if renders else 3) * scale if settings.is_outside else index % 8 == 0),
-        "stress": int(settings.stress and (renders or judges)),
+        "sweep": sweeps,
+        "near-miss": (6 if settings.target.takes_many_files else 2) * judges,
+        "deep": int(index % 4 == 2),
+        "long": int("vector-arithmetic" in recipe.features and not is_first),
+        "stress": int(settings.stress),
     }
+
+
+def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
+    recipe, target = settings.recipe, settings.target
+    if "run" not in settings.commands:
+        return {"broken": 4}
+    if not settings.is_outside:
+        broken, off_by_one = 12, 4
+    elif target.takes_many_files:
+        # Where one call answers for many files, a broken program costs next to nothing.
+        broken, off_by_one = 72, 0 if index < _FIRST_UNITS else 40
+    else:
+        broken, off_by_one = (6, 2) if index < _FIRST_UNITS else (22, 4)
+    return {
+        "broken": broken,
+        "off-by-one": off_by_one,
+        "budget": 12 * (recipe.has_budgets and not target.has_moved_on),
+    }
+
+
+def _functions(index: int, settings: Settings) -> dict[Intent, int]:
+    if "simplify" not in settings.commands:
+        return {}
+    if not settings.is_outside:
+        # A sweep is a hundred questions for Z3, which the built-in simplifier has answered many times over.
+        return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
+    share = 1 if "render" in settings.commands else 2
+    return {"simplify": share, "simplify-sweep": share * (1 if index < _FIRST_UNITS else 2)}
 
 
 def intents_of(index: int, settings: Settings) -> list[Intent]:
     """Interleaved, so that the last unit of a budget of programs has its share of each kind."""
-    counts = _counts(index, settings).items()
+    parts = [_whole_programs] if settings.recipe.family else [_whole_programs, _broken_programs, _functions]
+    counts = [pair for part in parts for pair in part(index, settings).items()]
     spread = [((at + 0.5) / count, intent) for intent, count in counts for at in range(count)]
     return [intent for _, intent in sorted(spread)]

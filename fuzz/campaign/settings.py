@@ -29,6 +29,7 @@ class Options:
     cc: str | None = None
     wrap: str | None = None
     reference: str | None = None
+    family: str | None = None
 
 
 class Budget(NamedTuple):
@@ -87,11 +88,12 @@ def prepare(options: Options) -> tuple[Settings, Profile]:
         raise SetupError(f"--only {','.join(options.only)} leaves nothing to test: {reasons}")
     skipped = frozenset({*profile.refused, *options.skip_ops})
     try:
-        recipe = Recipe(
-            target.dialect_name, target.week, skipped, options.disputed or options.compiler is None
-        )
+        disputed = options.disputed or options.compiler is None
+        recipe = Recipe(target.dialect_name, target.week, skipped, disputed, options.family)
     except ValueError as error:
         raise SetupError(str(error)) from None
+    if options.family and profile.commands == ["simplify"]:
+        raise SetupError(f"--family {options.family} tests run and render, and here there is only simplify")
     reference = Compiler.named(options.reference, wrap) if options.reference else None
     if reference is not None:
         # Fails now if it cannot start, and not at the first finding.

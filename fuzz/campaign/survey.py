@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.coverage import EdgeWatcher, reached
 from fuzz.checks.failure import Failure
 from fuzz.checks.kernels import Expected, expect
-from fuzz.checks.oracles import cross_validate, disagreement, same_outputs
+from fuzz.checks.oracles import against_model, against_z3, disagreement, same_outputs, watched_run
 from fuzz.generate.choices import seeded
 from fuzz.generate.samples import Sample
 from fuzz.source import Source
@@ -23,8 +23,8 @@ from oracle.staging import stage_uses, staged
 from shrinker import triggers
 
 # One program in so many is also run with its shared values staged, and watched for edge cases.
-STAGED_SAMPLE = 11
-_WATCHED_SAMPLE = 7
+STAGED_SAMPLE = 29
+_WATCHED_SAMPLE = 9
 
 
 @dataclass
@@ -52,6 +52,7 @@ class Work:
     index: int
     report: Callable[[Suspect], None]
     coverage: Counter[str] = field(default_factory=Counter)
+    deferred: list[Callable[[], object]] = field(default_factory=list)  # Until the audit.
 
     def count(self, name: str, amount: int = 1) -> None:
         self.bench.counts[name] += amount
@@ -68,9 +69,10 @@ class Work:
             self.count(f"microseconds_{stage}", round((time.monotonic() - started) * 1e6))
 
 
-def survey(work: Work, samples: list[Sample]) -> list[Subject]:
+def survey(work: Work, samples: list[Sample], first: int = 0) -> list[Subject]:
+    """The oracle's answers. `first` is the position of the first sample in its unit."""
     subjects = []
-    for at, sample in enumerate(samples):
+    for at, sample in enumerate(samples, first):
         work.count("programs")
         try:
             subjects += _survey_one(
@@ -81,14 +83,32 @@ def survey(work: Work, samples: list[Sample]) -> list[Subject]:
     return subjects
 
 
+def audit(work: Work, subjects: list[Subject]) -> None:
+    """Z3's opinion and the coverage, which no compiler has to wait for."""
+    with work.timing("simplify"):
+        for check in work.deferred:
+            check()
+    for at, subject in enumerate(subject for subject in subjects if not subject.is_variant):
+        with work.timing("cross-checking"):
+            for failure in against_z3(work.bench, subject.case, subject.expected):
+                work.suspect(failure, subject)
+        with work.timing("coverage and variants"), suppress(Refused):
+            work.coverage.update(reached(subject.case))
+            if (at + work.index) % _WATCHED_SAMPLE == 0 and subject.case.graph is not None:
+                work.coverage.update(_edges_met(subject))
+
+
 def _survey_one(work: Work, sample: Sample, seed: int) -> list[Subject]:
-    case = work.bench.case(sample.source)
-    is_unusual = bool(sample.source.files) or sample.intent == "stress"
+    case, modelled = work.bench.case(sample.source), sample.modelled
+    is_unusual = bool(sample.source.files) or sample.intent in ("stress", "deep")
     subject = Subject(case, sample.intent, must_go_alone=is_unusual, is_respelled=sample.is_respelled)
     with work.timing("judging"):
         judgement = case.judgement
     with work.timing("cross-checking"):
-        subject.expected, failures = cross_validate(work.bench, case, seed)
+        subject.expected, failures = watched_run(case, seed, modelled.inputs if modelled else None)
+    if modelled is not None:
+        work.count("modelled")
+        failures += against_model(case, subject.expected, modelled)
     if sample.intent in ("broken", "budget") and sample.rule != judgement.rule:
         facts = (
             f"the fault {sample.fault} predicts {sample.rule}, and the checker says {judgement.diagnostic}"
@@ -99,11 +119,8 @@ def _survey_one(work: Work, sample: Sample, seed: int) -> list[Subject]:
         is_test = sample.intent not in ("kernel", "simplify")
         work.count("discarded", case.graph is None or (is_test and judgement.diagnostic is not None))
     variants = []
-    with work.timing("coverage and variants"):
-        work.coverage.update(reached(case))
-        if seed % _WATCHED_SAMPLE == 0 and case.graph is not None:
-            work.coverage.update(_edges_met(subject))
-        if seed % STAGED_SAMPLE == 0 and "stage" in work.settings.recipe.features:
+    if seed % STAGED_SAMPLE == 0 and "stage" in work.settings.recipe.features:
+        with work.timing("coverage and variants"):
             variants = _staged_variants(work, subject, seed, failures)
     for failure in failures:
         work.suspect(failure, subject)
@@ -122,7 +139,7 @@ def _edges_met(subject: Subject) -> set[str]:
 def _staged_variants(work: Work, subject: Subject, seed: int, failures: list[Failure]) -> list[Subject]:
     """The program with some, and with all, uses of its shared values materialised. No bit may change."""
     graph, expected = subject.case.graph, subject.expected
-    if graph is None or expected is None or subject.intent == "stress":
+    if graph is None or expected is None or subject.intent in ("stress", "broken"):
         return []
     uses, choices = stage_uses(graph), seeded(seed)
     some = [use for use in uses if choices.chance(0.5)]

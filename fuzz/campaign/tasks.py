@@ -3,20 +3,22 @@
 import errno
 import shutil
 from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from fuzz.campaign import observe
 from fuzz.campaign.mix import intents_of
 from fuzz.campaign.settings import Settings
-from fuzz.campaign.survey import Work, survey
+from fuzz.campaign.steps import steps_of
+from fuzz.campaign.survey import Subject, Work, audit, survey
 from fuzz.campaign.suspects import Steering
 from fuzz.checks.bench import Bench
+from fuzz.checks.case import Case
 from fuzz.errors import SetupError
 from fuzz.generate.batches import draw_batch
-from fuzz.generate.samples import Sample
+from fuzz.generate.samples import Intent, Sample
 from fuzz.process import scratch_root
 
 # Hands something to the coordinator before the task is over.
@@ -65,7 +67,6 @@ def require_scratch_space() -> None:
         raise full_disk()
 
 
-_STAGES = {"render": observe.check_kernels, "run": observe.check_verdicts, "simplify": observe.check_simplify}
 # The others go on meeting known bugs, which counts them and shows what else the same features can trigger.
 _UNSTEERED_SAMPLE = 4
 
@@ -78,29 +79,54 @@ class Unit:
     steering: Steering
     most_programs: int | None = None
 
-    def samples(self, settings: Settings) -> list[Sample]:
-        intents = intents_of(self.index, settings)[: self.most_programs]
-        return draw_batch(str(settings.seed), settings.recipe, intents, self.index)
+    def intents(self, settings: Settings) -> list[Intent]:
+        return intents_of(self.index, settings)[: self.most_programs]
+
+    def samples(self, settings: Settings, positions: Sequence[int] | None = None) -> list[Sample]:
+        return draw_batch(str(settings.seed), settings.recipe, self.intents(settings), self.index, positions)
 
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Counter[str]:
         """Emits suspects, and gives the coverage."""
         require_scratch_space()
         work = Work(bench, settings, self.index, emit)
-        with work.timing("generating"):
-            samples = self.samples(settings)
-        subjects = survey(work, samples)
-        if self.steering.avoided and self.index % _UNSTEERED_SAMPLE:
-            kept = [s for s in subjects if not any(known <= s.triggers for known in self.steering.avoided)]
-            work.count("steered_away", len(subjects) - len(kept))
-            subjects = kept
-        # The built-in compiler's verdicts are the oracle's own.
-        commands = [
-            name for name in _STAGES if name in settings.commands and (settings.is_outside or name != "run")
-        ]
-        # Neighbouring units start at different stages, so that each kind of bug has an early chance.
-        first = self.index % min(2, len(commands)) if commands else 0
-        for command in commands[first:] + commands[:first]:
-            timing = nullcontext() if command == "render" else work.timing(command)
-            with suppress(observe.StageOver), bench.allowing(settings.target.search_seconds), timing:
-                _STAGES[command](work, subjects, self.steering.packs)
+        programs = _Programs(self, work)
+        is_over: set[str] = set()
+        for step in steps_of(self.index, settings):
+            subjects = [] if step.command in is_over else programs.unavoided(step.intents)
+            timing = nullcontext() if step.command == "render" else work.timing(step.command)
+            try:
+                with bench.allowing(settings.target.search_seconds), timing:
+                    step.check(work, list(filter(step.takes, subjects)), self.steering.packs)
+            except observe.StageOver:
+                is_over.add(step.command)
+        audit(work, programs.of(self.intents(settings)))
         return work.coverage
+
+
+class _Programs:
+    """A unit's programs, each kind drawn and judged when it is first asked for."""
+
+    def __init__(self, unit: Unit, work: Work) -> None:
+        self._unit, self._work = unit, work
+        self._intents = unit.intents(work.settings)
+        self._subjects: dict[int, list[Subject]] = {}
+        self._avoided: set[Case] = set()
+
+    def of(self, intents: Collection[Intent]) -> list[Subject]:
+        wanted = [at for at, intent in enumerate(self._intents) if intent in intents]
+        self._draw([at for at in wanted if at not in self._subjects])
+        return [subject for at in wanted for subject in self._subjects[at]]
+
+    def unavoided(self, intents: Collection[Intent]) -> list[Subject]:
+        return [subject for subject in self.of(intents) if subject.case not in self._avoided]
+
+    def _draw(self, positions: list[int]) -> None:
+        unit, work = self._unit, self._work
+        with work.timing("generating"):
+            samples = unit.samples(work.settings, positions) if positions else []
+        known = unit.steering.avoided if unit.index % _UNSTEERED_SAMPLE else ()
+        for at, sample in zip(positions, samples, strict=True):
+            self._subjects[at] = survey(work, [sample], first=at)
+            avoided = [s.case for s in self._subjects[at] if any(each <= s.triggers for each in known)]
+            work.count("steered_away", len(avoided))
+            self._avoided.update(avoided)

@@ -90,7 +90,7 @@ def _kernels(bench: Bench, cases: Sequence[Case], is_final: bool, *, strict: boo
     if is_final and not strict:
         misses = [run_trial_as_grader(bench, trial) for trial in trials.values()]
     else:
-        misses = run_trials(bench, list(trials.values()), strict=strict)
+        misses = run_trials(bench, list(trials.values()), strict=strict, quick=bench.screens_quickly)
     for (at, trial), miss in zip(trials.items(), misses, strict=True):
         # The strict build is far slower and larger than the grader's, whose limits are the ones that count.
         if miss is not None and not (

@@ -103,13 +103,16 @@ def signature_failure(trial: Trial) -> Failure | None:
     return Failure("render", "broken-contract", "signature", problem, rule=rule, cause="signature")
 
 
-def run_trials(bench: Bench, trials: Sequence[Trial], *, strict: bool = False) -> list[Miss | None]:
+def run_trials(
+    bench: Bench, trials: Sequence[Trial], *, strict: bool = False, quick: bool = False
+) -> list[Miss | None]:
     """Build the kernels together, and give the first thing that goes wrong with each."""
     toolchain = bench.target.toolchain
     assert toolchain is not None
 
     def misses(some: Sequence[Trial]) -> list[Miss | None]:
-        runs = run_batch(toolchain, [t.kernel for t in some], strict=strict, isolate_rows=bench.isolates_rows)
+        kernels = [trial.kernel for trial in some]
+        runs = run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=bench.isolates_rows)
         return [first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]
 
     found = misses(trials)

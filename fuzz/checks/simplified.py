@@ -6,7 +6,7 @@ from fuzz.checks.failure import Failure, abnormal_end
 from fuzz.checks.verdicts import acceptance_failure
 from fuzz.compilers.replies import read_exit
 from fuzz.process import Finished, printable
-from fuzz.prover import Equivalence, compare_outputs
+from fuzz.prover import Equivalence, compare_outputs, sample_outputs
 from oracle.check import read
 from oracle.diagnostics import Invalid
 from oracle.dialects import get_dialect
@@ -34,7 +34,7 @@ def _unrefused(finished: Finished) -> Failure | None:
     return Failure("simplify", "broken-contract", "no-out", summary, "exit 2", "exit 0", rule, "no-out")
 
 
-def simplify_failure(bench: Bench, case: Case, finished: Finished) -> Failure | None:
+def simplify_failure(bench: Bench, case: Case, finished: Finished, *, asks_z3: bool = True) -> Failure | None:
     if lacks_out(case):
         return _unrefused(finished)
     failure = acceptance_failure("simplify", case, finished)
@@ -58,7 +58,9 @@ def simplify_failure(bench: Bench, case: Case, finished: Finished) -> Failure | 
     wanted, out = case.graph.names["out"], output.names.get("out")
     if out is None or out.type != wanted.type or out.has_memory or out.open:
         return bad_output("type", f"%out was {wanted.type}, and is now {out.type if out else 'missing'}")
-    result = compare_outputs(case.graph, output, bench.prover)
+    result = (
+        compare_outputs(case.graph, output, bench.prover) if asks_z3 else sample_outputs(case.graph, output)
+    )
     return _wrong_value(result, shown, evidence) if result.status == "different" else None
 
 
@@ -72,7 +74,7 @@ def _wrong_value(result: Equivalence, shown: tuple[str, ...], evidence: dict[str
     )
     expected, actual = _spelled(result.expected), result.fault or _spelled(result.actual)
     summary = f"{f'with {given}: ' if given else ''}%out should be {expected}, and after simplify is {actual}"
-    notes = shown if result.seen_by_grader else ("found by Z3: the grader's samples miss this input", *shown)
+    notes = shown if result.seen_by_grader else ("the grader's samples miss this input", *shown)
     return Failure(
         "simplify",
         "wrong-simplify",

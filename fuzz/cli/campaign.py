@@ -30,7 +30,8 @@ _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
 @click.option("--stop-after", type=click.IntRange(min=1), metavar="N", help="Stop after this many findings.")
 @click.option("--resume", is_flag=True, help="Go on with the corpus's last unfinished campaign.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786.")
-@options.several(options.only, options.skip_ops, options.disputed, options.stress, options.reference)
+@options.several(options.only, options.skip_ops, options.family, options.disputed, options.stress)
+@options.reference
 @options.several(options.corpus, options.jobs, options.seed, options.cc, options.wrap, options.as_json)
 @options.junit
 def campaign(

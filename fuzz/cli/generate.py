@@ -26,7 +26,7 @@ from oracle.ops import LAST_WEEK
     "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="Where to put them."
 )
 @options.several(options.dialect, options.week, options.seed, options.only, options.skip_ops)
-@options.several(options.disputed, options.stress, options.as_json)
+@options.several(options.family, options.disputed, options.stress, options.as_json)
 def generate(
     count: int,
     best: int | None,
@@ -36,6 +36,7 @@ def generate(
     seed: int | None,
     only: tuple[str, ...],
     skip_ops: tuple[str, ...],
+    family: str | None,
     disputed: bool,
     stress: bool,
     as_json: bool,
@@ -50,7 +51,7 @@ def generate(
     chosen = None
     seed = secrets.randbelow(10**9) if seed is None else seed
     try:
-        recipe = Recipe(dialect or "classic", week or LAST_WEEK, frozenset(skip_ops), disputed)
+        recipe = Recipe(dialect or "classic", week or LAST_WEEK, frozenset(skip_ops), disputed, family)
         if best is None:
             with tempfile.TemporaryDirectory(prefix="uirfuzz-") as scratch:
                 tests = list(itertools.islice(suite(recipe, seed, only, Path(scratch), stress=stress), count))
@@ -92,6 +93,6 @@ def generate(
 
 
 def _refuse_beside_best() -> None:
-    for name in ("count", "disputed", "stress"):
+    for name in ("count", "family", "disputed", "stress"):
         if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
             raise SetupError(f"--best N writes N small, firm tests: leave out --{name}")

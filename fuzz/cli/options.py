@@ -60,6 +60,9 @@ disputed = click.option(
     "--disputed", is_flag=True, help="Also try programs on which the course's text and its reference differ."
 )
 stress = click.option("--stress", is_flag=True, help="Add programs far larger and deeper than the course's.")
+family = click.option(
+    "--family", type=click.Choice(["lanes", "streams"]), help="Only kernels of this family, and nothing else."
+)
 wrap = click.option("--wrap", metavar="CMD", help="Run compilers and kernels inside this, such as a sandbox.")
 reference = click.option(
     "--reference", metavar="CMD", help="A second compiler to confirm each finding against."

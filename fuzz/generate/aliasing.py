@@ -6,6 +6,7 @@ from fuzz.generate import memory, numbers
 from fuzz.generate.chain import Chain
 from fuzz.generate.draft import Draft, Place
 from fuzz.generate.expressions import expression, extend
+from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS, any_shape
 from oracle.graph import Node
 
@@ -32,7 +33,7 @@ def shuffle(draft: Draft) -> None:
     choices = draft.choices
     dtype = draft.any_dtype()
     shape = (draft.length(),) if choices.chance(0.4) else ()
-    size = math.prod(shape) + choices.between(0, 2)
+    size = math.prod(shape) + memory.spare_room(choices)
     is_scratch = draft.has("alloc") and choices.chance(0.35)
     home = memory.new_alloc(draft, dtype, size) if is_scratch else memory.storage_for(draft, dtype, size)
     places = [memory.new_place(draft, home, shape)]
@@ -77,15 +78,20 @@ def update_in_place(draft: Draft) -> None:
     draft.require("vector-arithmetic")
     shape = any_shape(draft)
     size = math.prod(shape)
-    place = memory.place_for(draft, draft.any_dtype(), (size,))
+    dtype = draft.any_dtype()
+    if choices.chance(0.5):
+        # With little room to spare, any other view overlaps this one.
+        place = memory.new_place(draft, memory.new_input(draft, dtype, size + choices.below(3)), (size,))
+    else:
+        place = memory.place_for(draft, dtype, (size,))
     start = memory.reshaped(draft, memory.load(draft, place), shape)
     chain = Chain(draft, start)
-    chain.steps = SHAPE_STEPS if choices.chance(0.5) else None
+    chain.steps = choices.pick((SHAPE_STEPS, SHAPE_STEPS, SCALAR_STEPS, None))
     extend(chain, start, choices.between(1, 3))
     storage = place.storage
     fitting = [x for x in chain.members if x.dtype == start.dtype and x.shape and x.size <= storage.node.size]
     value = memory.flattened(draft, fitting[-1])
-    is_same_place = value.shape == place.shape and choices.chance(0.6)
+    is_same_place = value.shape == place.shape and choices.chance(0.5)
     memory.store(draft, place if is_same_place else memory.new_place(draft, storage, value.shape), value)
 
 
@@ -95,7 +101,7 @@ def copy(draft: Draft) -> None:
 
 def idle_storage(draft: Draft) -> None:
     """A buffer that nothing uses, or an alloc that is read before anything is stored in it."""
-    dtype, size = draft.any_dtype(), numbers.length(draft.choices, 9)
+    dtype, size = draft.any_dtype(), numbers.length(draft.choices, 9) + memory.spare_room(draft.choices)
     if draft.choices.chance(0.5):
         memory.new_input(draft, dtype, size)
     else:

@@ -6,6 +6,7 @@ So batches use a backend that draws uniformly.
 
 import random
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, NoReturn
@@ -14,8 +15,8 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
+from fuzz.generate.choices import Choices
 from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
-from fuzz.generate.strategies import choices_from
 
 _BACKEND = "uirfuzz-seeded"
 _source: ContextVar[random.Random] = ContextVar("source")
@@ -35,25 +36,36 @@ class SeededProvider(PrimitiveProvider):
 AVAILABLE_PROVIDERS[_BACKEND] = f"{__name__}.{SeededProvider.__name__}"
 
 
-def draw_batch(seed: str, recipe: Recipe, intents: Sequence[Intent], number: int = 0) -> list[Sample]:
-    """One sample for each intent. Each depends on the seed, the batch's number and its own position only."""
+def draw_batch(
+    seed: str,
+    recipe: Recipe,
+    intents: Sequence[Intent],
+    number: int = 0,
+    positions: Sequence[int] | None = None,
+) -> list[Sample]:
+    """One sample for each intent, or for those at `positions`.
+
+    Each depends on the seed, the batch's number and its own position only.
+    """
     drawn: list[Sample] = []
-    # Broken programs take the faults in turn, so that none has to wait for luck.
-    broken = [at for at, intent in enumerate(intents) if intent == "broken"]
-    first_turn = zlib.crc32(seed.encode()) % 2**20 + number * len(broken)
-    turns = {at: first_turn + count for count, at in enumerate(broken)}
+    wanted = range(len(intents)) if positions is None else positions
+    turns = _turns(seed, intents, number)
 
     @st.composite
     def next_sample(draw: st.DrawFn) -> None:
-        choices = choices_from(draw)
-        _source.set(random.Random(f"{seed}/{number}/{len(drawn)}"))
-        # Hypothesis starts with the example whose draws are all 0, whatever the backend.
-        if len(drawn) < len(intents) and choices.below(2**64):
-            drawn.append(draw_sample(choices, recipe, intents[len(drawn)], turn=turns.get(len(drawn))))
+        # Straight from the test case: a strategy for each draw would cost a third of the generator's time.
+        case = draw(st.data()).conjecture_data
+        choices = Choices(lambda count: case.draw_integer(0, count - 1))
+        if len(drawn) < len(wanted):
+            at = wanted[len(drawn)]
+            _source.set(random.Random(f"{seed}/{number}/{at}"))
+            # Hypothesis starts with the example whose draws are all 0, whatever the backend.
+            if choices.below(2**64):
+                drawn.append(draw_sample(choices, recipe, intents[at], turn=turns[at]))
 
     @settings(
         backend=_BACKEND,
-        max_examples=len(intents) + 1,
+        max_examples=len(wanted) + 1,
         phases=[Phase.generate],
         database=None,
         deadline=None,
@@ -66,3 +78,14 @@ def draw_batch(seed: str, recipe: Recipe, intents: Sequence[Intent], number: int
 
     collect()
     return drawn
+
+
+def _turns(seed: str, intents: Sequence[Intent], number: int) -> list[int]:
+    """Samples of one intent take the faults, or the kinds of sweep, in turn: none waits for luck."""
+    totals, start = Counter(intents), zlib.crc32(seed.encode()) % 2**20
+    taken: Counter[Intent] = Counter()
+    turns = []
+    for intent in intents:
+        turns.append(start + number * totals[intent] + taken[intent])
+        taken[intent] += 1
+    return turns

@@ -7,6 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _CHANCE_STEPS = 100
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Choices:
@@ -47,3 +48,8 @@ class Choices:
 
 def seeded(seed: int | str) -> Choices:
     return Choices(random.Random(seed).randrange)
+
+
+def in_turn(turn: int) -> Choices:
+    """For one choice, which successive turns spread far more evenly than chance would."""
+    return Choices(lambda count: int(turn * _GOLDEN_RATIO % 1 * count))

@@ -65,6 +65,7 @@ class Draft:
         self.written: list[dict[Storage, tuple[Node, list[Node]]]] = []  # By loop: first version, effects.
         self.params: list[Node] = []  # Of the body being built.
         self.has_inputs = True  # Whether values may come from buffers.
+        self.needs_outputs = True  # Whether results are stored even if nothing else touches memory.
         self.is_total = False  # Whether steps must not fault on any input, and not just on this one.
         self.usual_length: int | None = None  # What most vectors of this program have.
         self.machine = Machine()

@@ -21,6 +21,7 @@ _KIN = (
     {"cmplt", "where", "max", "xor", "relu"},
     {"cast", "bitcast", "cmplt", "floor"},
     {"exp2", "log2", "exp", "log", "sqrt"},
+    {"exp2", "log2"},
     {"stack", "index"},
     {"expand", "reduce"},
     {"pad", "shrink", "reduce"},

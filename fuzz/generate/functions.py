@@ -45,7 +45,7 @@ def _bodies(draft: Draft) -> list[Node]:
     choices = draft.choices
     params = [_free_param(draft, slot) for slot in range(choices.weighted({1: 3, 2: 6, 3: 1}))]
     parts = []
-    for _ in range(choices.weighted({1: 1, 4: 2, 10: 3})):
+    for _ in range(choices.weighted({1: 1, 6: 2, 20: 5})):
         with suppress(Unavailable):
             draft.pool = draft.pool[-4:]
             parts.append((function(draft) if choices.chance(0.4) else None) or body_over(draft, params, 1))

@@ -46,6 +46,9 @@ def input_rows(graph: Graph, seed: int, extra: int = EXTRA_ROWS) -> list[Array]:
         kinds = random.integers(len(options), size=shape)
         kinds[::2] = kinds[::2, :1]
         varied = np.where(random.random(shape) < shares, np.choose(kinds, options), first)
+        # What a fold starts from shows only when every element is the same edge.
+        sharp = to_array(dtype, EDGES[dtype][:SHARPEST])[: extra // 8]
+        varied[extra - len(sharp) :] = sharp[:, None]
         ends = np.cumsum([buffers[at].size for at in members])[:-1]
         rows.update(zip(members, np.split(np.concatenate([first, varied]), ends, axis=1), strict=True))
     return [np.ascontiguousarray(rows[at]) for at in range(len(buffers))]

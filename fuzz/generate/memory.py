@@ -4,8 +4,10 @@ import hashlib
 import math
 
 from fuzz.generate import numbers
+from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft, Place, Storage
 from fuzz.generate.positions import computed_position, counter_position, literal_position
+from oracle.features import LONGEST_UNROLLED, may_use_for
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_array
 from oracle.literals import DType, Literal, pack
@@ -44,6 +46,11 @@ def twin_of(draft: Draft, storage: Storage) -> Storage:
     """Other storage that is declared in the same words, but for a buffer's slot and data."""
     node = storage.node
     return (new_alloc if node.op == "alloc" else new_input)(draft, node.dtype, node.size)
+
+
+def spare_room(choices: Choices) -> int:
+    """Now and then storage is too long to unroll, though nothing that is done with it is."""
+    return LONGEST_UNROLLED + choices.below(3) if choices.chance(0.12) else choices.between(0, 2)
 
 
 def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False) -> Storage:
@@ -138,6 +145,16 @@ def note_effect(draft: Draft, storage: Storage, effect: Node) -> None:
         draft.written[-1].setdefault(storage, (storage.version, []))[1].append(effect)
     else:
         current_version(draft, storage)
+
+
+def load_whole(draft: Draft, storage: Storage) -> list[Node]:
+    """In pieces, if one long load would be the program's only excuse for a loop."""
+    size = storage.node.size
+    if size <= LONGEST_UNROLLED or may_use_for(draft.graph()) or not draft.has("shrink"):
+        return [load(draft, Place(storage, ()))]
+    starts = range(0, size, LONGEST_UNROLLED)
+    paths = [((draft.constant("i32", at), (min(LONGEST_UNROLLED, size - at),)),) for at in starts]
+    return [load(draft, Place(storage, path)) for path in paths]
 
 
 def load_value(draft: Draft, dtype: DType, shape: Shape) -> Node:

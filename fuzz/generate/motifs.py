@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial, reduce
 
 from fuzz.generate import numbers
 from fuzz.generate.chain import Chain, tie
@@ -14,8 +15,9 @@ from oracle.interpreter.scalars import HAZARDS
 from oracle.literals import MAX, MIN, DType, Literal, literal
 
 # Where a narrow interval may sit: at or across zero, and where f32 or i32 runs out.
-ANCHORS = (0, 0, 0, 1, -2, -9, 2**24, 2**24, -(2**24) - 8, 2**30 - 4, MAX - 9, MIN)
+ANCHORS = (0, 0, 0, 1, -2, -9, 2**24, 2**24 + 1, -(2**24) - 8, 2**30 - 4, MAX - 9, MIN)
 _NARROW = 2**31
+_PROBES = 3
 # What one would take out of both sides of a sum or a comparison.
 _FACTORS = (-1, -1, 2, 1, -2, 3)
 
@@ -81,7 +83,7 @@ _FURTHER: dict[Source, int] = {
 }
 
 
-def _joined(chain: SweepChain, left: Node, right: Node) -> Node:
+def joined(chain: SweepChain, left: Node, right: Node) -> Node:
     if left.type != right.type:
         return left
     op = "xor" if left.dtype == "bool" else chain.choices.weighted({"add": 4, "mul": 2, "max": 2, "cmplt": 3})
@@ -110,7 +112,7 @@ def forked(chain: SweepChain, x: Node) -> Node:
     """Two uses of one value that meet again."""
     left = extend(chain, x, chain.choices.between(1, 2), may_fork=False)
     chain.ops = chain.ops[:1]
-    return _joined(chain, left, extend(chain, x, 1, may_fork=False))
+    return joined(chain, left, extend(chain, x, 1, may_fork=False))
 
 
 def parallel(chain: SweepChain, x: Node) -> Node:
@@ -130,19 +132,33 @@ def parallel(chain: SweepChain, x: Node) -> Node:
     attrs = {key: value for key, value in left.attrs._asdict().items() if value is not None and key != "pop"}
     if left.op == "reduce" and left.attrs.pop != 1:
         attrs["pop"] = left.attrs.pop
-    return _joined(chain, left, draft.emit(left.op, *(other if y is x else y for y in left.args), **attrs))
+    return joined(chain, left, draft.emit(left.op, *(other if y is x else y for y in left.args), **attrs))
 
 
 def _probed(chain: SweepChain, x: Node) -> Node:
-    """A comparison at the very end of what a value's interval, or that of its source, allows."""
-    if x.dtype == "i32" and "f32" in chain.draft.dtypes and chain.choices.chance(0.3):
-        y = chain.draft.emit("cast", x, dtype="f32")
-        y = chain.draft.emit("cast", y, dtype="i32") if x.interval.hi <= 2**30 else y
+    """Comparisons at the very ends of what a value's interval, or that of its source, allows."""
+    draft, choices = chain.draft, chain.choices
+    if x.dtype == "i32" and choices.chance(0.5):
+        x = _anchored(draft, x)
+        chain.members.append(x)
+    if x.dtype == "i32" and "f32" in draft.dtypes and choices.chance(0.3):
+        y = draft.emit("cast", x, dtype="f32")
+        y = draft.emit("cast", y, dtype="i32") if x.interval.hi <= 2**30 else y
         chain.members.append(y)
     else:
-        y = extend(chain, x, chain.choices.between(0, 2), keep_type=True, may_fork=False)
-    limit = tie(chain, y, y.dtype) or _constant(chain, y, y.dtype)
-    return chain.draft.emit("cmplt", *chain.choices.shuffled([y, chain.constant(limit, ())]))
+        y = extend(chain, x, choices.between(0, 2), keep_type=True, may_fork=False)
+
+    def compared() -> Node:
+        limit = tie(chain, y, y.dtype) or _constant(chain, y, y.dtype)
+        return draft.emit("cmplt", *choices.shuffled([y, chain.constant(limit, ())]))
+
+    first, *others = dict.fromkeys(compared() for _ in range(_PROBES))
+    return reduce(partial(draft.emit, "xor"), others, first)
+
+
+def _anchored(draft: Draft, narrow: Node) -> Node:
+    shift = draft.choices.pick(ANCHORS) - narrow.interval.lo
+    return draft.emit("add", narrow, shift) if shift and MIN <= shift <= MAX else narrow
 
 
 def _with_narrow_ones(draft: Draft, variables: list[Node]) -> list[Node]:
@@ -150,9 +166,7 @@ def _with_narrow_ones(draft: Draft, variables: list[Node]) -> list[Node]:
     narrow = []
     for x in [x for x in variables if x.dtype == "i32" and _is_wide(x)][:2]:
         with suppress(Unavailable):
-            small = narrowed(draft, x, choices.between(1, 9))
-            anchor = choices.pick(ANCHORS) - small.interval.lo
-            narrow.append(draft.emit("add", small, anchor) if MIN <= anchor <= MAX and anchor else small)
+            narrow.append(_anchored(draft, narrowed(draft, x, choices.between(1, 9))))
     return variables + narrow
 
 

@@ -45,7 +45,7 @@ def _bundles(draft: Draft, values: list[Node]) -> list[Node]:
 def write_outputs(draft: Draft, values: list[Node]) -> None:
     """Put each value in a buffer of its own, and what each alloc was left holding too."""
     scratch = [s for s in draft.storages if s.node.op == "alloc" and s.version is not s.node]
-    for bundle in _bundles(draft, values + [memory.load(draft, Place(storage, ())) for storage in scratch]):
+    for bundle in _bundles(draft, values + [x for each in scratch for x in memory.load_whole(draft, each)]):
         with suppress(Unavailable):
             storage = memory.new_buffer(draft, bundle.dtype, bundle.size)
             memory.store(
@@ -56,7 +56,7 @@ def write_outputs(draft: Draft, values: list[Node]) -> None:
 def final_contents(draft: Draft) -> list[Node]:
     """A load of everything that was stored to, but for allocs that were copied out."""
     changed = [storage for storage in draft.storages if storage.version is not storage.node]
-    loads = [memory.load(draft, Place(storage, ())) for storage in changed if draft.has("load")]
+    loads = [x for storage in changed if draft.has("load") for x in memory.load_whole(draft, storage)]
     return [load for load in loads if load not in draft.used]
 
 

@@ -8,9 +8,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fuzz.families.drawing import Modelled, draw_kernel, is_available, require_available
+from fuzz.families.target import Target
 from fuzz.generate import valid
 from fuzz.generate.choices import Choices
-from fuzz.generate.faults import at_budget_edge, break_program
+from fuzz.generate.faults import AtEdge, Broken, at_budget_edge, break_program, miss_by_one
 from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.spelling import respell
 from fuzz.generate.valid import Built, valid_program
@@ -24,14 +26,31 @@ from oracle.graph import Graph
 from oracle.ops import LAST_WEEK, WEEKS
 
 Intent = typing.Literal[
-    "valid", "sweep", "near-miss", "kernel", "stress", "simplify", "simplify-sweep", "broken", "budget"
+    "valid",
+    "sweep",
+    "near-miss",
+    "kernel",
+    "deep",
+    "long",
+    "stress",
+    "lanes",
+    "streams",
+    "simplify",
+    "simplify-sweep",
+    "broken",
+    "off-by-one",
+    "budget",
 ]
+
+FAMILY_INTENTS: tuple[Intent, ...] = ("lanes", "streams")
 
 _RESPELLED_SHARE = 0.12
 # A program that no fault suited stays valid, and a sweep is put to a compiler like any other of its kind.
 _DELIVERED_AS: dict[Intent, Intent] = {
     "broken": "valid",
+    "off-by-one": "valid",
     "budget": "valid",
+    "long": "valid",
     "sweep": "valid",
     "simplify-sweep": "simplify",
 }
@@ -45,6 +64,7 @@ class Recipe:
     week: int = LAST_WEEK
     skipped: frozenset[str] = frozenset()  # Features to leave out.
     disputed: bool = False  # Whether spellings that the course's text does not allow may be used.
+    family: str | None = None  # The only family of kernels to draw, and then nothing else.
 
     def __post_init__(self) -> None:
         if self.week not in WEEKS:
@@ -52,6 +72,8 @@ class Recipe:
         known = feature_weeks(get_dialect(self.dialect_name))
         for name in sorted(self.skipped - known.keys()):
             raise ValueError(f"there is no op {name!r} to skip; choose from {', '.join(sorted(known))}")
+        if self.family is not None:
+            require_available(self.family, Target(self.dialect, self.features))
 
     @property
     def dialect(self) -> Dialect:
@@ -60,6 +82,11 @@ class Recipe:
     @cached_property
     def features(self) -> frozenset[str]:
         return features_up_to(self.dialect, self.week) - self.skipped
+
+    @cached_property
+    def families(self) -> tuple[Intent, ...]:
+        chosen = [name for name in FAMILY_INTENTS if self.family in (None, name)]
+        return tuple(name for name in chosen if is_available(name, self.dialect, self.features))
 
     @property
     def has_budgets(self) -> bool:
@@ -72,6 +99,7 @@ class Sample(NamedTuple):
     rule: str | None = None  # The one that a broken program breaks.
     fault: str | None = None  # What was done to it.
     is_respelled: bool = False
+    modelled: Modelled | None = None  # A family's inputs, and what its model makes of them.
 
     @property
     def text(self) -> str:
@@ -82,19 +110,22 @@ def draw_sample(
     choices: Choices, recipe: Recipe, intent: Intent, rule: str | None = None, turn: int | None = None
 ) -> Sample:
     """`rule` asks for a broken program that breaks it. If no fault suits the program, it stays valid."""
-    built = _BUILDERS[intent](choices, recipe.dialect, recipe.features)
-    graph = _graph_of(built, recipe.dialect) if intent in ("broken", "budget") else None
-    if graph is not None:
-        broken = (
-            at_budget_edge(choices, graph, recipe.features)
-            if intent == "budget"
-            else break_program(choices, graph, recipe.features, rule, turn)
-        )
-        if broken is not None:
-            return Sample(
-                Source(broken.data, {**built.files, **broken.files}), intent, broken.rule, broken.fault
-            )
-    may_respell = intent not in ("stress", "sweep", "simplify-sweep")
+    if intent in FAMILY_INTENTS:
+        modelled = draw_kernel(choices, intent, recipe.dialect, recipe.features)
+        return Sample(Source(recipe.dialect.format(modelled.program).encode()), intent, modelled=modelled)
+    sweep = partial(valid_program, plan=partial(valid.sweep, turn=turn))
+    built = (sweep if intent == "sweep" else _BUILDERS[intent])(choices, recipe.dialect, recipe.features)
+    breakers: dict[Intent, Callable[[Choices, Graph, frozenset[str]], Broken | AtEdge | None]] = {
+        "broken": partial(break_program, rule=rule, turn=turn),
+        "off-by-one": partial(miss_by_one, turn=turn),
+        "budget": at_budget_edge,
+    }
+    graph = _graph_of(built, recipe.dialect) if intent in breakers else None
+    broken = None if graph is None else breakers[intent](choices, graph, recipe.features)
+    if broken is not None:
+        source = Source(broken.data, {**built.files, **broken.files})
+        return Sample(source, "budget" if intent == "budget" else "broken", broken.rule, broken.fault)
+    may_respell = intent not in ("stress", "sweep", "simplify-sweep", "deep", "long")
     intent = _DELIVERED_AS.get(intent, intent)
     if may_respell and choices.chance(_RESPELLED_SHARE):
         data = respell(
@@ -118,13 +149,15 @@ def _graph_of(built: Built, dialect: Dialect) -> Graph | None:
 
 _BUILDERS: dict[Intent, Callable[[Choices, Dialect, frozenset[str]], Built]] = {
     "valid": valid_program,
-    "sweep": partial(valid_program, plan=valid.sweep),
     "near-miss": partial(valid_program, holds=False),
     "kernel": partial(valid_program, as_test=False),
+    "deep": partial(valid_program, plan=valid.deep),
+    "long": partial(valid_program, plan=valid.long),
     "stress": partial(valid_program, plan=valid.stress),
     "simplify": simplify_program,
     "simplify-sweep": simplify_sweep,
     # A small base costs less, and leaves fewer ways for another bug to hide the fault.
     "broken": partial(valid_program, plan=valid.small),
+    "off-by-one": partial(valid_program, plan=valid.bare),
     "budget": partial(valid_program, plan=valid.small),
 }

@@ -112,5 +112,5 @@ SCALAR_STEPS: list[Step] = [
     *_steps(_where, {"where": 7}),
     *_steps(_cast, {"cast": 9, "bitcast": 3}),
     *_steps(_unary, {"recip": 6, "neg": 3, "relu": 3, "floor": 3, "detach": 2}),
-    *_steps(_unary, dict.fromkeys(("exp2", "log2", "sqrt", "sin", "exp", "log"), 2)),
+    *_steps(_unary, {"exp2": 5, "log2": 5, "sqrt": 3, "sin": 3, "exp": 2, "log": 2}),
 ]

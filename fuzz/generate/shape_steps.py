@@ -70,6 +70,9 @@ def _expand(chain: Chain, op: str, x: Node) -> Node:
 def _reduce(chain: Chain, op: str, x: Node) -> Node:
     choices = chain.choices
     fold = choices.weighted({"add": 5, "max": 3, "mul": 0 if chain.differentiable else 2})
+    before = chain.earlier(op)
+    if before is not None and before.attrs.op is not None and choices.chance(0.7):
+        fold = before.attrs.op
     is_explicit = chain.draft.has("pop") and choices.chance(0.5 if len(x.shape) > 1 else 0.1)
     return chain.draft.emit(op, x, op=fold, pop=choices.between(1, len(x.shape)) if is_explicit else None)
 
@@ -91,7 +94,9 @@ def _permute(chain: Chain, op: str, x: Node) -> Node:
     # Most shuffles of few axes are their own inverse, which hides a permutation read the wrong way round.
     options = [tuple(choices.shuffled(axes)), (*axes[1:], *axes[:1]), (*axes[1:2], *axes[:1], *axes[2:])]
     if before is not None and before.attrs.order is not None and len(before.shape) == len(axes):
-        options += [before.attrs.order, tuple(before.attrs.order.index(axis) for axis in axes)]
+        inverse = tuple(before.attrs.order.index(axis) for axis in axes)
+        # Two that commute hide the order in which they were merged.
+        options += [choices.pick((before.attrs.order, inverse)), (*axes[:-2], *reversed(axes[-2:]))]
     return chain.draft.emit(op, x, order=choices.pick(options))
 
 
@@ -102,7 +107,7 @@ def _pad(chain: Chain, op: str, x: Node) -> Node:
     padded, cut = chain.earlier(op), chain.earlier("shrink")
     if padded is not None and padded.attrs.pads is not None and len(padded.shape) == len(x.shape):
         pads = padded.attrs.pads
-        options += [pads, tuple(pads[at ^ 1] for at in range(len(pads)))]
+        options += [pads, *[tuple(pads[at ^ 1] for at in range(len(pads)))] * 2]
     if cut is not None and cut.shape == x.shape:
         # Back to the shape before the cut, at the same offsets if they were literals.
         restored: Shape = ()

@@ -32,6 +32,7 @@ _MIX: tuple[tuple[Intent, Command], ...] = (
     ("budget", "run"),
     ("stress", "run"),
 )
+_FOR_FAMILIES: tuple[Command, ...] = ("run", "render")
 # The grader's limit on the size of C has to leave room for other styles than ours.
 _MOST_OWN_C_BYTES = 5_000
 
@@ -64,9 +65,11 @@ def suite(
         "stress": not stress,
         "render": "buffer" not in recipe.features,
     }
-    mix = [pair for pair in _MIX if pair[1] in commands and not any(left_out.get(part) for part in pair)]
+    whole = [(family, command) for family in recipe.families for command in _FOR_FAMILIES]
+    offered = whole if recipe.family else _MIX
+    mix = [pair for pair in offered if pair[1] in commands and not any(left_out.get(part) for part in pair)]
     if not mix:
-        raise ValueError(f"week {recipe.week} has no tests for {', '.join(commands)}")
+        raise ValueError(f"{recipe.family or f'week {recipe.week}'} has no tests for {', '.join(commands)}")
     numbers = itertools.count()
     with _ProverInProcess() as prover:
         for batch in itertools.count():

@@ -6,19 +6,20 @@ those. An ordinary program spends most of its statements on memory, and holds on
 
 from contextlib import suppress
 
-from fuzz.generate import memory, numbers
+from fuzz.generate import aliasing, memory, numbers
 from fuzz.generate.calls import call_again, declare_param, has_limits, takes_vectors
 from fuzz.generate.chain import Chain, fresh_value
 from fuzz.generate.draft import Draft, Place, Unavailable
 from fuzz.generate.expressions import extend
 from fuzz.generate.gradients import gradient_of, loss
 from fuzz.generate.loops import loop
-from fuzz.generate.motifs import ANCHORS, SweepChain, forked, parallel, scalar_chains
+from fuzz.generate.motifs import ANCHORS, SweepChain, forked, joined, parallel, scalar_chains
 from fuzz.generate.observe import hash_of
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS
 from oracle.graph import Node
 from oracle.literals import DType, i32
+from oracle.program import Shape
 
 _TENSOR_SHAPES = (
     ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2)),
@@ -32,8 +33,9 @@ _TENSOR_MOTIFS = (
 )
 _CALLS = 5
 # Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
-_TENSOR_CHAINS = 9
-_GRADIENTS = 4
+_TENSOR_CHAINS = 18
+_GRADIENTS = 6
+_EDGE_CHAINS = {"f32": 8, "i32": 3}
 
 
 def sweep_dtypes(draft: Draft) -> list[DType]:
@@ -87,9 +89,20 @@ def length_sweep(draft: Draft) -> None:
                 draft, Place(memory.new_input(draft, draft.any_dtype(numeric=True), length), ())
             )
             if draft.has("vector-arithmetic"):
-                chain = SweepChain(draft, value, [value])
-                chain.steps = choices.pick((SCALAR_STEPS, SHAPE_STEPS, SHAPE_STEPS))
-                extend(chain, value, choices.below(3))
+                for steps in (choices.below(3), 1):
+                    chain = SweepChain(draft, value, [value])
+                    chain.steps = choices.pick((SCALAR_STEPS, SHAPE_STEPS, SHAPE_STEPS))
+                    extend(chain, value, steps)
+
+
+def memory_sweep(draft: Draft) -> None:
+    """Traffic between places that are the same, overlap or look alike, again and again."""
+    moves = {aliasing.shuffle: 4, aliasing.idle_storage: 1}
+    if draft.has("vector-arithmetic"):
+        moves[aliasing.update_in_place] = 15
+    for _ in range(6):
+        with suppress(Unavailable):
+            draft.choices.weighted(moves)(draft)
 
 
 def loop_sweep(draft: Draft) -> None:
@@ -99,19 +112,22 @@ def loop_sweep(draft: Draft) -> None:
     draft.usual_length = draft.choices.pick((2, 3, 3, 4, 1))
     for _ in range(2):
         memory.new_input(draft, dtype, draft.usual_length + draft.choices.pick((0, 1, 1, 6)))
-    for _ in range(5):
+    for _ in range(7):
         with suppress(Unavailable):
             loop(draft)
 
 
-def _tensors(draft: Draft, dtype: DType) -> list[Node]:
-    """A few shapes, the first of them twice, and a scalar."""
+def _shapes(draft: Draft) -> list[Shape]:
     choices = draft.choices
     if draft.has("higher-rank", "reshape"):
-        shapes = [choices.pick(options) for options in _TENSOR_SHAPES]
-    else:
-        draft.usual_length = choices.between(3, 9 if draft.has_inputs else 16)
-        shapes = [(draft.usual_length,), (choices.between(1, 9),)]
+        return [choices.pick(options) for options in _TENSOR_SHAPES]
+    draft.usual_length = choices.between(3, 9 if draft.has_inputs else 16)
+    return [(draft.usual_length,), (choices.between(1, 9),)]
+
+
+def _tensors(draft: Draft, dtype: DType) -> list[Node]:
+    """A few shapes, the first of them twice, and a scalar."""
+    shapes = _shapes(draft)
     tensors = [fresh_value(draft, dtype, shape) for shape in (shapes[0], *shapes)]
     return [*tensors, draft.emit("index", tensors[-1], *[0] * len(shapes[-1]))]
 
@@ -134,20 +150,48 @@ def tensor_sweep(draft: Draft) -> None:
     draft.is_total = True
     dtype: DType = "f32" if "f32" in draft.dtypes and choices.chance(0.6) else "i32"
     tensors = _tensors(draft, dtype)
-    for _ in range(_TENSOR_CHAINS if draft.has_inputs else 4 * _TENSOR_CHAINS):
+    for _ in range(_TENSOR_CHAINS if draft.has_inputs else 2 * _TENSOR_CHAINS):
         x = choices.pick(tensors)
         chain = SweepChain(draft, x, tensors)
         chain.steps = SHAPE_STEPS
         with suppress(Unavailable):
-            if x.shape and choices.chance(0.25):
+            if x.shape and choices.chance(0.15):
                 (parallel if x.shape == tensors[0].shape and choices.chance(0.5) else forked)(chain, x)
+                continue
+            if x.shape and choices.chance(0.4):
+                _twice(chain, choices.pick([x, max(tensors, key=lambda y: len(y.shape))]))
                 continue
             for table in choices.pick(_TENSOR_MOTIFS) if x.shape else (SHAPE_STEPS, SHAPE_STEPS):
                 chain.steps = table
                 x = extend(chain, x, 1)
 
 
+def _twice(chain: SweepChain, x: Node) -> None:
+    """One op on its own result, or twice on one value, which invites merging the two."""
+    once = extend(chain, x, 1)
+    chain.steps = [step for step in SHAPE_STEPS if step.op in chain.ops]
+    if chain.choices.chance(0.65):
+        extend(chain, once, 1)
+    else:
+        joined(chain, once, extend(chain, x, 1))
+
+
 def literal_tensor_sweep(draft: Draft) -> None:
     """For the evaluator. With no C to build, it can hold many more chains."""
     draft.has_inputs = False
     tensor_sweep(draft)
+
+
+def edge_sweep(draft: Draft) -> None:
+    """For the evaluator, which gets no other inputs: vectors that hold one edge value throughout."""
+    choices = draft.choices
+    draft.has_inputs, draft.is_total = False, True
+    for dtype in [dtype for dtype in draft.dtypes if dtype != "bool"]:
+        edges = numbers.EDGES[dtype]
+        for edge in (*edges[: numbers.SHARPEST], choices.pick(edges)):
+            x = draft.uniform(edge, choices.pick(_shapes(draft)))
+            for _ in range(_EDGE_CHAINS[dtype]):
+                chain = SweepChain(draft, x, [x])
+                chain.steps = SHAPE_STEPS
+                with suppress(Unavailable):
+                    extend(chain, x, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from fuzz.generate import aliasing, numbers, observe, sweeps
 from fuzz.generate.calls import function
 from fuzz.generate.chain import Chain
-from fuzz.generate.choices import Choices
+from fuzz.generate.choices import Choices, in_turn
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import expression, extend, ladder, starting_value
 from fuzz.generate.gradients import differentiate
@@ -31,10 +31,6 @@ class Action(NamedTuple):
     weight: int
 
 
-def _short_ladder(draft: Draft) -> None:
-    ladder(draft, draft.choices.between(32, 40))
-
-
 _ACTIONS = (
     Action(expression, (), 60),
     Action(function, ("call", "param"), 10),
@@ -50,24 +46,21 @@ _ACTIONS = (
 _SWEEPS = (
     Action(sweeps.called_sweep, (), 4),
     Action(sweeps.loaded_sweep, ("load",), 7),
-    Action(sweeps.length_sweep, ("load",), 3),
+    Action(sweeps.length_sweep, ("load",), 4),
+    Action(sweeps.memory_sweep, ("load", "store"), 4),
     Action(sweeps.loop_sweep, ("load", "range"), 6),
     Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 10),
-    Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 4),
+    Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 3),
+    Action(sweeps.edge_sweep, ("vector-arithmetic",), 2),
     Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 6),
 )
-_LADDER_SHARE = 0.02
 # Of the programs, those in which most vectors have one length, and those in which that is very long.
 _USUAL_LENGTH_SHARE = 0.15
-_LONG_SHARE = 0.04
+_LONG_SHARE = 0.01
 
 
 def _fill(draft: Draft, statements: int) -> None:
-    choices = draft.choices
     actions = {action: action.weight for action in _ACTIONS if draft.has(*action.needs)}
-    if choices.chance(_LADDER_SHARE):
-        with suppress(Unavailable):
-            _short_ladder(draft)
     # Bounded, since with enough ops switched off no action adds anything.
     for _ in range(statements):
         if (
@@ -94,12 +87,25 @@ def stress(draft: Draft) -> None:
     _fill(draft, len(draft.statements) + choices.between(100, 800))
 
 
+def deep(draft: Draft) -> None:
+    """No longer than the course's programs, and too much for a compiler that recomputes shared nodes."""
+    with suppress(Unavailable):
+        ladder(draft, draft.choices.between(32, 40))
+
+
+def long(draft: Draft) -> None:
+    """One thing done to vectors that are too long to unroll."""
+    choices = draft.choices
+    draft.usual_length = choices.pick(numbers.LONG_LENGTHS)
+    with suppress(Unavailable):
+        draft.require("vector-arithmetic")
+        choices.pick((aliasing.copy, aliasing.copy, expression, aliasing.update_in_place))(draft)
+
+
 def ordinary(draft: Draft) -> None:
     choices = draft.choices
     if draft.has("vector-arithmetic") and choices.chance(_LONG_SHARE):
-        draft.usual_length = choices.pick(numbers.LONG_LENGTHS)
-        with suppress(Unavailable):
-            choices.pick((aliasing.copy, aliasing.copy, expression, aliasing.update_in_place))(draft)
+        long(draft)
         return
     if choices.chance(_USUAL_LENGTH_SHARE):
         draft.usual_length = numbers.length(choices)
@@ -107,11 +113,18 @@ def ordinary(draft: Draft) -> None:
 
 
 def small(draft: Draft) -> None:
-    _fill(draft, draft.choices.between(3, 12))
+    _fill(draft, draft.choices.between(2, 9))
 
 
-def sweep(draft: Draft) -> None:
+def bare(draft: Draft) -> None:
+    """Nothing but the assert that every program ends with."""
+    draft.needs_outputs = False
+
+
+def sweep(draft: Draft, turn: int | None = None) -> None:
     draft.choices = draft.choices.bulk()
+    # Without inputs, it would only give the C constants to store.
+    draft.needs_outputs = False
     usable = [action for action in _SWEEPS if draft.has(*action.needs)]
     # A compiler's bugs are mostly in what was written last.
     weeks = {action: week_of(frozenset(action.needs), draft.dialect) for action in usable}
@@ -120,7 +133,7 @@ def sweep(draft: Draft) -> None:
         for action, week in weeks.items()
     }
     with suppress(Unavailable):
-        draft.choices.weighted(kinds)(draft)
+        (draft.choices if turn is None else in_turn(turn)).weighted(kinds)(draft)
 
 
 def valid_program(
@@ -140,8 +153,7 @@ def valid_program(
     with np.errstate(all="ignore"):
         plan(draft)
         values = observe.results(draft)
-        # A sweep without inputs would only give the C constants to store.
-        if draft.has("buffer", "store", "after", "load") and (draft.storages or plan is not sweep):
+        if draft.has("buffer", "store", "after", "load") and (draft.storages or draft.needs_outputs):
             observe.write_outputs(draft, values)
             # Mostly through memory, so that the asserts follow every store as well.
             values = [] if choices.chance(0.6) else values

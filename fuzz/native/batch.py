@@ -7,8 +7,10 @@ from fuzz.native import packing
 from fuzz.native.driver import Driver, write_source
 from fuzz.native.failures import build_failure
 from fuzz.native.kernel import Kernel, KernelRun, failed_run
-from fuzz.native.toolchain import Toolchain
+from fuzz.native.toolchain import Build, Toolchain
 from fuzz.process import scratch_dir
+
+_OPTIMISED: dict[Build, Build] = {"strict": "strict-optimised", "quick": "grader"}
 
 
 def run_batch(
@@ -16,15 +18,17 @@ def run_batch(
     kernels: Sequence[Kernel],
     *,
     strict: bool = False,
+    quick: bool = False,
     isolate_rows: bool = False,
     seconds: float = 2,
 ) -> list[KernelRun]:
     """Run each kernel on its rows, up to the first that fails. `seconds` is the limit for one row.
 
     A kernel's rows share a process, and so its static variables, unless `isolate_rows` is set.
+    A `quick` build is not optimised, which takes a quarter of the time and shows nearly all the same bugs.
     A kernel gets a failure without a row, such as a build error, only from a build of its own.
     """
-    driver = Driver(toolchain, "strict" if strict else "grader", seconds, isolate_rows)
+    driver = Driver(toolchain, "strict" if strict else "quick" if quick else "grader", seconds, isolate_rows)
     runs: dict[int, KernelRun] = {}
     groups = [set(range(len(kernels)))] if kernels else []
     while groups:
@@ -47,9 +51,9 @@ def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
     with scratch_dir() as folder:
         write_source(folder / "kernel.c", kernel.source)
         built = driver.link(["kernel.c"], folder)
-        if built.code != 0 and not built.exceeded and driver.build == "strict":
+        if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
             # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
-            built = replace(driver, build="strict-optimised").link(["kernel.c"], folder)
+            built = replace(driver, build=_OPTIMISED[driver.build]).link(["kernel.c"], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built)), b""
         return driver.run([("kernel", kernel)], folder)[0]

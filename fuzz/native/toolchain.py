@@ -13,7 +13,7 @@ from typing import Literal
 from fuzz.errors import SetupError
 from fuzz.process import Finished, Limits, printable, run
 
-Build = Literal["grader", "diagnosing", "strict", "strict-optimised"]
+Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
 
 BUILD_LIMITS = Limits(seconds=60, memory_bytes=4 << 30)
 
@@ -42,13 +42,15 @@ class Toolchain:
     def flags(self, build: Build = "grader") -> tuple[str, ...]:
         particular = {
             "grader": _TRAP[self.name],
+            # The last flag gives each `inline` helper a body, which nothing else does without inlining.
+            "quick": (*_TRAP[self.name], "-O0", "-fgnu89-inline"),
             "diagnosing": _REPORT,
             # Optimising would drop a read out of range whose value is then masked.
             "strict": (*_STRICT, "-O0"),
             "strict-optimised": _STRICT,
         }
         # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
-        fixed_address = ("-no-pie",) if build != "grader" and sys.platform == "linux" else ()
+        fixed_address = ("-no-pie",) if build not in ("grader", "quick") and sys.platform == "linux" else ()
         return (*_COMMON, *_EXTRA_CHECKS[self.name], *particular[build], *fixed_address, *self.overrides)
 
     def compile(self, arguments: Sequence[str], folder: Path) -> Finished:

@@ -2,7 +2,7 @@
 
 from fuzz.prover.bounds import really_unsafe
 from fuzz.prover.crosscheck import cross_check
-from fuzz.prover.equivalence import Equivalence, compare_outputs
+from fuzz.prover.equivalence import Equivalence, compare_outputs, sample_outputs
 from fuzz.prover.omissions import confirm_omissions
 from fuzz.prover.prover import QUICK, THOROUGH, Disagreement, Effort, Prover
 from fuzz.prover.report import prove_program
@@ -25,4 +25,5 @@ __all__ = [
     "prove_rule",
     "prove_rules",
     "really_unsafe",
+    "sample_outputs",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.prover.prover import Prover
 from fuzz.prover.replay import model_literal
-from fuzz.prover.samples import Slot, sample_arguments, varied_arguments
+from fuzz.prover.samples import Slot, aimed_arguments, sample_arguments, varied_arguments
 from fuzz.prover.sweep import Sweep
 from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import Array, bits_of, to_array, to_literals
@@ -41,6 +41,11 @@ class _Run(NamedTuple):
     difference: Equivalence | None
 
 
+def sample_outputs(original: Graph, simplified: Graph) -> Equivalence:
+    """As `compare_outputs`, but on samples alone, which takes a tenth of the time."""
+    return _compare(original, original.names["out"], simplified.names["out"], None)
+
+
 def compare_outputs(original: Graph, simplified: Graph, prover: Prover) -> Equivalence:
     """Both define `%out`, a value without memory. A difference is always one that the interpreter has seen.
 
@@ -52,7 +57,7 @@ def compare_outputs(original: Graph, simplified: Graph, prover: Prover) -> Equiv
     return result
 
 
-def _compare(graph: Graph, before: Node, after: Node, prover: Prover) -> Equivalence:
+def _compare(graph: Graph, before: Node, after: Node, prover: Prover | None) -> Equivalence:
     slots = _slots(before)
     if slots is None:
         return Equivalence("sampled")
@@ -60,9 +65,11 @@ def _compare(graph: Graph, before: Node, after: Node, prover: Prover) -> Equival
     found = _run(before, after, samples).difference
     if found is not None:
         return found._replace(seen_by_grader=True)
-    samples = {slot: np.concatenate([samples[slot], rows]) for slot, rows in varied_arguments(slots).items()}
+    aimed = aimed_arguments(slots, (node.literal for node in graph.nodes if node.literal))
+    varied = varied_arguments(slots)
+    samples = {slot: np.concatenate([samples[slot], varied[slot], aimed[slot]]) for slot in slots}
     usable, found = _run(before, after, samples)
-    if found is not None or not usable.any():
+    if found is not None or not usable.any() or prover is None:
         return found or Equivalence("sampled" if slots else "proved")
     samples = {slot: rows[usable] for slot, rows in samples.items()}
     sweep = Sweep(graph.dialect, sorted(before.params, key=slot_of), samples, prover)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from oracle.program import Shape
 
 RANDOM_VALUES = 8
 VARIED_ROWS = 400
+_MOST_CONSTANTS = 200
 _EDGES: dict[DType, tuple[float, ...]] = {
     "bool": (0, 1),
     "i32": (0, 1, -1, 2, -2, 3, 7, -7, 31, 32, 255, 65536, MAX, MIN, MAX - 1, MIN + 1),
@@ -57,6 +58,21 @@ def varied_arguments(slots: Mapping[int, Slot]) -> dict[int, Array]:
             whole = np.floor(numbers).astype(np.int64)
             numbers = (whole - lo) % (hi - lo + 1) + lo
         arguments[number] = numbers.astype(NUMPY_DTYPES[dtype])
+    return arguments
+
+
+def aimed_arguments(slots: Mapping[int, Slot], constants: Iterable[Literal]) -> dict[int, Array]:
+    """Rows at, beside and opposite a program's own constants, where a wrong rewrite often hides."""
+    known = sorted({x.value for x in constants if x.dtype != "bool" and abs(x.value) <= 2**31})[
+        :_MOST_CONSTANTS
+    ]
+    numbers = np.array([sign * x + step for x in known for sign in (1, -1) for step in (0, 1, -1)], float)
+    arguments = {}
+    for number, (dtype, shape, (lo, hi)) in slots.items():
+        fitting = numbers if dtype == "f32" else np.clip(numbers, lo, hi)
+        arguments[number] = (
+            np.repeat(fitting, math.prod(shape)).reshape(-1, *shape).astype(NUMPY_DTYPES[dtype])
+        )
     return arguments
 
 

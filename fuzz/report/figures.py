@@ -100,6 +100,7 @@ def final_figures(campaign: Campaign, profile: Profile) -> dict[str, Any]:
         "seed": settings.seed,
         "dialect": settings.target.dialect_name,
         "week": settings.target.week,
+        "family": settings.recipe.family,
         "interrupted": campaign.is_interrupted,
         "slips": profile.slips,
         "untested": profile.untested,

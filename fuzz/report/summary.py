@@ -73,7 +73,9 @@ def closing(figures: dict[str, Any]) -> list[str]:
     ending = "interrupted after" if figures["interrupted"] else "in"
     work = f"{plural(figures['programs'], 'program')} and {plural(figures['kernels'], 'kernel')}"
     lines = ["", f"{work} {ending} {clock(figures['seconds'])}, seed {figures['seed']}"]
-    lines += _coverage_lines(figures["coverage"]) + _z3_lines(figures["z3"])
+    coverage = _coverage_lines(figures["coverage"])
+    # A family is not meant to reach the whole language.
+    lines += (coverage[:1] if figures.get("family") else coverage) + _z3_lines(figures["z3"])
     if counts.get("meant_valid"):
         lines.append(
             f"{counts.get('discarded', 0):,} of {counts['meant_valid']:,} meant to be valid were not"

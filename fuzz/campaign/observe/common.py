@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 
+from fuzz.campaign.mix import builds_quickly
 from fuzz.campaign.survey import Subject, Work
 from fuzz.campaign.suspects import Suspect
 from fuzz.checks.c_text import allows_for
@@ -12,11 +13,11 @@ from fuzz.source import Source
 from oracle.disputes import Command
 from oracle.graph import Graph
 
-PACK_SIZE = 12
-# The time that clang takes grows much faster than the number of loops in one function.
+PACK_SIZE = 16
+# The time that clang takes to optimise grows much faster than the number of loops in one function.
 _MOST_LOOPS = 20
 # A compiler may switch mode for a whole file.
-ALONE_SAMPLE = 12
+ALONE_SAMPLE = 16
 _LONGEST_PACKED = 255
 # One unit in so many also asks for what the contract says of files that the generator does not make.
 RARE_CASES_SAMPLE = 16
@@ -80,14 +81,17 @@ def groups(
     packable: list[Subject] = []
     alone: list[Subject] = []
     for at, subject in enumerate(subjects):
-        is_plain = packs and not subject.must_go_alone and at % ALONE_SAMPLE != ALONE_SAMPLE - 1
+        is_plain = (
+            packs and not subject.must_go_alone and (at + work.index) % ALONE_SAMPLE != ALONE_SAMPLE - 1
+        )
         is_long = is_for_c and any(node.size > _LONGEST_PACKED for node in graph_of(subject).nodes)
         (packable if is_plain and not is_long else alone).append(subject)
     kinds = [
         [subject for subject in packable if allows_for(graph_of(subject)) == loops] for loops in (False, True)
     ]
+    is_optimised = is_for_c and not builds_quickly(work.index, work.settings)
     for alike in kinds if is_for_c else [packable]:
-        for group in _filled(alike, _MOST_LOOPS if is_for_c else sys.maxsize):
+        for group in _filled(alike, _MOST_LOOPS if is_optimised else sys.maxsize):
             work.count("packs", len(group) > 1)
             yield group
     yield from ([subject] for subject in alone)

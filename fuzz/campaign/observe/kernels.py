@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fuzz.campaign.mix import builds_quickly, is_opening
 from fuzz.campaign.observe.common import ALONE_SAMPLE, RARE_CASES_SAMPLE, firm, graph_of, groups, report
 from fuzz.campaign.survey import Subject, Work
 from fuzz.checks.c_text import allows_for, text_failures
@@ -12,13 +13,18 @@ from fuzz.checks.oracles import as_failures, disagreement
 from fuzz.checks.packs import pack, pack_expected
 from fuzz.checks.verdicts import acceptance_failure
 from fuzz.compilers.compiler import translate_in_process
+from fuzz.generate.choices import seeded
 from fuzz.prover import confirm_omissions
 from oracle.features import features_of
+from oracle.rules import RULES
 
-_REFUSAL_SAMPLE = 8
+_REFUSAL_SAMPLE = 20
+_LEAST_REFUSALS = 3
+_REFUSAL_WEIGHTS = {"ordering": 8, "bounds": 8, "types": 2}
 # One unit in so many has a strict build too.
-STRICT_SAMPLE = 5
-LEAN_SAMPLE = 24
+STRICT_SAMPLE = 16
+_OPENING_STRICT_SAMPLE = 4
+LEAN_SAMPLE = 48
 
 
 class _Rendered(NamedTuple):
@@ -36,18 +42,30 @@ def check_kernels(work: Work, subjects: Sequence[Subject], packs: bool) -> None:
         kernels += _without_buffers(work)
     rendered: list[_Rendered] = []
     try:
-        for group in groups(
-            work, firm(work, kernels, "render"), packs and settings.is_outside, is_for_c=True
-        ):
+        fair = firm(work, kernels, "render")
+        for group in groups(work, fair, packs and settings.is_outside, is_for_c=True):
             with work.timing("compiler"):
                 rendered += _render(work, group)
     finally:
         _run_kernels(work, rendered)
-    if settings.is_outside:
-        invalid = [subject for subject in subjects if subject.case.graph is None]
-        for subject in firm(work, invalid[::_REFUSAL_SAMPLE], "render"):
+
+
+def check_refusals(work: Work, subjects: Sequence[Subject], _: bool) -> None:
+    """`render` on a few invalid programs, each for another rule."""
+    invalid = [subject for subject in subjects if subject.case.graph is None]
+    by_rule = {subject.case.judgement.rule or "": subject for subject in invalid}
+    # No C comes of a text that does not parse, but it is easy to print some without the later checks.
+    weights = {rule: _REFUSAL_WEIGHTS.get(RULES[rule].stage, 1) for rule in by_rule}
+    choices = seeded(f"{work.settings.seed}/{work.index}")
+    chosen: list[Subject] = []
+    while weights and len(chosen) < max(_LEAST_REFUSALS, len(invalid) // _REFUSAL_SAMPLE):
+        rule = choices.weighted(weights)
+        chosen.append(by_rule[rule])
+        del weights[rule]
+    for subject in firm(work, chosen, "render"):
+        with work.timing("compiler"):
             finished = work.bench.translate("render", subject.case)
-            report(work, acceptance_failure("render", subject.case, finished), [subject])
+        report(work, acceptance_failure("render", subject.case, finished), [subject])
 
 
 def _without_buffers(work: Work) -> list[Subject]:
@@ -82,19 +100,23 @@ def _render(work: Work, group: list[Subject]) -> list[_Rendered]:
 
 
 def _run_kernels(work: Work, rendered: list[_Rendered]) -> None:
+    is_quick = builds_quickly(work.index, work.settings)
     lean = [] if work.settings.is_outside else [_lean(work, each) for each in rendered[::LEAN_SAMPLE]]
     with work.timing("building and running C"):
-        misses = run_trials(work.bench, [each.trial for each in rendered + lean])
+        misses = run_trials(work.bench, [each.trial for each in rendered + lean], quick=is_quick)
     for each, miss in zip(rendered, misses, strict=False):
         if miss is None or miss.failure.kind != "build-error":
-            work.count("kernels", sum(not member.is_variant for member in each.members))
+            distinct = sum(not member.is_variant for member in each.members)
+            work.count("kernels", distinct)
+            work.count("quick_kernels", distinct * is_quick)
         _report_miss(work, each, miss)
     for each, miss, ordinary in zip(lean, misses[len(rendered) :], misses[::LEAN_SAMPLE], strict=False):
         if miss is not None and ordinary is None:
             report(
                 work, disagreement("lean", f"with --lean, {miss.failure.summary}"), each.members, row=miss.row
             )
-    if work.settings.target.has_strict_build and work.index % STRICT_SAMPLE == 0:
+    sample = _OPENING_STRICT_SAMPLE if is_opening(work.index, work.settings) else STRICT_SAMPLE
+    if work.settings.target.has_strict_build and work.index % sample == 2:
         sound = [each for each, miss in zip(rendered, misses, strict=False) if miss is None]
         with work.timing("strict build"):
             hidden = run_trials(work.bench, [each.trial for each in sound], strict=True)

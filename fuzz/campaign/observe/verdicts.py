@@ -1,12 +1,17 @@
 """A unit's verdicts: in packs, or many files in one call."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from fuzz.campaign.observe.common import firm, graph_of, groups, report
 from fuzz.campaign.survey import Subject, Work
 from fuzz.campaign.suspects import Suspect
+from fuzz.checks.batches import without_data
 from fuzz.checks.packs import member_of, pack, packed_name
 from fuzz.checks.verdicts import verdict_failure
+from oracle.limits import Refused
+
+_TWIN_SAMPLE = 8
 
 
 def check_verdicts(work: Work, subjects: Sequence[Subject], packs: bool) -> None:
@@ -14,7 +19,7 @@ def check_verdicts(work: Work, subjects: Sequence[Subject], packs: bool) -> None
         work, [subject for subject in subjects if subject.intent not in ("kernel", "simplify")], "run"
     )
     if work.settings.target.takes_many_files:
-        _check_in_one_call(work, tests)
+        _check_in_one_call(work, _with_twins(work, tests))
         return
     packs = packs and not work.bench.dialect.has_test_files
     passing = [subject for subject in tests if subject.case.judgement.verdict == "pass"]
@@ -49,6 +54,19 @@ def _check_verdict(work: Work, group: list[Subject]) -> None:
     report(
         work, verdict_failure(whole if blamed is None else group[blamed].case, reply), group, blamed=blamed
     )
+
+
+def _with_twins(work: Work, tests: list[Subject]) -> list[Subject]:
+    """Some tests are followed by themselves without their data. What leaks is kept by name, slot or shape."""
+    followed = []
+    for at, subject in enumerate(tests):
+        followed.append(subject)
+        graph = subject.case.graph
+        if at % _TWIN_SAMPLE == 0 and subject.intent == "valid" and graph is not None and graph.contents:
+            twin = Subject(work.bench.case(without_data(graph)), "valid", is_variant=True)
+            with suppress(Refused):
+                followed += firm(work, [twin], "run") if twin.case.judgement.diagnostic is None else []
+    return followed
 
 
 def _check_in_one_call(work: Work, tests: list[Subject]) -> None:

@@ -189,11 +189,11 @@ _SITES = {
     "argument": Site("argument-outside-limits", "param call", 4, _argument),
 }
 _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
-    one_too_high: 9,
-    one_too_low: 9,
+    one_too_high: 6,
+    one_too_low: 6,
     one_step_outside: 3,
     that_wraps: 2,
-    without_a_bound: 6,
+    without_a_bound: 9,
     safe_but_unprovable: 2,
 }
 
@@ -229,18 +229,23 @@ def flag_outside_limits(p: Patch) -> None:
     p.emit("call", [body, parts.unknown(p, "bool") if p.choices.chance(0.7) else not only], body.type)
 
 
-FAULTS = [
-    *(
+def _at_each_site(*misses: Callable[[Patch, bool], Offset]) -> list[Fault]:
+    return [
         Fault(
             f"{name}-{miss.__name__.replace('_', '-')}",
             site.rule,
             frozenset(site.needs.split()),
-            site.weight * weight,
+            site.weight * _MISSES[miss],
             partial(_miss, site, miss),
         )
         for name, site in _SITES.items()
-        for miss, weight in _MISSES.items()
-    ),
+        for miss in misses
+    ]
+
+
+OFF_BY_ONE = _at_each_site(one_too_high, one_too_low)
+FAULTS = [
+    *_at_each_site(*_MISSES),
     *rows(
         "view-out-of-bounds", {view_longer_than_its_parent: 4, view_past_memory_in_use: 8}, "buffer shrink"
     ),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.choices import Choices, in_turn
 from fuzz.generate.faults import (
     attributes,
     bounds,
@@ -48,7 +48,6 @@ FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in modu
 # A fault draws its details blindly, and gives up if they need a feature that is barred.
 _ATTEMPTS = 8
 _LEAST_WEIGHT_OF_A_RULE = 7
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Broken(NamedTuple):
@@ -69,15 +68,29 @@ def break_program(
 
     Successive values of `turn` go through the table far more evenly than chance would.
     """
-    weights = _usable(graph.dialect, features, rule)
+    return _one_of(_usable(graph.dialect, features, rule), choices, graph, features, turn)
+
+
+def miss_by_one(
+    choices: Choices, graph: Graph, features: frozenset[str], turn: int | None = None
+) -> Broken | None:
+    """An offset whose interval is one too wide for its place. No other fault has so many forms."""
+    weights = {fault: fault.weight for fault in bounds.OFF_BY_ONE if fault.suits(graph.dialect, features)}
+    return _one_of(weights, choices, graph, features, turn)
+
+
+def _one_of(
+    weights: dict[Fault, int], choices: Choices, graph: Graph, features: frozenset[str], turn: int | None
+) -> Broken | None:
     if not weights:
         return None
     # One draw for everything: Hypothesis favours small draws, which would starve the end of the table.
     details = choices.bulk()
     base = graph.dialect.format(graph.program).splitlines()
-    in_turn = Choices(lambda count: int((turn or 0) * _GOLDEN_RATIO % 1 * count))
     for attempt in range(_ATTEMPTS):
-        fault = (in_turn if turn is not None and attempt < _ATTEMPTS // 2 else details).weighted(weights)
+        fault = (in_turn(turn) if turn is not None and attempt < _ATTEMPTS // 2 else details).weighted(
+            weights
+        )
         with suppress(Unsuitable):
             return apply_fault(fault, Patch(details, graph, base, features))
     return None
@@ -105,7 +118,7 @@ def _usable(dialect: Dialect, features: frozenset[str], rule: str | None) -> dic
     newest = max((RULES[name].week for name in totals), default=1)
     # A compiler's bugs are mostly in what was written last.
     factors = {
-        name: math.ceil(_LEAST_WEIGHT_OF_A_RULE / total) * (2 if RULES[name].week == newest > 2 else 1)
+        name: math.ceil(_LEAST_WEIGHT_OF_A_RULE / total) * (2 if RULES[name].week == newest > 1 else 1)
         for name, total in totals.items()
     }
     return {fault: fault.weight * factors[fault.rule] for fault in usable}

@@ -80,9 +80,9 @@ def _of_any_sign(p: Patch) -> Span:
 def _one_rule(p: Patch) -> Span:
     """A single op on operands below, across or above zero, so that no later op can hide a wrong end."""
     a = _of_any_sign(p)
-    op = p.choices.weighted({"mul": 4, "add": 1, "max": 1, "other": 4})
+    op = p.choices.weighted({"mul": 5, "add": 1, "max": 1, "other": 7})
     if op == "other":
-        return p.choices.pick((_div, _mod, _div, _mod, _mul, _where, _through_bool))(p, a, False)
+        return p.choices.pick((_div, _mod, _div, _mod, _mod, _mul, _where, _through_bool))(p, a, False)
     b = _of_any_sign(p)
     return _result(p, op, [a, b], [_MONOTONIC[op](x, y) for x in a[1:] for y in b[1:]])
 
@@ -179,7 +179,9 @@ def _div(p: Patch, a: Span, loops: bool) -> Span:
 
 
 def _mod(p: Patch, a: Span, _: bool) -> Span:
-    divisor = p.choices.between(2, 6)
+    # Whether the operand fits in one period turns on divisors near its width.
+    near_width = max(2, a.hi - a.lo + p.choices.below(3))
+    divisor = near_width if p.choices.chance(0.6) else p.choices.between(2, 6)
     if not has_exact_intervals(p):
         ends = [0, min(divisor - 1, a.hi)] if a.lo >= 0 else [1 - divisor, divisor - 1]
         return _result(p, "mod", [a, _point(divisor)], ends)
