@@ -72,9 +72,12 @@ class Admit:
             return Admission("does-not-start", str(error))
         seconds = first.seconds
         for source in _TRIVIAL_FILES if "run" in settings.commands else ():
-            (reply,) = bench.verdicts([source])
-            seconds = min(seconds, reply.finished.seconds)
-            failure = verdict_failure(bench.case(source), reply)
+            # A failure has to show twice, and a first call that hung is once.
+            for _ in range(1 if first.exceeded and source is TRIVIAL else 2):
+                (reply,) = bench.verdicts([source])
+                seconds = min(seconds, reply.finished.seconds)
+                if (failure := verdict_failure(bench.case(source), reply)) is None:
+                    break
             if failure is not None:
                 status: Status = "hangs" if failure.kind == "timeout" else "breaks-contract"
                 return Admission(status, f"on `{source.text.strip()}`: {failure.summary}", seconds)

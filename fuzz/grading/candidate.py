@@ -42,9 +42,8 @@ class Candidate:
     given_up: set[str] = field(default_factory=set)  # Tests that uirfuzz failed on, in this run.
 
     def admit(self, admission: Admission) -> None:
-        """Earlier outcomes stand if it is still the same submission."""
-        earlier = self.journal.admission
-        if earlier is None or not earlier.can_run or not admission.can_run:
+        """A resumed run builds it again, and its first admission and its outcomes stand."""
+        if not self.journal.outcomes:
             self.journal.start_over(self.desk.terms, admission)
         self.desk = replace(self.desk, start_seconds=admission.start_seconds)
         self.is_built = True

@@ -144,6 +144,7 @@ def _journal(request: Request, submission: Submission, say: Callable[[str], None
         own.forget()
     own.load()
     if own.admission is None or not own.outcomes:
+        # So one that did not build gets another chance, as the fault may have been the machine's.
         own.forget()
     elif had := first_change(own.terms, asdict(request.terms)):
         raise SetupError(

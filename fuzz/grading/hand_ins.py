@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz.campaign.pool import Pool, run_all
+from fuzz.campaign.pool import Pool
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.tasks import Emit
 from fuzz.checks.bench import Bench
@@ -20,13 +21,15 @@ from fuzz.grading.renaming import up_to_renaming
 from fuzz.grading.results import HandedInTest, Ruling
 from fuzz.grading.text import one_line
 from fuzz.source import Source
-from oracle.dialect import Contract
+from oracle.dialect import Contract, has_budgets
 from oracle.disputes import Command
 from oracle.limits import Refused
+from oracle.verdict import judge
 from shrinker import count_statements
 
-# Beyond this a file is a stress test, which may count against nobody.
+# Beyond these a file is a stress test, which may count against nobody.
 MOST_STATEMENTS = 1000
+MOST_STEPS = 100_000
 
 _COMMAND_HEADERS: dict[Command, re.Pattern[bytes]] = {
     "render": re.compile(rb"^#[ \t]*render[ \t\r]*$", re.MULTILINE),
@@ -91,6 +94,8 @@ def _objections(
         yield "unsupported", f"its header `# {header[1].decode()}:` changes what the grader demands"
     if count_statements(data, case.dialect) > MOST_STATEMENTS:
         yield "over-budget", f"it has more than {MOST_STATEMENTS:,} statements"
+    if command == "run" and not has_budgets(case.dialect) and _runs_long(case):
+        yield "over-budget", f"it takes more than {MOST_STEPS:,} evaluation steps"
     if claimed not in (None, judgement.verdict):
         why = f": {judgement.diagnostic}" if judgement.diagnostic else ""
         ruling: Ruling = "over-budget" if judgement.verdict == "overbudget" else "wrong-claim"
@@ -105,6 +110,14 @@ def _objections(
         yield "wrong-claim", "its outputs fault, so it has no defined result"
     if command == "simplify" and not has_out(case):
         yield "wrong-claim", "a simplify test defines a value %out that is free of memory and loops"
+
+
+def _runs_long(case: Case) -> bool:
+    try:
+        judge(case.source.data, case.dialect, case.folder, MOST_STEPS)
+    except Refused:
+        return True
+    return False
 
 
 def _without_hints(bench: Bench, case: Case) -> Case:
@@ -142,9 +155,25 @@ def read_hand_ins(folder: Path, read: Callable[[Path], Source]) -> list[Vet]:
     return vets
 
 
+def _vet_all(vets: Sequence[Vet], pool: Pool) -> list[HandIn]:
+    """A file that the oracle breaks down on is turned away, and does not stop the class."""
+    waiting, vetted = deque(vets), {}
+    while waiting or pool.tasks:
+        while waiting and len(pool.tasks) < pool.size:
+            pool.submit(waiting.popleft())
+        for task, kind, content in pool.poll(1.0):
+            assert isinstance(task, Vet)
+            if kind == "done":
+                vetted[task.row.name] = content.result
+            else:
+                detail = f"uirfuzz failed on it: {content.strip().splitlines()[-1]}"
+                vetted[task.row.name] = HandIn(replace(task.row, ruling="unsupported", detail=detail))
+    return [vetted[vet.row.name] for vet in vets]
+
+
 def vet_hand_ins(vets: Sequence[Vet], pool: Pool) -> list[HandIn]:
     """Of one author's equal tests only the first is run. Equal tests of two authors both are."""
-    hand_ins: list[HandIn] = list(run_all(pool, [*vets]))
+    hand_ins = _vet_all(vets, pool)
     equals: dict[object, list[int]] = {}
     for at, (row, question) in enumerate(hand_ins):
         if question is not None:

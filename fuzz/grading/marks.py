@@ -1,5 +1,6 @@
 """From what each submission did to the results of the class."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -69,7 +70,7 @@ def mark_student(candidate: Candidate, groups: Sequence[Group], hand_ins: Sequen
             test=question.name,
             bug=group.key,
             kind=finding.failure.kind,
-            summary=finding.failure.summary,
+            summary=_summary(finding),
             counts=paper.is_blamed_for(question),
         )
         for group in groups
@@ -99,6 +100,11 @@ def _status(candidate: Candidate, progress: Progress) -> tuple[Status, str]:
     return admission.status, admission.detail
 
 
+def _summary(finding: Finding) -> str:
+    """A sanitizer may name an address, which differs from run to run."""
+    return re.sub(r"0x[0-9a-f]{9,}", "0x...", finding.failure.summary)
+
+
 def _bug(paper: Paper, group: Group) -> DistinctBug:
     finding = group.bug.finding
     return DistinctBug(
@@ -107,7 +113,7 @@ def _bug(paper: Paper, group: Group) -> DistinctBug:
         kind=finding.failure.kind,
         blame=finding.blame,
         command=COMMAND_OF[finding.failure.check],
-        summary=finding.failure.summary,
+        summary=_summary(finding),
         statements=finding.statements,
         shrunk=finding.is_minimal,
         counts=any(paper.is_blamed_for(failed.question) for failed in group.failed),

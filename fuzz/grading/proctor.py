@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from fuzz.campaign.pool import Message, Pool
 from fuzz.campaign.tasks import Task
-from fuzz.grading.admission import Admit
+from fuzz.grading.admission import Admission, Admit
 from fuzz.grading.bugs import Shrink
 from fuzz.grading.candidate import Candidate
 from fuzz.grading.sitting import Outcome, Sit, TooBusy
@@ -37,13 +37,11 @@ class Proctor:
         self._run(self._next_shrink, tick)
 
     def _next_tests(self, candidate: Candidate) -> Task | None:
-        admission = candidate.journal.admission
-        # One that did not build gets another chance in each run, as the fault may have been the machine's.
-        if not candidate.is_built and (admission is None or not admission.can_run):
-            return Admit(candidate.desk)
         sit = candidate.next_sitting()
-        if sit is None or not candidate.is_built:
-            return None if sit is None else Admit(candidate.desk)
+        if not candidate.is_built and (sit is not None or candidate.journal.admission is None):
+            return Admit(candidate.desk)
+        if sit is None:
+            return None
         # After a loss one test goes alone, which shows whether it was the cause.
         is_unlucky = candidate.desk.submission.name in self._unlucky
         return replace(sit, questions=sit.questions[:1]) if is_unlucky else sit
@@ -89,9 +87,15 @@ class Proctor:
         elif kind == "done":
             self._unlucky.discard(candidate.desk.submission.name)
             if isinstance(task, Admit):
-                candidate.admit(content.result)
+                self._admit(candidate, content.result)
             elif isinstance(task, Shrink):
                 candidate.journal.add_shrunk(task.failed.question.key, content.result)
+
+    def _admit(self, candidate: Candidate, admission: Admission) -> None:
+        if candidate.journal.outcomes and not admission.can_run:
+            self._put_aside(candidate, f"it ran before, and now {admission.detail}; see --regrade")
+        else:
+            candidate.admit(admission)
 
     def _lose(self, candidate: Candidate, task: Task, reason: str) -> None:
         """Each task gets a second try. What fails twice is left for the next run, and blames nobody."""

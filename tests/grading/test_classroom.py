@@ -133,6 +133,14 @@ def test_shrinking_is_a_later_phase_that_changes_no_count_and_leaves_a_corpus(st
     assert {row["state"] for row in replayed.json["replayed"]} == {"still failing"}
 
 
+def test_a_build_that_fails_only_before_shrinking_changes_no_count(student, grade):
+    student("lenient", LENIENT)
+    grade("--build 'mkdir built'")
+    before = students()
+    ran = grade("--build 'mkdir built'", shrink=True)
+    assert students() == before and "it ran before, and now the build exited" in ran.out
+
+
 def test_an_interrupted_run_goes_on_where_it_stopped(student, grade):
     student("first", COUNTING)
     signals = f"[ -e ../../once ] || {{ touch ../../once; kill -INT {os.getpid()}; sleep 2; }}"

@@ -60,6 +60,24 @@ def test_bracket_tests_are_held_to_their_names_and_the_budgets(student, hand_in,
     assert rulings() == {name: ruling for name, (_, ruling) in tests.items()}
 
 
+def test_a_test_that_runs_long_is_over_budget(student, hand_in, grade, monkeypatch):
+    monkeypatch.setattr("fuzz.grading.hand_ins.MOST_STEPS", 3)
+    student("ann", "exit 0")
+    loop = "%i = range 50; %x = load %v; %y = add %x %i; %s = store %v %y; %e = end %s %i; %n = after %b %e"
+    check = "%w = shrink %n 0 shape=[]; %z = load %w; %t = assert %z 1225"
+    hand_in("a.uir", f"%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]; {loop}; {check}")
+    grade("--week 3 --programs 0 --tests handed")
+    assert rulings() == {"a.uir": "over-budget"}
+
+
+def test_a_test_that_the_oracle_breaks_down_on_stops_nobody(student, hand_in, grade, monkeypatch):
+    monkeypatch.setattr("fuzz.grading.hand_ins.make_question", None)
+    student("ann")
+    hand_in("a.uir", "%t = assert 1 1")
+    assert grade("--programs 1 --tests handed").code == 0
+    assert rulings() == {"a.uir": "unsupported"} and "uirfuzz failed" in results().handed_in[0].detail
+
+
 def test_a_test_is_credited_with_the_others_whom_it_breaks(student, hand_in, grade):
     for name in ("ann", "bob"):
         student(name, 'fuzz mutants run signed-arithmetic "$@"' if name == "bob" else 'right "$@"')
