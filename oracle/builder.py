@@ -21,6 +21,7 @@ class Builder:
         self.nodes: list[Node] = []
         self.line = 0
         self._known: dict[tuple[str, tuple[Node, ...], Attrs], Node] = {}
+        self._literals: dict[Literal, Node] = {}
 
     def add(self, op: str, args: Sequence[Node], attrs: Attrs = NO_ATTRS) -> Node:
         """The node for one statement, with sugar expanded. Raises Invalid and adds nothing if it is wrong."""
@@ -45,7 +46,11 @@ class Builder:
         return self.add(op, args, Attrs(**attrs) if attrs else NO_ATTRS)
 
     def literal(self, value: Literal) -> Node:
-        return self.unchecked("const", (), Attrs(value=value), Type("value", value.dtype))
+        node = self._literals.get(value)
+        if node is None:
+            node = self.unchecked("const", (), Attrs(value=value), Type("value", value.dtype))
+            self._literals[value] = node
+        return node
 
     def constant(self, dtype: DType, value: float, shape: Shape = ()) -> Node:
         """A literal, expanded to `shape` unless that is scalar."""

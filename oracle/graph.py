@@ -141,19 +141,23 @@ def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
     Nodes in `known` are left out, with everything that only they lead to.
     """
     order: list[Node] = []
-    seen: set[Node] = set()
+    # Addresses hash much faster than nodes do.
+    seen: set[int] = set()
     for root in roots:
-        if root in seen or root in known:
+        if id(root) in seen or root in known:
             continue
-        seen.add(root)
+        seen.add(id(root))
         path = [(root, iter(root.inputs))]
         while path:
             node, operands = path[-1]
             for operand in operands:
-                if operand not in seen and operand not in known:
-                    seen.add(operand)
+                if id(operand) in seen or operand in known:
+                    continue
+                seen.add(id(operand))
+                if operand.inputs:
                     path.append((operand, iter(operand.inputs)))
                     break
+                order.append(operand)
             else:
                 order.append(node)
                 path.pop()

@@ -20,6 +20,8 @@ Block = list[Node | Loop]
 def schedule(roots: Sequence[Node], homes: dict[Node, Home]) -> Block:
     """Raises Invalid if the items of some block have to precede each other."""
     cone = cone_with_loops(roots, homes)
+    if _is_straight(cone):
+        return list(cone)
     # Within a block, a loop is represented by its range, at the place of its end in the walk.
     position = {node: at for at, node in enumerate(cone)}
     for node in cone:
@@ -40,6 +42,17 @@ def schedule(roots: Sequence[Node], homes: dict[Node, Home]) -> Block:
         for item in _in_order(members, before, position):
             blocks[home].append(Loop(item, blocks.get(homes[item], [])) if item.op == "range" else item)
     return blocks[()]
+
+
+def _is_straight(cone: Sequence[Node]) -> bool:
+    """Whether the walk will do as it is: it has no loop, and no load of a version that it has overwritten."""
+    overwritten = set()
+    for node in cone:
+        if node.op == "store":
+            overwritten.add(node.version)
+        elif node.op == "range" or (node.op == "load" and node.version in overwritten):
+            return False
+    return True
 
 
 def cone_with_loops(roots: Sequence[Node], homes: dict[Node, Home]) -> list[Node]:
@@ -66,7 +79,9 @@ def _edges(cone: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
 def _items_of(first: Node, second: Node, homes: dict[Node, Home]) -> tuple[Node, Node]:
     """The items that stand for two nodes in the innermost block that holds both."""
     first_home, second_home = homes[first], homes[second]
-    depth = len(first_home if first_home == second_home else common_prefix(first_home, second_home))
+    if first_home == second_home and first.op != "end" != second.op:
+        return first, second
+    depth = len(common_prefix(first_home, second_home))
     return _item(first, first_home, depth), _item(second, second_home, depth)
 
 
@@ -89,9 +104,12 @@ def _in_order(items: list[Node], before: dict[Node, set[Node]], position: dict[N
         elif item in waiting:
             raise _cycle(list(waiting), item)
         elif item not in emitted:
+            earlier = [other for other in before.get(item, ()) if other not in emitted]
+            if not earlier:
+                emitted[item] = None
+                continue
             waiting[item] = None
             pending.append((item, True))
-            earlier = [other for other in before.get(item, ()) if other not in emitted]
             pending += [(other, False) for other in sorted(earlier, key=position.__getitem__, reverse=True)]
     return list(emitted)
 

@@ -92,9 +92,10 @@ class Machine:
                 continue
             # An after only orders things, and the end that it names has no value.
             inputs = () if item.op == "after" else item.inputs
-            operands = [
-                values[operand] if operand in values else self._missing(operand) for operand in inputs
-            ]
+            try:
+                operands = [values[operand] for operand in inputs]
+            except KeyError:
+                operands = [values[each] if each in values else self._missing(each) for each in inputs]
             self._record(values, item, self.compute(item, operands))
 
     def _record(self, values: Values, node: Node, value: Array) -> None:
@@ -160,7 +161,7 @@ class Machine:
                 frame = self._frame(cone, values, dict(enumerate(arguments)))
 
     def _fault(self, node: Node, rule: str, where: Array, operands: Sequence[Array]) -> None:
-        if not where.any():
+        if not np.count_nonzero(where):
             return
         bad = np.broadcast_to(where, (self.rows, *where.shape[1:])).reshape(self.rows, -1)
         for row in np.flatnonzero(bad.any(axis=1) & self.active).tolist():

@@ -12,6 +12,9 @@ from oracle.program import Shape
 
 def window(source: Array, starts: tuple[Array, ...], lengths: Shape) -> Array:
     """`lengths` elements from `starts` on the leading axes. A start out of range is moved inside."""
+    if len(starts) == 1 == len(starts[0]):
+        first = min(max(starts[0].item(), 0), source.shape[1] - lengths[0])
+        return source[:, first : first + lengths[0]]
     extents = source.shape[1 : 1 + len(starts)]
     if all(len(start) == 1 for start in starts):
         axes = zip(starts, lengths, extents, strict=True)

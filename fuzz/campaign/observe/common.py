@@ -14,6 +14,7 @@ from oracle.disputes import Command
 from oracle.graph import Graph
 
 PACK_SIZE = 16
+_VERDICT_PACK_SIZE = 28
 # The time that clang takes to optimise grows much faster than the number of loops in one function.
 _MOST_LOOPS = 20
 # A compiler may switch mode for a whole file.
@@ -91,20 +92,21 @@ def groups(
     ]
     is_optimised = is_for_c and not builds_quickly(work.index, work.settings)
     for alike in kinds if is_for_c else [packable]:
-        for group in _filled(alike, _MOST_LOOPS if is_optimised else sys.maxsize):
+        size = PACK_SIZE if is_for_c else _VERDICT_PACK_SIZE
+        for group in _filled(alike, size, _MOST_LOOPS if is_optimised else sys.maxsize):
             work.count("packs", len(group) > 1)
             yield group
     yield from ([subject] for subject in alone)
 
 
-def _filled(subjects: list[Subject], most_loops: int) -> list[list[Subject]]:
+def _filled(subjects: list[Subject], size: int, most_loops: int) -> list[list[Subject]]:
     """Each goes into the first pack that has room for it."""
     packs: list[list[Subject]] = []
     loops: list[int] = []
     for subject in subjects:
         own = _loops_in(graph_of(subject))
         fitting = (
-            at for at, group in enumerate(packs) if len(group) < PACK_SIZE and loops[at] + own <= most_loops
+            at for at, group in enumerate(packs) if len(group) < size and loops[at] + own <= most_loops
         )
         at = next(fitting, len(packs))
         if at == len(packs):
