@@ -7,13 +7,16 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from benchmarks.measure import FUZZ, Cost, at_least, at_most, campaign, measured
-from fuzz.campaign.settings import Options, Settings, prepare
+from fuzz.campaign.mix import intents_of, is_opening
+from fuzz.campaign.settings import Budget, Options, Settings, prepare
+from fuzz.campaign.state import State
 from fuzz.campaign.suspects import Steering
 from fuzz.campaign.tasks import Unit
 from fuzz.checks.bench import Bench
@@ -109,12 +112,18 @@ def floor(programs: Sequence[Program], toolchain: Toolchain, folder: Path) -> Re
     return Result(len(programs), cost)
 
 
-def our_campaign(seed: int, programs: int, jobs: int, *flags: str) -> Result:
-    """The hour is never reached. It makes this a campaign against the clock, as the default one is."""
-    budget = ("--programs", programs, "--hours", 1)
-    with tempfile.TemporaryDirectory() as corpus, measured() as cost:
-        figures = campaign(Path(corpus), "--week", WEEK, "--seed", seed, "--jobs", jobs, *budget, *flags)
-    return Result(figures["kernels"], cost, figures)
+def our_campaign(options: Options, programs: int, jobs: int) -> Result:
+    """From the end of its opening, which is a small part of two hours and whose quick builds do not count."""
+    settings, _ = prepare(options)
+    opening = list(itertools.takewhile(lambda index: is_opening(index, settings), itertools.count()))
+    skipped = sum(len(intents_of(index, settings)) for index in opening)
+    # The hour is never reached. It makes this a campaign against the clock, as the default one is.
+    state = State(options, Budget(3600, skipped + programs), first_unfinished=len(opening))
+    with tempfile.TemporaryDirectory() as corpus:
+        state.save(Path(corpus), is_running=False)
+        with measured() as cost:
+            figures = campaign(Path(corpus), "--resume", "--jobs", jobs)
+    return Result(figures["kernels"] - figures["counts"].get("quick_kernels", 0), cost, figures)
 
 
 def _shown(name: str, result: Result) -> Result:
@@ -146,7 +155,8 @@ def _show_stages(name: str, result: Result) -> None:
 def main(programs: int, outside_programs: int, grader_kernels: int, floor_kernels: int, seed: int) -> None:
     # Users' compilers and campaigns start from cached bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    settings, _ = prepare(Options(week=WEEK, seed=seed))
+    options = Options(week=WEEK, seed=seed)
+    settings, _ = prepare(options)
     toolchain = settings.target.toolchain
     assert toolchain is not None
     drawn = programs_with_kernels(settings, programs)
@@ -160,13 +170,12 @@ def main(programs: int, outside_programs: int, grader_kernels: int, floor_kernel
             "the grader's way", graders_way(_spread(drawn, grader_kernels), toolchain, Path(name))
         )
         lowest = _shown("the floor", floor(_spread(drawn, floor_kernels), toolchain, Path(name)))
-    one = _shown("built-in", our_campaign(seed, programs, 1))
-    two = _shown("built-in, two workers", our_campaign(seed, programs, 2))
-    flags = ("--compiler", shlex.join(ORACLE))
-    outside = _shown("outside", our_campaign(seed, outside_programs, 2, *flags))
-    renders = _shown(
-        "outside, --only render", our_campaign(seed, outside_programs, 2, *flags, "--only=render")
-    )
+    one = _shown("built-in", our_campaign(options, programs, 1))
+    two = _shown("built-in, two workers", our_campaign(options, programs, 2))
+    options = replace(options, compiler=shlex.join(ORACLE))
+    outside = _shown("outside", our_campaign(options, outside_programs, 2))
+    options = replace(options, only=("render",))
+    renders = _shown("outside, --only render", our_campaign(options, outside_programs, 2))
     print()
     at_least("built-in over the grader's way", one.rate / grader.rate, 7)
     at_most("built-in cost over the floor's", lowest.rate / one.rate, 3)

@@ -13,6 +13,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.examine import examine, screen
 from fuzz.checks.failure import COMMAND_OF, Check, Failure
 from fuzz.checks.packs import pack
+from fuzz.checks.verdicts import verdict_failure
 from fuzz.source import Source
 
 # What the grader sees is firm, whichever build met it first; what it does not see may be a hidden bug.
@@ -34,15 +35,23 @@ class Confirm:
         if suspect.source is not None:
             finding = self._alone(bench, settings, bench.case(suspect.source))
         if finding is None and suspect.pack:
-            with bench.allowing(settings.target.search_seconds):
-                smallest = _smallest_failing(bench, seen, suspect.pack)
-            finding = self._alone(bench, settings, smallest)
+            finding = self._within_pack(bench, settings)
         if finding is None and suspect.source is not None and suspect.earlier:
             finding = _after_earlier_files(bench, suspect.earlier, bench.case(suspect.source))
         require_scratch_space()
         if finding is not None and "No space left on device" in str(finding.failure):
             raise full_disk()
         return finding
+
+    def _within_pack(self, bench: Bench, settings: Settings) -> Finding | None:
+        """First on the bet that one member is at fault, and that its C need not be optimised to show it."""
+        for is_hasty in (True, False):
+            with bench.allowing(settings.target.search_seconds), bench.screening(quickly=is_hasty):
+                smallest = _smallest_failing(bench, self.suspect.failure, self.suspect.pack, is_hasty)
+            finding = self._alone(bench, settings, smallest)
+            if finding is not None:
+                return finding
+        return None
 
     def _alone(self, bench: Bench, settings: Settings, case: Case) -> Finding | None:
         seen = self.suspect.failure
@@ -66,23 +75,27 @@ def _packed(bench: Bench, members: Sequence[Source]) -> Case:
     return cases[0] if len(cases) == 1 else bench.case(pack([case.graph for case in cases if case.graph]))
 
 
-def _smallest_failing(bench: Bench, seen: Failure, members: Sequence[Source]) -> Case:
-    """Halve a pack while one half still fails."""
+def _smallest_failing(bench: Bench, seen: Failure, members: Sequence[Source], is_hasty: bool) -> Case:
+    """Halve a pack while one half still fails. In haste, that is the second if it is not the first."""
+
+    def fails(half: Sequence[Source]) -> bool:
+        return bool(screen(bench, seen.check, [_packed(bench, half)])[0])
+
     while len(members) > 1:
-        halves = (members[: len(members) // 2], members[len(members) // 2 :])
-        failing = next(
-            (half for half in halves if screen(bench, seen.check, [_packed(bench, half)])[0]), None
-        )
-        if failing is None:
+        first, second = members[: len(members) // 2], members[len(members) // 2 :]
+        if fails(first):
+            members = first
+        elif is_hasty or fails(second):
+            members = second
+        else:
             break
-        members = failing
     return _packed(bench, members)
 
 
 def _after_earlier_files(bench: Bench, earlier: Sequence[Source], case: Case) -> Finding | None:
     # Only a wrong answer counts: a long call may simply have run out of time.
     with_all = bench.verdicts([*earlier, case.source])[-1]
-    if with_all.finished.exceeded or batch_failure(bench, earlier, case) is None:
+    if with_all.finished.exceeded or verdict_failure(case, with_all) is None:
         return None
     failure = batch_failure(bench, fewest_earlier(bench, earlier, case), case)
     return None if failure is None else describe(bench, case, failure)

@@ -1,8 +1,7 @@
 """Shrinks a finding against the compiler, holding its signature fixed."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -89,7 +88,8 @@ class _Search:
             "crash",
             "timeout",
         )
-        with bench.allowing(limit / 2 if model.kind == "timeout" else limit), self._quickly_if_it_shows():
+        seconds = limit / 2 if model.kind == "timeout" else limit
+        with bench.allowing(seconds), bench.screening(quickly=self._shows_unoptimised()):
             result = shrink(
                 without_header(self.start.source.data),
                 bench.dialect,
@@ -106,17 +106,13 @@ class _Search:
         bench.counts["shrink_calls"] += result.calls
         return result.finished
 
-    @contextmanager
-    def _quickly_if_it_shows(self) -> Iterator[None]:
+    def _shows_unoptimised(self) -> bool:
         bench, model = self.bench, self.start.failure
-        try:
-            if model.check == "render" and model.kind in _KINDS_OF_A_RUN:
-                bench.screens_quickly = True
-                (failures,) = screen(bench, model.check, [bench.case(self.start.source)])
-                bench.screens_quickly = _same(model, failures) is not None
-            yield
-        finally:
-            bench.screens_quickly = False
+        if model.check != "render" or model.kind not in _KINDS_OF_A_RUN:
+            return False
+        with bench.screening(quickly=True):
+            (failures,) = screen(bench, model.check, [self._case(self.start.source.data)])
+        return _same(model, failures) is not None
 
     def _new_case(self, data: bytes) -> Case:
         return self.bench.case(Source(data, self.start.source.files).without_unnamed_files())

@@ -23,8 +23,9 @@ def builds_quickly(index: int, settings: Settings) -> bool:
 
 
 def _scale(index: int, settings: Settings) -> int:
-    growth = index // 2 if not settings.is_outside else 0 if is_opening(index, settings) else index // 12
-    return min(_LARGEST_SCALE, 1 + growth)
+    if settings.is_outside:
+        return 1 if is_opening(index, settings) else _LARGEST_SCALE
+    return min(_LARGEST_SCALE, 1 + index)
 
 
 def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
@@ -66,7 +67,7 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
         broken, off_by_one = 12, 4
     elif target.takes_many_files:
         # Where one call answers for many files, a broken program costs next to nothing.
-        broken, off_by_one = 72, 0 if index < _FIRST_UNITS else 40
+        broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (56, 28)
     else:
         broken, off_by_one = (6, 2) if index < _FIRST_UNITS else (22, 4)
     return {

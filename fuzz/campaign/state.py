@@ -56,14 +56,15 @@ class State:
             self.finished.remove(self.first_unfinished)
             self.first_unfinished += 1
 
-    def save(self, corpus: Path) -> None:
+    def save(self, corpus: Path, *, is_running: bool = True) -> None:
         document = {**vars(self), "options": asdict(self.options), "budget": self.budget._asdict()}
         document |= {"format": FORMAT, "finished": sorted(self.finished)}
         del document["held"], document["in_question"]
         # An unfinished unit runs again, and reports its suspects again.
         suspects = [(_BEFORE_ALL, suspect) for suspect in self.in_question]
         suspects += [(unit, s) for unit, some in self.held.items() if self.is_finished(unit) for s in some]
-        document |= {"process": _identity(os.getpid()), **_encode_suspects([] if self.is_over else suspects)}
+        process = _identity(os.getpid()) if is_running else None
+        document |= {"process": process, **_encode_suspects([] if self.is_over else suspects)}
         path = corpus / FOLDER / f"{self.name}.json"
         draft = path.with_suffix(".tmp")
         try:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from fuzz.campaign.mix import is_opening
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.suspects import Suspect, Triggers
 from fuzz.checks.bench import Bench
@@ -25,6 +26,7 @@ from shrinker import triggers
 # One program in so many is also run with its shared values staged, and watched for edge cases.
 STAGED_SAMPLE = 29
 _WATCHED_SAMPLE = 9
+_PROVED_SAMPLE = 5
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Subject:
     must_go_alone: bool = False
     is_respelled: bool = False
     is_variant: bool = False
+    is_suspected: bool = False
 
     @cached_property
     def triggers(self) -> Triggers:
@@ -57,8 +60,9 @@ class Work:
     def count(self, name: str, amount: int = 1) -> None:
         self.bench.counts[name] += amount
 
-    def suspect(self, failure: Failure, subject: Subject) -> None:
-        self.report(Suspect(failure, subject.case.source, subject.triggers))
+    def suspect(self, failure: Failure, subject: Subject, earlier: tuple[Source, ...] = ()) -> None:
+        subject.is_suspected = True
+        self.report(Suspect(failure, subject.case.source, subject.triggers, earlier=earlier))
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -89,13 +93,20 @@ def audit(work: Work, subjects: list[Subject]) -> None:
         for check in work.deferred:
             check()
     for at, subject in enumerate(subject for subject in subjects if not subject.is_variant):
-        with work.timing("cross-checking"):
-            for failure in against_z3(work.bench, subject.case, subject.expected):
-                work.suspect(failure, subject)
+        if _is_for_z3(work, subject, at):
+            with work.timing("cross-checking"):
+                for failure in against_z3(work.bench, subject.case, subject.expected):
+                    work.suspect(failure, subject)
         with work.timing("coverage and variants"), suppress(Refused):
             work.coverage.update(reached(subject.case))
             if (at + work.index) % _WATCHED_SAMPLE == 0 and subject.case.graph is not None:
                 work.coverage.update(_edges_met(subject))
+
+
+def _is_for_z3(work: Work, subject: Subject, at: int) -> bool:
+    """A user's time is for their compiler, so while that is short Z3 sees a sample, and all that failed."""
+    is_sampled = work.settings.is_outside and (is_opening(work.index, work.settings) or not subject.expected)
+    return not is_sampled or subject.is_suspected or (at + work.index) % _PROVED_SAMPLE == 0
 
 
 def _survey_one(work: Work, sample: Sample, seed: int) -> list[Subject]:

@@ -79,6 +79,14 @@ class Bench:
         finally:
             self.seconds = before
 
+    @contextmanager
+    def screening(self, *, quickly: bool) -> Iterator[None]:
+        before, self.screens_quickly = self.screens_quickly, quickly
+        try:
+            yield
+        finally:
+            self.screens_quickly = before
+
     def case(self, source: Source) -> Case:
         if not source.files:
             return Case(source, self.dialect)

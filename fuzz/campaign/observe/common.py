@@ -44,6 +44,8 @@ def report(
     blamed = 0 if len(members) == 1 else blamed
     sources = tuple(_on_row(member, row) for member in members)
     suspects = members if blamed is None else [members[blamed]]
+    for member in suspects:
+        member.is_suspected = True
     triggers = frozenset().union(*(member.triggers for member in suspects))
     work.count("failed_packs", len(members) > 1 and failure.kind != "broken-contract")
     work.report(

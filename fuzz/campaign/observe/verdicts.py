@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from fuzz.campaign.observe.common import firm, graph_of, groups, report
 from fuzz.campaign.survey import Subject, Work
-from fuzz.campaign.suspects import Suspect
 from fuzz.checks.batches import without_data
 from fuzz.checks.packs import member_of, pack, packed_name
 from fuzz.checks.verdicts import verdict_failure
@@ -78,8 +77,7 @@ def _check_in_one_call(work: Work, tests: list[Subject]) -> None:
             subject = tests[blamed]
             failure = verdict_failure(subject.case, reply)
             if failure is not None:
-                earlier = tuple(other.case.source for other in tests[:blamed])
-                work.report(Suspect(failure, subject.case.source, subject.triggers, earlier=earlier))
+                work.suspect(failure, subject, tuple(other.case.source for other in tests[:blamed]))
             if reply.verdict is None:
                 tests = [] if reply.finished.exceeded else tests[at:blamed] + tests[blamed + 1 :]
                 break
