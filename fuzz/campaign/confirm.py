@@ -21,6 +21,7 @@ _CHECKS_TO_TRY: dict[Check, tuple[Check, ...]] = {
     "render": ("render", "strict"),
     "strict": ("render", "strict"),
 }
+_KINDS_FROM_BULK = ("timeout", "out-of-memory")
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,15 @@ class Confirm:
 
     def _within_pack(self, bench: Bench, settings: Settings) -> Finding | None:
         """First on the bet that one member is at fault, and that its C need not be optimised to show it."""
+        seen = self.suspect.failure
         for is_hasty in (True, False):
             with bench.allowing(settings.target.search_seconds), bench.screening(quickly=is_hasty):
-                smallest = _smallest_failing(bench, self.suspect.failure, self.suspect.pack, is_hasty)
-            finding = self._alone(bench, settings, smallest)
+                members = _smallest_failing(bench, seen, self.suspect.pack, is_hasty)
+            finding = self._alone(bench, settings, _packed(bench, members))
             if finding is not None:
-                return finding
+                # No rule says that a compiler is quick on a file that is many tests long.
+                is_from_bulk = len(members) > 1 and finding.failure.kind in _KINDS_FROM_BULK
+                return None if is_from_bulk and not settings.stress else finding
         return None
 
     def _alone(self, bench: Bench, settings: Settings, case: Case) -> Finding | None:
@@ -75,7 +79,9 @@ def _packed(bench: Bench, members: Sequence[Source]) -> Case:
     return cases[0] if len(cases) == 1 else bench.case(pack([case.graph for case in cases if case.graph]))
 
 
-def _smallest_failing(bench: Bench, seen: Failure, members: Sequence[Source], is_hasty: bool) -> Case:
+def _smallest_failing(
+    bench: Bench, seen: Failure, members: Sequence[Source], is_hasty: bool
+) -> Sequence[Source]:
     """Halve a pack while one half still fails. In haste, that is the second if it is not the first."""
 
     def fails(half: Sequence[Source]) -> bool:
@@ -89,7 +95,7 @@ def _smallest_failing(bench: Bench, seen: Failure, members: Sequence[Source], is
             members = second
         else:
             break
-    return _packed(bench, members)
+    return members
 
 
 def _after_earlier_files(bench: Bench, earlier: Sequence[Source], case: Case) -> Finding | None:

@@ -36,15 +36,15 @@ _PLAIN_VERDICTS = Step("run", observe.check_verdicts, _WHOLE, _is_plain)
 _ODD_VERDICTS = Step("run", observe.check_verdicts, _WHOLE, lambda subject: not _is_plain(subject))
 _BROKEN_VERDICTS = Step("run", observe.check_verdicts, _BROKEN + _UNUSUAL)
 
-# Neighbouring units start differently, so that each kind of bug has an early chance.
+# Most bugs show in the C. After that neighbouring units differ, so that each kind has an early chance.
 _ONE_FILE_A_CALL = (
     (_KERNELS, _PLAIN_VERDICTS, _SIMPLIFY, _BROKEN_VERDICTS, _ODD_VERDICTS, _REFUSALS),
-    (_PLAIN_VERDICTS, _KERNELS, _SIMPLIFY, _ODD_VERDICTS, _BROKEN_VERDICTS, _REFUSALS),
+    (_KERNELS, _PLAIN_VERDICTS, _BROKEN_VERDICTS, _SIMPLIFY, _ODD_VERDICTS, _REFUSALS),
 )
 _WHOLE_VERDICTS = _PLAIN_VERDICTS._replace(takes=_every)
 _MANY_FILES_A_CALL = (
     (_KERNELS, _WHOLE_VERDICTS, _SIMPLIFY, _BROKEN_VERDICTS, _REFUSALS),
-    (_BROKEN_VERDICTS, _WHOLE_VERDICTS, _KERNELS, _SIMPLIFY, _REFUSALS),
+    (_KERNELS, _BROKEN_VERDICTS, _WHOLE_VERDICTS, _SIMPLIFY, _REFUSALS),
 )
 
 

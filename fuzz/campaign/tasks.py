@@ -3,19 +3,19 @@
 import errno
 import shutil
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from fuzz.campaign import observe
 from fuzz.campaign.mix import intents_of
+from fuzz.campaign.programs import Programs
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.steps import steps_of
-from fuzz.campaign.survey import Subject, Work, audit, survey
+from fuzz.campaign.survey import Work, audit
 from fuzz.campaign.suspects import Steering
 from fuzz.checks.bench import Bench
-from fuzz.checks.case import Case
 from fuzz.errors import SetupError
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Intent, Sample
@@ -67,13 +67,9 @@ def require_scratch_space() -> None:
         raise full_disk()
 
 
-# The others go on meeting known bugs, which counts them and shows what else the same features can trigger.
-_UNSTEERED_SAMPLE = 4
-
-
 @dataclass(frozen=True)
 class Unit:
-    """One batch of programs. They depend on the seed, the index and the settings, and on nothing else."""
+    """One batch of programs. They depend on the seed, the index, the settings and the steering alone."""
 
     index: int
     steering: Steering
@@ -82,14 +78,15 @@ class Unit:
     def intents(self, settings: Settings) -> list[Intent]:
         return intents_of(self.index, settings)[: self.most_programs]
 
-    def samples(self, settings: Settings, positions: Sequence[int] | None = None) -> list[Sample]:
-        return draw_batch(str(settings.seed), settings.recipe, self.intents(settings), self.index, positions)
+    def samples(self, settings: Settings) -> list[Sample]:
+        """As they are before any steering."""
+        return draw_batch(str(settings.seed), settings.recipe, self.intents(settings), self.index)
 
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Counter[str]:
         """Emits suspects, and gives the coverage."""
         require_scratch_space()
         work = Work(bench, settings, self.index, emit)
-        programs = _Programs(self, work)
+        programs = Programs(work, self.intents(settings), self.steering)
         is_over: set[str] = set()
         for step in steps_of(self.index, settings):
             subjects = [] if step.command in is_over else programs.unavoided(step.intents)
@@ -101,32 +98,3 @@ class Unit:
                 is_over.add(step.command)
         audit(work, programs.of(self.intents(settings)))
         return work.coverage
-
-
-class _Programs:
-    """A unit's programs, each kind drawn and judged when it is first asked for."""
-
-    def __init__(self, unit: Unit, work: Work) -> None:
-        self._unit, self._work = unit, work
-        self._intents = unit.intents(work.settings)
-        self._subjects: dict[int, list[Subject]] = {}
-        self._avoided: set[Case] = set()
-
-    def of(self, intents: Collection[Intent]) -> list[Subject]:
-        wanted = [at for at, intent in enumerate(self._intents) if intent in intents]
-        self._draw([at for at in wanted if at not in self._subjects])
-        return [subject for at in wanted for subject in self._subjects[at]]
-
-    def unavoided(self, intents: Collection[Intent]) -> list[Subject]:
-        return [subject for subject in self.of(intents) if subject.case not in self._avoided]
-
-    def _draw(self, positions: list[int]) -> None:
-        unit, work = self._unit, self._work
-        with work.timing("generating"):
-            samples = unit.samples(work.settings, positions) if positions else []
-        known = unit.steering.avoided if unit.index % _UNSTEERED_SAMPLE else ()
-        for at, sample in zip(positions, samples, strict=True):
-            self._subjects[at] = survey(work, [sample], first=at)
-            avoided = [s.case for s in self._subjects[at] if any(each <= s.triggers for each in known)]
-            work.count("steered_away", len(avoided))
-            self._avoided.update(avoided)

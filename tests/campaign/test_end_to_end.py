@@ -70,3 +70,25 @@ def test_simplify_has_to_refuse_a_program_without_out(fuzz, script):
     assert [finding["summary"] for finding in ran.json["findings"]] == [
         "it exits 0 on a program with no %out"
     ]
+
+
+@pytest.mark.parametrize(("family", "dialect"), [("lanes", "bracket"), ("streams", "classic")])
+def test_a_family_alone_has_its_model_the_interpreter_and_the_c_agree(fuzz, family, dialect):
+    ran = fuzz(f"campaign --family {family} --dialect {dialect} --week 3 --programs 4 --seed 1 --json")
+    assert (ran.code, ran.json["counts"]["modelled"], ran.json["kernels"]) == (0, 4, 4)
+
+
+@pytest.mark.parametrize(
+    "command", ["campaign --week 1", "generate --week 1 --out t", "campaign --only simplify"]
+)
+def test_a_family_that_cannot_be_tested_is_refused_in_one_line(fuzz, command):
+    ran = fuzz(f"{command} --family lanes")
+    assert ran.code == 2 and "lanes" in ran.err and ran.err.count("\n") == 1
+
+
+def test_data_that_leaks_into_a_later_file_is_found_as_a_state_leak(fuzz):
+    mutant = shlex.quote(mutant_command("buffers-leak-between-files"))
+    ran = fuzz(
+        f"campaign --compiler {mutant} --week 2 --only run --programs 200 --stop-after 1 --seed 1 --json"
+    )
+    assert [finding["kind"] for finding in ran.json["findings"]] == ["state-leak"]

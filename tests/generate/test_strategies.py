@@ -124,3 +124,17 @@ def test_without_stress_no_program_is_too_deep_for_a_recursive_compiler(name):
         for node in judged(sample, recipe.dialect).graph.nodes:
             depths[node] = 1 + max((depths[operand] for operand in node.args), default=0)
         assert max(depths.values()) < 150
+
+
+def test_a_part_of_a_batch_is_as_it_is_in_the_whole():
+    intents = ["valid", "sweep", "broken", "off-by-one", "lanes", "simplify"] * 2
+    whole = [sample.text for sample in draw_batch("7", Recipe(), intents, 3)]
+    assert [sample.text for sample in draw_batch("7", Recipe(), intents, 3, range(7, 12))] == whole[7:]
+
+
+@pytest.mark.parametrize("name", DIALECT_NAMES)
+def test_an_offset_that_is_off_by_one_breaks_the_rule_that_it_names(name):
+    recipe = Recipe(name, 5)
+    broken = [s for s in draw_batch("tests", recipe, ["off-by-one"] * 40) if s.intent == "broken"]
+    assert len(broken) > 35
+    assert [judged(sample, recipe.dialect).rule for sample in broken] == [sample.rule for sample in broken]

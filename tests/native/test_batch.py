@@ -141,3 +141,12 @@ def test_the_strict_build_sees_what_the_grader_cannot(strict_toolchain):
     assert "heap-buffer-overflow: READ of size 4" in runs[0].failure.message
     assert runs[1].outputs[0].tobytes() in (b"\xaa" * 12, b"\xfe" * 12)
     assert results(runs[2:]) == [[1, 2, 3]]
+
+
+def test_a_quick_build_traps_and_links_inline_helpers_as_the_graders_does(toolchain, builds):
+    overflows = kernel("b[0] += INT32_MAX;")
+    inlined = kernel("b[0] = next(b[0]);", "inline int next(int x) { return x + 1; }")
+    exported = kernel("b[0] = last(b[0]);", "extern inline int last(int x) { return x - 1; }")
+    assert results(run_batch(toolchain, [overflows, inlined], quick=True)) == ["trap", [1, 2, 3]]
+    assert builds == [1]
+    assert results(run_batch(toolchain, [exported], quick=True)) == [[-1, 0, 1]]

@@ -2,7 +2,7 @@ import pytest
 
 from fuzz.generate.choices import seeded
 from fuzz.generate.functions import simplify_program
-from fuzz.prover import compare_outputs
+from fuzz.prover import compare_outputs, sample_outputs
 from oracle.check import check, read
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import features_up_to
@@ -92,3 +92,13 @@ def test_the_built_in_simplifier_is_proved_right(prover, name):
         graph = check(simplify_program(seeded(seed), dialect, features_up_to(dialect, 2)).program, dialect)
         assert compare_outputs(graph, check(simplify(graph), dialect), prover).status != "different", seed
     assert prover.stats["outputs_proved"] >= 12
+
+
+def test_samples_alone_try_the_opposite_of_each_constant():
+    texts = ("%a = add %x 987654; %out = cast %a dtype=bool", "%out = const true")
+    result = sample_outputs(*(read((PARAMS + t).replace(";", "\n").encode(), get_dialect()) for t in texts))
+    assert (result.status, result.arguments, result.seen_by_grader) == (
+        "different",
+        {0: (i32(-987654),)},
+        False,
+    )

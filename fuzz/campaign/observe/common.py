@@ -1,7 +1,9 @@
 """Choosing the programs that a compiler may be asked for, grouping them, and reporting on a group."""
 
+import operator
 import sys
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from fuzz.campaign.mix import builds_quickly
 from fuzz.campaign.survey import Subject, Work
@@ -15,6 +17,8 @@ from oracle.graph import Graph
 
 PACK_SIZE = 16
 _VERDICT_PACK_SIZE = 28
+# A correct compiler may well be quadratic.
+_MOST_STATEMENTS = 1800
 # The time that clang takes to optimise grows much faster than the number of loops in one function.
 _MOST_LOOPS = 20
 # A compiler may switch mode for a whole file.
@@ -93,29 +97,36 @@ def groups(
         [subject for subject in packable if allows_for(graph_of(subject)) == loops] for loops in (False, True)
     ]
     is_optimised = is_for_c and not builds_quickly(work.index, work.settings)
+    size = PACK_SIZE if is_for_c else _VERDICT_PACK_SIZE
+    most = _Load(size, _MOST_STATEMENTS, _MOST_LOOPS if is_optimised else sys.maxsize)
     for alike in kinds if is_for_c else [packable]:
-        size = PACK_SIZE if is_for_c else _VERDICT_PACK_SIZE
-        for group in _filled(alike, size, _MOST_LOOPS if is_optimised else sys.maxsize):
+        for group in _filled(alike, most):
             work.count("packs", len(group) > 1)
             yield group
     yield from ([subject] for subject in alone)
 
 
-def _filled(subjects: list[Subject], size: int, most_loops: int) -> list[list[Subject]]:
+class _Load(NamedTuple):
+    programs: int
+    statements: int
+    loops: int
+
+
+def _filled(subjects: list[Subject], most: _Load) -> list[list[Subject]]:
     """Each goes into the first pack that has room for it."""
     packs: list[list[Subject]] = []
-    loops: list[int] = []
+    loads: list[_Load] = []
     for subject in subjects:
-        own = _loops_in(graph_of(subject))
-        fitting = (
-            at for at, group in enumerate(packs) if len(group) < size and loops[at] + own <= most_loops
-        )
-        at = next(fitting, len(packs))
-        if at == len(packs):
-            packs.append([])
-            loops.append(0)
-        packs[at].append(subject)
-        loops[at] += own
+        own = _Load(1, len(graph_of(subject).program), _loops_in(graph_of(subject)))
+        for at, load in enumerate(loads):
+            together = _Load(*map(operator.add, load, own))
+            if all(map(operator.le, together, most)):
+                packs[at].append(subject)
+                loads[at] = together
+                break
+        else:
+            packs.append([subject])
+            loads.append(own)
     return packs
 
 

@@ -1,0 +1,56 @@
+"""A unit's programs: each kind is drawn, steered and judged when it is first asked for."""
+
+from collections.abc import Collection
+
+from fuzz.campaign.steering import steered
+from fuzz.campaign.survey import Subject, Work, survey
+from fuzz.campaign.suspects import Steering
+from fuzz.checks.case import Case
+from fuzz.generate.batches import draw_batch
+from fuzz.generate.samples import Intent, Recipe, Sample
+from shrinker import triggers
+
+# One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
+_UNSTEERED_SAMPLE = 4
+_REDRAWN: tuple[Intent, ...] = ("valid", "kernel", "sweep", "near-miss", "simplify", "simplify-sweep")
+
+
+class Programs:
+    def __init__(self, work: Work, intents: list[Intent], steering: Steering) -> None:
+        self._work, self._intents = work, intents
+        self._known = steering.avoided if work.index % _UNSTEERED_SAMPLE else ()
+        self._subjects: dict[int, list[Subject]] = {}
+        self._avoided: set[Case] = set()
+
+    def of(self, intents: Collection[Intent]) -> list[Subject]:
+        wanted = [at for at, intent in enumerate(self._intents) if intent in intents]
+        self._draw([at for at in wanted if at not in self._subjects])
+        return [subject for at in wanted for subject in self._subjects[at]]
+
+    def unavoided(self, intents: Collection[Intent]) -> list[Subject]:
+        return [subject for subject in self.of(intents) if subject.case not in self._avoided]
+
+    def _draw(self, positions: list[int]) -> None:
+        work = self._work
+        with work.timing("generating"):
+            samples = self._drawn(positions, work.settings.recipe)
+            # A sweep holds nearly every op, so leaving out all that show a known bug would leave none.
+            again = [at for at in self._showing_known_bugs(samples) if self._intents[at] in _REDRAWN]
+            if again:
+                recipe = steered(work.settings.recipe, self._known, work.index)
+                samples |= self._drawn(again, recipe)
+            avoided = self._showing_known_bugs(samples)
+        work.count("steered_away", len(avoided))
+        for at, sample in samples.items():
+            self._subjects[at] = survey(work, [sample], first=at)
+        self._avoided.update(subject.case for at in avoided for subject in self._subjects[at])
+
+    def _drawn(self, positions: list[int], recipe: Recipe) -> dict[int, Sample]:
+        seed, number = str(self._work.settings.seed), self._work.index
+        samples = draw_batch(seed, recipe, self._intents, number, positions) if positions else []
+        return dict(zip(positions, samples, strict=True))
+
+    def _showing_known_bugs(self, samples: dict[int, Sample]) -> list[int]:
+        known, dialect = self._known, self._work.bench.dialect
+        found = {at: triggers(sample.source.data, dialect) for at, sample in samples.items() if known}
+        return [at for at, own in found.items() if any(each <= own for each in known)]
