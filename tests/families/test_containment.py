@@ -8,7 +8,7 @@ from fuzz.generate.choices import seeded
 from fuzz.prover import Effort, Prover
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def prover():
     with Prover() as shared:
         yield shared

@@ -24,7 +24,7 @@ def test_every_stage_week_and_dialect_has_mutants():
     assert sum(mutant.coincidence for mutant in MUTANTS.values()) >= 25
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def prover():
     with Prover() as started:
         yield started

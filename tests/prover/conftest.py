@@ -1,16 +1,14 @@
+from importlib import import_module
+
 import pytest
 
 from fuzz.prover import Prover
 
 
-@pytest.fixture(scope="session")
-def _shared_prover():
-    with Prover() as prover:
-        yield prover
-
-
 @pytest.fixture
-def prover(_shared_prover):
-    """One for all tests, since each takes a fifth of a second to load Z3."""
-    _shared_prover.take_stats()
-    return _shared_prover
+def prover():
+    """A new one for each test, since what Z3 settles within its limit depends on what it has seen before."""
+    # Loaded here once, and not by each prover's worker.
+    import_module("z3")
+    with Prover() as fresh:
+        yield fresh
