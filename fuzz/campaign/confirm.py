@@ -34,7 +34,8 @@ class Confirm:
             return describe(bench, bench.case(suspect.source), seen)
         finding = None
         if suspect.source is not None:
-            finding = self._alone(bench, settings, bench.case(suspect.source))
+            with bench.screening(quickly=suspect.is_unoptimised and seen.check == "render"):
+                finding = self._alone(bench, settings, bench.case(suspect.source))
         if finding is None and suspect.pack:
             finding = self._within_pack(bench, settings)
         if finding is None and suspect.source is not None and suspect.earlier:

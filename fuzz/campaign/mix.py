@@ -52,7 +52,7 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
         "valid": valid - kernels,
         "kernel": kernels,
         "sweep": sweeps,
-        "near-miss": (6 if settings.target.takes_many_files else 2) * judges,
+        "near-miss": (6 if settings.target.takes_many_files and not is_first else 2) * judges,
         "deep": int(index % 4 == 2),
         "long": int("vector-arithmetic" in recipe.features and not is_first),
         "stress": int(settings.stress),

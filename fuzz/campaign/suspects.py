@@ -16,6 +16,7 @@ class Suspect(NamedTuple):
     triggers: Triggers
     pack: tuple[Source, ...] = ()  # The programs that shared the file.
     earlier: tuple[Source, ...] = ()  # The files that came before it in the same call.
+    is_unoptimised: bool = False  # Whether it was seen in a quick build.
 
 
 class Steering(NamedTuple):

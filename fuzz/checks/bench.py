@@ -56,7 +56,8 @@ class Bench:
         self.counts: Counter[str] = Counter()
         self.seconds = GRADER_SECONDS  # For one call of the compiler.
         self.threads = 1
-        self.screens_quickly = False  # Whether `screen` may leave the C unoptimised.
+        # The failure in hand shows in unoptimised C: `screen` need not optimise, nor `examine` doubt clang.
+        self.screens_quickly = False
         # Kernels that keep state in static arrays are right for the grader, which calls them once.
         self.isolates_rows = False
         self._scratch: Path | None = None

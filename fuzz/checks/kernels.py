@@ -136,7 +136,7 @@ def run_trial_as_grader(bench: Bench, trial: Trial) -> Miss | None:
     assert bench.target.toolchain is not None and trial.expected.rows == 1
     miss = _as_grader(bench.target.toolchain, trial)
     may_be_miscompiled = miss and miss.failure.kind in ("wrong-output", "undefined-behaviour")
-    if may_be_miscompiled and _is_miscompiled(bench.target.toolchain, trial):
+    if may_be_miscompiled and not bench.screens_quickly and _is_miscompiled(bench.target.toolchain, trial):
         bench.counts["miscompiled"] += 1
         return None
     return miss

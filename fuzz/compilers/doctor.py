@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from fuzz.checks.bench import Bench, Target
@@ -51,7 +52,12 @@ def diagnose(
         return profile
     bench = Bench(replace(target, week=LAST_WEEK))
     bench.threads = _THREADS
-    with bench.working():
+    with bench.working(), ThreadPoolExecutor() as background:
+        # Asked for now and read later, since a campaign's first finding waits for the doctor.
+        wanted = [
+            name for name in ("render", "simplify") if name in commands and (name, week) != ("render", 1)
+        ]
+        trivia = {name: background.submit(_translate_trivial, bench, name) for name in wanted}
         complaint = _check_verdicts(bench, profile, trivial)
         if complaint is not None and "run" in commands:
             doubt = f"; is it really a {dialect_name} compiler?" if dialect_name else ""
@@ -60,11 +66,15 @@ def diagnose(
             with bench.allowing(target.search_seconds):
                 probe_features(bench, profile, "run", week, skipped)
                 find_week(bench, profile, week)
-        if "render" in commands and profile.target.week > 1 and _check_render(bench, profile):
+        if (
+            "render" in commands
+            and profile.target.week > 1
+            and _check_render(profile, *trivia["render"].result())
+        ):
             with bench.allowing(target.search_seconds):
                 probe_features(bench, profile, "render", week, skipped)
         if "simplify" in commands:
-            _check_simplify(bench, profile)
+            _check_simplify(profile, *trivia["simplify"].result())
     profile.commands = [command for command in profile.commands if command in commands]
     profile.sightings = [each for each in profile.sightings if each.failure.check in commands]
     return profile
@@ -135,9 +145,20 @@ def _check_verdicts(bench: Bench, profile: Profile, trivial: Reply) -> str | Non
     return None
 
 
-def _translated(bench: Bench, profile: Profile, check: Check, source: Source, sign: bytes) -> bytes | None:
-    """What `render` or `simplify` prints for a trivial file, if it prints anything that holds `sign`."""
-    finished = bench.translate("render" if check == "render" else "simplify", bench.case(source))
+def _translate_trivial(bench: Bench, command: str) -> tuple[Source, Finished]:
+    source = _TO_SIMPLIFY
+    if command == "render":
+        source = next(probe for probe in probes(bench.dialect, 2) if "buffer" in probe.features).source(
+            command
+        )
+    assert bench.target.compiler is not None
+    return source, bench.target.compiler.call([command], [source], GRADER_SECONDS)
+
+
+def _translated(
+    profile: Profile, check: Check, source: Source, finished: Finished, sign: bytes
+) -> bytes | None:
+    """What `render` or `simplify` printed for a trivial file, if it printed anything that holds `sign`."""
     if _breaks_down(profile, check, source, finished, "exit 0"):
         profile.untested.append(f"{check}, since on a trivial file {_said(finished)}")
     elif finished.code != 0 or sign not in finished.stdout:
@@ -148,16 +169,15 @@ def _translated(bench: Bench, profile: Profile, check: Check, source: Source, si
     return None
 
 
-def _check_render(bench: Bench, profile: Profile) -> bool:
-    simplest = next(probe for probe in probes(bench.dialect, 2) if "buffer" in probe.features)
-    code = _translated(bench, profile, "render", simplest.source("render"), b"kernel")
+def _check_render(profile: Profile, source: Source, finished: Finished) -> bool:
+    code = _translated(profile, "render", source, finished, b"kernel")
     if code is not None and not _C_START.match(code):
         profile.slips.append(f"render prints more than C on stdout ({_first_line(code)}); send it to stderr")
     return code is not None
 
 
-def _check_simplify(bench: Bench, profile: Profile) -> None:
-    text = _translated(bench, profile, "simplify", _TO_SIMPLIFY, b"%out")
+def _check_simplify(profile: Profile, source: Source, finished: Finished) -> None:
+    text = _translated(profile, "simplify", source, finished, b"%out")
     if text is not None and not text.lstrip().startswith((b"%", b"#")):
         noise = _first_line(text)
         profile.slips.append(f"simplify prints more than a program on stdout ({noise}); send it to stderr")

@@ -58,6 +58,7 @@ def report(
             None if blamed is None else sources[blamed],
             triggers,
             sources if len(sources) > 1 else (),
+            is_unoptimised=builds_quickly(work.index, work.settings),
         )
     )
     if failure.kind in _SLOW_KINDS:
