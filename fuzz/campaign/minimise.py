@@ -41,9 +41,16 @@ class Minimise:
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Finding:
         bench.threads = self.threads
         try:
-            search = _Search(bench, settings, self.finding, emit, self.seconds)
-            is_minimal = search.run()
-            return _verified(bench, settings, search.history, is_minimal)
+            deadline = None if self.seconds is None else time.monotonic() + self.seconds
+            search = _Search(bench, settings, self.finding, emit, deadline)
+            is_quick = search.shows_unoptimised()
+            is_over = search.run(is_quick)
+            finding = _verified(bench, settings, search.history, is_over)
+            if is_quick and is_over and not finding.is_minimal and finding.repeats == finding.repeats_failed:
+                # It drifted to what only unoptimised C shows, such as an unset variable.
+                search = _Search(bench, settings, finding, emit, deadline)
+                finding = _verified(bench, settings, search.history, search.run(is_quick=False))
+            return finding
         finally:
             bench.threads = 1
 
@@ -63,11 +70,11 @@ def _same(model: Failure, failures: Sequence[Failure]) -> Failure | None:
 
 class _Search:
     def __init__(
-        self, bench: Bench, settings: Settings, start: Finding, emit: Emit, seconds: float | None
+        self, bench: Bench, settings: Settings, start: Finding, emit: Emit, deadline: float | None
     ) -> None:
         self.bench, self.settings, self.start, self.emit = bench, settings, start, emit
         self.history = [start]  # Ever smaller.
-        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._deadline = deadline
         own = features_in(start.source.data, bench.dialect)
         self._barred = settings.barred_from(COMMAND_OF[start.failure.check]) - own
         self._calls = 0
@@ -76,7 +83,7 @@ class _Search:
         self._failed: dict[bytes, Failure] = {}
         self._other_signatures: set[str] = set()
 
-    def run(self) -> bool:
+    def run(self, is_quick: bool) -> bool:
         """Whether the shrinker came to its end."""
         bench, model = self.bench, self.start.failure
         if model.check == "oracles" and not failures_of(bench, model, bench.case(self.start.source)):
@@ -89,7 +96,7 @@ class _Search:
             "timeout",
         )
         seconds = limit / 2 if model.kind == "timeout" else limit
-        with bench.allowing(seconds), bench.screening(quickly=self._shows_unoptimised()):
+        with bench.allowing(seconds), bench.screening(quickly=is_quick):
             result = shrink(
                 without_header(self.start.source.data),
                 bench.dialect,
@@ -106,7 +113,7 @@ class _Search:
         bench.counts["shrink_calls"] += result.calls
         return result.finished
 
-    def _shows_unoptimised(self) -> bool:
+    def shows_unoptimised(self) -> bool:
         bench, model = self.bench, self.start.failure
         if model.check != "render" or model.kind not in _KINDS_OF_A_RUN:
             return False

@@ -5,6 +5,7 @@ import pytest
 
 from corpus import regressions
 from fuzz.campaign.findings import source_of
+from fuzz.mutants import MUTANTS
 from fuzz.mutants.score import mutant_command
 from oracle.dialects import get_dialect
 from oracle.verdict import judge
@@ -92,3 +93,9 @@ def test_data_that_leaks_into_a_later_file_is_found_as_a_state_leak(fuzz):
         f"campaign --compiler {mutant} --week 2 --only run --programs 200 --stop-after 1 --seed 1 --json"
     )
     assert [finding["kind"] for finding in ran.json["findings"]] == ["state-leak"]
+
+
+def test_most_mutants_ship_with_a_reproducer_of_their_own_dialect():
+    records = [entry.record for entry in regressions().entries()[0] if "mutant" in entry.record.extra]
+    assert all(MUTANTS[record.extra["mutant"]].dialect == record.dialect for record in records)
+    assert len({record.extra["mutant"] for record in records}) == len(records) > len(MUTANTS) / 2

@@ -50,3 +50,20 @@ def test_an_interrupt_keeps_the_smallest_so_far(fuzz, script, uir, tmp_path):
     kept = Path("a.min.uir").read_text()
     assert ran.code == 130 and "the smallest so far is in a.min.uir" in ran.err
     assert "xor" in kept and len(kept) < len(before)
+
+
+def test_shrinking_does_not_end_on_a_failure_that_only_unoptimised_c_has(fuzz, script, uir):
+    script("""
+        [ "$1" = render ] || { fuzz oracle "$@"; exit; }
+        code=$(fuzz oracle "$@") || exit
+        grep -q xor "$file" && echo '#undef __OPTIMIZE__'
+        printf '%s\\n' '#ifdef __OPTIMIZE__' '#define SLIP' '#else' '#define SLIP __builtin_trap();' '#endif'
+        printf '%s\\n' "$code" | sed '/^void kernel(/s/$/ SLIP/'
+    """)
+    uir(
+        "%b = buffer 1 dtype=i32 slot=0 data=[5]; %v = shrink %b 0 shape=[]; %x = load %v; %y = mul %x 3;"
+        "%z = xor %y 9; %w = add %z 2; %s = store %v %w; %n = after %b %s"
+    )
+    assert fuzz("shrink a.uir --compiler ./mlc --week 2 --only render").code == 0
+    lines = [line for line in Path("a.min.uir").read_text().splitlines() if line.startswith("%")]
+    assert any("xor" in line for line in lines) and len(lines) <= 5
