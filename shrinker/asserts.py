@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oracle.dialect import Dialect
 from oracle.interpreter.arrays import Array, assert_equal, bits_of, to_array, to_literals
 from oracle.literals import Literal, f32, i32, literal, wrap
 from oracle.program import Operand, Program, Statement
 from shrinker import spell
 from shrinker.draft import Draft
 from shrinker.edit import apply, with_operand
+from shrinker.standing import Standing
 
 _SIGN_BIT = 1 << 31
 # Two f32 values this close differ by rounding, and not by their size.
@@ -55,6 +57,12 @@ class Expectations:
         plain._misses = {name: Miss(miss.position, i32(0), i32(1)) for name, miss in self._misses.items()}
         return plain
 
+    def holding(self) -> "Expectations":
+        """The same, with no assert failing."""
+        held = copy.copy(self)
+        held._misses = {}
+        return held
+
     def restore(self, draft: Draft) -> Program:
         """The program, with a new expected value for each assert that needs one."""
         edit = {}
@@ -96,6 +104,12 @@ class Expectations:
         position = min(self._misses[name].position, len(items) - 1)
         items[position] = self._misses[name].beside(items[position])
         return to_array(items[0].dtype, items).reshape(actual.shape)
+
+
+def with_asserts_holding(program: Program, dialect: Dialect) -> Program:
+    """A valid program that names no data file, with each expected value set to what is computed."""
+    draft = Draft(program, Standing(dialect.format(program).encode(), dialect, "run", None))
+    return Expectations(draft).holding().restore(draft)
 
 
 def subject_of(draft: Draft, statement: Statement) -> Operand:

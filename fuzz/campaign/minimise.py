@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from fuzz.campaign.confirm import is_fair
 from fuzz.campaign.findings import Finding, describe, with_header
+from fuzz.campaign.leaks import leak_into, smallest_earlier, smallest_pair
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.suspects import Suspect
 from fuzz.campaign.tasks import Emit
-from fuzz.checks.batches import batch_failure, earlier_files
+from fuzz.checks.batches import earlier_files
 from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
 from fuzz.checks.examine import examine, screen
@@ -58,8 +59,7 @@ class Minimise:
 def failures_of(bench: Bench, model: Failure, case: Case, *, is_final: bool = True) -> list[Failure]:
     """How `case` fails the check that `model` came from."""
     if model.check == "batch":
-        is_right_alone = not screen(bench, "run", [case])[0]
-        failure = batch_failure(bench, earlier_files(dict(model.evidence)), case) if is_right_alone else None
+        failure = leak_into(bench, earlier_files(dict(model.evidence)), case)
         return [failure] if failure else []
     return examine(bench, model.check, case) if is_final else screen(bench, model.check, [case])[0]
 
@@ -97,8 +97,10 @@ class _Search:
         )
         seconds = limit / 2 if model.kind == "timeout" else limit
         with bench.allowing(seconds), bench.screening(quickly=is_quick):
+            if model.check == "batch":
+                self._shrink_as_a_pair()
             result = shrink(
-                without_header(self.start.source.data),
+                without_header(self.history[-1].source.data),
                 bench.dialect,
                 self._test_together if builds_c else self._test_in_turn,
                 command=COMMAND_OF[model.check],
@@ -110,8 +112,27 @@ class _Search:
                 # A build costs the same for two small kernels as for one.
                 least_batch=max(bench.threads, 2 if builds_c else 1),
             )
+            if model.check == "batch":
+                self._shrink_earlier_files()
         bench.counts["shrink_calls"] += result.calls
         return result.finished
+
+    def _shrink_as_a_pair(self) -> None:
+        earlier = earlier_files(dict(self.start.failure.evidence))
+        pair = len(earlier) == 1 and smallest_pair(self.bench, earlier[0], self._is_allowed, self._is_spent)
+        if pair:
+            self._take_leak([pair[0]], pair[1])
+
+    def _shrink_earlier_files(self) -> None:
+        last = self.history[-1]
+        case, earlier = self.bench.case(last.source), earlier_files(dict(last.failure.evidence))
+        self._take_leak(smallest_earlier(self.bench, earlier, case, self._is_allowed, self._is_spent), case)
+
+    def _take_leak(self, earlier: list[Source], case: Case) -> None:
+        failure = leak_into(self.bench, earlier, case)
+        if failure is not None:
+            self._failed[case.source.data] = failure
+            self._improved(case.source.data)
 
     def shows_unoptimised(self) -> bool:
         bench, model = self.bench, self.start.failure
@@ -143,7 +164,7 @@ class _Search:
         return self._deadline is not None and time.monotonic() > self._deadline
 
     def _test_together(self, candidates: Sequence[bytes]) -> list[bool]:
-        cases, model = [self._case(data) for data in candidates], self.start.failure
+        cases, model = [self._case(data) for data in candidates], self.history[-1].failure
         if model.check == "batch":
             return [self._note(case, failures_of(self.bench, model, case)) for case in cases]
         return [self._note(*pair) for pair in zip(cases, screen(self.bench, model.check, cases), strict=True)]
@@ -182,7 +203,7 @@ def _verified(bench: Bench, settings: Settings, history: list[Finding], is_minim
     for finding in [history[-1 - back] for back in steps_back if back < len(history) - 1] + [start]:
         case = bench.case(with_header(bench.case(finding.source), finding.failure))
         tries = 1 if start.failure.kind in _SLOW_KINDS else 3
-        attempts = (_same(start.failure, failures_of(bench, start.failure, case)) for _ in range(tries))
+        attempts = (_same(start.failure, failures_of(bench, finding.failure, case)) for _ in range(tries))
         failure = next(filter(None, attempts), None)
         if failure is not None:
             final = replace(describe(bench, case, failure), original=start.original or start)

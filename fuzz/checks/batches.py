@@ -8,18 +8,8 @@ from fuzz.checks.case import Case
 from fuzz.checks.failure import Failure
 from fuzz.checks.verdicts import verdict_failure
 from fuzz.source import Source
-from oracle.graph import Graph
 
 _EARLIER_FILE = "before-{}.uir"
-
-
-def without_data(graph: Graph) -> Source:
-    """The program with its buffers left at zero."""
-    empty = (
-        s._replace(attrs=s.attrs._replace(data=None, url=None, sha256=None)) if s.op == "buffer" else s
-        for s in graph.program
-    )
-    return Source(graph.dialect.format(tuple(empty)).encode())
 
 
 def batch_failure(bench: Bench, earlier: Sequence[Source], case: Case) -> Failure | None:

@@ -93,6 +93,9 @@ def test_data_that_leaks_into_a_later_file_is_found_as_a_state_leak(fuzz):
         f"campaign --compiler {mutant} --week 2 --only run --programs 200 --stop-after 1 --seed 1 --json"
     )
     assert [finding["kind"] for finding in ran.json["findings"]] == ["state-leak"]
+    (folder,) = Path("findings").glob("state-leak-*")
+    assert ran.json["findings"][0]["statements"] <= 6
+    assert len((folder / "before-1.uir").read_text().splitlines()) <= 6
 
 
 def test_most_mutants_ship_with_a_reproducer_of_their_own_dialect():

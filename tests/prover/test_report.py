@@ -1,4 +1,4 @@
-from fuzz.prover import prove_program
+from fuzz.prover import THOROUGH, prove_program
 from oracle.dialects import get_dialect
 
 LOADED = "%b = buffer 4 dtype=i32 slot=0; %first = shrink %b 0 shape=[]; %x = load %first;"
@@ -25,6 +25,7 @@ def test_a_view_of_two_is_proven_on_five_elements_and_unsafe_on_four(prover):
 
 
 def test_the_exact_range_can_be_far_inside_the_interval(prover):
+    prover.effort = THOROUGH  # As `fuzz prove` has it.
     text = LOADED + "%y = xor %x 1; %m = mul %x -1; %d = add %y %m; %o = add %d 1; %v = shrink %b %o shape=[]"
     found = report(text, prover).bounds[-1]
     assert (found.safety, ends(found)) == ("safe but unprovable", [(0, True), (2, True)])

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from fuzz.campaign.leaks import without_data
 from fuzz.campaign.observe.common import firm, graph_of, groups, report
 from fuzz.campaign.survey import Subject, Work
-from fuzz.checks.batches import without_data
 from fuzz.checks.packs import member_of, pack, packed_name
 from fuzz.checks.verdicts import verdict_failure
 from oracle.limits import Refused
@@ -62,8 +62,8 @@ def _with_twins(work: Work, tests: list[Subject]) -> list[Subject]:
         followed.append(subject)
         graph = subject.case.graph
         if at % _TWIN_SAMPLE == 0 and subject.intent == "valid" and graph is not None and graph.contents:
-            twin = Subject(work.bench.case(without_data(graph)), "valid", is_variant=True)
             with suppress(Refused):
+                twin = Subject(work.bench.case(without_data(graph)), "valid", is_variant=True)
                 followed += firm(work, [twin], "run") if twin.case.judgement.diagnostic is None else []
     return followed
 
