@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 
 FUZZ = (sys.executable, "-m", "fuzz")
+FIGURES_FILE = "figures.json"
 _PR_SET_CHILD_SUBREAPER = 36
 
 

@@ -1,16 +1,18 @@
 """How small each mutant's reproducer is, how long it takes to shrink, and whether a statement is spare."""
 
+import json
 import re
 import shutil
 import statistics
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-from benchmarks.measure import at_most
+from benchmarks.measure import FIGURES_FILE, at_most
 from corpus import HARNESS_FILE, KERNEL_FILE, Corpus, Entry, make_id, regressions
 from corpus.entry import write_entry
 from fuzz.campaign.findings import source_of
@@ -97,6 +99,28 @@ def measure(mutant: Mutant, seed: int, seconds: float, jobs: int | None, keeper:
         entry = next(
             each for each in corpus.entries()[0] if (each.record.kind, each.record.statements) == wanted
         )
+    return _judged(mutant, result, entry, keeper)
+
+
+def read_kept(mutant: Mutant, folder: Path, keeper: Corpus | None) -> Row:
+    """The first finding of a campaign that the reports benchmark kept."""
+    figures = json.loads((folder / FIGURES_FILE).read_text())
+    if not figures["findings"]:
+        return Row(mutant, Hunt(mutant.name, figures["seed"], False, figures["seconds"], 0), False)
+    first = figures["findings"][0]
+    fields = (
+        "found_after_seconds",
+        "found_after_programs",
+        "kind",
+        "statements",
+        "shrink_seconds",
+        "shrink_calls",
+    )
+    result = Hunt(mutant.name, figures["seed"], True, *(first[name] for name in fields))
+    return _judged(mutant, result, Corpus(folder).get(first["id"]), keeper)
+
+
+def _judged(mutant: Mutant, result: Hunt, entry: Entry, keeper: Corpus | None) -> Row:
     if keeper is not None:
         save_regression(mutant, entry, keeper)
     return Row(mutant, result, not mutant.large and has_spare_statement(mutant, entry))
@@ -128,19 +152,37 @@ def _show_totals(rows: list[Row]) -> None:
 @click.option("--seed", default=1, show_default=True)
 @click.option("--jobs", type=int)
 @click.option("--save-regressions", is_flag=True, help="Keep each reproducer in corpus/regressions.")
+@click.option(
+    "--kept",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="DIR",
+    help="Run no campaigns: read those of the reports benchmark's --keep.",
+)
 def main(
-    names: tuple[str, ...], every: int, seconds: float, seed: int, jobs: int | None, save_regressions: bool
+    names: tuple[str, ...],
+    every: int,
+    seconds: float,
+    seed: int,
+    jobs: int | None,
+    save_regressions: bool,
+    kept: Path | None,
 ) -> None:
+    keeper = regressions() if save_regressions else None
     mutants, rows = choose(names, None, None)[::every], []
     for heading, is_large in (("ordinary mutants:", False), ("mutants that need a large program:", True)):
         print(heading)
         for mutant in [mutant for mutant in mutants if mutant.large == is_large]:
-            rows.append(measure(mutant, seed, seconds, jobs, regressions() if save_regressions else None))
+            rows.append(
+                read_kept(mutant, kept / mutant.name, keeper)
+                if kept
+                else measure(mutant, seed, seconds, jobs, keeper)
+            )
             print(f"  {_line(rows[-1])}", flush=True)
     ordinary = [row for row in rows if row.hunt.is_caught and not row.mutant.large]
     if ordinary:
         _show_totals(ordinary)
-    at_most("median seconds to the first finding", statistics.median(row.hunt.seconds for row in rows), 5)
+    if kept is None:
+        at_most("median seconds to the first finding", statistics.median(row.hunt.seconds for row in rows), 5)
     at_most("survivors", sum(not row.hunt.is_caught for row in rows), 0)
 
 

@@ -85,3 +85,15 @@ def test_being_slow_only_on_a_whole_pack_is_a_finding_only_under_stress(script, 
     with Bench(settings.target).working() as bench:
         finding = Confirm(suspect).run(bench, settings, print)
     assert (finding and finding.failure.kind) == kind
+
+
+@pytest.mark.parametrize(("trivial_seconds", "kind"), [(0, "timeout"), (2, None)])
+def test_a_time_out_is_excused_while_even_a_trivial_file_is_slow(script, monkeypatch, trivial_seconds, kind):
+    monkeypatch.setattr("fuzz.checks.examine.GRADER_SECONDS", 0.5)
+    monkeypatch.setattr(Target, "search_seconds", 0.5)
+    slow = script(f'if grep -q "assert 2" "$file"; then sleep 20; fi; sleep {trivial_seconds}')
+    settings = outside(command=str(slow))
+    suspect = Suspect(Failure("run", "timeout", "run", ""), Source(b"%t = assert 2 2\n"), frozenset())
+    with Bench(settings.target).working() as bench:
+        finding = Confirm(suspect).run(bench, settings, print)
+    assert (finding and finding.failure.kind) == kind
