@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from corpus.entry import write_file
 from corpus.errors import CorpusError
 from corpus.record import is_id
@@ -34,6 +32,9 @@ class Workspace:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Exclude other processes, and finish whatever a killed one left. The lock dies with its holder."""
+        # It brings asyncio along, which commands that write no corpus should not wait for.
+        from filelock import FileLock, Timeout
+
         for folder in (self._ready, self._retired):
             folder.mkdir(parents=True, exist_ok=True)
         ignore = self._folder / ".gitignore"

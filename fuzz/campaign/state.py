@@ -13,13 +13,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from fuzz.campaign.settings import Budget, Options
 from fuzz.campaign.suspects import Suspect
 from fuzz.checks.failure import Failure
 from fuzz.errors import SetupError
+from fuzz.process.system import HAS_POSIX
 from fuzz.source import Source
+
+if HAS_POSIX:
+    import psutil
 
 FORMAT = 1
 FOLDER = ".campaigns"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from fuzz.errors import SetupError
+from fuzz.report.hints import hints, takes_marks
 from fuzz.source import Source
 from oracle import limits
 from oracle.checks.data import RELATIVE_URL
@@ -104,12 +105,29 @@ def prepare_for_files(
         asked = {**asked, "dialect": next(iter(shown), loaded[0].dialect.name)}
         click.echo("" if shown else f"{loaded[0].assumption}\n", nl=False, err=True)
     settings, profile = prepare(Options(**asked))
+    spoken = get_dialect(settings.target.dialect_name)
     for name, path in shown.items():
-        if name != settings.target.dialect_name:
+        if name != spoken.name:
             click.echo(f"{path} looks like the {name} dialect, which the compiler does not speak", err=True)
+    for path, each in zip(paths, loaded, strict=True):
+        show_hints(path, each.source.data, spoken if each.assumption else each.dialect)
     for line in profile_lines(profile):
         click.echo(line, err=True)
-    return settings, profile, [each.source for each in loaded]
+    sources = [each.source if asked["disputed"] else as_graded(each.source, spoken) for each in loaded]
+    return settings, profile, sources
+
+
+def as_graded(source: Source, dialect: Dialect) -> Source:
+    """The grader hands every test over as plain UTF-8. A form that the dialect rejects stays as it is."""
+    with suppress(Invalid):
+        if takes_marks(dialect):
+            return source._replace(data=dialect.decode(source.data).encode())
+    return source
+
+
+def show_hints(path: Path, data: bytes, dialect: Dialect) -> None:
+    for hint in hints(data, dialect):
+        click.echo(f"{path}: {hint}", err=True)
 
 
 def command_line(words: Sequence[str], asked: dict[str, Any]) -> str:

@@ -55,7 +55,7 @@ def grade(
     The same command again goes on where it stopped. Disputed and stress tests never count against anyone.
     Submissions run with limits and a clean environment, but this is not a security sandbox: see --wrap.
     """
-    from fuzz.cli.files import load
+    from fuzz.cli.files import as_graded, load
     from fuzz.grading.classroom import Request, grade_class
     from fuzz.grading.hand_ins import read_hand_ins
     from fuzz.grading.results import FORMAT
@@ -63,8 +63,10 @@ def grade(
     from fuzz.grading.submissions import Terms, find_submissions, keep_apart
     from fuzz.grading.suite import SUITE_FILE
     from fuzz.grading.terminal import Display, summary
+    from fuzz.process.system import require_posix
     from fuzz.report.status import progress_stream
 
+    require_posix()
     if resume and not (out / SUITE_FILE).exists():
         raise SetupError(f"{out} has no run to resume: name its folder with --out")
     submissions = find_submissions(folders)
@@ -76,7 +78,9 @@ def grade(
         keep_apart(submissions, tests, "--tests")
         if out.resolve().is_relative_to(tests.resolve()):
             raise SetupError(f"--out {out} lies among the handed-in tests: put it elsewhere")
-        hand_ins = read_hand_ins(tests, lambda path: load(path, plan["dialect"], plan["week"]).source)
+        hand_ins = read_hand_ins(
+            tests, lambda path: as_graded(*load(path, plan["dialect"], plan["week"])[:2])
+        )
     request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler)
     with Display(progress_stream(as_json)) as display:
         results, is_interrupted = grade_class(request, display)

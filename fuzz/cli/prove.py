@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from fuzz.cli.files import load
+from fuzz.cli.files import load, show_hints
 from fuzz.errors import SetupError
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.limits import Refused
@@ -48,10 +48,12 @@ def _prove_rules(dialect_names: list[str], week: int, as_json: bool) -> bool:
 
 def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> bool:
     from fuzz.prover import THOROUGH, Prover, prove_program, show
+    from fuzz.report.place import marked_line
 
     (data, _), dialect, assumption = load(file, dialect_name, week)
     if assumption is not None:
         click.echo(assumption, err=True)
+    show_hints(file, data, dialect)
     try:
         with Prover(THOROUGH) as prover:
             report = prove_program(data, dialect, prover, file.parent)
@@ -60,5 +62,7 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
     if as_json:
         click.echo(json.dumps({"file": str(file), **show.report_as_json(report, refine)}))
     else:
-        click.echo(f"{file}: {show.report_as_text(report, refine)}")
+        first, *rest = show.report_as_text(report, refine).split("\n")
+        place = marked_line(report.diagnostic, data) if report.diagnostic else []
+        click.echo("\n".join([f"{file}: {first}", *place, *rest]))
     return not report.disagreements

@@ -6,14 +6,14 @@ clear it without help from the process that held it.
 
 import os
 import shutil
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from fuzz.process.system import HAS_POSIX
 from fuzz.process.tree import Tree
 
-if sys.platform != "win32":
+if HAS_POSIX:
     import fcntl
 
 _PID_FILE = "pid"

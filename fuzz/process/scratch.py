@@ -12,6 +12,7 @@ from pathlib import Path
 
 from fuzz.errors import SetupError
 from fuzz.process.estate import Estate, remove_folder, unique_name
+from fuzz.process.system import require_posix
 from fuzz.process.tree import MARK_VARIABLE
 
 # The janitor waits for the end of a pipe that only the owner holds. It is a shell until then, as that is
@@ -29,10 +30,7 @@ class _TopLevel:
     """The estate of a top-level process, and the part of it that is this process's own."""
 
     def __init__(self) -> None:
-        if sys.platform == "win32":
-            raise SetupError(
-                "running compilers needs Linux or macOS: on Windows, run `wsl --install` and use fuzz in WSL"
-            )
+        require_posix()
         try:
             folder = Path(tempfile.mkdtemp(prefix="uirfuzz-")).resolve()
         except OSError as error:

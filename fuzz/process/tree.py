@@ -12,7 +12,10 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-import psutil
+from fuzz.process.system import HAS_POSIX
+
+if HAS_POSIX:
+    import psutil
 
 MARK_VARIABLE = "UIRFUZZ_OWNER"
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fuzz.process import Worker, WorkerLost
+from fuzz.process.system import HAS_POSIX
 from fuzz.prover.solver import Solver
 from oracle.smt.script import Answer, Query
 
@@ -34,13 +35,27 @@ QUICK = Effort(100_000, 3.0)
 THOROUGH = Effort(3_000_000, 10.0)
 
 
+class _InProcess:
+    """Stands in for the worker where there is no fork. Only Z3's own clock is then behind the rlimit."""
+
+    def __init__(self) -> None:
+        self._solver = Solver()
+
+    def call(self, request: tuple[Sequence[Query], int], seconds: float) -> tuple[list[Answer], float]:
+        self._solver.seconds = seconds
+        return self._solver(request)
+
+    def kill(self) -> None:
+        self._solver = Solver()
+
+
 class Prover:
     """The keys of `stats` are listed in docs/proofs.md."""
 
     def __init__(self, effort: Effort = QUICK) -> None:
         self.effort = effort
         self.stats: Counter[Any] = Counter()
-        self._worker = Worker(Solver())
+        self._worker = Worker(Solver()) if HAS_POSIX else _InProcess()
         self._cache: OrderedDict[bytes, Answer] = OrderedDict()
         self._is_timing = False
 

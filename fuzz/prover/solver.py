@@ -1,4 +1,4 @@
-"""The one place that talks to Z3. It runs inside the prover's worker."""
+"""The one place that talks to Z3. It runs inside the prover's worker, where the system has workers."""
 
 import re
 import time
@@ -24,6 +24,7 @@ class Solver:
     def __init__(self) -> None:
         self._context: Any = None
         self._uses = 0
+        self.seconds: float | None = None  # For one query, where nothing can kill the solver.
 
     def __call__(self, request: tuple[Sequence[Query], int]) -> tuple[list[Answer], float]:
         """The answers to some queries, each within an rlimit, and the CPU seconds that they took."""
@@ -43,6 +44,8 @@ class Solver:
         try:
             # The limit is lifted at once, or it would also cut short the commands that follow.
             check = f"(set-option :rlimit {rlimit}) {_CHECKS[query.logic]} (set-option :rlimit 0)"
+            if self.seconds is not None:
+                check = f"(set-option :timeout {round(1000 * self.seconds)}) {check}"
             answer = self._details(query, self._say(f"(push) {query.text} {check}").strip())
             self._say("(pop)")
         except z3.Z3Exception as error:

@@ -1,6 +1,5 @@
 """What the oracle makes of one file: the verdict, the rule, every statement, and the final buffers."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fuzz.checks.case import Case
-from fuzz.process import printable
+from fuzz.report.hints import hints
+from fuzz.report.place import marked_line
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.features import typed_part
 from oracle.flatten import flatten
@@ -69,10 +69,7 @@ class Explanation:
         lines = [f"{judgement.verdict}{failed}: a correct {dialect.name} compiler gives {answer}"]
         if judgement.diagnostic is not None:
             lines += self._diagnostic_lines(judgement.diagnostic)
-        if re.search(rb"\r[^\r\n\0]", self.case.source.data):
-            lines.append(
-                "  a carriage return alone ends no line and no comment: save the file with LF line ends"
-            )
+        lines += [f"  {hint}" for hint in hints(self.case.source.data, dialect)]
         graph = judgement.graph
         if graph is None:
             with suppress(Invalid):
@@ -84,13 +81,8 @@ class Explanation:
         return lines
 
     def _diagnostic_lines(self, diagnostic: Diagnostic) -> list[str]:
-        lines = [f"  {diagnostic}"]
-        data = self.case.source.data
-        with suppress(Invalid):
-            data = self.case.dialect.decode(data).encode()
-        for text in data.split(b"\n")[diagnostic.line - 1 : diagnostic.line] if diagnostic.line else []:
-            lines.append(f"  {diagnostic.line:>4} | {printable(text.rstrip(), 200)}")
-        return [*lines, f"  rule: {diagnostic.sentence}"]
+        place = marked_line(diagnostic, self.case.source.data)
+        return [f"  {diagnostic}", *place, f"  rule: {diagnostic.sentence}"]
 
     def _buffer_lines(self, graph: Graph) -> list[str]:
         lines = []

@@ -3,13 +3,15 @@
 import os
 from typing import Any
 
-import psutil
-
 from fuzz.campaign.bugs import Bug
 from fuzz.campaign.coordinator import Campaign
 from fuzz.checks.coverage import summarise
 from fuzz.checks.oracles import DISAGREEMENT
 from fuzz.compilers.doctor import Profile
+from fuzz.process.system import HAS_POSIX
+
+if HAS_POSIX:
+    import psutil
 
 _MICROSECONDS = "microseconds_"
 _Z3 = "z3_"
