@@ -58,7 +58,7 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
         with Prover(THOROUGH) as prover:
             report = prove_program(data, dialect, prover, file.parent)
     except Refused as error:
-        raise SetupError(f"{file}: {error}") from None
+        raise Refused(f"{file}: {error}") from None
     if as_json:
         click.echo(json.dumps({"file": str(file), **show.report_as_json(report, refine)}))
     else:
