@@ -1,5 +1,9 @@
 """Plain `nox` runs the linters, the type checker and the tests."""
 
+import shutil
+import tempfile
+from pathlib import Path
+
 import nox
 
 nox.options.sessions = ["check"]
@@ -16,6 +20,33 @@ def check(session: nox.Session) -> None:
     session.run("lint-imports")
     # The tests start Python thousands of times, which is much slower without cached bytecode.
     session.run("pytest", "--numprocesses", "auto", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
+
+
+@nox.session(python=["3.10", "3.13"], venv_backend="uv|virtualenv", reuse_venv=False)
+@nox.parametrize(
+    "origin,cc", [("wheel", "clang"), ("git", "gcc"), ("wheel", "zig")], ids=["clang", "gcc", "zig"]
+)
+def installed(session: nox.Session, origin: str, cc: str) -> None:
+    """A new installation, away from the checkout and with one C compiler, finds and shrinks a planted bug."""
+    root = Path(__file__).parent.resolve()
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        place = f"git+{root.as_uri()}"
+        if origin == "wheel":
+            session.install("build")
+            session.run("python", "-m", "build", "--wheel", "--outdir", folder, root, silent=True)
+            place = next(Path(folder).glob("*.whl")).as_uri()
+        session.install(f"uirfuzz{'[zig]' if cc == 'zig' else ''} @ {place}")
+        for tool in () if cc == "zig" else (cc, "as", "ld"):
+            Path(session.bin, tool).symlink_to(shutil.which(tool) or session.skip(f"{tool} is not installed"))
+        only_ours = ("env", f"PATH={session.bin}", "fuzz")
+        mutant = ("--compiler", "fuzz mutants run signed-arithmetic", "--week", "2")
+        for words, code in (
+            (("campaign", *mutant, "--seed", "1", "--stop-after", "1", "--seconds", "180"), 1),
+            (("replay", "--regressions", *mutant), 1),
+            (("replay", "--regressions", "--compiler", "fuzz oracle"), 0),
+            (("report",), 0),
+        ):
+            session.run(*only_ours, *words, success_codes=[code], external=True)
 
 
 def _benchmark(session: nox.Session, name: str) -> None:

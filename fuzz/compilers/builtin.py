@@ -29,6 +29,8 @@ The built-in compiler, for weeks 1-{LAST_WEEK}. The dialect is {DIALECT_NAMES[0]
   simplify FILE   print a program whose %out is equivalent
 
 A program that is too large, or from a later week, gets a line that starts "unsupported:" and exit 2.
+
+Example: fuzz oracle --week 2 render kernel.uir
 """
 
 _FAILED, _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141

@@ -152,7 +152,9 @@ def _driver_object(toolchain: Toolchain) -> Path:
     path = scratch_root() / f"driver-{key}.o"
     if not path.exists():
         with scratch_dir() as folder:
-            finished = toolchain.compile(["-std=c11", "-fPIE", "-c", str(_SOURCE), "-o", "driver.o"], folder)
+            # zig cc sanitizes unoptimised C unless it is told not to.
+            flags = ["-std=c11", "-fPIE", "-fno-sanitize=undefined"]
+            finished = toolchain.compile([*flags, "-c", str(_SOURCE), "-o", "driver.o"], folder)
             if finished.code != 0:
                 cause = build_failure(finished).message.partition("\n")[0]
                 raise SetupError(

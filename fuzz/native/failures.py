@@ -20,7 +20,7 @@ _LIMIT_KINDS: dict[str, FailureKind] = {
     "processes": "crash",
 }
 _SANITIZER_LINE = re.compile(
-    r"(?:runtime error: |ERROR: (?=AddressSanitizer|UndefinedBehaviorSanitizer))(.*)"
+    r"(?:runtime error: |thread \d+ panic: |ERROR: (?=AddressSanitizer|UndefinedBehaviorSanitizer))(.*)"
 )
 _ACCESS = re.compile(r"^(?:READ|WRITE) of size \d+", re.M)
 _PLACE = re.compile(r"is located (\d+ bytes .*? region)")

@@ -1,5 +1,6 @@
 """The C compiler, and the flags of each kind of build."""
 
+import importlib.util
 import os
 import re
 import shlex
@@ -55,15 +56,17 @@ class Toolchain:
 
     def compile(self, arguments: Sequence[str], folder: Path) -> Finished:
         """Run the compiler in `folder`, where its temporary files go too."""
-        environment = {"TMPDIR": str(folder), "LC_ALL": "C"}
+        environment = {"TMPDIR": str(folder), "LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
         return run([*self.command, *arguments], BUILD_LIMITS, cwd=folder, env=environment)
 
 
 def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain:
-    """The compiler that `cc` names (a path or a command line), else clang, else gcc."""
-    cc = cc or shutil.which("clang") or shutil.which("gcc")
+    """The compiler that `cc` names (a path or a command line), else clang, gcc, or the zig extra's."""
+    cc = cc or shutil.which("clang") or shutil.which("gcc") or _zig()
     if cc is None:
-        raise SetupError("no C compiler found: install clang (or gcc), or name one with --cc")
+        raise SetupError(
+            "no C compiler found: install clang (or gcc), run `pip install ziglang`, or name one with --cc"
+        )
     try:
         command = _anchored([cc] if os.path.isfile(cc) else shlex.split(cc))
     except ValueError as error:
@@ -79,6 +82,14 @@ def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain
         raise SetupError(f"{cc!r} does not work like clang or gcc ({said}): name one of them with --cc")
     version = ".".join(macros.get(part, "0") for part in parts)
     return Toolchain(command, name, version, (_GCC_CAVEAT,) if name == "gcc" else (), _anchored(wrap))
+
+
+def _zig() -> str | None:
+    """`zig cc` is a clang. Left to itself it would build for this very processor, as the grader does not."""
+    package = importlib.util.find_spec("ziglang")
+    if package is None or package.origin is None:
+        return None
+    return shlex.join([str(Path(package.origin).with_name("zig")), "cc", "-mcpu=baseline"])
 
 
 def _anchored(command: Sequence[str]) -> tuple[str, ...]:

@@ -13,14 +13,17 @@ from fuzz.report.status import clock
 _MOST_NAMED = 12
 # Counts that are worth a line if they are not zero.
 _REMARKS = {
-    "left_out_as_disputed": "left out, since a correct compiler could answer either way (see --disputed)",
-    "steered_away": "kept from the compiler, since they would show a known bug again",
-    "unconfirmed": "suspected failures did not repeat alone, and are not reported",
-    "excused_timeouts": "time-outs were put down to a busy machine",
-    "miscompiled": "failures were the fault of the C compiler's optimiser, and not of the C",
-    "unexamined": "suspected failures were still being confirmed when the time was up: run for longer",
-    "too_large": "programs were past the oracle's limits",
-    "retried_tasks": "tasks were run again after their worker died",
+    "left_out_as_disputed": (
+        "program",
+        "left out, since a correct compiler could answer either way (see --disputed)",
+    ),
+    "steered_away": ("program", "kept from the compiler, to avoid showing a known bug again"),
+    "unconfirmed": ("suspected failure", "did not repeat alone, and went unreported"),
+    "excused_timeouts": ("time-out", "put down to a busy machine"),
+    "miscompiled": ("failure", "put down to the C compiler's optimiser, and not to the C"),
+    "unexamined": ("suspected failure", "still being confirmed when the time was up: run for longer"),
+    "too_large": ("program", "past the oracle's limits"),
+    "retried_tasks": ("task", "run again after a worker died"),
 }
 
 
@@ -80,7 +83,11 @@ def closing(figures: dict[str, Any]) -> list[str]:
         lines.append(
             f"{counts.get('discarded', 0):,} of {counts['meant_valid']:,} meant to be valid were not"
         )
-    lines += [f"{counts[name]:,} {remark}" for name, remark in _REMARKS.items() if name in counts]
+    lines += [
+        f"{plural(counts[name], noun)} {remark}"
+        for name, (noun, remark) in _REMARKS.items()
+        if name in counts
+    ]
     if figures["lost_units"]:
         lines.append(
             f"these units could not be run: {', '.join(map(str, figures['lost_units'][:_MOST_NAMED]))}"

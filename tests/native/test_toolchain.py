@@ -1,6 +1,7 @@
 import pickle
 import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -39,5 +40,6 @@ def test_a_bad_compiler_setting_is_one_line(cc, cause):
 
 def test_a_machine_without_a_compiler_is_told_to_install_one(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "ziglang", None)
     with pytest.raises(SetupError, match="install clang"):
         find_toolchain()

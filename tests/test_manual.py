@@ -1,0 +1,77 @@
+"""What the README, the API page and the help say, tried."""
+
+import os
+import re
+import shlex
+import sysconfig
+from importlib import import_module
+from pathlib import Path
+
+import click
+import pytest
+
+from fuzz.cli import cli
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture(autouse=True)
+def fuzz_on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.parametrize("line", re.findall(r"^    (?:.*/)??fuzz (campaign .*)", README, re.MULTILINE))
+def test_the_readmes_campaigns_run(fuzz, script, line):
+    script('fuzz oracle "$@"')
+    is_planted = "mutants" in line
+    ran = fuzz(f"{line} --seed 1 {'--seconds 600' if is_planted else '--programs 12'} --json")
+    assert (ran.code, len(ran.json["findings"])) == (is_planted, is_planted) and ran.json["programs"]
+
+
+def test_the_readmes_finding_is_real(fuzz, tmp_path):
+    (shown,) = re.findall(r"```\n(.*?)```", README, re.DOTALL)
+    (tmp_path / "a.uir").write_text("".join(re.findall(r"%.*\n", shown)))
+    compiler = shlex.quote(shlex.split(shown)[-1])
+    said = fuzz(f"check a.uir --compiler {compiler} --week 2").out
+    assert all(line in said for line in shown.splitlines()[1:-1])
+
+
+def test_the_api_page_names_what_each_module_exports():
+    rows = re.findall(r"^\| `([\w.]+)` \|.*\| (.*) \|$", API, re.MULTILINE)
+    assert len(rows) > 1
+    for module, names in rows:
+        assert re.findall(r"`(\w+)`", names) == import_module(module).__all__
+
+
+def test_the_api_pages_example_runs():
+    (example,) = re.findall(r"```python\n(.*?)```", API, re.DOTALL)
+    names = {}
+    exec(example, names)
+    assert b"mul" in names["smallest"].source
+
+
+def command_lines(command, words=()):
+    yield " ".join(words)
+    for name, inner in command.commands.items() if isinstance(command, click.Group) else ():
+        yield from command_lines(inner, (*words, name))
+
+
+@pytest.mark.parametrize("words", list(command_lines(cli)))
+def test_every_help_has_an_example(fuzz, words):
+    ran = fuzz(f"{words} --help")
+    assert ran.code == 0 and re.search(r"Example:\s+fuzz ", ran.out)
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+def test_every_link_leads_to_a_page_and_a_heading(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8", "replace"), re.MULTILINE)
+        if anchor and anchor not in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]:
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
