@@ -26,8 +26,9 @@ def fuzz_on_the_path(monkeypatch):
 def test_the_readmes_campaigns_run(fuzz, script, line):
     script('fuzz oracle "$@"')
     is_planted = "mutants" in line
-    ran = fuzz(f"{line} --seed 1 {'--seconds 600' if is_planted else '--programs 12'} --json")
-    assert (ran.code, len(ran.json["findings"])) == (is_planted, is_planted) and ran.json["programs"]
+    ran = fuzz(f"{line} --seed 1 {'--seconds 600' if is_planted else '--programs 12'}")
+    assert ran.code == is_planted and f"\n{'1 finding:' if is_planted else '0 findings'}\n" in ran.out
+    assert "\n0 programs" not in ran.out
 
 
 def test_the_readmes_finding_is_real(fuzz, tmp_path):

@@ -75,8 +75,11 @@ def closing(figures: dict[str, Any]) -> list[str]:
     counts = figures["counts"]
     ending = "interrupted after" if figures["interrupted"] else "in"
     work = f"{plural(figures['programs'], 'program')} and {plural(figures['kernels'], 'kernel')}"
+    # Programs are counted as their unit ends, and an early finding can stop the first one.
+    is_uncounted = not figures["programs"] and any(row["found_after_programs"] for row in figures["findings"])
+    work = "part of the first batch of programs" if is_uncounted else work
     lines = ["", f"{work} {ending} {clock(figures['seconds'])}, seed {figures['seed']}"]
-    coverage = _coverage_lines(figures["coverage"])
+    coverage = [] if is_uncounted else _coverage_lines(figures["coverage"])
     # A family is not meant to reach the whole language.
     lines += (coverage[:1] if figures.get("family") else coverage) + _z3_lines(figures["z3"])
     if counts.get("meant_valid"):
