@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fuzz.campaign.findings import Finding
 from fuzz.campaign.suspects import Suspect, Triggers
 from fuzz.checks.failure import Failure
+from oracle.rules import RULES
 
 _FIRST_SECOND_LOOK = 6
 # A cause of these kinds says how a bug showed itself, and the same bug can show in other ways too.
@@ -16,6 +17,20 @@ _SYMPTOM_KINDS = (
     "bad-simplify",
     "timeout",
     "kernel-timeout",
+)
+# Without add and where, from which any interval is built.
+_INTEGER_OPS = frozenset(
+    {
+        "mul_i32",
+        "max_i32",
+        "xor_i32",
+        "shl_checked",
+        "shl_masked",
+        "div_trunc",
+        "div_floor",
+        "mod_trunc",
+        "mod_floor",
+    }
 )
 
 
@@ -58,6 +73,8 @@ class Bug:
             return False
         if self.has_cause_of(other.failure) or other.id in (known.id for known in self.findings):
             return True
+        if _share_an_interval_rule(self.finding, other):
+            return True
         if other.static_rule is not None or self.finding.static_rule is not None:
             return other.static_rule == self.finding.static_rule and _is_about_its_rule(self.finding)
         return any(_look_alike(known, other) for known in self.findings)
@@ -66,6 +83,22 @@ class Bug:
     def avoided(self) -> list[Triggers]:
         """Features to steer away from. A broken program goes alone, so its bug hides no other."""
         return [known.triggers for known in self.findings if known.triggers and _depends_on_program(known)]
+
+
+def _share_an_interval_rule(a: Finding, b: Finding) -> bool:
+    """A wrong interval for one op shows in views, indices, arguments and simplify alike."""
+    proofs = [each.triggers & _INTEGER_OPS for each in (a, b) if _misses_a_proof(each)]
+    if not all(_misses_a_proof(each) or _may_trust_an_interval(each) for each in (a, b)):
+        return False
+    return any(ops and ops <= a.triggers & b.triggers for ops in proofs)
+
+
+def _misses_a_proof(finding: Finding) -> bool:
+    return finding.static_rule is not None and RULES[finding.static_rule].stage == "bounds"
+
+
+def _may_trust_an_interval(finding: Finding) -> bool:
+    return finding.failure.kind == "wrong-simplify" or finding.failure.detail.endswith("->invalid")
 
 
 def _is_about_its_rule(finding: Finding) -> bool:

@@ -95,7 +95,7 @@ class _Search:
             "crash",
             "timeout",
         )
-        seconds = limit / 2 if model.kind == "timeout" else limit
+        seconds = round(limit / 2, 1) if model.kind == "timeout" else limit
         with bench.allowing(seconds), bench.screening(quickly=is_quick):
             if model.check == "batch":
                 self._shrink_as_a_pair()

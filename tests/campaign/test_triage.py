@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from corpus import Corpus
+from fuzz.campaign.bugs import Bug
 from fuzz.campaign.findings import Finding
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.suspects import Suspect
@@ -122,3 +123,24 @@ def test_an_unshrunk_finding_of_another_kind_is_kept_even_if_it_has_a_known_trig
     confirm(triage)
     triage.wind_up()
     assert saved(triage) == [(5, 1), (40, 1)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind", "triggers", "is_same"),
+    [
+        ("argument-outside-limits", "wrong-verdict", "call mul_i32", True),
+        (None, "wrong-simplify", "cmplt_i32 mul_i32", True),
+        ("argument-outside-limits", "wrong-verdict", "call where", False),
+        (None, "wrong-output", "mul_i32", False),
+    ],
+)
+def test_a_wrong_interval_is_one_bug_wherever_it_shows(rule, kind, triggers, is_same):
+    def finding(rule, kind, triggers):
+        failure = Failure("run", kind, rule or "", "", cause=rule or "")
+        return Finding(
+            Source(triggers.encode()), failure, frozenset(triggers.split()), rule, (), 9, 2, "a.uir"
+        )
+
+    view = finding("view-out-of-bounds", "wrong-verdict", "computed-offset mul_i32 where")
+    other = finding(rule, kind, triggers)
+    assert Bug(view, view.id).is_shown_by(other) == Bug(other, other.id).is_shown_by(view) == is_same
