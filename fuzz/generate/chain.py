@@ -16,6 +16,8 @@ from oracle.program import Shape
 
 # Longer constant vectors are loaded or expanded, not spelled out.
 _LONGEST_STACK = 9
+# A value that is two operands of one op has two shares, which a gradient must keep apart and then sum.
+_TWICE_IN_A_GRADIENT = 0.2
 
 
 def constant_of(draft: Draft, value: Literal, shape: Shape) -> Node:
@@ -68,6 +70,8 @@ class Chain:
     def companion(self, x: Node, dtype: DType | None = None) -> Node:
         """Another operand to go with `x`, of its shape."""
         dtype = dtype or x.dtype
+        if self.differentiable and dtype == x.dtype and self.choices.chance(_TWICE_IN_A_GRADIENT):
+            return x
         source = self.choices.weighted(_SOURCES)
         found = source(self, x, dtype)
         if found is None:

@@ -35,6 +35,8 @@ _CALLS = 5
 # Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
 _TENSOR_CHAINS = 18
 _GRADIENTS = 6
+# Each op has a derivative of its own to get wrong, however rare it is elsewhere.
+_EVEN_SHAPE_STEPS = [step._replace(weight=1) for step in SHAPE_STEPS]
 _EDGE_CHAINS = {"f32": 8, "i32": 3}
 
 
@@ -139,7 +141,7 @@ def gradient_sweep(draft: Draft) -> None:
         with suppress(Unavailable):
             x = draft.choices.pick(tensors)
             chain = Chain(draft, x, differentiable=True)
-            chain.steps = draft.choices.pick((SCALAR_STEPS, SHAPE_STEPS, SHAPE_STEPS))
+            chain.steps = draft.choices.pick((SCALAR_STEPS, SHAPE_STEPS, _EVEN_SHAPE_STEPS))
             draft.pool = []
             gradient_of(draft, loss(chain, x, draft.choices.between(1, 2)), x)
 
