@@ -148,7 +148,7 @@ def _show_totals(rows: list[Row]) -> None:
 @click.command(help=f"{__doc__} With no NAMES, all mutants.")
 @click.argument("names", nargs=-1)
 @click.option("--every", default=1, metavar="N", help="Take only every Nth mutant.")
-@click.option("--seconds", default=60.0, show_default=True, help="For each mutant, shrinking included.")
+@click.option("--seconds", default=180.0, show_default=True, help="For each mutant, shrinking included.")
 @click.option("--seed", default=1, show_default=True)
 @click.option("--jobs", type=int)
 @click.option("--save-regressions", is_flag=True, help="Keep each reproducer in corpus/regressions.")
@@ -183,6 +183,7 @@ def main(
         _show_totals(ordinary)
     if kept is None:
         at_most("median seconds to the first finding", statistics.median(row.hunt.seconds for row in rows), 5)
+        at_most("most seconds to the first finding", max(row.hunt.seconds for row in rows), 60)
     at_most("survivors", sum(not row.hunt.is_caught for row in rows), 0)
 
 

@@ -6,11 +6,15 @@ import sys
 from typing import NoReturn
 
 
-def main() -> None:
+def tune_interpreter() -> None:
     # One pool of threads for each of many short processes costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and graphs make many objects and little cyclic garbage.
     gc.set_threshold(100_000, 5, 5)
+
+
+def main() -> None:
+    tune_interpreter()
     arguments = sys.argv[1:]
     # These two act as compilers and are started thousands of times, so they go without click.
     if arguments[:1] == ["oracle"]:

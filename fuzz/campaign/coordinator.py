@@ -44,6 +44,12 @@ class _Running:
     is_retry: bool = False
 
 
+def _note_shrink_time(running: _Running) -> None:
+    """At each step too, since the budget may cut a shrink short."""
+    if running.inquiry is not None and running.inquiry.bug is not None:
+        running.inquiry.bug.shrink_seconds = time.monotonic() - running.started
+
+
 class Campaign:
     def __init__(
         self, settings: Settings, state: State, corpus: Corpus, pool: Pool, watcher: Watcher, started: float
@@ -193,6 +199,7 @@ class Campaign:
         if isinstance(event, Finding):
             assert running.inquiry is not None
             self.triage.improved(running.inquiry, event)
+            _note_shrink_time(running)
         elif isinstance(running.task, Unit):
             self._dealer.hold(running.task.index, event)
         else:
@@ -215,8 +222,8 @@ class Campaign:
                 self._stamp(bug)
                 self._watcher.found(self, bug)
         elif inquiry is not None:
+            _note_shrink_time(running)
             if inquiry.bug is not None:
-                inquiry.bug.shrink_seconds = time.monotonic() - running.started
                 inquiry.bug.shrink_calls = done.counts["shrink_calls"]
             bug = self.triage.shrunk(inquiry, done.result)
             if not bug.seconds:
