@@ -98,7 +98,7 @@ def test_data_that_leaks_into_a_later_file_is_found_as_a_state_leak(fuzz):
     assert len((folder / "before-1.uir").read_text().splitlines()) <= 6
 
 
-def test_most_mutants_ship_with_a_reproducer_of_their_own_dialect():
+def test_each_mutant_ships_with_a_reproducer_of_their_own_dialect():
     records = [entry.record for entry in regressions().entries()[0] if "mutant" in entry.record.extra]
     assert all(MUTANTS[record.extra["mutant"]].dialect == record.dialect for record in records)
-    assert len({record.extra["mutant"] for record in records}) == len(records) > len(MUTANTS) / 2
+    assert sorted(record.extra["mutant"] for record in records) == sorted(MUTANTS)
