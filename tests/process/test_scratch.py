@@ -29,8 +29,9 @@ def test_the_package_does_not_load_numpy():
 
 def test_windows_users_are_pointed_to_wsl():
     code = """
-import sys, fuzz.errors, fuzz.process as p
-sys.platform = "win32"
+import os
+del os.fork, os.killpg
+import fuzz.errors, fuzz.process as p
 try:
     p.run(["cmd"], p.Limits())
 except fuzz.errors.SetupError as error:
