@@ -1,10 +1,11 @@
 """Build and run many kernels with one start of the C compiler."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from fuzz.native import packing
-from fuzz.native.driver import Driver, write_source
+from fuzz.native.driver import Driver, can_link_libraries, write_source
 from fuzz.native.failures import build_failure
 from fuzz.native.kernel import Kernel, KernelRun, failed_run
 from fuzz.native.toolchain import Build, Toolchain
@@ -30,7 +31,11 @@ def run_batch(
     """
     driver = Driver(toolchain, "strict" if strict else "quick" if quick else "grader", seconds, isolate_rows)
     runs: dict[int, KernelRun] = {}
-    groups = [set(range(len(kernels)))] if kernels else []
+    if kernels and driver.build == "quick" and can_link_libraries():
+        # Whatever goes wrong with this short cut, the ordinary way follows.
+        with suppress(OSError):
+            runs, _ = _run_together(replace(driver, as_library=True), dict(enumerate(kernels)))
+    groups = [set(range(len(kernels))) - runs.keys()] if len(runs) < len(kernels) else []
     while groups:
         group = groups.pop()
         settled, suspects = _run_together(driver, {number: kernels[number] for number in sorted(group)})

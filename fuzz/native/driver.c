@@ -1,4 +1,6 @@
-/* Runs the kernels that are linked with it, each in a process of its own. driver.py is the other side.
+/* Runs kernels, each in a process of its own. driver.py is the other side.
+ *
+ * The kernels are linked with it, or are in the shared library that a second argument names.
  *
  * The job file holds a Job for each kernel, followed by its buffers' sizes and its rows.
  * Stdout gets a mark, then a Report for each kernel, followed by its stderr and its finished rows.
@@ -184,10 +186,12 @@ static void run_job(FILE *jobs) {
 int main(int count, char **arguments) {
     /* One byte rather than none, as that also keeps Linux from piping the core to a crash reporter. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
-    FILE *jobs = count == 2 ? fopen(arguments[1], "rb") : NULL;
+    FILE *jobs = count >= 2 ? fopen(arguments[1], "rb") : NULL;
     require(jobs != NULL, "open the job file");
     /* Unbuffered, or a kernel that calls exit would move the file offset that we share with it. */
     setvbuf(jobs, NULL, _IONBF, 0);
+    /* If this fails, every kernel is reported as missing. */
+    if (count == 3) dlopen(arguments[2], RTLD_NOW | RTLD_GLOBAL);
     emit("uirfuzz\n", 8);
     fflush(stdout);
     while (fread(&job, sizeof job, 1, jobs) == 1) run_job(jobs);

@@ -1,8 +1,9 @@
 """Link kernels with driver.c, hand it their inputs and read its reports."""
 
-import hashlib
 import io
+import shutil
 import struct
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fuzz.errors import SetupError
-from fuzz.native.failures import MEMORY_BYTES, PRINTED, build_failure, exit_failure, limit_failure
+from fuzz.native.failures import MEMORY_BYTES, PRINTED, exit_failure, limit_failure
 from fuzz.native.kernel import Array, Failure, Kernel, KernelRun, failed_run, output_dtype
-from fuzz.native.toolchain import Build, Toolchain
-from fuzz.process import Finished, Limits, run, scratch_dir, scratch_root
+from fuzz.native.prebuilt import driver_object, driver_program
+from fuzz.native.toolchain import BUILD_LIMITS, Build, Toolchain
+from fuzz.process import Finished, Limits, run
 
-_SOURCE = Path(__file__).with_name("driver.c")
 _PROGRAM = "kernels"
+_LIBRARY = "kernels.so"
 _STARTED = b"uirfuzz\n"
 _JOB = struct.Struct("=64s6q")
 _REPORT = struct.Struct("=4q")
@@ -44,13 +45,29 @@ class Driver:
     seconds: float
     isolate_rows: bool = False
     with_lines: bool = False
+    as_library: bool = False  # Only if `can_link_libraries()`.
 
     def link(self, files: Sequence[str], folder: Path) -> Finished:
         """Build C files in `folder`. The driver finds kernels by name, so it never sees their code."""
+        if self.as_library:
+            return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
-        output = [str(_driver_object(self.toolchain)), "-o", _PROGRAM, "-rdynamic", "-lm", "-ldl"]
+        output = [str(driver_object(self.toolchain)), "-o", _PROGRAM, "-rdynamic", "-lm", "-ldl"]
         return self.toolchain.compile([*flags, *all_errors, *files, *output], folder)
+
+    def _link_library(self, files: Sequence[str], folder: Path) -> Finished:
+        """A small build then takes half the time: clang starts once, and `ld` reads no C library."""
+        program = driver_program(self.toolchain)
+        if isinstance(program, Finished):
+            return program
+        # A sandbox may show the kernel only this folder.
+        (folder / _PROGRAM).hardlink_to(program)
+        compiled = self.toolchain.compile([*self.toolchain.flags(self.build), "-fPIC", "-c", *files], folder)
+        if compiled.code != 0:
+            return compiled
+        objects = [Path(file).with_suffix(".o") for file in files]
+        return run(["ld", "-shared", "-Bsymbolic", *objects, "-o", _LIBRARY], BUILD_LIMITS, cwd=folder)
 
     def run(self, jobs: Sequence[tuple[str, Kernel]], folder: Path) -> list[tuple[KernelRun, bytes]]:
         """Run the kernels linked in `folder`, each given with its symbol. Each comes back with its stderr."""
@@ -77,9 +94,8 @@ class Driver:
         )
         symbolize = f"symbolize={int(self.with_lines)}"
         options = {"ASAN_OPTIONS": f"{_ASAN_OPTIONS}:{symbolize}", "UBSAN_OPTIONS": symbolize}
-        return run(
-            [*self.toolchain.wrap, folder / _PROGRAM, folder / "jobs"], limits, cwd=folder, env=options
-        )
+        paths = [folder / name for name in (_PROGRAM, "jobs", *[_LIBRARY] * self.as_library)]
+        return run([*self.toolchain.wrap, *paths], limits, cwd=folder, env=options)
 
     def _encode(self, symbol: str, kernel: Kernel) -> bytes:
         sizes = _sizes(kernel)
@@ -118,6 +134,10 @@ class Driver:
         return failures[outcome]
 
 
+def can_link_libraries() -> bool:
+    return sys.platform == "linux" and shutil.which("ld") is not None
+
+
 def write_source(path: Path, source: str) -> None:
     path.write_bytes(source.encode("utf-8", "surrogateescape"))
 
@@ -144,22 +164,3 @@ def _decode(kernel: Kernel, rows: bytes) -> list[Array]:
         )
         start += size
     return outputs
-
-
-def _driver_object(toolchain: Toolchain) -> Path:
-    """The compiled driver, which a process shares with all its workers through the scratch root."""
-    key = hashlib.sha256(repr(toolchain.command).encode()).hexdigest()[:12]
-    path = scratch_root() / f"driver-{key}.o"
-    if not path.exists():
-        with scratch_dir() as folder:
-            # zig cc sanitizes unoptimised C unless it is told not to.
-            flags = ["-std=c11", "-fPIE", "-fno-sanitize=undefined"]
-            finished = toolchain.compile([*flags, "-c", str(_SOURCE), "-o", "driver.o"], folder)
-            if finished.code != 0:
-                cause = build_failure(finished).message.partition("\n")[0]
-                raise SetupError(
-                    f"{toolchain.name} cannot build a plain C program ({cause}): "
-                    "install the C library's headers, or name another compiler with --cc"
-                )
-            (folder / "driver.o").replace(path)
-    return path

@@ -22,8 +22,8 @@ def builds(monkeypatch):
     compile_for_real = Toolchain.compile
 
     def counting(self, arguments, folder):
-        if "-c" not in arguments:
-            counts.append(sum(argument.endswith(".c") for argument in arguments))
+        if units := sum(argument.endswith(".c") and "driver" not in argument for argument in arguments):
+            counts.append(units)
         return compile_for_real(self, arguments, folder)
 
     monkeypatch.setattr(Toolchain, "compile", counting)
@@ -150,3 +150,18 @@ def test_a_quick_build_traps_and_links_inline_helpers_as_the_graders_does(toolch
     assert results(run_batch(toolchain, [overflows, inlined], quick=True)) == ["trap", [1, 2, 3]]
     assert builds == [1]
     assert results(run_batch(toolchain, [exported], quick=True)) == [[-1, 0, 1]]
+
+
+def test_a_quick_build_reaches_the_maths_library_and_its_own_helpers_first(toolchain, builds):
+    rounds = kernel("b[0] = floorf(b[0] + 1.5f);")
+    # The pragma keeps this file's names as they are.
+    shadows = kernel("b[0] = getpid();", '_Pragma("once") int getpid(void) { return -7; }')
+    assert results(run_batch(toolchain, [rounds, shadows], quick=True)) == [[1, 2, 3], [-7] * 3]
+    assert builds == [2]
+
+
+def test_a_quick_build_that_cannot_be_loaded_is_linked_the_ordinary_way(toolchain):
+    unresolved = kernel("b[0] = nowhere();", "int nowhere(void);")
+    runs = run_batch(toolchain, [unresolved, kernel("b[0] = 1;")], quick=True)
+    assert results(runs) == ["build", [1] * 3]
+    assert "nowhere" in runs[0].failure.message
