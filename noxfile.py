@@ -9,6 +9,16 @@ import nox
 nox.options.sessions = ["check"]
 nox.options.reuse_existing_virtualenvs = True
 
+_DIGEST_OF_PROGRAMS = """
+import hashlib
+from fuzz.campaign.settings import Options, prepare
+from fuzz.campaign.suspects import Steering
+from fuzz.campaign.tasks import Unit
+settings, _ = prepare(Options(seed=1))
+samples = [sample for index in range(3) for sample in Unit(index, Steering()).samples(settings)]
+print(hashlib.sha256(b"".join(sample.source.data for sample in samples)).hexdigest(), end="")
+"""
+
 
 @nox.session
 def check(session: nox.Session) -> None:
@@ -47,6 +57,13 @@ def installed(session: nox.Session, origin: str, cc: str) -> None:
             (("report",), 0),
         ):
             session.run(*only_ours, *words, success_codes=[code], external=True)
+        digests = [
+            session.run("python", "-c", _DIGEST_OF_PROGRAMS, env={"PYTHONPATH": path}, silent=True)
+            for path in (None, str(root))
+        ]
+        session.log(f"digest of a seed's programs: {digests[0]}")
+        if digests[0] != digests[1]:
+            session.error("one seed gives other programs from the installation than from the checkout")
 
 
 def _benchmark(session: nox.Session, name: str) -> None:

@@ -147,8 +147,8 @@ def _show_stages(name: str, result: Result) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--programs", default=2000, show_default=True, help="For each built-in campaign.")
-@click.option("--outside-programs", default=700, show_default=True, help="For each outside campaign.")
+@click.option("--programs", default=4000, show_default=True, help="For each built-in campaign.")
+@click.option("--outside-programs", default=1900, show_default=True, help="For each outside campaign.")
 @click.option("--grader-kernels", default=60, show_default=True)
 @click.option("--floor-kernels", default=512, show_default=True)
 @click.option("--seed", default=1, show_default=True)

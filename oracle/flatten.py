@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from oracle.builder import Builder
 from oracle.graph import Graph, Home, Node, slot_of, walk
@@ -18,11 +19,19 @@ class Flat:
 
     def outputs_schedule(self) -> Block:
         """Raises Invalid for a cycle that only replacing the calls brought out, which is a fault."""
+        return self._outputs_schedule
+
+    @cached_property
+    def _outputs_schedule(self) -> Block:
         return schedule(self.finals, self.homes)
 
 
 def flatten(graph: Graph, also: Sequence[Node] = ()) -> Flat:
     """`also` names nodes without memory whose calls are to be replaced too."""
+    return _flatten(graph, also) if also else graph.derived(_flatten)
+
+
+def _flatten(graph: Graph, also: Sequence[Node] = ()) -> Flat:
     roots = [*(node for node in graph.nodes if node.has_memory or node.op == "range"), *also]
     if any(node.op == "call" for node in graph.nodes):
         graph, image = inline_calls(graph, roots)

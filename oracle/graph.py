@@ -2,9 +2,9 @@
 
 import math
 import typing
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from oracle.intervals import Interval
 from oracle.literals import DType, Literal
@@ -12,6 +12,8 @@ from oracle.program import Attrs, Program, Shape, spell_list
 
 if TYPE_CHECKING:
     from oracle.dialect import Dialect
+
+T = TypeVar("T")
 
 # A marker is the bracket dialect's `[]`.
 Kind = typing.Literal["value", "memory", "effect", "assertion", "marker"]
@@ -119,6 +121,15 @@ class Graph:
     nodes: list[Node]
     names: dict[str, Node]
     contents: dict[int, bytes]  # Initial contents by slot, as in a data file. Absent means zeros.
+    _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def derived(self, compute: Callable[["Graph"], T]) -> T:
+        """`compute(self)`, worked out once and shared, so nobody may change it."""
+        # A graph that is still being built has more nodes next time.
+        key = compute, len(self.nodes)
+        if key not in self._derived:
+            self._derived[key] = compute(self)
+        return typing.cast(T, self._derived[key])
 
     @property
     def buffers(self) -> list[Node]:

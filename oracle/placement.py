@@ -9,6 +9,10 @@ from oracle.graph import Graph, Home, Node, users_of, walk
 
 def homes_of(graph: Graph) -> dict[Node, Home]:
     """The home of every live node, in order of definition. Nodes that are not live have none."""
+    return graph.derived(_homes)
+
+
+def _homes(graph: Graph) -> dict[Node, Home]:
     live = sorted(walk(node for node in graph.nodes if not node.open), key=lambda node: node.id)
     return graph.dialect.sink(graph.dialect.place(live))
 

@@ -28,30 +28,40 @@ def _scale(index: int, settings: Settings) -> int:
     return min(_LARGEST_SCALE, 1 + index)
 
 
-def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
-    recipe = settings.recipe
-    renders, judges = (name in settings.commands for name in ("render", "run"))
-    if not renders and not judges:
-        return {}
-    is_first = settings.is_outside and index < _FIRST_UNITS
-    valid = (12 if is_opening(index, settings) else 24) * _scale(index, settings)
-    kernels = valid // 5 * (renders and recipe.dialect.has_test_files)
-    if recipe.has_budgets:
+def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
+    """Ordinary programs, sweeps and short kernels, which are most of a unit."""
+    renders = "render" in settings.commands
+    if is_opening(index, settings):
+        # Optimising a sweep's C takes several times as long as an ordinary program's.
+        valid, sweeps, short = 12, 12 if builds_quickly(index, settings) or not renders else 3, 0
+    else:
+        # For their cost, short kernels show more bugs in C than ordinary programs do.
+        valid, short = (8, 56) if renders else (24, 0)
+        sweeps = 2 if not settings.is_outside else 6 if renders else 24
+    if settings.recipe.has_budgets:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
-    elif not settings.is_outside:
-        sweeps = valid // 12
-    else:
-        # Optimising their C takes several times as long as an ordinary program's.
-        sweeps = valid if builds_quickly(index, settings) or not renders else valid // 4
+    scale = _scale(index, settings)
+    kernels = scale * valid // 5 * (renders and settings.recipe.dialect.has_test_files)
+    return {
+        "valid": scale * valid - kernels,
+        "kernel": kernels,
+        "short": scale * short,
+        "sweep": scale * sweeps,
+    }
+
+
+def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
+    recipe, judges = settings.recipe, "run" in settings.commands
+    if not judges and "render" not in settings.commands:
+        return {}
     if recipe.family is not None:
         return dict.fromkeys(recipe.families, _FAMILY_UNIT)
+    is_first = settings.is_outside and index < _FIRST_UNITS
     return {
         # Each costs as much as five other programs.
         **{name: int((index + at) % 2 == 0 and not is_first) for at, name in enumerate(recipe.families)},
-        "valid": valid - kernels,
-        "kernel": kernels,
-        "sweep": sweeps,
+        **_common_programs(index, settings),
         "near-miss": (6 if settings.target.takes_many_files and not is_first else 2) * judges,
         "deep": int(index % 4 == 2),
         "long": int("vector-arithmetic" in recipe.features and not is_first),

@@ -12,7 +12,15 @@ from shrinker import triggers
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
 _UNSTEERED_SAMPLE = 4
-_REDRAWN: tuple[Intent, ...] = ("valid", "kernel", "sweep", "near-miss", "simplify", "simplify-sweep")
+_REDRAWN: tuple[Intent, ...] = (
+    "valid",
+    "kernel",
+    "short",
+    "sweep",
+    "near-miss",
+    "simplify",
+    "simplify-sweep",
+)
 
 
 class Programs:

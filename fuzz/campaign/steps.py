@@ -8,7 +8,7 @@ from fuzz.campaign.settings import Settings
 from fuzz.campaign.survey import Subject, Work
 from fuzz.generate.samples import FAMILY_INTENTS, Intent
 
-_WHOLE: tuple[Intent, ...] = ("valid", "kernel", "sweep", "near-miss", *FAMILY_INTENTS)
+_WHOLE: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FAMILY_INTENTS)
 _UNUSUAL: tuple[Intent, ...] = ("deep", "long", "stress")
 _BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "budget")
 _FUNCTIONS: tuple[Intent, ...] = ("simplify", "simplify-sweep")

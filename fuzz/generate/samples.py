@@ -30,6 +30,7 @@ Intent = typing.Literal[
     "sweep",
     "near-miss",
     "kernel",
+    "short",
     "deep",
     "long",
     "stress",
@@ -51,6 +52,7 @@ _DELIVERED_AS: dict[Intent, Intent] = {
     "off-by-one": "valid",
     "budget": "valid",
     "long": "valid",
+    "short": "kernel",
     "sweep": "valid",
     "simplify-sweep": "simplify",
 }
@@ -151,6 +153,7 @@ _BUILDERS: dict[Intent, Callable[[Choices, Dialect, frozenset[str]], Built]] = {
     "valid": valid_program,
     "near-miss": partial(valid_program, holds=False),
     "kernel": partial(valid_program, as_test=False),
+    "short": partial(valid_program, plan=valid.short, as_test=False),
     "deep": partial(valid_program, plan=valid.deep),
     "long": partial(valid_program, plan=valid.long),
     "stress": partial(valid_program, plan=valid.stress),

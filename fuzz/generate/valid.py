@@ -116,6 +116,13 @@ def small(draft: Draft) -> None:
     _fill(draft, draft.choices.between(2, 9))
 
 
+def short(draft: Draft) -> None:
+    """One idea, or two."""
+    if draft.choices.chance(_USUAL_LENGTH_SHARE):
+        draft.usual_length = numbers.length(draft.choices)
+    _fill(draft, draft.choices.between(4, 14))
+
+
 def bare(draft: Draft) -> None:
     """Nothing but the assert that every program ends with."""
     draft.needs_outputs = False
@@ -147,7 +154,7 @@ def valid_program(
 ) -> Built:
     """A program whose asserts all hold, or one of which narrowly fails.
 
-    Where tests are a stricter kind of file, `as_test=False` gives a kernel with no assert, dead code and all.
+    `as_test=False` gives a kernel with no assert, and with its dead code even where tests may have none.
     """
     draft = Draft(choices, dialect, features)
     with np.errstate(all="ignore"):
@@ -157,7 +164,7 @@ def valid_program(
             observe.write_outputs(draft, values)
             # Mostly through memory, so that the asserts follow every store as well.
             values = [] if choices.chance(0.6) else values
-        if dialect.has_test_files and not as_test and draft.statements:
+        if not as_test and draft.statements:
             return Built(tuple(draft.statements), draft.files)
         if not dialect.has_test_files:
             observe.assert_each(draft, [*values, *observe.final_contents(draft)], holds=holds)

@@ -22,9 +22,9 @@ MOST_ROWS = 4
 MOST_EVENTS = 100
 
 
-def whole_ordering(graph: Graph, homes: dict[Node, Home] | None = None) -> Ordering:
+def whole_ordering(graph: Graph) -> Ordering:
     """Of all live nodes together, as the cycle test takes them."""
-    homes = homes or homes_of(graph)
+    homes = homes_of(graph)
     return Ordering(homes, homes)
 
 
@@ -56,8 +56,7 @@ class AcceptedOrdering:
         # What feeds no output must have a place in some schedule too.
         events = {node for node in self.flat.homes if node.op in ("load", "store", "range")}
         self._is_whole = is_same_graph and events.issubset(self.ordering.nodes)
-        homes = self.flat.homes if is_same_graph else None
-        self._doubted = [] if self._is_whole else in_doubt(whole_ordering(graph, homes))
+        self._doubted = [] if self._is_whole else in_doubt(whole_ordering(graph))
         self._asked = {home: _two_orders(timeline) for home, timeline in self.ordering.timelines.items()}
         self.queries = [timeline.query() for timeline in self._doubted]
         self.queries += [query for queries in self._asked.values() for query in queries]

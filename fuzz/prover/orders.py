@@ -53,7 +53,7 @@ def explain_order(graph: Graph, prover: Prover) -> Explanation:
 def could_c_run_it(graph: Graph, prover: Prover) -> Explanation:
     """For a graph that breaks `VERSION_RULES`, with every store run, whether an after names it or not."""
     flat = flatten(graph)
-    ordering = whole_ordering(flat.graph, flat.homes)
+    ordering = whole_ordering(flat.graph)
     orders = _some_orders(ordering, prover)
     if isinstance(orders, Explanation):
         return orders

@@ -97,3 +97,14 @@ def test_a_time_out_is_excused_while_even_a_trivial_file_is_slow(script, monkeyp
     with Bench(settings.target).working() as bench:
         finding = Confirm(suspect).run(bench, settings, print)
     assert (finding and finding.failure.kind) == kind
+
+
+@pytest.mark.parametrize("dialect", ["classic", "bracket"])
+def test_short_kernels_come_after_the_opening_and_have_outputs_but_no_assert(dialect):
+    settings, suspects = outside(dialect), []
+    assert "short" not in intents_of(OPENING_UNITS - 1, settings)
+    assert "short" in intents_of(OPENING_UNITS, settings)
+    assert "short" not in intents_of(OPENING_UNITS, replace(settings, commands=("run",)))
+    subjects = survey(work_of(settings, suspects), draw_batch("tests", settings.recipe, ["short"] * 20))
+    assert suspects == []
+    assert all(subject.expected.outputs and not subject.case.graph.asserts for subject in subjects)
