@@ -45,7 +45,8 @@ Intent = typing.Literal[
 
 FAMILY_INTENTS: tuple[Intent, ...] = ("lanes", "streams")
 
-_RESPELLED_SHARE = 0.12
+# A respelled program cannot join a pack. Before there are kernels, the parser is much of a compiler.
+_RESPELLED_SHARE, _RESPELLED_SHARE_WITHOUT_KERNELS = 0.12, 0.3
 # A program that no fault suited stays valid, and a sweep is put to a compiler like any other of its kind.
 _DELIVERED_AS: dict[Intent, Intent] = {
     "broken": "valid",
@@ -129,7 +130,8 @@ def draw_sample(
         return Sample(source, "budget" if intent == "budget" else "broken", broken.rule, broken.fault)
     may_respell = intent not in ("stress", "sweep", "simplify-sweep", "deep", "long")
     intent = _DELIVERED_AS.get(intent, intent)
-    if may_respell and choices.chance(_RESPELLED_SHARE):
+    share = _RESPELLED_SHARE if "buffer" in recipe.features else _RESPELLED_SHARE_WITHOUT_KERNELS
+    if may_respell and choices.chance(share):
         data = respell(
             choices, built.program, recipe.dialect, disputed=recipe.disputed, features=recipe.features
         )
