@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 from fuzz.campaign.findings import Finding
 from fuzz.campaign.suspects import Suspect, Triggers
 from fuzz.checks.failure import Failure
+from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.ops import OPS
 from oracle.rules import RULES
 
 _FIRST_SECOND_LOOK = 6
+# Statements. A larger program has so many features that it would look like any bug.
+_NEARLY_SHRUNK = 12
 # A cause of these kinds says how a bug showed itself, and the same bug can show in other ways too.
 _SYMPTOM_KINDS = (
     "undefined-behaviour",
@@ -18,19 +22,12 @@ _SYMPTOM_KINDS = (
     "timeout",
     "kernel-timeout",
 )
-# Without add and where, from which any interval is built.
+# The binary ones without add, from which any interval is built.
 _INTEGER_OPS = frozenset(
-    {
-        "mul_i32",
-        "max_i32",
-        "xor_i32",
-        "shl_checked",
-        "shl_masked",
-        "div_trunc",
-        "div_floor",
-        "mod_trunc",
-        "mod_floor",
-    }
+    primitive
+    for name in DIALECT_NAMES
+    for (op, *dtypes), primitive in get_dialect(name).primitives.items()
+    if dtypes == ["i32", "i32"] and OPS[op].fewest == 2 and op != "add"
 )
 
 
@@ -79,6 +76,10 @@ class Bug:
             return other.static_rule == self.finding.static_rule and _is_about_its_rule(self.finding)
         return any(_look_alike(known, other) for known in self.findings)
 
+    def accounts_for(self, other: Finding) -> bool:
+        """Whether a finding whose shrink was cut short is this bug again."""
+        return self.explains(other) or (other.statements <= _NEARLY_SHRUNK and self.is_shown_by(other))
+
     @property
     def avoided(self) -> list[Triggers]:
         """Features to steer away from. A broken program goes alone, so its bug hides no other."""
@@ -98,7 +99,11 @@ def _misses_a_proof(finding: Finding) -> bool:
 
 
 def _may_trust_an_interval(finding: Finding) -> bool:
-    return finding.failure.kind == "wrong-simplify" or finding.failure.detail.endswith("->invalid")
+    return finding.failure.kind == "wrong-simplify" or _is_refusal(finding)
+
+
+def _is_refusal(finding: Finding) -> bool:
+    return finding.failure.detail.endswith("->invalid")
 
 
 def _is_about_its_rule(finding: Finding) -> bool:
@@ -114,7 +119,9 @@ def _look_alike(a: Finding, b: Finding) -> bool:
     if not (_depends_on_program(a) and _depends_on_program(b)):
         return False
     if not a.triggers or not b.triggers:
-        return a.triggers == b.triggers and a.failure.check == b.failure.check
+        # The commands share a front end, so each refuses what it does.
+        is_same_place = a.failure.check == b.failure.check or (_is_refusal(a) and _is_refusal(b))
+        return a.triggers == b.triggers and is_same_place
     shared = len(a.triggers & b.triggers)
     return shared == min(len(a.triggers), len(b.triggers)) or 2 * shared >= max(
         len(a.triggers), len(b.triggers)

@@ -179,7 +179,7 @@ class Triage:
         """Keep the best so far of each shrink that was cut short, unless a settled bug explains it."""
         for bug in [bug for bug in self.bugs if not bug.is_settled]:
             settled = (other for other in self.bugs if other.is_settled)
-            known = next((other for other in settled if other.explains(bug.finding)), None)
+            known = next((other for other in settled if other.accounts_for(bug.finding)), None)
             if known is not None:
                 self._merge(known, bug, bug.finding)
             else:

@@ -125,6 +125,23 @@ def test_an_unshrunk_finding_of_another_kind_is_kept_even_if_it_has_a_known_trig
     assert saved(triage) == [(5, 1), (40, 1)]
 
 
+def test_a_shrink_that_is_cut_short_near_its_end_joins_the_bug_that_it_shows(triage):
+    investigate(triage, "call index add", "call index")
+    triage.offer(suspect("call mul"))
+    confirm(triage)
+    task, inquiry = triage.to_shrink.popleft()
+    triage.improved(inquiry, replace(task.finding, triggers=frozenset({"call"}), statements=6))
+    triage.wind_up()
+    assert saved(triage) == [(5, 2)]
+
+
+@pytest.mark.parametrize(("detail", "reports"), [("valid->invalid", 1), ("valid->assert_fail", 2)])
+def test_two_commands_that_refuse_the_plainest_program_have_one_bug(triage, detail, reports):
+    investigate(triage, "add", "", Failure("run", "wrong-verdict", "pass->invalid", ""))
+    investigate(triage, "mul", "", Failure("render", "wrong-verdict", detail, ""))
+    assert len(saved(triage)) == reports
+
+
 @pytest.mark.parametrize(
     ("rule", "kind", "triggers", "is_same"),
     [
