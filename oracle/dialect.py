@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from oracle.graph import Graph, Home, Node, Type
 from oracle.intervals import IntervalRule
+from oracle.ops import UNMERGED_OPS
 from oracle.primitives import Signature
 from oracle.program import Attrs, Program
 
@@ -65,7 +66,7 @@ class Dialect:
     graph_rules: Mapping[str, GraphRule]
     place: Callable[[Sequence[Node]], dict[Node, Home]]  # Homes of the live nodes, before loads sink.
     sink: Callable[[dict[Node, Home]], dict[Node, Home]]
-    unmerged_ops: frozenset[str] = frozenset({"buffer", "alloc", "range"})
+    unmerged_ops: frozenset[str] = UNMERGED_OPS
     # What a file must also satisfy to get a verdict, before and after the language's own rules.
     admit_test: Callable[[bytes], None] = _no_rules
     finish_test: Callable[[str, Graph], None] = _no_rules

@@ -5,6 +5,7 @@ A feature is an op, or one of the extensions below, which later weeks bring to e
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from oracle.check import Checker
@@ -51,21 +52,31 @@ def features_up_to(dialect: Dialect, week: int) -> frozenset[str]:
     return frozenset(name for name, first in feature_weeks(dialect).items() if first <= week)
 
 
+def op_features(program: Program) -> set[str]:
+    """Those that the text shows without types."""
+    return {_WRITTEN_OPS.get(statement.op, statement.op) for statement in program}
+
+
 def features_of(graph: Graph) -> frozenset[str]:
-    features = {"f32"} if any(node.dtype == "f32" for node in graph.nodes) else set()
+    features = op_features(graph.program)
+    if any(node.dtype == "f32" for node in graph.nodes):
+        features.add("f32")
     for statement in graph.program:
         node = graph.names[statement.name]
-        features.add(_WRITTEN_OPS.get(statement.op, statement.op))
         features.update(name for name, extension in EXTENSIONS.items() if extension.is_used(statement, node))
     return frozenset(features)
 
 
-def typed_part(program: Program, dialect: Dialect) -> Graph:
-    """The statements of a broken program that still have a type, with no other rule applied."""
-    checker = Checker(dialect.without(*dialect.node_rules))
+def typed_part(program: Program, dialect: Dialect, folder: Path | None = None) -> Graph:
+    """The statements of a broken program that still have a type, with no other rule applied.
+
+    Data files are read only if there is a folder.
+    """
+    checker = Checker(dialect.without(*dialect.node_rules), folder)
     for statement in program:
+        attrs = statement.attrs if folder else statement.attrs._replace(url=None, sha256=None)
         with suppress(Invalid, Refused):
-            checker.add(statement._replace(attrs=statement.attrs._replace(url=None, sha256=None)))
+            checker.add(statement._replace(attrs=attrs))
     return checker.graph()
 
 
@@ -75,7 +86,7 @@ def features_in(data: bytes, dialect: Dialect) -> frozenset[str]:
         program = dialect.parse(dialect.decode(data))
     except Invalid:
         return frozenset()
-    written = {_WRITTEN_OPS.get(statement.op, statement.op) for statement in program}
+    written = op_features(program)
     if any(statement.attrs.url is not None for statement in program):
         written.add("data-file")
     return features_of(typed_part(program, dialect)) | written

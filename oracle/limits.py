@@ -25,5 +25,7 @@ ELEMENTS = Limit(2**26, "elements in one value or buffer")
 LIVE_ELEMENTS = Limit(2**28, "elements in all values and buffers together")
 # NumPy allows 64 axes, and the interpreter needs some of its own.
 RANK = Limit(30, "axes in a value")
+# The C driver passes this many pointers to every kernel.
+KERNEL_BUFFERS = Limit(1024, "buffers in a program whose C is to be run")
 LOOP_DEPTH = Limit(100, "nested loops")
 STEPS = Limit(3_000_000, "evaluation steps")

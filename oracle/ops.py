@@ -52,6 +52,8 @@ def family(name: str) -> frozenset[str]:
 
 ELEMENTWISE = family("elementwise")
 SHAPE_OPS = family("shape")
+# Two statements of these ops are two things, however alike they are written.
+UNMERGED_OPS = frozenset({"buffer", "alloc", "range"})
 REDUCE_OPS = ("add", "mul", "max")
 
 # What weeks 7-10 add. The reference takes all of it, so the oracle must not call it invalid.

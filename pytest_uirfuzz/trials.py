@@ -8,7 +8,7 @@ from corpus import Entry
 from fuzz.campaign.launch import doctors_findings
 from fuzz.campaign.own_files import Checked, CheckFile
 from fuzz.campaign.pool import LocalPool, run_all
-from fuzz.campaign.replay import Replay
+from fuzz.campaign.replay import TRIES, Replay
 from fuzz.campaign.settings import Options, Settings, prepare
 from fuzz.campaign.tasks import Task
 from fuzz.cli.files import command_line, load
@@ -16,9 +16,6 @@ from fuzz.report.junit import Outcome
 from fuzz.report.outcomes import of_checked, of_replayed
 from fuzz.report.summary import profile_lines
 from oracle.limits import Refused
-
-# As in `fuzz replay`: a finding that fails in any of them is not fixed.
-_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Subject:
     @classmethod
     def examine(cls, options: Options) -> "Subject":
         settings, profile = prepare(options)
-        broken = [finding for finding in doctors_findings(profile) if finding.failure.kind != "missing-op"]
+        broken = doctors_findings(profile, only_breakdowns=True)
         breakdown = of_checked("a trivial file", Checked(broken, []), settings, None) if broken else None
         return cls(options, settings, profile_lines(profile), breakdown)
 
@@ -54,7 +51,7 @@ class Trials:
         if record.blame == "disputed" and not options.disputed:
             reason = f"disputed: it rests on {', '.join(record.disputed_rows)}; see --uir-disputed"
             return Outcome(record.id, "skipped", reason)
-        return of_replayed(self._run(Replay(entry, _TRIES)), options.compiler)
+        return of_replayed(self._run(Replay(entry, TRIES)), options.compiler)
 
     def check(self, path: Path) -> Outcome:
         options, settings = self.subject.options, self.subject.settings

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from oracle.features import typed_part
 from oracle.graph import Graph, Node
 from oracle.interpreter.arrays import Array
 from oracle.program import Operand, Program, Statement
 from shrinker.standing import RESULT, Standing
-from shrinker.values import Samples, sample_values, typed_graph
+from shrinker.values import Samples, sample_values
 
 
 class Draft:
@@ -22,7 +23,7 @@ class Draft:
 
     @cached_property
     def graph(self) -> Graph:
-        return typed_graph(self.program, self.dialect, self.standing.folder)
+        return typed_part(self.program, self.dialect, self.standing.folder)
 
     @cached_property
     def users(self) -> dict[str, list[Statement]]:

@@ -3,17 +3,13 @@
 import itertools
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from oracle import limits
-from oracle.check import Checker
 from oracle.diagnostics import Invalid
-from oracle.dialect import Dialect
 from oracle.flatten import flatten
 from oracle.graph import Graph, Node
 from oracle.interpreter.arrays import Array, initial_buffers
 from oracle.interpreter.machine import Machine
-from oracle.program import Program
 from oracle.schedule import schedule
 
 # How many of the values that a node takes in a loop or in calls are kept, beside the last.
@@ -23,15 +19,6 @@ MEANINGLESS = (LookupError, TypeError, ValueError)
 _NO_MEANING = (Invalid, limits.Refused, *MEANINGLESS)
 
 Samples = dict[Node, list[Array]]
-
-
-def typed_graph(program: Program, dialect: Dialect, folder: Path | None) -> Graph:
-    """The statements that have a type, with the contents of their data files."""
-    checker = Checker(dialect.without(*dialect.node_rules), folder)
-    for statement in program:
-        with suppress(Invalid, limits.Refused):
-            checker.add(statement)
-    return checker.graph()
 
 
 def sample_values(graph: Graph, step_limit: int) -> Samples:

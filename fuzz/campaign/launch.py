@@ -73,10 +73,11 @@ def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def doctors_findings(profile: Profile) -> list[Finding]:
+def doctors_findings(profile: Profile, *, only_breakdowns: bool = False) -> list[Finding]:
+    sightings = profile.breakdowns if only_breakdowns else profile.sightings
     bench = Bench(profile.target)
     with bench.working(), bench.prover:
-        return [describe(bench, bench.case(source), failure) for source, failure in profile.sightings]
+        return [describe(bench, bench.case(source), failure) for source, failure in sightings]
 
 
 def run_campaign(

@@ -43,16 +43,16 @@ def smallest_pair(
         with suppress(Refused):
             graph = bench.case(Source(data)).graph
             twin = bench.case(without_data(graph)) if graph is not None and graph.contents else None
-            return twin if twin is not None and may(data) and may(twin.source.data) else None
+            return twin if twin is not None and may(twin.source.data) else None
         return None
 
     def spoils(data: bytes) -> bool:
         twin = twin_of(data)
         return twin is not None and leak_into(bench, [Source(data)], twin) is not None
 
-    if not spoils(earlier.data):
+    if not (may(earlier.data) and spoils(earlier.data)):
         return None
-    data = shrink(earlier.data, bench.dialect, partial(map, spoils), should_stop=should_stop).source
+    data = _shrunk(bench, earlier, spoils, may, should_stop)
     twin = twin_of(data)
     return None if twin is None else (Source(data), twin)
 
@@ -67,8 +67,11 @@ def smallest_earlier(
         return batch_failure(bench, [*kept[:at], Source(data), *kept[at + 1 :]], case) is not None
 
     for at, source in enumerate(earlier):
-        test = partial(map, partial(spoils, at))
-        kept[at] = Source(
-            shrink(source.data, bench.dialect, test, allowed=may, should_stop=should_stop).source
-        )
+        kept[at] = Source(_shrunk(bench, source, partial(spoils, at), may, should_stop))
     return kept
+
+
+def _shrunk(bench: Bench, source: Source, spoils: Filter, may: Filter, should_stop: Stop) -> bytes:
+    result = shrink(source.data, bench.dialect, partial(map, spoils), allowed=may, should_stop=should_stop)
+    bench.counts["shrink_calls"] += result.calls
+    return result.source

@@ -1,6 +1,5 @@
 """The campaign's comparison, on a file that the user already has."""
 
-import re
 import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,12 +15,14 @@ from fuzz.checks.failure import Check
 from fuzz.checks.kernels import Trial, run_trials, with_data
 from fuzz.checks.oracles import cross_validate
 from fuzz.checks.simplified import has_out
+from fuzz.headers import changed_demand, max_ops_of
 from fuzz.source import Source
-from oracle.disputes import Command
+from oracle.commands import Command
+from oracle.diagnostics import Invalid
+from oracle.dialects import get_dialect
 from oracle.features import features_in, week_of
 from oracle.limits import Refused
-
-_OWN_LIMITS = re.compile(rb"^# *(time|max_bytes|render check):", re.MULTILINE)
+from oracle.simplify import op_count
 
 
 class Checked(NamedTuple):
@@ -48,6 +49,7 @@ class CheckFile:
                     remarks.append(f"{command} not checked: it rests on {', '.join(rows)}; see --disputed")
                 else:
                     findings += _findings(bench, case, command)
+                    remarks += _surplus_ops(bench, case) if command == "simplify" and not findings else []
         except Refused as error:
             return Checked([], [], str(error))
         return Checked([with_reference(settings, finding) for finding in findings], remarks)
@@ -59,8 +61,8 @@ def _reasons_to_skip(bench: Bench, settings: Settings, case: Case) -> list[str]:
         return ["not checked: it rests on a week 1 budget or ban, and the compiler has moved on"]
     if not settings.is_outside or case.graph is None:
         return []
-    if header := _OWN_LIMITS.search(case.source.data):
-        return [f"not checked: its header `# {header[1].decode()}:` changes what the grader demands"]
+    if why_not := changed_demand(case.source.data):
+        return [f"not checked: {why_not}"]
     if week > settings.target.week:
         return [f"not checked: it needs week {week}; demand that with --week {week}"]
     return []
@@ -70,6 +72,20 @@ def _commands_for(settings: Settings, case: Case) -> list[Command]:
     has_kernel = case.graph is None or bool(case.graph.buffers)
     wanted: dict[Command, bool] = {"run": True, "render": has_kernel, "simplify": has_out(case)}
     return [command for command, applies in wanted.items() if applies and command in settings.commands]
+
+
+def _surplus_ops(bench: Bench, case: Case) -> list[str]:
+    """No finding, since a compiler that simplifies less is still right, and a header may ask too much."""
+    most, dialect = max_ops_of(case.source.data), get_dialect(bench.dialect.name)
+    if most is None:
+        return []
+    try:
+        left = op_count(dialect.parse(dialect.decode(bench.translate("simplify", case).stdout)), dialect)
+    except Invalid:
+        return []
+    return [f"max_ops={most} is not demanded here, but the grader would: simplify leaves {left}"] * (
+        left > most
+    )
 
 
 def _findings(bench: Bench, case: Case, command: Command) -> list[Finding]:

@@ -21,6 +21,8 @@ from oracle.features import features_in
 
 State = typing.Literal["still failing", "fixed", "flaky", "skipped"]
 
+# A finding that fails in any of these is not fixed.
+TRIES = 3
 _TRIES_IF_FLAKY = 10
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from fuzz.checks.bench import Target
 from fuzz.checks.examine import TRIVIAL
 from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, split_command
-from fuzz.compilers.doctor import COMMANDS, Profile, diagnose
+from fuzz.compilers.doctor import Profile, diagnose
 from fuzz.errors import SetupError
 from fuzz.generate.samples import Recipe
 from fuzz.native import Toolchain, find_toolchain, self_test, strict_available
 from fuzz.process import Worker
+from oracle.commands import COMMANDS
 from oracle.ops import LAST_WEEK
 
 
@@ -114,6 +115,6 @@ def _blind_spots(toolchain: Toolchain, has_strict_build: bool) -> list[str]:
     spots = [f"some undefined behaviour: {caveat}" for caveat in toolchain.caveats]
     if not has_strict_build:
         spots.append(
-            "hidden memory errors, since AddressSanitizer does not work here; install libclang-rt-dev"
+            f"hidden memory errors, since AddressSanitizer does not work here; {toolchain.sanitizer_cure}"
         )
     return spots

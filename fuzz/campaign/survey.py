@@ -38,7 +38,7 @@ class Subject:
     expected: Expected | None = None
     must_go_alone: bool = False
     is_respelled: bool = False
-    is_variant: bool = False
+    is_derived: bool = False  # Made from another subject, and so not counted as a program of its own.
     is_suspected: bool = False
 
     @cached_property
@@ -92,7 +92,7 @@ def audit(work: Work, subjects: list[Subject]) -> None:
     with work.timing("simplify"):
         for check in work.deferred:
             check()
-    for at, subject in enumerate(subject for subject in subjects if not subject.is_variant):
+    for at, subject in enumerate(subject for subject in subjects if not subject.is_derived):
         if _is_for_z3(work, subject, at):
             with work.timing("cross-checking"):
                 for failure in against_z3(work.bench, subject.case, subject.expected):
@@ -160,7 +160,7 @@ def _staged_variants(work: Work, subject: Subject, seed: int, failures: list[Fai
         case = work.bench.case(Source(text.encode(), subject.case.source.files))
         work.count("variants")
         if same_outputs(expected, expect(case, expected.inputs)):
-            variants.append(Subject(case, "kernel", expected, bool(case.source.files), is_variant=True))
+            variants.append(Subject(case, "kernel", expected, bool(case.source.files), is_derived=True))
         else:
             failures.append(disagreement("stage", f"staging {len(chosen)} use(s) changes the outputs"))
     return variants

@@ -17,8 +17,9 @@ from fuzz.native import Toolchain
 from fuzz.process import Finished, scratch_dir
 from fuzz.prover import Prover, really_unsafe
 from fuzz.source import Source
+from oracle.commands import Command
 from oracle.dialects import get_dialect
-from oracle.disputes import Command, disputed_rows
+from oracle.disputes import disputed_rows
 from oracle.ops import LAST_WEEK
 from oracle.verdict import judge
 

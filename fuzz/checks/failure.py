@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fuzz.process import Finished, printable
-from oracle.disputes import Command
+from oracle.commands import Command
 
 # What was looked at. "strict" is the second build, "text" the rules on the C's text, "batch" many files in
 # one call, and "oracles" our own statements of meaning against each other.

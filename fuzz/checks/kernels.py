@@ -64,6 +64,7 @@ def expect(
     """None if the program has no defined outputs on its own data."""
     if case.flat is None:
         return None
+    limits.KERNEL_BUFFERS.enforce(len(case.flat.graph.buffers))
     inputs = initial_buffers(case.flat.graph) if inputs is None else inputs
     has_more_rows = any(len(rows) > 1 for rows in inputs)
     try:

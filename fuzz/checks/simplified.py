@@ -14,6 +14,7 @@ from oracle.literals import Literal
 from oracle.program import spell_list
 
 _OUTPUT_FILE = "simplified.txt"
+_MOST_ELEMENTS_SHOWN = 8
 
 
 def has_out(case: Case) -> bool:
@@ -68,12 +69,23 @@ def _spelled(items: tuple[Literal, ...] | None) -> str:
     return "no value" if items is None else str(items[0]) if len(items) == 1 else spell_list(items)
 
 
+def _first_difference(result: Equivalence) -> str | None:
+    """None unless %out is too long to compare by eye."""
+    if result.expected is None or result.actual is None or len(result.expected) <= _MOST_ELEMENTS_SHOWN:
+        return None
+    for at, (expected, actual) in enumerate(zip(result.expected, result.actual, strict=True)):
+        if str(expected) != str(actual):
+            return f"element {at} of %out should be {expected}, and after simplify is {actual}"
+    return None
+
+
 def _wrong_value(result: Equivalence, shown: tuple[str, ...], evidence: dict[str, bytes]) -> Failure:
     given = ", ".join(
         f"slot {slot} = {_spelled(items)}" for slot, items in sorted((result.arguments or {}).items())
     )
     expected, actual = _spelled(result.expected), result.fault or _spelled(result.actual)
-    summary = f"{f'with {given}: ' if given else ''}%out should be {expected}, and after simplify is {actual}"
+    difference = _first_difference(result) or f"%out should be {expected}, and after simplify is {actual}"
+    summary = f"with {given}: {difference}" if given else difference
     notes = shown if result.seen_by_grader else ("the grader's samples miss this input", *shown)
     return Failure(
         "simplify",

@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 from fuzz.cli import options
 from fuzz.errors import SetupError
+from fuzz.flags import first_change
 
 if TYPE_CHECKING:
     from fuzz.campaign.state import State
@@ -29,7 +30,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
 @click.option("--programs", type=click.IntRange(min=1), metavar="N", help="Stop after this many programs.")
 @click.option("--stop-after", type=click.IntRange(min=1), metavar="N", help="Stop after this many findings.")
 @click.option("--resume", is_flag=True, help="Go on with the corpus's last unfinished campaign.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786.")
+@options.scheduler
 @options.several(options.only, options.skip_ops, options.family, options.disputed, options.stress)
 @options.reference
 @options.several(options.corpus, options.jobs, options.seed, options.cc, options.wrap, options.as_json)
@@ -99,12 +100,9 @@ def _refuse_contradictions(state: "State", given: dict[str, Any]) -> None:
     context, budget = click.get_current_context(), state.budget
     typed = {name for name in given if context.get_parameter_source(name) != ParameterSource.DEFAULT}
     saved = {**vars(state.options), **budget._asdict(), "stop_after": budget.findings}
-    for name, value in given.items():
-        if (name in typed or (name == "seconds" and value)) and value != saved[name]:
-            was = ",".join(saved[name]) if isinstance(saved[name], tuple) else saved[name]
-            flag = "--" + name.replace("_", "-")
-            had = f"no {flag}" if was is None or was is False or was == "" else f"{flag} {was}"
-            raise SetupError(
-                f"the campaign to resume has {had}, which cannot change: "
-                "leave the flag out, or start a new campaign without --resume"
-            )
+    asked = {name: value for name, value in given.items() if name in typed or (name == "seconds" and value)}
+    if had := first_change(saved, asked):
+        raise SetupError(
+            f"the campaign to resume has {had}, which cannot change: "
+            "leave the flag out, or start a new campaign without --resume"
+        )

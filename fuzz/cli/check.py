@@ -40,7 +40,7 @@ def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suit
             suite.add(of_checked(str(path), checked, settings, again))
             rows.append(_report(str(path), checked, settings, again, as_json))
     # A command that breaks down on any file was not put to these, and must not pass for that.
-    broken = [finding for finding in doctors_findings(profile) if finding.failure.kind != "missing-op"]
+    broken = doctors_findings(profile, only_breakdowns=True)
     if broken:
         suite.add(of_checked(_DOCTORS_FILE, Checked(broken, []), settings, None))
         rows.append(_report(_DOCTORS_FILE, Checked(broken, []), settings, None, as_json))

@@ -48,7 +48,8 @@ def read_bytes(path: Path) -> bytes:
 
 def dialects_shown_by(data: bytes) -> list[str]:
     """The dialects that the text could be in."""
-    parsing = []
+    # Lines that end in a bare CR would hide all that follows the first comment.
+    data, parsing = re.sub(rb"\r(?!\0?\n)", b"\n", data), []
     for name in DIALECT_NAMES:
         with suppress(Invalid):
             dialect = get_dialect(name)

@@ -35,7 +35,7 @@ _FOLDER = click.Path(path_type=Path)
 @click.option("--resume", is_flag=True, help="Insist that --out holds an earlier run to go on with.")
 @click.option("--regrade", is_flag=True, help="Run everything again, on the same suite.")
 @click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Give submissions this variable too.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786.")
+@options.scheduler
 @options.several(options.only, options.skip_ops, options.disputed, options.stress)
 @options.several(options.jobs, options.seed, options.cc, options.wrap, options.as_json)
 def grade(

@@ -7,12 +7,11 @@ from typing import Any, TypeVar
 
 import click
 
+from oracle.commands import COMMANDS
 from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-_COMMANDS = ("run", "render", "simplify")
 
 
 def _names(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, ...]:
@@ -21,9 +20,9 @@ def _names(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
 
 def _commands(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[str, ...]:
     names = _names(context, parameter, value)
-    if not set(names) <= set(_COMMANDS):
-        raise click.BadParameter(f"{value!r} is not a command: choose from {', '.join(_COMMANDS)}")
-    return names or _COMMANDS
+    if not set(names) <= set(COMMANDS):
+        raise click.BadParameter(f"{value!r} is not a command: choose from {', '.join(COMMANDS)}")
+    return names or COMMANDS
 
 
 def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
@@ -47,6 +46,9 @@ corpus = click.option(
     help="Where findings are kept. Default: findings.",
 )
 jobs = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: all cores.")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786."
+)
 seed = click.option("--seed", type=int, metavar="N", help="Default: a random one, which is printed.")
 cc = click.option("--cc", metavar="CMD", help="The C compiler. Default: clang, else gcc.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON only on stdout.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from fuzz.cli import options
 from fuzz.cli.files import load, show_hints
 from fuzz.errors import SetupError
 from oracle.dialects import DIALECT_NAMES, get_dialect
@@ -19,14 +20,15 @@ CHECKS_DISAGREE = 3
 @click.option(
     "--dialect", "dialect_name", type=click.Choice(DIALECT_NAMES), help="The dialect to prove or read."
 )
-@click.option("--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, help="The week of the course.")
+@options.week
 @click.option("--refine", is_flag=True, help="Also show intervals narrowed by the condition of each where.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def prove(file: Path | None, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> None:
+@options.as_json
+def prove(file: Path | None, dialect_name: str | None, week: int | None, refine: bool, as_json: bool) -> None:
     """Show the true range of every offset in FILE, and explain its ordering.
 
     With no FILE, prove the interval rules of both dialects sound.
     """
+    week = week or LAST_WEEK
     if file is None and refine:
         raise SetupError("--refine narrows the intervals of one program: name a FILE")
     if file is None:

@@ -14,8 +14,6 @@ from fuzz.errors import SetupError
 if TYPE_CHECKING:
     from fuzz.report.junit import Suite
 
-_TRIES = 3
-
 
 @click.command(epilog="Example: fuzz replay --compiler ./mlc")
 @click.argument("ids", nargs=-1)
@@ -33,7 +31,7 @@ def replay(
     **asked: Any,
 ) -> int:
     """Run saved findings again, and say of each: still failing, fixed, or flaky."""
-    from fuzz.campaign.replay import replay_all
+    from fuzz.campaign.replay import TRIES, replay_all
     from fuzz.campaign.settings import Options
     from fuzz.report.finding import safe
     from fuzz.report.outcomes import of_damaged, of_replayed
@@ -51,7 +49,7 @@ def replay(
     if asked["compiler"] is None and not regressions and any(entry.record.compiler for entry in entries):
         click.echo("this replays on the built-in compiler; name yours with --compiler", err=True)
     rows = []
-    for replayed in replay_all(entries, Options(**asked), jobs, 1 if regressions else _TRIES):
+    for replayed in replay_all(entries, Options(**asked), jobs, 1 if regressions else TRIES):
         suite.add(of_replayed(replayed, asked["compiler"]))
         entry, state, _, detail = replayed
         rows.append({"id": entry.record.id, "state": state, "path": str(entry.path), "detail": detail})

@@ -16,13 +16,13 @@ from fuzz.compilers.replies import SLIPS, Reply, read_exit, read_lines
 from fuzz.errors import SetupError
 from fuzz.process import Finished, printable
 from fuzz.source import Source
+from oracle.commands import COMMANDS
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.ops import LAST_WEEK
 
-__all__ = ["COMMANDS", "Profile", "Sighting", "diagnose"]
+__all__ = ["Profile", "Sighting", "diagnose"]
 
-COMMANDS = ("run", "render", "simplify")
 
 # These read the same in every dialect.
 _FAILING = Source(b"%t = assert 1 2\n")

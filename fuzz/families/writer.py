@@ -16,10 +16,8 @@ from fuzz.families.target import Target
 from oracle.features import feature_weeks
 from oracle.interpreter.arrays import to_literals
 from oracle.literals import DType, Literal, literal
-from oracle.ops import ELEMENTWISE
+from oracle.ops import ELEMENTWISE, UNMERGED_OPS
 from oracle.program import Attrs, Operand, Program, Shape, Statement
-
-_UNMERGED = ("buffer", "alloc", "range")
 
 
 class Value(NamedTuple):
@@ -72,7 +70,7 @@ class Writer:
         statement = Statement(
             f"_{len(self._statements)}", op, tuple(x.operand for x in operands), Attrs(**attrs)
         )
-        if op not in _UNMERGED and statement[1:] in self._written:
+        if op not in UNMERGED_OPS and statement[1:] in self._written:
             return self._written[statement[1:]]
         self.require(op)
         if dtype == "f32" or any(x.dtype == "f32" for x in operands):

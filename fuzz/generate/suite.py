@@ -9,15 +9,13 @@ from typing import NamedTuple
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Intent, Recipe, Sample
 from fuzz.prover import Prover, really_unsafe
-from fuzz.prover.prover import Effort
-from fuzz.prover.solver import Solver
 from fuzz.source import HEADERS, Source
+from oracle.commands import Command
 from oracle.diagnostics import Invalid
-from oracle.disputes import Command, disputed_rows
+from oracle.disputes import disputed_rows
 from oracle.interpreter.run import own_outputs
 from oracle.limits import Refused
 from oracle.render import render
-from oracle.smt.script import Answer, Query
 from oracle.verdict import Judgement, judge
 
 _MIX: tuple[tuple[Intent, Command], ...] = (
@@ -44,18 +42,6 @@ class GeneratedTest(NamedTuple):
     judgement: Judgement
 
 
-class _ProverInProcess(Prover):
-    """Needs no fork, so tests can be written on Windows too. Only Z3's own limit bounds a query."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._solver = Solver()
-
-    def _solve(self, queries: list[Query], effort: Effort) -> list[Answer]:
-        answers, _ = self._solver((queries, effort.rlimit))
-        return answers
-
-
 def suite(
     recipe: Recipe, seed: int, commands: tuple[str, ...], folder: Path, *, stress: bool = False
 ) -> Iterator[GeneratedTest]:
@@ -71,7 +57,7 @@ def suite(
     if not mix:
         raise ValueError(f"{recipe.family or f'week {recipe.week}'} has no tests for {', '.join(commands)}")
     numbers = itertools.count()
-    with _ProverInProcess() as prover:
+    with Prover() as prover:
         for batch in itertools.count():
             samples = draw_batch(f"suite/{seed}/{batch}", recipe, [intent for intent, _ in mix])
             for at, (sample, (_, command)) in enumerate(zip(samples, mix, strict=True)):

@@ -15,6 +15,7 @@ from fuzz.campaign.pool import Pool
 from fuzz.campaign.settings import Settings, checked_toolchain
 from fuzz.checks.bench import Target
 from fuzz.errors import SetupError
+from fuzz.flags import first_change
 from fuzz.generate.samples import Recipe
 from fuzz.grading import journal, marks
 from fuzz.grading.bugs import save_findings
@@ -32,7 +33,6 @@ from fuzz.grading.suite import (
     SUITE_FILE,
     Plan,
     Suite,
-    first_change,
     load_suite,
     refuse_changes,
     save_suite,
@@ -125,7 +125,7 @@ def _settings(plan: Plan, terms: Terms) -> Settings:
         with terms.clean_environment():
             toolchain, has_strict_build = checked_toolchain(terms.cc, terms.wrapper)
         if terms.strict and not has_strict_build:
-            raise SetupError("--strict needs AddressSanitizer, which fails here: install libclang-rt-dev")
+            raise SetupError(f"--strict needs AddressSanitizer, which fails here: {toolchain.sanitizer_cure}")
     target = Target(plan.dialect, plan.week, None, toolchain, has_strict_build and terms.strict)
     return Settings(target, recipe, plan.seed, commands)
 
@@ -146,7 +146,7 @@ def _journal(request: Request, submission: Submission, say: Callable[[str], None
     if own.admission is None or not own.outcomes:
         # So one that did not build gets another chance, as the fault may have been the machine's.
         own.forget()
-    elif had := first_change(own.terms, asdict(request.terms)):
+    elif had := first_change(vars(own.terms), asdict(request.terms)):
         raise SetupError(
             f"{one_line(submission.name)} was graded with {had}: keep to that, or start over with --regrade"
         )

@@ -19,7 +19,7 @@ from fuzz.grading.questions import Question, make_question, week_needed
 from fuzz.grading.results import Standing
 from fuzz.grading.suite import Plan, Suite
 from fuzz.process import scratch_dir
-from oracle.disputes import Command
+from oracle.commands import Command
 from oracle.limits import Refused
 
 # A command that always hangs then gives its time-outs in a row, and kernels fill their batches.

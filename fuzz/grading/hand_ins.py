@@ -20,9 +20,10 @@ from fuzz.grading.questions import Question, make_question, week_needed
 from fuzz.grading.renaming import up_to_renaming
 from fuzz.grading.results import HandedInTest, Ruling
 from fuzz.grading.text import one_line
+from fuzz.headers import changed_demand, command_of
 from fuzz.source import Source
+from oracle.commands import Command
 from oracle.dialect import Contract, has_budgets
-from oracle.disputes import Command
 from oracle.limits import Refused
 from oracle.verdict import judge
 from shrinker import count_statements
@@ -31,11 +32,6 @@ from shrinker import count_statements
 MOST_STATEMENTS = 1000
 MOST_STEPS = 100_000
 
-_COMMAND_HEADERS: dict[Command, re.Pattern[bytes]] = {
-    "render": re.compile(rb"^#[ \t]*render[ \t\r]*$", re.MULTILINE),
-    "simplify": re.compile(rb"^#[ \t]*simplify:[ \t]*max_ops=\d+[ \t\r]*$", re.MULTILINE),
-}
-_OWN_LIMITS = re.compile(rb"^#[ \t]*(time|max_bytes|render check):", re.MULTILINE)
 _CLAIM = re.compile(rb"#[ \t]*expect:[ \t]*(\w*)[^\n]*", re.IGNORECASE)
 _COMMENT = re.compile(rb"#[^\n]*")
 
@@ -60,8 +56,7 @@ class Vet:
 
     def _vetted(self, bench: Bench, settings: Settings, case: Case) -> HandIn:
         data = case.source.data
-        headed = (command for command, header in _COMMAND_HEADERS.items() if header.search(data))
-        command: Command = next(headed, "run")
+        command = command_of(data)
         claims = _claims(self.row.name, data, bench.dialect.contract) if command == "run" else []
         verdict = case.judgement.verdict
         claimed = next((claim for claim in claims if claim != verdict), verdict if claims else None)
@@ -90,8 +85,8 @@ def _objections(
 ) -> Iterator[tuple[Ruling, str]]:
     """The first is the ruling."""
     judgement, data = case.judgement, case.source.data
-    if header := _OWN_LIMITS.search(data):
-        yield "unsupported", f"its header `# {header[1].decode()}:` changes what the grader demands"
+    if why_not := changed_demand(data):
+        yield "unsupported", why_not
     if count_statements(data, case.dialect) > MOST_STATEMENTS:
         yield "over-budget", f"it has more than {MOST_STATEMENTS:,} statements"
     if command == "run" and not has_budgets(case.dialect) and _runs_long(case):
@@ -124,7 +119,7 @@ def _without_hints(bench: Bench, case: Case) -> Case:
     """A comment may tell the verdict. Its letters are blotted out, which keeps its size and odd bytes."""
 
     def blotted(comment: re.Match[bytes]) -> bytes:
-        is_header = any(header.fullmatch(comment[0]) for header in _COMMAND_HEADERS.values())
+        is_header = command_of(comment[0]) != "run"
         return comment[0] if is_header else re.sub(rb"[A-Za-z]", b"x", comment[0])
 
     for pattern in (_COMMENT, _CLAIM):

@@ -12,9 +12,9 @@ from fuzz.checks.kernels import Expected, expect
 from fuzz.grading.results import Standing
 from fuzz.source import Source
 from oracle.check import read
+from oracle.commands import Command
 from oracle.diagnostics import Diagnostic
 from oracle.dialect import is_week_1_mode
-from oracle.disputes import Command
 from oracle.features import features_in, week_of
 from oracle.graph import Graph
 from oracle.interpreter.arrays import initial_buffers

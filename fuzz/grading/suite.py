@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzz.errors import SetupError
+from fuzz.flags import first_change
 from fuzz.grading.questions import Question
 from fuzz.grading.stored import decode, read_file, save_document, writing
 from fuzz.source import CASE_FILE
@@ -59,19 +60,8 @@ def load_suite(folder: Path) -> Suite | None:
     return decode(read_file(path), Suite, FORMAT, path, "start afresh in another folder with --out")
 
 
-def first_change(saved: object, asked: Mapping[str, Any]) -> str | None:
-    """The first flag that is asked for otherwise than it was saved, spelled as it was then."""
-    for name, value in asked.items():
-        was, flag = getattr(saved, name), "--" + name.replace("_", "-")
-        if isinstance(was, tuple) and sorted(was) != sorted(value):
-            return f"{flag} {','.join(was)}" if was else f"no {flag}"
-        if not isinstance(was, tuple) and was != value:
-            return f"no {flag}" if was is None or was is False else flag if was is True else f"{flag} {was}"
-    return None
-
-
 def refuse_changes(folder: Path, suite: Suite, asked: Mapping[str, Any]) -> None:
-    if had := first_change(suite.plan, asked):
+    if had := first_change(vars(suite.plan), asked):
         raise SetupError(
             f"the suite in {folder} was frozen with {had}, which cannot change: "
             "keep to that, or freeze another in a new folder with --out"

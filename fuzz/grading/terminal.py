@@ -5,14 +5,13 @@ from collections import Counter
 from pathlib import Path
 from typing import TextIO
 
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.text import Text
 
 from fuzz.grading.results import Results, Student
 from fuzz.grading.sheets import authors
 from fuzz.grading.text import one_line
 from fuzz.report.finding import plural
+from fuzz.report.screen import Screen
 
 _DRAW_SECONDS = 0.25
 _LINE_SECONDS = 10.0
@@ -20,15 +19,13 @@ _WIDEST_NAME = 32
 _MOST_LISTED = 10
 
 
-class Display:
+class Display(Screen):
     def __init__(self, out: TextIO) -> None:
-        self._out = out
-        console = Console(file=out, highlight=False)
-        self._is_live = out.isatty() and console.is_terminal and not console.is_dumb_terminal
+        super().__init__(out)
         # Workers are forked while it shows, so it has no thread of its own.
         self._bar = Progress(
             *(TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()),
-            console=console,
+            console=self.console,
             transient=True,
             auto_refresh=False,
             redirect_stdout=False,
@@ -38,26 +35,20 @@ class Display:
         self._shown_at = time.monotonic()
 
     def __enter__(self) -> "Display":
-        if self._is_live:
+        if self.is_live:
             self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_live:
+        if self.is_live:
             self._bar.stop()
-
-    def say(self, text: str) -> None:
-        if self._is_live:
-            self._bar.console.print(Text(text), soft_wrap=True)
-        else:
-            print(text, file=self._out, flush=True)
 
     def show(self, phase: str, done: int, total: int) -> None:
         now = time.monotonic()
-        if now - self._shown_at < (_DRAW_SECONDS if self._is_live else _LINE_SECONDS):
+        if now - self._shown_at < (_DRAW_SECONDS if self.is_live else _LINE_SECONDS):
             return
         self._shown_at = now
-        if self._is_live:
+        if self.is_live:
             self._bar.update(self._row, description=phase, completed=done, total=total, visible=True)
             self._bar.refresh()
         else:

@@ -18,7 +18,7 @@ from fuzz.mutants.catching import Deviation, are_wrong, deviations, mutants_for
 from fuzz.process import scratch_dir
 from fuzz.report.finding import plural
 from fuzz.source import HEADERS, Source, without_header
-from oracle.disputes import Command
+from oracle.commands import Command
 from oracle.features import features_in
 from oracle.limits import Refused
 from shrinker import count_statements, shrink

@@ -16,9 +16,9 @@ from fuzz.compilers.replies import Reply, read_exit, read_lines
 from fuzz.mutants import MUTANTS, run
 from fuzz.process import Finished, scratch_dir
 from fuzz.source import Source
+from oracle.commands import Command
 from oracle.dialect import has_budgets
 from oracle.dialects import get_dialect
-from oracle.disputes import Command
 from oracle.verdict import Judgement
 
 _CHECKS: dict[Command, tuple[Check, ...]] = {"render": ("render", "text"), "simplify": ("simplify",)}

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+# Not the oracle's, since this table must load nothing of that.
 COMMANDS = ("run", "render", "simplify")
 
 
@@ -23,7 +24,7 @@ class Mutant(NamedTuple):
 
     @property
     def commands(self) -> tuple[str, ...]:
-        """Those that the bug is planted in. `run` stands for either dialect's verdict command."""
+        """Those that the bug is planted in."""
         part = self.module.partition(".")[0]
         return (part,) if part in COMMANDS else COMMANDS
 

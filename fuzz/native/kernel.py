@@ -7,11 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from oracle.limits import KERNEL_BUFFERS
+
 Array = NDArray[Any]
 FailureKind = Literal["build", "trap", "crash", "hang", "memory", "stdout", "sanitizer"]
 
-# The driver passes this many pointers to every kernel.
-MAX_BUFFERS = 1024
+MAX_BUFFERS = KERNEL_BUFFERS.most
 C_TYPES = {"bool": "bool", "int32": "int32_t", "float32": "float"}
 
 

@@ -54,6 +54,13 @@ class Toolchain:
         fixed_address = ("-no-pie",) if build not in ("grader", "quick") and sys.platform == "linux" else ()
         return (*_COMMON, *_EXTRA_CHECKS[self.name], *particular[build], *fixed_address, *self.overrides)
 
+    @property
+    def sanitizer_cure(self) -> str:
+        """What to do where AddressSanitizer does not work."""
+        if Path(self.command[0]).stem == "zig":
+            return "zig cc has none, so install clang"
+        return "install libclang-rt-dev" if self.name == "clang" else "install libasan"
+
     def compile(self, arguments: Sequence[str], folder: Path) -> Finished:
         """Run the compiler in `folder`, where its temporary files go too."""
         environment = {"TMPDIR": str(folder), "LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}

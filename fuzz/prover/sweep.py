@@ -23,6 +23,7 @@ MOST_QUERIES = 150
 MOST_ELEMENTS = 256
 # Questions about so few nodes come up again and again, so it pays to settle them.
 FEW_NODES, PATIENCE = 6, 10
+# Not the simplifier's list, since this checks the simplifier.
 _COMMUTATIVE = frozenset({"add", "mul", "max", "xor"})
 
 

@@ -43,6 +43,7 @@ def hints(data: bytes, dialect: Dialect) -> list[str]:
     found = [cure for mark, cure in _MARKS.items() if data.startswith(mark) and not takes_marks(dialect)]
     if _LONE_RETURN.search(text):
         found.append("a carriage return alone ends no line and no comment: save the file with LF line ends")
+        text = re.sub(r"\r(?!\n)", "\n", text)
     if not _parses(text, dialect):
         found += _stray_characters(text)
         others = [name for name in DIALECT_NAMES if name != dialect.name and _parses(text, get_dialect(name))]

@@ -3,7 +3,6 @@
 import sys
 from typing import Any, TextIO
 
-from rich.console import Console
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -13,6 +12,7 @@ from fuzz.campaign.bugs import Bug
 from fuzz.campaign.coordinator import Campaign
 from fuzz.report.figures import status_figures
 from fuzz.report.finding import format_finding, plural, replay_command, safe
+from fuzz.report.screen import Screen
 
 _LIVE_SECONDS = 0.5
 _LINE_SECONDS = 10.0
@@ -48,35 +48,27 @@ def report_of(campaign: Campaign, bug: Bug) -> str:
     return text + (f"  other forms of it: {entry.folder}/also-*.uir\n" if bug.forms else "")
 
 
-class StatusWatcher:
+class StatusWatcher(Screen):
     """Findings go to `out` as they settle. With `--json` that is stderr, since stdout is JSON only."""
 
     def __init__(self, out: TextIO) -> None:
-        self._out = out
-        self._console = Console(file=out, highlight=False)
+        super().__init__(out)
         self._live = Live(
-            console=self._console,
+            console=self.console,
             transient=True,
             auto_refresh=False,
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._is_live = out.isatty() and self._console.is_terminal and not self._console.is_dumb_terminal
         self._drawn_at = self._logged_at = float("-inf")
 
     def __enter__(self) -> "StatusWatcher":
-        if self._is_live:
+        if self.is_live:
             self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
-
-    def say(self, text: str) -> None:
-        if self._is_live:
-            self._console.print(Text(text), soft_wrap=True)
-        else:
-            print(text, file=self._out, flush=True)
 
     def tick(self, campaign: Campaign) -> None:
         now = campaign.seconds
@@ -86,9 +78,9 @@ class StatusWatcher:
             self._logged_at, figures = now, status_figures(campaign)
             campaign.checkpoint()
             campaign.state.log(campaign.corpus.path, figures)
-            if not self._is_live:
+            if not self.is_live:
                 self.say(" | ".join(status_lines(figures)))
-        if self._is_live and now - self._drawn_at >= _LIVE_SECONDS:
+        if self.is_live and now - self._drawn_at >= _LIVE_SECONDS:
             self._drawn_at, figures = now, status_figures(campaign)
             grid = Table.grid()
             grid.add_row(ProgressBar(total=1, completed=figures["progress"], width=60))

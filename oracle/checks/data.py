@@ -38,9 +38,7 @@ def _read_file(attrs: Attrs, folder: Path | None) -> bytes:
     if not _SHA256.fullmatch(attrs.sha256):
         raise Invalid("bad-data-file", "sha256 is 64 lower-case hex digits")
     if _REMOTE_URL.fullmatch(attrs.url):
-        raise Refused(
-            f"not supported: {attrs.url} is never fetched; save it beside the program and name that"
-        )
+        raise Refused(f"{attrs.url} is never fetched; save it beside the program and name that")
     if not RELATIVE_URL.fullmatch(attrs.url):
         raise Invalid("bad-data-file", f"{excerpt(attrs.url)} is not a plain relative path")
     if folder is None:

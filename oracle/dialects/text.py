@@ -11,6 +11,7 @@ from oracle.ops import LATER_ATTRIBUTES, LATER_DTYPES, LATER_OPS
 
 NAME = r"[A-Za-z0-9_]+"
 _NATURAL = re.compile(r"[0-9]+")
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def decode(data: bytes) -> str:
@@ -25,7 +26,7 @@ def decode(data: bytes) -> str:
 
 
 def from_later_week(what: str) -> Refused:
-    return Refused(f"not supported: {what} belongs to weeks 7-10, and only weeks 1-6 are covered")
+    return Refused(f"{what} belongs to weeks 7-10, and only weeks 1-6 are covered")
 
 
 def unknown_op(op: str) -> Exception:
@@ -39,7 +40,8 @@ def add_attribute(given: dict[str, str], op: str, token: str, keys: Container[st
     if key not in keys:
         if (op, key) in LATER_ATTRIBUTES:
             raise from_later_week(f"{key}= on a {op}")
-        raise Invalid("unknown-attribute", f"{op} takes no {excerpt(key)}")
+        stray = "an = has no key before it; each statement needs a line of its own"
+        raise Invalid("unknown-attribute", f"{op} takes no {excerpt(key)}" if key else stray)
     given[key] = value
 
 

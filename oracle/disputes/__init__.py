@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from oracle.commands import Command
 from oracle.dialect import Dialect
-from oracle.disputes.case import Case, Command, IsUnsafe, Row
+from oracle.disputes.case import Case, IsUnsafe, Row
 from oracle.disputes.refusals import excusing_rows
 from oracle.disputes.table import ROWS, TABLES
 from oracle.verdict import Judgement

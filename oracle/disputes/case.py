@@ -1,12 +1,12 @@
 """One program under one command, with what several rows want to know about it, and the form of a row."""
 
-import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from oracle.commands import Command
 from oracle.dialect import Dialect
 from oracle.disputes.contested import Contested, contested_loads
 from oracle.flatten import Flat, final_versions, flatten
@@ -16,7 +16,6 @@ from oracle.verdict import Judgement
 if TYPE_CHECKING:
     from oracle.disputes.probing import Probe
 
-Command = typing.Literal["run", "render", "simplify"]
 IsUnsafe = Callable[[Graph, Node], bool]
 
 

@@ -1,15 +1,14 @@
 """Rows about how a file is encoded and spelled."""
 
-import codecs
 import re
 from dataclasses import replace
 
 from oracle.checks.data import RELATIVE_URL
 from oracle.diagnostics import Invalid
+from oracle.dialects.text import BYTE_ORDER_MARKS
 from oracle.disputes.case import Case, Reading
 from oracle.program import Statement
 
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _PLAIN_LINE = re.compile(
     rb"""[ \t]*
     (?: %\w+ [ \t]+ = [ \t]+ \w+
@@ -22,7 +21,7 @@ _PATH_PART = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def has_byte_order_mark(case: Case) -> bool:
-    return case.data.startswith(_MARKS)
+    return case.data.startswith(BYTE_ORDER_MARKS)
 
 
 def is_oddly_spelled(case: Case) -> bool:

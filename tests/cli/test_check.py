@@ -1,5 +1,7 @@
 import shlex
 
+import pytest
+
 ADDS_ONE = """%b = buffer 1 dtype=i32 slot=0 data=[5]; %v = shrink %b 0 shape=[]; %x = load %v
     %y = add %x %x; %s = store %v %y; %n = after %b %s"""
 
@@ -32,3 +34,22 @@ def test_files_of_two_dialects_are_not_checked_together(fuzz, uir):
     uir("%x = index [1 2] 0; %t = assert %x 1", "b.uir")
     ran = fuzz("check a.uir b.uir")
     assert ran.code == 2 and "one dialect at a time" in ran.err
+
+
+@pytest.mark.parametrize(("most", "remark"), [(1, "simplify leaves 2"), (2, "a.uir: ok")])
+def test_ops_beyond_max_ops_are_named_and_are_no_finding(fuzz, script, tmp_path, most, remark):
+    script('fuzz oracle "$@"')
+    text = "%p = param 0 dtype=i32\n%q = mul %p %p\n%z = add %q 0\n%out = xor %z 5\n"
+    (tmp_path / "a.uir").write_text(f"# simplify: max_ops={most}\n{text}")
+    ran = fuzz("check a.uir --compiler ./mlc --week 1 --only simplify")
+    assert ran.code == 0 and ran.out.splitlines()[0].endswith(remark)
+
+
+def test_a_long_wrong_out_is_told_by_its_first_wrong_element(fuzz, script, uir):
+    script("""
+        [ "$1" = simplify ] && grep -q "7 8 9" "$file" && { sed "s/7 8 9/7 0 9/" "$file"; exit; }
+        fuzz oracle "$@"
+    """)
+    uir("%out = stack 0 1 2 3 4 5 6 7 8 9")
+    ran = fuzz("check a.uir --compiler ./mlc --week 1 --only simplify")
+    assert "element 8 of %out should be 8, and after simplify is 0" in ran.out

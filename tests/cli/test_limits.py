@@ -86,3 +86,11 @@ def test_the_manual_states_each_limit():
     manual = (ROOT / "docs" / "language.md").read_text()
     stated = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
     assert [each for each in stated if f"| {each.most:,} | {each.what}" not in manual] == []
+
+
+@pytest.mark.parametrize("command", ["check", "shrink"])
+def test_more_buffers_than_a_kernel_can_be_given_are_refused(fuzz, tmp_path, command):
+    slots = range(limits.KERNEL_BUFFERS.most + 1)
+    (tmp_path / "a.uir").write_text("".join(f"%b{at} = buffer 1 dtype=i32 slot={at}\n" for at in slots))
+    ran = fuzz(f"{command} a.uir")
+    assert ran.code == 2 and limits.KERNEL_BUFFERS.what in ran.err

@@ -108,3 +108,14 @@ def test_an_error_marks_its_place(fuzz, saved, command, text, marked):
     line, carets = [line for line in fuzz(f"{command} {saved(text)}").out.splitlines() if " | " in line]
     assert line[carets.index("^") : len(carets)] == marked
     assert line[carets.index("^") - 1] != "%" and len(line) < 200
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_lines_that_end_in_a_bare_return_are_not_taken_for_the_other_dialect(fuzz, saved, encoding):
+    text = "%b = buffer 1 dtype=i32 slot=0\r%c = stack 1\r%s = store %b %c\r%n = after %b %s\r%k = const 1\r"
+    ran = fuzz(f"explain {saved(text.encode(encoding))}")
+    assert "a correct classic compiler" in ran.out and "LF line ends" in ran.out and "bracket" not in ran.out
+
+
+def test_an_equals_sign_without_a_key_is_named(fuzz, saved):
+    assert "has no key" in fuzz(f"explain {saved('%b = buffer 1 dtype=i32 = slot=0')}").out

@@ -12,7 +12,7 @@ from fuzz.checks.c_text import allows_for
 from fuzz.checks.failure import Failure
 from fuzz.checks.kernels import with_data
 from fuzz.source import Source
-from oracle.disputes import Command
+from oracle.commands import Command
 from oracle.graph import Graph
 
 PACK_SIZE = 16

@@ -70,7 +70,7 @@ def check_refusals(work: Work, subjects: Sequence[Subject], _: bool) -> None:
 
 def _without_buffers(work: Work) -> list[Subject]:
     case = work.bench.case(TRIVIAL)
-    return [Subject(case, "valid", expect(case), must_go_alone=True, is_variant=True)]
+    return [Subject(case, "valid", expect(case), must_go_alone=True, is_derived=True)]
 
 
 def _expected(subject: Subject) -> Expected:
@@ -106,7 +106,7 @@ def _run_kernels(work: Work, rendered: list[_Rendered]) -> None:
         misses = run_trials(work.bench, [each.trial for each in rendered + lean], quick=is_quick)
     for each, miss in zip(rendered, misses, strict=False):
         if miss is None or miss.failure.kind != "build-error":
-            distinct = sum(not member.is_variant for member in each.members)
+            distinct = sum(not member.is_derived for member in each.members)
             work.count("kernels", distinct)
             work.count("quick_kernels", distinct * is_quick)
         _report_miss(work, each, miss)

@@ -63,7 +63,7 @@ def _with_twins(work: Work, tests: list[Subject]) -> list[Subject]:
         graph = subject.case.graph
         if at % _TWIN_SAMPLE == 0 and subject.intent == "valid" and graph is not None and graph.contents:
             with suppress(Refused):
-                twin = Subject(work.bench.case(without_data(graph)), "valid", is_variant=True)
+                twin = Subject(work.bench.case(without_data(graph)), "valid", is_derived=True)
                 followed += firm(work, [twin], "run") if twin.case.judgement.diagnostic is None else []
     return followed
 

@@ -17,7 +17,7 @@ from fuzz.families.lanes.description import (
     components_of,
     gradient_name,
 )
-from fuzz.families.lanes.launch import all_hold, if_live, loaded_limit
+from fuzz.families.lanes.launch import all_hold, if_live, loaded_extent, loaded_limit
 from fuzz.families.lanes.layout import Layout
 from fuzz.families.lowering import write_body
 from fuzz.families.writer import Index, Memory, Value, Writer, value_of
@@ -47,8 +47,7 @@ class LoopLowering:
     def __init__(self, w: Writer, kernel: Kernel, layout: Layout, *, is_bounded: bool) -> None:
         self.w, self.kernel, self.layout, self.is_bounded = w, kernel, layout, is_bounded
         self.capacity = kernel.signature.grid.capacity
-        label = kernel.signature.grid.run_time_label
-        self.extent = None if label is None else loaded_limit(w, label, self.capacity[0])
+        self.extent = loaded_extent(w, kernel.signature.grid)
 
     def write(self) -> None:
         for name in self.kernel.signature.gradients:

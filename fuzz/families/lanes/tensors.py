@@ -13,7 +13,7 @@ from fuzz.families.lanes.description import (
     components_of,
     gradient_name,
 )
-from fuzz.families.lanes.launch import all_hold, if_live, loaded_limit
+from fuzz.families.lanes.launch import all_hold, if_live, loaded_extent, loaded_limit
 from fuzz.families.lanes.layout import Layout
 from fuzz.families.lowering import write_body
 from fuzz.families.movement import coordinates, flat, reduced, reshaped, spread
@@ -42,8 +42,7 @@ class TensorLowering:
     def __init__(self, w: Writer, kernel: Kernel, layout: Layout, *, uses_gradient: bool) -> None:
         self.w, self.kernel, self.layout, self.uses_gradient = w, kernel, layout, uses_gradient
         self.capacity = kernel.signature.grid.capacity
-        label = kernel.signature.grid.run_time_label
-        self.extent = None if label is None else loaded_limit(w, label, self.capacity[0])
+        self.extent = loaded_extent(w, kernel.signature.grid)
         self.live = self._live_lanes()
 
     def write(self) -> None:

@@ -8,6 +8,7 @@ from fuzz.generate.spelling import bracket, classic
 from fuzz.generate.spelling.rewrites import rename, reorder, repeat, shuffle_attributes
 from fuzz.generate.spelling.words import Phrase, Writer
 from oracle.dialect import Dialect
+from oracle.features import op_features
 from oracle.program import Program
 
 Rewrite = Callable[[Writer, list[Phrase]], list[Phrase]]
@@ -28,7 +29,6 @@ STYLES: dict[str, Style] = {
         bracket.write,
     ),
 }
-_FEATURE_OF_OP = {"alias": "const", "list": "stack"}
 
 
 def respell(
@@ -45,7 +45,7 @@ def respell(
     program uses that feature already, or `features` has it.
     """
     style = STYLES[dialect.name]
-    used = {_FEATURE_OF_OP.get(statement.op, statement.op) for statement in program}
+    used = op_features(program)
     writer = Writer(choices.bulk(), (statement.name for statement in program), features | used, disputed)
     phrases = style.phrases_of(program)
     for rewrite in style.rewrites:

@@ -3,13 +3,13 @@
 These rules see the graph as written, before sugar and `gradient` expand, with lists as nodes.
 """
 
-import codecs
 from collections.abc import Hashable
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid
 from oracle.dialects import text
 from oracle.dialects.bracket.grammar import Binding, Vocabulary, parse_bindings
+from oracle.dialects.text import BYTE_ORDER_MARKS
 from oracle.graph import Graph
 from oracle.literals import Literal
 from oracle.program import Operand
@@ -99,7 +99,7 @@ class VerdictRules(NamedTuple):
     def admit(self, data: bytes) -> None:
         if self.budgets is not None:
             _within("too-many-bytes", len(data), self.budgets.bytes, "bytes")
-        if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if data.startswith(BYTE_ORDER_MARKS):
             raise Invalid(
                 "bad-encoding", "a test cannot start with a byte-order mark; save it as plain UTF-8", 1
             )

@@ -1,0 +1,20 @@
+"""Where progress is shown: a terminal that can be redrawn, or a pipe."""
+
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+
+class Screen:
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+        self.console = Console(file=out, highlight=False)
+        self.is_live = out.isatty() and self.console.is_terminal and not self.console.is_dumb_terminal
+
+    def say(self, text: str) -> None:
+        """Lines that stay, above whatever is being redrawn."""
+        if self.is_live:
+            self.console.print(Text(text), soft_wrap=True)
+        else:
+            print(text, file=self._out, flush=True)
