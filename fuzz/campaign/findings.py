@@ -1,7 +1,7 @@
 """A confirmed failure, and its form in the corpus."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 
 from corpus import ORIGINAL_FILE, Entry, Record, make_id
@@ -11,10 +11,11 @@ from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
 from fuzz.checks.failure import COMMAND_OF, Failure
 from fuzz.checks.lessons import lesson
+from fuzz.checks.spellings import LESSONS, traits
 from fuzz.source import CASE_FILE, HEADERS, Source
 from oracle.features import features_in, week_of
 from oracle.rules import RULES
-from shrinker import count_statements, triggers
+from shrinker import count_statements
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Finding:
     def blame(self) -> str:
         return "disputed" if self.disputed_rows else "hidden" if self.failure.is_hidden else "firm"
 
+    def shrunk_to_the_end(self) -> "Finding":
+        """The shrinker prints a program plainly if it can, so an odd spelling that is left is the trigger."""
+        return replace(self, is_minimal=True, triggers=self.triggers.intersection(LESSONS) or self.triggers)
+
 
 def describe(bench: Bench, case: Case, failure: Failure) -> Finding:
     data, dialect, judgement = case.source.data, bench.dialect, case.judgement
@@ -51,7 +56,7 @@ def describe(bench: Bench, case: Case, failure: Failure) -> Finding:
     return Finding(
         case.source,
         failure,
-        _telling(triggers(data, dialect)),
+        _telling(traits(data, dialect)),
         judgement.rule if is_static and is_verdict else None,
         bench.disputed(case, command) if bench.target.compiler else (),
         count_statements(data, dialect),
@@ -62,7 +67,7 @@ def describe(bench: Bench, case: Case, failure: Failure) -> Finding:
 
 def _telling(found: Triggers) -> Triggers:
     """Where any op will do, the shrinker settles on an i32 add, which says little beside other features."""
-    return found - {"add_i32"} or found
+    return found - {"add_i32"} if found - {"add_i32", *LESSONS} else found
 
 
 def with_header(case: Case, failure: Failure) -> Source:
@@ -106,7 +111,7 @@ def to_record(finding: Finding, settings: Settings, sightings: int) -> Record:
         summary=failure.summary,
         expected=failure.expected,
         actual=failure.actual,
-        rule=failure.rule or lesson(finding.triggers),
+        rule=failure.rule or lesson(finding.triggers, is_minimal=finding.is_minimal),
         notes=failure.notes,
         stderr=failure.stderr,
         disputed_rows=finding.disputed_rows,

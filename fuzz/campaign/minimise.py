@@ -16,10 +16,11 @@ from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
 from fuzz.checks.examine import examine, screen
 from fuzz.checks.failure import COMMAND_OF, Failure
+from fuzz.checks.spellings import traits
 from fuzz.source import Source, without_header
 from oracle.features import features_in
 from oracle.limits import Refused
-from shrinker import shrink, triggers
+from shrinker import shrink
 
 _MOST_CALLS = 500
 # Every candidate that still fails costs a whole time limit.
@@ -181,7 +182,7 @@ class _Search:
         for other in failures:
             if same is None and other.signature not in self._other_signatures:
                 self._other_signatures.add(other.signature)
-                self.emit(Suspect(other, case.source, triggers(case.source.data, case.dialect)))
+                self.emit(Suspect(other, case.source, traits(case.source.data, case.dialect)))
         return same is not None
 
     def _improved(self, data: bytes) -> None:
@@ -207,7 +208,7 @@ def _verified(bench: Bench, settings: Settings, history: list[Finding], is_minim
         failure = next(filter(None, attempts), None)
         if failure is not None:
             final = replace(describe(bench, case, failure), original=start.original or start)
-            final = replace(final, is_minimal=is_minimal and finding is history[-1])
+            final = final.shrunk_to_the_end() if is_minimal and finding is history[-1] else final
             return with_reference(settings, _with_repeats(bench, case, final))
     # It failed when it was confirmed, and no longer does.
     return replace(start, repeats=tries + 1, repeats_failed=1)

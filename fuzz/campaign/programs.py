@@ -6,9 +6,9 @@ from fuzz.campaign.steering import steered
 from fuzz.campaign.survey import Subject, Work, survey
 from fuzz.campaign.suspects import Steering
 from fuzz.checks.case import Case
+from fuzz.checks.spellings import traits
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Intent, Recipe, Sample
-from shrinker import triggers
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
 _UNSTEERED_SAMPLE = 4
@@ -60,5 +60,5 @@ class Programs:
 
     def _showing_known_bugs(self, samples: dict[int, Sample]) -> list[int]:
         known, dialect = self._known, self._work.bench.dialect
-        found = {at: triggers(sample.source.data, dialect) for at, sample in samples.items() if known}
+        found = {at: traits(sample.source.data, dialect) for at, sample in samples.items() if known}
         return [at for at, own in found.items() if any(each <= own for each in known)]

@@ -100,7 +100,8 @@ class Replay:
         finding = replace(
             finding, original=replace(finding, source=original, statements=record.original_statements)
         )
-        finding = replace(finding, is_minimal=record.shrunk, repeats=tries, repeats_failed=len(failures))
+        finding = replace(finding, repeats=tries, repeats_failed=len(failures))
+        finding = finding.shrunk_to_the_end() if record.shrunk else finding
         if len(failures) < tries:
             return Replayed(entry, "flaky", finding, f"failed {len(failures)} of {tries} times")
         return Replayed(entry, "still failing", finding, failures[0].summary)

@@ -16,12 +16,12 @@ from fuzz.checks.coverage import EdgeWatcher, reached
 from fuzz.checks.failure import Failure
 from fuzz.checks.kernels import Expected, expect
 from fuzz.checks.oracles import against_model, against_z3, disagreement, same_outputs, watched_run
+from fuzz.checks.spellings import traits
 from fuzz.generate.choices import seeded
 from fuzz.generate.samples import Sample
 from fuzz.source import Source
 from oracle.limits import Refused
 from oracle.staging import stage_uses, staged
-from shrinker import triggers
 
 # One program in so many is also run with its shared values staged, and watched for edge cases.
 STAGED_SAMPLE = 29
@@ -43,7 +43,7 @@ class Subject:
 
     @cached_property
     def triggers(self) -> Triggers:
-        return triggers(self.case.source.data, self.case.dialect)
+        return traits(self.case.source.data, self.case.dialect)
 
 
 @dataclass

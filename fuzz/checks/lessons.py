@@ -1,5 +1,6 @@
 """The rule to tell a reader about, going by what a minimal program still needs."""
 
+from fuzz.checks import spellings
 from oracle.primitives import MEANINGS
 
 # By trigger, the most telling first.
@@ -27,6 +28,8 @@ _PLAINLY = "a valid program is accepted, and every value keeps all its bits and 
 _MOST_LESSONS = 2
 
 
-def lesson(triggers: frozenset[str]) -> str:
-    sentences = dict.fromkeys(sentence for trigger, sentence in _LESSONS.items() if trigger in triggers)
+def lesson(triggers: frozenset[str], *, is_minimal: bool = False) -> str:
+    """A spelling says something only once shrinking has failed to remove it."""
+    table = {**spellings.LESSONS, **_LESSONS} if is_minimal else _LESSONS
+    sentences = dict.fromkeys(sentence for trigger, sentence in table.items() if trigger in triggers)
     return "; ".join(list(sentences)[:_MOST_LESSONS]) or _PLAINLY

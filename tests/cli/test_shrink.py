@@ -67,3 +67,9 @@ def test_shrinking_does_not_end_on_a_failure_that_only_unoptimised_c_has(fuzz, s
     assert fuzz("shrink a.uir --compiler ./mlc --week 2 --only render").code == 0
     lines = [line for line in Path("a.min.uir").read_text().splitlines() if line.startswith("%")]
     assert any("xor" in line for line in lines) and len(lines) <= 5
+
+
+def test_a_bug_of_spelling_is_not_put_down_to_the_op_beside_it(fuzz, script, tmp_path):
+    script('fuzz mutants run leading-zero-is-octal "$@"')
+    (tmp_path / "a.uir").write_text("%a = mul 1 031 # a comment\n%t = assert %a 31\n")
+    assert "rule: leading zeros change no number\n" in fuzz(f"shrink a.uir {WITH_COMPILER}").out
