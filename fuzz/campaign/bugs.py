@@ -10,8 +10,6 @@ from oracle.ops import OPS
 from oracle.rules import RULES
 
 _FIRST_SECOND_LOOK = 6
-# Statements. A larger program has so many features that it would look like any bug.
-_NEARLY_SHRUNK = 12
 # A cause of these kinds says how a bug showed itself, and the same bug can show in other ways too.
 _SYMPTOM_KINDS = (
     "undefined-behaviour",
@@ -70,7 +68,7 @@ class Bug:
             return False
         if self.has_cause_of(other.failure) or other.id in (known.id for known in self.findings):
             return True
-        if _share_an_interval_rule(self.finding, other):
+        if any(_share_an_interval_rule(known, other) for known in self.findings):
             return True
         if other.static_rule is not None or self.finding.static_rule is not None:
             return other.static_rule == self.finding.static_rule and _is_about_its_rule(self.finding)
@@ -78,7 +76,7 @@ class Bug:
 
     def accounts_for(self, other: Finding) -> bool:
         """Whether a finding whose shrink was cut short is this bug again."""
-        return self.explains(other) or (other.statements <= _NEARLY_SHRUNK and self.is_shown_by(other))
+        return self.explains(other) or (other.is_small and self.is_shown_by(other))
 
     @property
     def avoided(self) -> list[Triggers]:
@@ -88,10 +86,10 @@ class Bug:
 
 def _share_an_interval_rule(a: Finding, b: Finding) -> bool:
     """A wrong interval for one op shows in views, indices, arguments and simplify alike."""
-    proofs = [each.triggers & _INTEGER_OPS for each in (a, b) if _misses_a_proof(each)]
     if not all(_misses_a_proof(each) or _may_trust_an_interval(each) for each in (a, b)):
         return False
-    return any(ops and ops <= a.triggers & b.triggers for ops in proofs)
+    # Other ops may be there only to bring the wrong end within reach of a bound.
+    return (_misses_a_proof(a) or _misses_a_proof(b)) and bool(a.triggers & b.triggers & _INTEGER_OPS)
 
 
 def _misses_a_proof(finding: Finding) -> bool:

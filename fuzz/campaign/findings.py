@@ -17,6 +17,9 @@ from oracle.features import features_in, week_of
 from oracle.rules import RULES
 from shrinker import count_statements
 
+# Statements. A larger program has so many features that it would look like any bug.
+_NEARLY_SHRUNK = 20
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -40,6 +43,10 @@ class Finding:
     @property
     def blame(self) -> str:
         return "disputed" if self.disputed_rows else "hidden" if self.failure.is_hidden else "firm"
+
+    @property
+    def is_small(self) -> bool:
+        return self.is_minimal or self.statements <= _NEARLY_SHRUNK
 
     def shrunk_to_the_end(self) -> "Finding":
         """The shrinker prints a program plainly if it can, so an odd spelling that is left is the trigger."""

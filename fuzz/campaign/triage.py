@@ -144,7 +144,7 @@ class Triage:
             form.failure.signature == finding.failure.signature and form.triggers <= finding.triggers
             for form in known.findings
         )
-        if finding.is_minimal and not is_covered:
+        if finding.is_small and not is_covered:
             known.forms.append(finding)
             self._save(known)
 

@@ -132,7 +132,7 @@ def test_a_shrink_that_is_cut_short_near_its_end_joins_the_bug_that_it_shows(tri
     task, inquiry = triage.to_shrink.popleft()
     triage.improved(inquiry, replace(task.finding, triggers=frozenset({"call"}), statements=6))
     triage.wind_up()
-    assert saved(triage) == [(5, 2)]
+    assert saved(triage) == [(5, 2)] and len(triage.bugs[0].forms) == 1
 
 
 @pytest.mark.parametrize(("detail", "reports"), [("valid->invalid", 1), ("valid->assert_fail", 2)])
@@ -146,6 +146,8 @@ def test_two_commands_that_refuse_the_plainest_program_have_one_bug(triage, deta
     ("rule", "kind", "triggers", "is_same"),
     [
         ("argument-outside-limits", "wrong-verdict", "call mul_i32", True),
+        ("index-unproven", "wrong-verdict", "div_floor index mul_i32", True),
+        ("index-unproven", "wrong-verdict", "div_floor index", False),
         (None, "wrong-simplify", "cmplt_i32 mul_i32", True),
         ("argument-outside-limits", "wrong-verdict", "call where", False),
         (None, "wrong-output", "mul_i32", False),
@@ -158,6 +160,6 @@ def test_a_wrong_interval_is_one_bug_wherever_it_shows(rule, kind, triggers, is_
             Source(triggers.encode()), failure, frozenset(triggers.split()), rule, (), 9, 2, "a.uir"
         )
 
-    view = finding("view-out-of-bounds", "wrong-verdict", "computed-offset mul_i32 where")
+    view = finding("view-out-of-bounds", "wrong-verdict", "computed-offset mod_floor mul_i32 where")
     other = finding(rule, kind, triggers)
     assert Bug(view, view.id).is_shown_by(other) == Bug(other, other.id).is_shown_by(view) == is_same
