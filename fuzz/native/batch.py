@@ -59,6 +59,9 @@ def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
         if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
             # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
             built = replace(driver, build=_OPTIMISED[driver.build]).link(["kernel.c"], folder)
+        if built.exceeded and driver.build == "grader":
+            # clang can optimise a hundred correct loops for minutes, which is no fault of the C.
+            built = replace(driver, build="quick").link(["kernel.c"], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built)), b""
         return driver.run([("kernel", kernel)], folder)[0]
@@ -73,6 +76,9 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
         for name, text in {**files, **units}.items():
             write_source(folder / name, text)
         built = driver.link(list(units), folder)
+        if built.exceeded:
+            # Each halving would cost the whole limit again.
+            return {}, {max(sources, key=lambda number: (sources[number].count("for"), len(sources[number])))}
         if built.code != 0:
             return {}, packing.suspects(built.stderr.decode(errors="replace")) & kernels.keys()
         results = driver.run([(packing.symbol(number), kernel) for number, kernel in kernels.items()], folder)

@@ -65,14 +65,17 @@ def harness_source(kernel: Kernel) -> str:
 
 
 def run_as_grader(toolchain: Toolchain, kernel: Kernel, seconds: float = 10) -> KernelRun:
-    """Run row 0 only; the outputs have one row."""
+    """Run row 0 only; the outputs have one row. C that the optimiser overruns on is built without it."""
     kernel = kernel.first_row()
     printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
     limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
     with scratch_dir() as folder:
         write_source(folder / "kernel.c", kernel.source)
         write_source(folder / "harness.c", harness_source(kernel))
-        built = toolchain.compile([*toolchain.flags(), "kernel.c", "harness.c", "-o", "run", "-lm"], folder)
+        files = ["kernel.c", "harness.c", "-o", "run", "-lm"]
+        built = toolchain.compile([*toolchain.flags(), *files], folder)
+        if built.exceeded:
+            built = toolchain.compile([*toolchain.flags("quick"), *files], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built))
         finished = run([*toolchain.wrap, folder / "run"], limits, cwd=folder)

@@ -1,7 +1,10 @@
+import shlex
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from fuzz.native import Kernel, Toolchain, run_batch
+from fuzz.native import Kernel, Toolchain, run_as_grader, run_batch
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdint", "stdio", "stdlib", "string"))
 
@@ -165,3 +168,17 @@ def test_a_quick_build_that_cannot_be_loaded_is_linked_the_ordinary_way(toolchai
     runs = run_batch(toolchain, [unresolved, kernel("b[0] = 1;")], quick=True)
     assert results(runs) == ["build", [1] * 3]
     assert "nowhere" in runs[0].failure.message
+
+
+def test_c_that_the_optimiser_overruns_on_is_run_unoptimised(toolchain, tmp_path, builds):
+    # Too much output stands in for too much time, which takes a minute.
+    (tmp_path / "cc").write_text(
+        'case "$*" in *-O0*) ;; *) grep -qs HARD ./*.c && exec head -c 40000000 /dev/zero ;; esac\n'
+        f'exec {shlex.join(toolchain.command)} "$@"\n'
+    )
+    overrunning = replace(toolchain, command=("sh", str(tmp_path / "cc")))
+    hard = kernel("for (int i = 0; i < 3; i++) *b += 1; /* HARD */")
+    runs = run_batch(overrunning, [kernel("*b = 7;"), hard, *[kernel("*b = 8;")] * 6])
+    assert results(runs) == [[7] * 3, [3, 4, 5], *[[8] * 3] * 6]
+    assert len(builds) == 4
+    assert results([run_as_grader(overrunning, hard)]) == [[3]]
