@@ -150,9 +150,11 @@ def _show_stages(name: str, result: Result) -> None:
 @click.option("--programs", default=4000, show_default=True, help="For each built-in campaign.")
 @click.option("--outside-programs", default=1900, show_default=True, help="For each outside campaign.")
 @click.option("--grader-kernels", default=60, show_default=True)
-@click.option("--floor-kernels", default=512, show_default=True)
+@click.option("--floor-kernels", type=int, help="Default: all, since a few kernels cost many times the rest.")
 @click.option("--seed", default=1, show_default=True)
-def main(programs: int, outside_programs: int, grader_kernels: int, floor_kernels: int, seed: int) -> None:
+def main(
+    programs: int, outside_programs: int, grader_kernels: int, floor_kernels: int | None, seed: int
+) -> None:
     # Users' compilers and campaigns start from cached bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     options = Options(week=WEEK, seed=seed)
@@ -169,7 +171,9 @@ def main(programs: int, outside_programs: int, grader_kernels: int, floor_kernel
         grader = _shown(
             "the grader's way", graders_way(_spread(drawn, grader_kernels), toolchain, Path(name))
         )
-        lowest = _shown("the floor", floor(_spread(drawn, floor_kernels), toolchain, Path(name)))
+        lowest = _shown(
+            "the floor", floor(_spread(drawn, floor_kernels or len(drawn)), toolchain, Path(name))
+        )
     one = _shown("built-in", our_campaign(options, programs, 1))
     two = _shown("built-in, two workers", our_campaign(options, programs, 2))
     options = replace(options, compiler=shlex.join(ORACLE))
