@@ -2,18 +2,22 @@
 
 import json
 import os
+import random
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 from pathlib import Path
 
 import click
 
 from benchmarks.measure import FIGURES_FILE, at_least, at_most, campaign
-from corpus import Corpus
+from corpus import Corpus, regressions
 from fuzz.campaign.replay import replay_all
 from fuzz.campaign.settings import Options
-from fuzz.mutants import Mutant, select
+from fuzz.mutants import MUTANTS, Mutant, select
 from fuzz.mutants.score import choose, mutant_command
+from oracle.dialects import DIALECT_NAMES
 
 _FIVE_BUGS = "tab-not-a-blank+view-one-past-end+mul-div-cancelled+fmaxf-for-max+reduce-starts-from-zero"
 
@@ -41,16 +45,38 @@ def one_at_a_time(
     at_least("share with exactly one report", counts.count(1) / len(counts), 0.8)
 
 
-def together(names: str, seconds: float, seed: int) -> None:
+def _options(names: str, week: int) -> Options:
+    return Options(f"{mutant_command(names)} --week={week}", week=week)
+
+
+def drawn_sets(seed: int) -> Iterator[str]:
+    """Five mutants of one dialect and of five stages, none of which undoes another."""
+    draw = random.Random(seed)
+    shipped = {entry.record.extra.get("mutant"): entry for entry in regressions().entries()[0]}
+    for dialect in cycle(DIALECT_NAMES):
+        fitting = [each for each in MUTANTS.values() if each.dialect == dialect and not each.large]
+        while True:
+            five = draw.sample(fitting, 5)
+            if len({mutant.stage for mutant in five}) < len(five):
+                continue
+            names = "+".join(mutant.name for mutant in five)
+            options = _options(names, max(mutant.week for mutant in five))
+            if all(each.finding for each in replay_all([shipped[m.name] for m in five], options, None, 1)):
+                yield names
+                break
+
+
+def together(names: str, seconds: float, seed: int, keep: Path | None = None) -> None:
     """A bug counts as found if a compiler with that bug alone fails one of the reproducers."""
     mutants = select(names)
     week, found = max(mutant.week for mutant in mutants), 0
     with tempfile.TemporaryDirectory() as folder:
-        reports = _reports(names, week, Path(folder), seconds, seed)
-        entries, _ = Corpus(folder).entries()
+        corpus = (keep or Path(folder)) / names
+        reports = _reports(names, week, corpus, seconds, seed)
+        entries, _ = Corpus(corpus).entries()
         for mutant in mutants:
-            alone = Options(f"{mutant_command(mutant.name)} --week={week}", week=week)
-            shown_by = [each.entry.record.id for each in replay_all(entries, alone, None, 1) if each.finding]
+            replayed = replay_all(entries, _options(mutant.name, week), None, 1)
+            shown_by = [each.entry.record.id for each in replayed if each.finding]
             print(f"{mutant.name:32}{', '.join(shown_by) or 'NOT FOUND'}", flush=True)
             found += bool(shown_by)
     at_least("bugs found together", found, len(mutants))
@@ -62,17 +88,17 @@ def together(names: str, seconds: float, seed: int) -> None:
 @click.option("--every", default=1, metavar="N", help="Take only every Nth mutant.")
 @click.option("--seconds", default=60.0, show_default=True, help="For each campaign.")
 @click.option("--bugs", default=_FIVE_BUGS, metavar="NAME+NAME...", help="The bugs to plant together.")
+@click.option("--sets", default=0, metavar="N", help="Draw N sets of five bugs in place of --bugs.")
 @click.option("--only", type=click.Choice(["single", "together"]), help="Run one half.")
 @click.option("--seed", default=1, show_default=True)
 @click.option("--side-by-side", is_flag=True, help="Run a one-job campaign on each core.")
-@click.option(
-    "--keep", type=click.Path(path_type=Path), metavar="DIR", help="Keep each mutant's corpus here."
-)
+@click.option("--keep", type=click.Path(path_type=Path), metavar="DIR", help="Keep each corpus here.")
 def main(
     names: tuple[str, ...],
     every: int,
     seconds: float,
     bugs: str,
+    sets: int,
     only: str | None,
     seed: int,
     side_by_side: bool,
@@ -81,7 +107,8 @@ def main(
     if only != "together":
         one_at_a_time(choose(names, None, None)[::every], seconds, seed, side_by_side, keep)
     if only != "single":
-        together(bugs, seconds, seed)
+        for planted in islice(drawn_sets(seed), sets) if sets else [bugs]:
+            together(planted, seconds, seed, keep)
 
 
 if __name__ == "__main__":
