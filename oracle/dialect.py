@@ -43,6 +43,19 @@ class Contract(NamedTuple):
     test_prefixes: Mapping[str, str]  # What a test's file name starts with, by verdict.
 
 
+class Spent(NamedTuple):
+    """How much of one budget a test uses."""
+
+    rule: str
+    unit: str
+    amount: int
+    most: int
+
+
+def _no_budgets(*_: object) -> list[Spent]:
+    return []
+
+
 def _no_rules(*_: object) -> None:
     return None
 
@@ -70,6 +83,7 @@ class Dialect:
     # What a file must also satisfy to get a verdict, before and after the language's own rules.
     admit_test: Callable[[bytes], None] = _no_rules
     finish_test: Callable[[str, Graph], None] = _no_rules
+    spending: Callable[[bytes, Graph], list[Spent]] = _no_budgets
 
     @cached_property
     def node_rules_by_op(self) -> dict[str, list[tuple[str, NodeRule]]]:

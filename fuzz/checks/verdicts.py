@@ -1,5 +1,7 @@
 """The verdict of a file, and the refusal of an invalid one by `render` and `simplify`."""
 
+from dataclasses import replace
+
 from fuzz.checks.case import Case
 from fuzz.checks.failure import Check, Failure, abnormal_end, shown_stderr
 from fuzz.compilers.replies import SLIPS, Reply, read_exit
@@ -33,7 +35,8 @@ def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -
         detail = f"{judgement.verdict if check == 'run' else 'valid'}->{reply.verdict}"
         is_misnamed = judgement.verdict == reply.verdict
         rule = "the first assert that fails, in file order, is the one to name" if is_misnamed else ""
-        return Failure(check, "wrong-verdict", detail, summary, expected, actual, rule, stderr=stderr)
+        failure = Failure(check, "wrong-verdict", detail, summary, expected, actual, rule, stderr=stderr)
+        return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
     # A fault that was met as a failing assert may be any wrong value on the way to it.
     is_telling = RULES[diagnostic.rule].stage != "run" or reply.verdict == "pass"
     return Failure(
@@ -48,6 +51,20 @@ def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -
         notes=(f"why: {diagnostic}",),
         stderr=stderr,
     )
+
+
+def _with_budgets(failure: Failure, case: Case) -> Failure:
+    """A test that is wrongly called over budget is about a count, and its ops may be mere ballast."""
+    assert case.graph is not None
+    spending = case.dialect.spending(case.source.data, case.graph)
+    if not spending:
+        return replace(failure, rule="only week 1 has budgets", cause="budgets after week 1")
+    counts = ", ".join(f"{spent.unit} {spent.amount:,} of {spent.most:,}" for spent in spending)
+    failure = replace(failure, notes=(f"our counts, of the most allowed: {counts}",))
+    full = next((spent for spent in spending if spent.amount == spent.most), None)
+    if full is None:
+        return replace(failure, rule="a test is over budget only if a count is above the most allowed")
+    return replace(failure, rule=RULES[full.rule].sentence, cause=full.rule)
 
 
 def verdict_failure(case: Case, reply: Reply) -> Failure | None:

@@ -132,3 +132,14 @@ def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, editin
         %y = where %c -0.0 %x; %s = store %v %y; %n = after %a %s""")
     ran = fuzz("check a.uir --compiler ./mlc --week 2 --only render --json")
     assert (ran.code, findings(ran)) == (0, [])
+
+
+@pytest.mark.parametrize(("size", "rule"), [(4096, "4,096 bytes"), (100, "only if a count is above")])
+def test_a_test_that_is_wrongly_over_budget_comes_with_our_counts(fuzz, script, tmp_path, size, rule):
+    script("""
+        grep -q '#xxx' "$file" && said=OVERBUDGET
+        fuzz oracle --dialect bracket --week 1 "$@" | sed "s/^MATCH/${said:-MATCH}/"
+    """)
+    (tmp_path / "a.uir").write_text("%t=assert 1 1\n#".ljust(size - 1, "x") + "\n")
+    ran = fuzz("check a.uir --compiler ./mlc --dialect bracket --week 1 --only run")
+    assert ran.code == 1 and rule in ran.out and "of 4,096, nodes 2 of 99" in ran.out

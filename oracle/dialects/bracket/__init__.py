@@ -76,6 +76,7 @@ BRACKET_WEEK_1 = replace(
     node_rules=rules.WEEK_1_NODE_RULES,
     admit_test=WEEK_1_VERDICT_RULES.admit,
     finish_test=WEEK_1_VERDICT_RULES.finish,
+    spending=WEEK_1_VERDICT_RULES.spending,
 )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid
+from oracle.dialect import Spent
 from oracle.dialects import text
 from oracle.dialects.bracket.grammar import Binding, Vocabulary, parse_bindings
 from oracle.dialects.text import BYTE_ORDER_MARKS
@@ -22,6 +23,9 @@ class Budgets(NamedTuple):
     nodes: int = 99
     edges: int = 299
     cost: int = 999_999
+
+
+_BUDGET_RULES = ("too-many-bytes", "too-many-nodes", "too-many-edges", "too-costly")
 
 
 class WrittenNode(NamedTuple):
@@ -125,6 +129,15 @@ class VerdictRules(NamedTuple):
             raise Invalid("unbound-param", f"the assert uses {param.label} outside any call", param.line)
         if self.budgets is not None:
             _within("too-costly", written.cost(root, graph), self.budgets.cost, "units of cost")
+
+    def spending(self, data: bytes, graph: Graph) -> list[Spent]:
+        """Of a file that has a verdict."""
+        if self.budgets is None:
+            return []
+        written = self.written(text.decode(data))
+        cost = written.cost(written.ids[written.bindings[-1].name], graph)
+        amounts = (len(data), len(written.nodes), written.edges, cost)
+        return list(map(Spent, _BUDGET_RULES, Budgets._fields, amounts, self.budgets))
 
     def written(self, source: str) -> WrittenGraph:
         return WrittenGraph(parse_bindings(source, self.vocabulary))
