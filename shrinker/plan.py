@@ -42,6 +42,7 @@ _RARE: tuple[Pass, ...] = (
     memory.merge_buffers,
     dataflow.fold_one_use,
     sugar.expand_sugar,
+    sugar.use_part,
     plain.use_add,
     plain.use_counter,
 )

@@ -13,6 +13,8 @@ Size = tuple[int, ...]
 
 _SUGAR = family("sugar")
 OTHER_ARITHMETIC = frozenset({"mul", "max", "xor", "shl", "div", "mod", "sub", "fdiv"})
+# The ops that a primitive's formula is written with.
+PARTS_OF = {"sqrt": ("log2", "exp2", "recip")}
 # An edge value reads more easily than an arbitrary large one, and less easily than a small one.
 _EDGE_COST = 1000
 
@@ -37,7 +39,7 @@ def size_of(program: Program) -> Size:
     return (
         len(program),
         sum(s.attrs.url is not None for s in program),
-        sum(s.op in _SUGAR or s.op == "alloc" for s in program),
+        sum(s.op in _SUGAR or s.op in PARTS_OF or s.op == "alloc" for s in program),
         _oddity(program),
         sum(len(s.operands) + _extent(s) for s in program),
         sum(len(s.references) for s in program),

@@ -5,8 +5,11 @@ The plumbing that shrinking adds to feed and observe a value (a buffer, a view a
 store, an after, a stack, a reshape, an assert) therefore has no feature in its plain form.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
@@ -82,7 +85,7 @@ def _node_traits(node: Node) -> Iterator[str]:
 
 
 def _memory_traits(graph: Graph) -> Iterator[str]:
-    if _uses_overwritten_load(graph):
+    if _uses_overwritten_load(graph) or _races_a_store(graph):
         yield "load-used-after-overwrite"
     # A broken program may have no placement.
     with suppress(Invalid, Refused, LookupError):
@@ -112,3 +115,16 @@ def _uses_overwritten_load(graph: Graph) -> bool:
         elif node.op == "store":
             written[node] |= bits[node.version]
     return False
+
+
+def _races_a_store(graph: Graph) -> bool:
+    """Whether a version is both loaded and overwritten, and only the rules put the load first."""
+    loads = [node for node in graph.nodes if node.op == "load"]
+    bits = {load: 1 << at for at, load in enumerate(loads)}
+    of_version: defaultdict[Node, int] = defaultdict(int)
+    for load in loads:
+        of_version[load.version] |= bits[load]
+    needed: dict[Node, int] = {}
+    for node in graph.nodes:
+        needed[node] = reduce(or_, (needed[operand] for operand in node.inputs), bits.get(node, 0))
+    return any(of_version[node.version] & ~needed[node] for node in graph.nodes if node.op == "store")

@@ -8,8 +8,14 @@ from oracle.program import Operand, Statement
 from shrinker import spell
 from shrinker.draft import Draft
 from shrinker.edit import Edit, forward
+from shrinker.size import PARTS_OF
 
 _SUGAR = family("sugar")
+
+
+def use_part(draft: Draft, statement: Statement) -> Iterator[Edit]:
+    for op in PARTS_OF.get(statement.op, ()):
+        yield {statement.name: (statement._replace(op=op),)}
 
 
 def expand_sugar(draft: Draft, statement: Statement) -> Iterator[Edit]:

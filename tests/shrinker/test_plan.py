@@ -197,3 +197,10 @@ def test_a_failure_that_does_not_repeat_leaves_the_source_alone():
 def test_a_long_program_takes_few_tests():
     result = shrunk(chain(2000), has("xor"))
     assert result.statements == 2 and result.calls < 40
+
+
+@pytest.mark.parametrize(("faulty", "op"), [({"log2", "sqrt"}, "log2"), ({"sqrt"}, "sqrt")])
+def test_sqrt_gives_way_to_the_op_in_its_formula_that_fails_too(faulty, op):
+    source = b"%x=sqrt 4.0\n%t=assert %x 2.0\n"
+    small = shrunk(source, lambda text: bool(faulty & triggers(text, BRACKET)), BRACKET).source
+    assert triggers(small, BRACKET) == {op}

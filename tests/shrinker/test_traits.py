@@ -21,6 +21,7 @@ BUFFER = "%b = buffer 2 dtype=i32 slot=0; %v = shrink %b 0 shape=[]; %x = load %
             "%s = store %v 1; %n = after %b %s; %w = shrink %n 0 shape=[]; %y = load %w; %z = stack %x %y",
             {"load-used-after-overwrite"},
         ),
+        ("%s = store %v 1; %n = after %b %s; %t = assert %x 0", {"load-used-after-overwrite"}),
         ("%y = shl %x true; %z = mul %y %y", {"shl"}),
         ("not a statement", set()),
     ],
