@@ -70,6 +70,8 @@ class Bug:
             return True
         if any(_share_an_interval_rule(known, other) for known in self.findings):
             return True
+        if _skip_the_same_checker(self.finding, other):
+            return True
         if other.static_rule is not None or self.finding.static_rule is not None:
             return other.static_rule == self.finding.static_rule and _is_about_its_rule(self.finding)
         return any(_look_alike(known, other) for known in self.findings)
@@ -90,6 +92,12 @@ def _share_an_interval_rule(a: Finding, b: Finding) -> bool:
         return False
     # Other ops may be there only to bring the wrong end within reach of a bound.
     return (_misses_a_proof(a) or _misses_a_proof(b)) and bool(a.triggers & b.triggers & _INTEGER_OPS)
+
+
+def _skip_the_same_checker(a: Finding, b: Finding) -> bool:
+    """`render` without the checker misses every rule. One that `run` misses too gets its own report there."""
+    is_same_translation = a.failure.check == b.failure.check in ("render", "simplify")
+    return is_same_translation and all(each.failure.detail.endswith("->accepted") for each in (a, b))
 
 
 def _misses_a_proof(finding: Finding) -> bool:

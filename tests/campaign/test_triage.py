@@ -163,3 +163,13 @@ def test_a_wrong_interval_is_one_bug_wherever_it_shows(rule, kind, triggers, is_
     view = finding("view-out-of-bounds", "wrong-verdict", "computed-offset mod_floor mul_i32 where")
     other = finding(rule, kind, triggers)
     assert Bug(view, view.id).is_shown_by(other) == Bug(other, other.id).is_shown_by(view) == is_same
+
+
+@pytest.mark.parametrize(("check", "is_same"), [("render", True), ("simplify", True), ("run", False)])
+def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misses(check, is_same):
+    def finding(rule):
+        failure = Failure(check, "wrong-verdict", f"{rule}->accepted", "", cause=rule)
+        return Finding(Source(rule.encode()), failure, frozenset(), rule, (), 3, 2, "a.uir")
+
+    first = finding("store-never-sequenced")
+    assert Bug(first, first.id).is_shown_by(finding("ordering-cycle")) == is_same
