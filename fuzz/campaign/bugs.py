@@ -1,15 +1,19 @@
 """Telling bugs apart by their findings, so that each gets one report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fuzz.campaign.findings import Finding
-from fuzz.campaign.suspects import Suspect, Triggers
-from fuzz.checks.failure import Failure
+from fuzz.campaign.suspects import Steering, Suspect, Triggers
+from fuzz.checks.failure import LIMIT_KINDS, Failure
+from fuzz.source import Source
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.ops import OPS
 from oracle.rules import RULES
 
-_FIRST_SECOND_LOOK = 6
+_FIRST_SECOND_LOOK = 5
+# What this many programs of one bug have in common is taken for its trigger.
+_FORMS_TO_GENERALISE = 3
 # A cause of these kinds says how a bug showed itself, and the same bug can show in other ways too.
 _SYMPTOM_KINDS = (
     "undefined-behaviour",
@@ -42,10 +46,20 @@ class Bug:
     shrink_calls: int = 0
     forms: list[Finding] = field(default_factory=list)  # Other minimal programs that were taken for it.
     next_look: int = _FIRST_SECOND_LOOK
+    earlier_forms: list[Source] = field(default_factory=list)  # From the campaigns before this one.
 
     @property
     def findings(self) -> list[Finding]:
         return [self.finding, *self.forms]
+
+    @property
+    def core(self) -> Triggers:
+        """The features that all its programs have."""
+        return frozenset.intersection(*(known.triggers for known in self.findings))
+
+    def trigger_in(self, known: Finding) -> Triggers:
+        is_general = len({each.triggers for each in self.findings}) >= _FORMS_TO_GENERALISE
+        return (is_general and self.core) or known.triggers
 
     def has_cause_of(self, failure: Failure) -> bool:
         return bool(failure.cause) and failure.cause in (self.finding.failure.cause, self.finding.static_rule)
@@ -58,7 +72,8 @@ class Bug:
         if self.has_cause_of(suspect.failure):
             return True
         return self.is_settled and any(
-            known.failure.signature == suspect.failure.signature and known.triggers <= suspect.triggers
+            known.failure.signature == suspect.failure.signature
+            and self.trigger_in(known) <= suspect.triggers
             for known in self.findings
         )
 
@@ -74,6 +89,9 @@ class Bug:
             return True
         if other.static_rule is not None or self.finding.static_rule is not None:
             return other.static_rule == self.finding.static_rule and _is_about_its_rule(self.finding)
+        if self.core and self.core.isdisjoint(other.triggers):
+            # Or else a chain of look-alikes would lead from one bug to any other.
+            return False
         return any(_look_alike(known, other) for known in self.findings)
 
     def accounts_for(self, other: Finding) -> bool:
@@ -83,7 +101,26 @@ class Bug:
     @property
     def avoided(self) -> list[Triggers]:
         """Features to steer away from. A broken program goes alone, so its bug hides no other."""
-        return [known.triggers for known in self.findings if known.triggers and _depends_on_program(known)]
+        return [known.triggers for known in self.findings if _can_be_avoided(known)]
+
+
+def steering_for(bugs: Iterable[Bug]) -> Steering:
+    """Only a bug that is slow to meet keeps programs from the compiler, since other bugs may need them."""
+    avoided: list[Triggers] = []
+    set_apart: dict[bool, list[Triggers]] = {False: [], True: []}  # By whether it was met in simplify.
+    for bug in bugs:
+        for known in filter(_can_be_avoided, bug.findings if bug.is_settled else []):
+            is_slow = known.failure.kind.removeprefix("kernel-") in LIMIT_KINDS
+            (avoided if is_slow else set_apart[known.failure.check == "simplify"]).append(
+                bug.trigger_in(known)
+            )
+    return Steering(
+        tuple(avoided), set_apart=tuple(set_apart[False]), set_apart_in_simplify=tuple(set_apart[True])
+    )
+
+
+def _can_be_avoided(finding: Finding) -> bool:
+    return bool(finding.triggers) and _depends_on_program(finding)
 
 
 def _share_an_interval_rule(a: Finding, b: Finding) -> bool:
@@ -128,7 +165,14 @@ def _look_alike(a: Finding, b: Finding) -> bool:
         # The commands share a front end, so each refuses what it does.
         is_same_place = a.failure.check == b.failure.check or (_is_refusal(a) and _is_refusal(b))
         return a.triggers == b.triggers and is_same_place
+    if _hangs_on_a_gradient(a, unlike=b) or _hangs_on_a_gradient(b, unlike=a):
+        return False
     shared = len(a.triggers & b.triggers)
     return shared == min(len(a.triggers), len(b.triggers)) or 2 * shared >= max(
         len(a.triggers), len(b.triggers)
     )
+
+
+def _hangs_on_a_gradient(finding: Finding, unlike: Finding) -> bool:
+    """It brings many ops with it. The shrinker tries them written out, so one that stays is itself needed."""
+    return finding.is_minimal and "gradient" in finding.triggers - unlike.triggers

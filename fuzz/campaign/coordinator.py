@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from corpus import Corpus, Entry
-from fuzz.campaign.bugs import Bug
+from fuzz.campaign.bugs import Bug, steering_for
 from fuzz.campaign.confirm import Confirm
 from fuzz.campaign.dealer import Dealer
 from fuzz.campaign.findings import Finding
@@ -24,6 +24,7 @@ _GRACE_SECONDS = 2.5
 _SHRINK_SECONDS = 90.0
 # A second look that starts later than this before the end would not finish.
 _LAST_LOOK_SECONDS = 15.0
+_USUAL_SHRINK_SECONDS = 15.0
 _RECENT_PACKS = 24
 
 
@@ -115,14 +116,13 @@ class Campaign:
 
     def _steering(self) -> Steering:
         self.triage.forgive()
-        avoided = tuple(known for bug in self.bugs if bug.is_settled for known in bug.avoided)
-        recent = self._recent_packs
+        steering, recent = steering_for(self.bugs), self._recent_packs
         if recent["packs"] < _RECENT_PACKS:
-            return Steering(avoided)
+            return steering
         # Each unit without packs wears the record down, so that packing is tried again later.
         most_fail = recent["failed_packs"] > 0.75 * recent["packs"]
         self._recent_packs = Counter({name: count * 7 // 8 for name, count in recent.items()})
-        return Steering(avoided, packs=not most_fail)
+        return steering._replace(packs=not most_fail)
 
     def _busy_with(self, *kinds: type) -> int:
         return sum(isinstance(running.task, kinds) for running in self._running.values())
@@ -160,13 +160,10 @@ class Campaign:
                 break
             triage.offer(suspect)
         # An inquiry does not wait for a unit to end: a first finding should come at once.
-        most_shrinks = 1 if is_repeatable else max(1, size // 2)
-        if (
-            triage.to_shrink
-            and self._busy_with(Minimise) < most_shrinks
-            and not (is_repeatable and self._busy_with(Confirm))
-        ):
-            task, inquiry = triage.to_shrink.popleft()
+        at = next((at for at, (_, each) in enumerate(triage.to_shrink) if self._may_shrink(each)), None)
+        if at is not None:
+            task, inquiry = triage.to_shrink[at]
+            del triage.to_shrink[at]
             threads = min(size, 4) if self._has_enough(even_unshrunk=True) and not is_repeatable else 1
             self._start(
                 replace(task, seconds=None if is_repeatable else _SHRINK_SECONDS, threads=threads), inquiry
@@ -174,6 +171,19 @@ class Campaign:
         may_confirm = not self._busy_with(Confirm) and not (is_repeatable and self._busy_with(Minimise))
         if triage.to_confirm and may_confirm and not self._has_enough(even_unshrunk=True):
             self._start(*triage.to_confirm.popleft())
+
+    def _may_shrink(self, inquiry: Inquiry) -> bool:
+        """Half the workers shrink, or all if the new bugs would otherwise be left large at the end."""
+        if self._dealer.is_repeatable:
+            return not self._busy_with(Confirm, Minimise)
+        under_way = [each.inquiry for each in self._running.values() if isinstance(each.task, Minimise)]
+        slots = max(1, self._pool.size // 2)
+        if inquiry.bug is None:
+            return len(under_way) < slots
+        unshrunk = sum(not bug.is_settled for bug in self.bugs)
+        if unshrunk * _USUAL_SHRINK_SECONDS > slots * self.seconds_left:
+            slots = self._pool.size
+        return sum(each is not None and each.bug is not None for each in under_way) < slots
 
     def _receive(self, message: Message) -> None:
         task, kind, content = message

@@ -9,7 +9,7 @@ from fuzz.campaign.confirm import is_fair
 from fuzz.campaign.findings import Finding, describe, with_header
 from fuzz.campaign.leaks import leak_into, smallest_earlier, smallest_pair
 from fuzz.campaign.settings import Settings
-from fuzz.campaign.suspects import Suspect
+from fuzz.campaign.suspects import Suspect, Triggers
 from fuzz.campaign.tasks import Emit
 from fuzz.checks.batches import earlier_files
 from fuzz.checks.bench import Bench
@@ -39,14 +39,18 @@ class Minimise:
     finding: Finding
     seconds: float | None = None
     threads: int = 1
+    # The features of a known bug's forms. The shrink stops once the program has those of one, and no others.
+    familiar: tuple[Triggers, ...] = ()
 
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Finding:
         bench.threads = self.threads
         try:
             deadline = None if self.seconds is None else time.monotonic() + self.seconds
-            search = _Search(bench, settings, self.finding, emit, deadline)
+            search = _Search(bench, settings, self.finding, emit, deadline, self.familiar)
             is_quick = search.shows_unoptimised()
             is_over = search.run(is_quick)
+            if search.is_familiar:
+                return search.history[-1]
             finding = _verified(bench, settings, search.history, is_over)
             if is_quick and is_over and not finding.is_minimal and finding.repeats == finding.repeats_failed:
                 # It drifted to what only unoptimised C shows, such as an unset variable.
@@ -71,11 +75,17 @@ def _same(model: Failure, failures: Sequence[Failure]) -> Failure | None:
 
 class _Search:
     def __init__(
-        self, bench: Bench, settings: Settings, start: Finding, emit: Emit, deadline: float | None
+        self,
+        bench: Bench,
+        settings: Settings,
+        start: Finding,
+        emit: Emit,
+        deadline: float | None,
+        familiar: tuple[Triggers, ...] = (),
     ) -> None:
         self.bench, self.settings, self.start, self.emit = bench, settings, start, emit
         self.history = [start]  # Ever smaller.
-        self._deadline = deadline
+        self._deadline, self._familiar = deadline, familiar
         own = features_in(start.source.data, bench.dialect)
         self._barred = settings.barred_from(COMMAND_OF[start.failure.check]) - own
         self._calls = 0
@@ -158,7 +168,14 @@ class _Search:
         except Refused:
             return False
 
+    @property
+    def is_familiar(self) -> bool:
+        own = self.history[-1].triggers
+        return any(known <= own for known in self._familiar) and own <= frozenset().union(*self._familiar)
+
     def _is_spent(self) -> bool:
+        if self.is_familiar:
+            return True
         is_slow = self.start.failure.kind in _SLOW_KINDS
         if self._calls >= _MOST_CALLS or (is_slow and len(self.history) > _MOST_SLOW_SUCCESSES):
             return True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from corpus import ORIGINAL_FILE, Entry
 from fuzz.campaign.findings import Finding, describe, source_of
+from fuzz.campaign.forms import failing_forms
 from fuzz.campaign.minimise import failures_of
 from fuzz.campaign.pool import LocalPool, all_cores, run_all
 from fuzz.campaign.settings import Options, Settings, prepare
@@ -79,7 +80,15 @@ class Replay:
             # A missing op can be all that keeps a compiler in an earlier week, where refusing it is right.
             with Bench(replace(bench.target, week=record.week)).working() as later, later.prover:
                 return self._outcome(later)
-        return self._outcome(bench)
+        replayed = self._outcome(bench)
+        forms = list(failing_forms(bench, settings, entry)) if replayed.state == "fixed" else []
+        for _, suspect in forms:
+            emit(suspect)
+        if not forms:
+            return replayed
+        name, suspect = forms[0]
+        detail = f"the reproducer passes, but not {name} beside it: {suspect.failure.summary}"
+        return Replayed(entry, "still failing", detail=detail)
 
     def _outcome(self, bench: Bench) -> Replayed:
         entry, record = self.entry, self.entry.record

@@ -40,6 +40,7 @@ class Subject:
     is_respelled: bool = False
     is_derived: bool = False  # Made from another subject, and so not counted as a program of its own.
     is_suspected: bool = False
+    is_set_apart: bool = False  # It may show a known bug, which would hide any other in its pack.
 
     @cached_property
     def triggers(self) -> Triggers:

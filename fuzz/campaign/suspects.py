@@ -20,6 +20,9 @@ class Suspect(NamedTuple):
 
 
 class Steering(NamedTuple):
-    # A program with all the features of one of these sets would probably only show a known bug again.
-    avoided: tuple[Triggers, ...] = ()
+    """A program with all the features of one of these sets would probably only show a known bug again."""
+
+    avoided: tuple[Triggers, ...] = ()  # Such a program is drawn again, or else kept from the compiler.
     packs: bool = True
+    set_apart: tuple[Triggers, ...] = ()  # It is drawn again, or else packed only with its like.
+    set_apart_in_simplify: tuple[Triggers, ...] = ()

@@ -9,13 +9,15 @@ from corpus import Corpus, Entry
 from fuzz.campaign.bugs import Bug
 from fuzz.campaign.confirm import Confirm
 from fuzz.campaign.findings import Finding, files_of, to_record
+from fuzz.campaign.forms import form_files, saved_forms
 from fuzz.campaign.minimise import Minimise
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.suspects import Suspect
 
 _MOST_WAITING = 6  # For each signature.
-_MOST_FORMS = 6
-_FORM_FILE = "also-{}.uir"
+# In place of a signature, so that no suspect of a new bug waits for a second look.
+_SECOND_LOOK = "second look"
+_LOOK_SPACING = 3
 
 
 class Inquiry(NamedTuple):
@@ -46,23 +48,25 @@ class Triage:
         known = next((bug for bug in self.bugs if bug.explains(suspect)), None)
         if known is not None:
             known.sightings += 1
-            # Another bug may hide behind the same features, so look again, ever more rarely.
-            is_due = (
-                known.sightings >= known.next_look and self.takes_second_looks and not suspect.failure.cause
-            )
-            if not is_due or signature in self._waiting:
-                return
-            known.next_look = 4 * known.sightings
+            self._look_again(known, suspect)
         elif signature in self._waiting:
             if len(self._waiting[signature]) < _MOST_WAITING:
                 self._waiting[signature].append(suspect)
             else:
                 self._overflow[signature] += 1
-            return
-        elif self._is_crying_wolf(signature):
-            return
-        self._waiting[signature] = []
-        self.to_confirm.append((Confirm(suspect), Inquiry(signature, known)))
+        elif not self._is_crying_wolf(signature):
+            self._inquire(suspect, Inquiry(signature, None))
+
+    def _look_again(self, known: Bug, suspect: Suspect) -> None:
+        """Another bug may hide behind the same features. Look ever more rarely, and only when idle."""
+        is_due = known.sightings >= known.next_look and not suspect.failure.cause
+        if is_due and self.takes_second_looks and not self._waiting:
+            known.next_look = _LOOK_SPACING * known.sightings
+            self._inquire(suspect, Inquiry(_SECOND_LOOK, known))
+
+    def _inquire(self, suspect: Suspect, inquiry: Inquiry) -> None:
+        self._waiting[inquiry.signature] = []
+        self.to_confirm.append((Confirm(suspect), inquiry))
 
     def _is_crying_wolf(self, signature: str) -> bool:
         """After three suspects that did not confirm, only every second is tried, then every fourth..."""
@@ -89,7 +93,13 @@ class Triage:
             known.sightings += inquiry.presumed is None
             self._release(inquiry, known)
             return None
-        bug = None if known else self.add(finding, is_settled=False)
+        if known is not None:
+            familiar = tuple(
+                each for form in known.findings for each in (form.triggers, known.trigger_in(form))
+            )
+            self.to_shrink.append((Minimise(finding, familiar=familiar), inquiry))
+            return None
+        bug = self.add(finding, is_settled=False)
         self.to_shrink.append((Minimise(finding), inquiry._replace(bug=bug)))
         return bug
 
@@ -104,7 +114,9 @@ class Triage:
     def adopt(self, entry: Entry, finding: Finding) -> Bug:
         """A finding of an earlier campaign that still fails."""
         sightings = entry.record.sightings
-        bug = Bug(finding, entry.record.id, True, sightings, sightings)
+        bug = Bug(
+            finding, entry.record.id, True, sightings, sightings, earlier_forms=[*saved_forms(entry).values()]
+        )
         self.bugs.append(bug)
         if not entry.record.shrunk and not entry.record.repeats and "timeout" not in entry.record.kind:
             bug.is_settled = False
@@ -121,7 +133,14 @@ class Triage:
     def shrunk(self, inquiry: Inquiry, finding: Finding) -> Bug:
         """Gives the bug that the finding turned out to be."""
         own = inquiry.bug
-        known = next((bug for bug in self.bugs if bug.is_settled and bug.is_shown_by(finding)), None)
+        settled = [bug for bug in self.bugs if bug.is_settled]
+        if own is None and not finding.is_minimal:
+            # A second look that was stopped while the program still had a known bug's features.
+            familiar = next((bug for bug in settled if bug.explains(finding)), None)
+            if familiar is not None:
+                self._release(inquiry, familiar)
+                return familiar
+        known = next((bug for bug in settled if bug.is_shown_by(finding)), None)
         if known is not None:
             self._merge(known, own, finding)
         elif own is not None:
@@ -158,13 +177,11 @@ class Triage:
     def _save(self, bug: Bug, sightings: int = 0) -> None:
         """Under the id of its present form. Sightings move over from the id that it had."""
         finding = bug.finding
-        forms = {
-            _FORM_FILE.format(at): form.source.data for at, form in enumerate(bug.forms[:_MOST_FORMS], 1)
-        }
+        forms = form_files([*bug.earlier_forms, *(form.source for form in bug.forms)])
         record = to_record(finding, self.settings, sightings)
         if bug.is_settled and bug.forms:
             record = replace(record, id=bug.id)
-        self.corpus.save(record, finding.source.data, {**files_of(finding), **forms})
+        self.corpus.save(record, finding.source.data, {**forms, **files_of(finding)})
         if record.id != bug.id:
             self.corpus.retire(bug.id, record.id)
             bug.id = record.id

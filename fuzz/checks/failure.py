@@ -21,6 +21,7 @@ _STDERR_SHOWN = 1200
 _PYTHON_FRAME = re.compile(r'File "[^"]*?([^"/\\]+)", line (\d+)')
 _SOURCE_PLACE = re.compile(r'\w+\.(?:rs|ml|go|java|kt|scala|hs|js|ts|c|cc|cpp)"?(?::|, line )\d+')
 _LIMIT_KINDS = {"time": "timeout", "memory": "out-of-memory", "output": "flood", "processes": "fork-bomb"}
+LIMIT_KINDS = tuple(_LIMIT_KINDS.values())
 
 
 @dataclass(frozen=True)

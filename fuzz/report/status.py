@@ -10,6 +10,7 @@ from rich.text import Text
 
 from fuzz.campaign.bugs import Bug
 from fuzz.campaign.coordinator import Campaign
+from fuzz.campaign.forms import saved_forms
 from fuzz.report.figures import status_figures
 from fuzz.report.finding import format_finding, plural, replay_command, safe
 from fuzz.report.screen import Screen
@@ -45,7 +46,7 @@ def report_of(campaign: Campaign, bug: Bug) -> str:
     text = format_finding(
         entry.record, entry.source, bug.id, replay_command(entry.record, campaign.corpus.path)
     )
-    return text + (f"  other forms of it: {entry.folder}/also-*.uir\n" if bug.forms else "")
+    return text + (f"  other forms of it: {entry.folder}/also-*.uir\n" if saved_forms(entry) else "")
 
 
 class StatusWatcher(Screen):

@@ -17,7 +17,7 @@ _REMARKS = {
         "program",
         "left out, since a correct compiler could answer either way (see --disputed)",
     ),
-    "steered_away": ("program", "kept from the compiler, to avoid showing a known bug again"),
+    "steered_away": ("program", "kept from the compiler, to avoid meeting a known time-out or limit again"),
     "unconfirmed": ("suspected failure", "did not repeat alone, and went unreported"),
     "excused_timeouts": ("time-out", "put down to a busy machine"),
     "miscompiled": ("failure", "put down to the C compiler's optimiser, and not to the C"),

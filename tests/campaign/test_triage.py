@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from corpus import Corpus
-from fuzz.campaign.bugs import Bug
+from fuzz.campaign.bugs import Bug, steering_for
 from fuzz.campaign.findings import Finding
 from fuzz.campaign.settings import Settings
-from fuzz.campaign.suspects import Suspect
+from fuzz.campaign.suspects import Steering, Suspect
 from fuzz.campaign.triage import Triage
 from fuzz.checks.bench import Target
 from fuzz.checks.failure import Failure
@@ -173,3 +173,74 @@ def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misse
 
     first = finding("store-never-sequenced")
     assert Bug(first, first.id).is_shown_by(finding("ordering-cycle")) == is_same
+
+
+def start_a_second_look(triage):
+    investigate(triage, "max add", "max")
+    while not triage.to_confirm:
+        triage.offer(suspect("max div"))
+    confirm(triage)
+
+
+def test_a_new_bug_does_not_wait_for_a_second_look(triage):
+    start_a_second_look(triage)
+    triage.offer(suspect("shl add"))
+    assert [task.suspect.triggers for task, _ in triage.to_confirm] == [{"shl", "add"}]
+
+
+def test_a_second_look_waits_for_a_new_bug(triage):
+    investigate(triage, "max add", "max")
+    triage.offer(suspect("shl add", TRAP))
+    for _ in range(50):
+        triage.offer(suspect("max div"))
+    assert [task.suspect.failure for task, _ in triage.to_confirm] == [TRAP]
+
+
+def test_a_second_look_that_stops_at_the_known_trigger_adds_nothing(triage):
+    start_a_second_look(triage)
+    task, inquiry = triage.to_shrink.popleft()
+    assert set(task.familiar) == {frozenset({"max"})}
+    bug = triage.shrunk(inquiry, replace(task.finding, triggers=frozenset({"max"}), statements=30))
+    assert triage.bugs == [bug] and bug.forms == [] and len(saved(triage)) == 1
+
+
+def test_a_chain_of_look_alikes_does_not_join_two_bugs(triage):
+    first = investigate(triage, "mul reduce pad", "mul reduce")
+    assert investigate(triage, "add reduce pad", "add reduce") is first
+    assert investigate(triage, "add pad", "add") is not first
+
+
+def test_what_three_forms_share_explains_a_fourth_and_is_steered_around(triage):
+    for op in ("mul", "add", "max"):
+        investigate(triage, f"{op} reduce pad", f"{op} reduce")
+    triage.offer(suspect("xor reduce"))
+    assert not triage.to_confirm and set(steering_for(triage.bugs).set_apart) == {frozenset({"reduce"})}
+
+
+def test_a_bug_in_gradients_is_not_taken_for_one_in_an_op_that_they_bring(triage):
+    first = investigate(triage, "gradient add mul", "gradient add mul")
+    assert investigate(triage, "add pad", "add") is not first
+
+
+@pytest.mark.parametrize(
+    ("check", "kind", "field"),
+    [
+        ("render", "wrong-output", "set_apart"),
+        ("simplify", "wrong-simplify", "set_apart_in_simplify"),
+        ("run", "timeout", "avoided"),
+        ("render", "kernel-timeout", "avoided"),
+    ],
+)
+def test_only_a_bug_that_is_slow_to_meet_keeps_programs_from_the_compiler(triage, check, kind, field):
+    investigate(triage, "max add", "max", Failure(check, kind, "", ""))
+    assert steering_for(triage.bugs) == Steering(**{field: (frozenset({"max"}),)})
+
+
+def test_the_forms_of_an_earlier_campaign_stay_when_another_is_added(triage):
+    first = investigate(triage, "mul reduce pad", "mul reduce")
+    investigate(triage, "add reduce pad", "add reduce")
+    later = Triage(triage.settings, triage.corpus, lambda bug: None)
+    later.adopt(triage.corpus.get(first.id), first.finding)
+    investigate(later, "max reduce pad", "max reduce")
+    files = triage.corpus.get(first.id).files
+    assert (files["also-1.uir"], files["also-2.uir"]) == (b"# add reduce\n", b"# max reduce\n")

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from fuzz.campaign.confirm import Confirm
+from fuzz.campaign.findings import describe
+from fuzz.campaign.minimise import Minimise
 from fuzz.campaign.mix import OPENING_UNITS, builds_quickly, intents_of
+from fuzz.campaign.observe.common import groups
 from fuzz.campaign.programs import Programs
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.steering import steered
@@ -12,6 +15,7 @@ from fuzz.campaign.steps import steps_of
 from fuzz.campaign.survey import Work, survey
 from fuzz.campaign.suspects import Steering, Suspect
 from fuzz.checks.bench import Bench, Target
+from fuzz.checks.examine import examine
 from fuzz.checks.failure import Failure
 from fuzz.compilers.compiler import Compiler
 from fuzz.generate.batches import draw_batch
@@ -62,6 +66,22 @@ def test_sweeps_that_would_show_a_known_bug_are_drawn_again_without_it():
     assert not any(known <= subject.triggers for subject in sweeps)
 
 
+def test_programs_that_cannot_do_without_a_known_trigger_still_run_but_in_packs_of_their_own():
+    known = frozenset({"add_f32"})
+    work = work_of(outside(week=2), [])
+    subjects = Programs(work, ["valid"] * 24, Steering(set_apart=(known,))).unavoided(["valid"])
+    packs = [{known <= member.triggers for member in pack} for pack in groups(work, subjects, packs=True)]
+    assert len(subjects) >= 24 and {True} in packs and {False} in packs and {True, False} not in packs
+
+
+def test_a_bug_in_simplify_steers_only_the_programs_for_simplify():
+    known = frozenset({"mod_trunc"})
+    steering = Steering(set_apart_in_simplify=(known,))
+    programs = Programs(work_of(outside(week=6), []), ["sweep", "simplify-sweep"] * 2, steering)
+    assert any(known <= subject.triggers for subject in programs.unavoided(["sweep"]))
+    assert not any(known <= subject.triggers for subject in programs.unavoided(["simplify-sweep"]))
+
+
 def test_a_model_that_differs_from_the_interpreter_on_one_input_is_a_disagreement():
     settings, suspects = outside(), []
     (sample,) = draw_batch("tests", settings.recipe, ["lanes"])
@@ -108,3 +128,14 @@ def test_short_kernels_come_after_the_opening_and_have_outputs_but_no_assert(dia
     subjects = survey(work_of(settings, suspects), draw_batch("tests", settings.recipe, ["short"] * 20))
     assert suspects == []
     assert all(subject.expected.outputs and not subject.case.graph.asserts for subject in subjects)
+
+
+@pytest.mark.parametrize(("known", "is_minimal"), [("max_f32", False), ("xor_i32", True)])
+def test_a_second_look_stops_once_only_the_known_trigger_is_left(script, known, is_minimal):
+    settings = outside(week=1, command=str(script('! grep -q max "$file" || kill -SEGV $$')))
+    source = Source(b"%a = xor 5 6\n%s = assert %a 3\n%b = max 7.0 9.0\n%t = assert %b 9.0\n")
+    with Bench(settings.target).working() as bench:
+        case = bench.case(source)
+        task = Minimise(describe(bench, case, *examine(bench, "run", case)), familiar=(frozenset({known}),))
+        finding = task.run(bench, settings, lambda event: None)
+    assert b"xor" not in finding.source.data and finding.is_minimal == is_minimal

@@ -49,3 +49,24 @@ def test_a_newer_format_is_refused_in_one_line(fuzz, entry):
     ran = fuzz("replay")
     (line,) = ran.err.splitlines()
     assert ran.code == 2 and "99" in line
+
+
+@pytest.fixture
+def half_fixed(script, entry):
+    """The reproducer's bug is gone, and one that was taken for it is not."""
+    script('fuzz mutants run last-failing-assert-named --week 4 "$@"')
+    (entry / "also-1.uir").write_text("%a = assert 1 1\n")
+    (entry / "also-2.uir").write_text("%a = assert 1 2\n%b = assert 3 4\n")
+
+
+def test_a_finding_is_not_fixed_while_one_of_its_other_forms_fails(fuzz, script, half_fixed):
+    ran = fuzz("replay --compiler ./mlc --week 4")
+    assert ran.code == 1 and f"{ID}: still failing: the reproducer passes, but not also-2.uir" in ran.out
+    assert fuzz(REPLAY).out.endswith("1 fixed\n")
+    script('fuzz oracle "$@"')
+    assert fuzz("replay --compiler ./mlc --week 4").out.endswith("1 fixed\n")
+
+
+def test_a_campaign_reports_the_form_that_outlives_its_reproducer(fuzz, half_fixed):
+    figures = fuzz("campaign --compiler ./mlc --week 4 --programs 1 --seed 1 --json").json
+    assert [finding["kind"] for finding in figures["findings"]] == ["wrong-verdict"]

@@ -2,6 +2,7 @@
 
 import operator
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from fuzz.campaign.mix import builds_quickly
 from fuzz.campaign.survey import Subject, Work
 from fuzz.campaign.suspects import Suspect
 from fuzz.checks.c_text import allows_for
-from fuzz.checks.failure import Failure
+from fuzz.checks.failure import LIMIT_KINDS, Failure
 from fuzz.checks.kernels import with_data
 from fuzz.source import Source
 from oracle.commands import Command
@@ -26,8 +27,6 @@ ALONE_SAMPLE = 16
 _LONGEST_PACKED = 255
 # One unit in so many also asks for what the contract says of files that the generator does not make.
 RARE_CASES_SAMPLE = 16
-# After a failure of these kinds, more calls would mostly cost time.
-_SLOW_KINDS = ("timeout", "out-of-memory", "flood", "fork-bomb")
 
 
 class StageOver(Exception):
@@ -61,7 +60,8 @@ def report(
             is_unoptimised=builds_quickly(work.index, work.settings),
         )
     )
-    if failure.kind in _SLOW_KINDS:
+    if failure.kind in LIMIT_KINDS:
+        # More calls would mostly cost time.
         raise StageOver
 
 
@@ -94,14 +94,14 @@ def groups(
         )
         is_long = is_for_c and any(node.size > _LONGEST_PACKED for node in graph_of(subject).nodes)
         (packable if is_plain and not is_long else alone).append(subject)
-    kinds = [
-        [subject for subject in packable if allows_for(graph_of(subject)) == loops] for loops in (False, True)
-    ]
+    kinds: defaultdict[tuple[bool, bool], list[Subject]] = defaultdict(list)
+    for subject in packable:
+        kinds[subject.is_set_apart, is_for_c and allows_for(graph_of(subject))].append(subject)
     is_optimised = is_for_c and not builds_quickly(work.index, work.settings)
     size = PACK_SIZE if is_for_c else _VERDICT_PACK_SIZE
     most = _Load(size, _MOST_STATEMENTS, _MOST_LOOPS if is_optimised else sys.maxsize)
-    for alike in kinds if is_for_c else [packable]:
-        for group in _filled(alike, most):
+    for kind in sorted(kinds):
+        for group in _filled(kinds[kind], most):
             work.count("packs", len(group) > 1)
             yield group
     yield from ([subject] for subject in alone)

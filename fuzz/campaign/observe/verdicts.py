@@ -18,7 +18,7 @@ def check_verdicts(work: Work, subjects: Sequence[Subject], packs: bool) -> None
         work, [subject for subject in subjects if subject.intent not in ("kernel", "simplify")], "run"
     )
     if work.settings.target.takes_many_files:
-        _check_in_one_call(work, _with_twins(work, tests))
+        _check_in_one_call(work, _with_twins(work, sorted(tests, key=lambda test: test.is_set_apart)))
         return
     packs = packs and not work.bench.dialect.has_test_files
     passing = [subject for subject in tests if subject.case.judgement.verdict == "pass"]
@@ -29,7 +29,7 @@ def check_verdicts(work: Work, subjects: Sequence[Subject], packs: bool) -> None
         *groups(work, [subject for subject in passing if not subject.is_respelled], packs),
         *alone,
     ]:
-        if len(group) > 1 and failing and not failing[-1].must_go_alone:
+        if len(group) > 1 and failing and not (failing[-1].must_go_alone or failing[-1].is_set_apart):
             group.append(failing.pop())
         _check_verdict(work, group)
     for subject in failing + [subject for subject in tests if subject.case.judgement.diagnostic is not None]:

@@ -1,0 +1,64 @@
+import time
+
+import pytest
+
+from corpus import Corpus
+from fuzz.campaign.coordinator import Campaign
+from fuzz.campaign.findings import Finding
+from fuzz.campaign.minimise import Minimise
+from fuzz.campaign.settings import Budget, Options, Settings
+from fuzz.campaign.state import State
+from fuzz.campaign.triage import Inquiry
+from fuzz.checks.bench import Target
+from fuzz.checks.failure import Failure
+from fuzz.generate.samples import Recipe
+from fuzz.source import Source
+
+
+class Onlooker:
+    """A pool of two whose tasks never end, and a watcher that interrupts after a few turns."""
+
+    size = 2
+
+    def __init__(self):
+        self.tasks, self.turns = [], 0
+
+    def submit(self, task):
+        self.tasks.append(task)
+
+    def poll(self, seconds):
+        return []
+
+    def tick(self, campaign):
+        self.turns += 1
+        campaign.is_interrupted = self.turns > 5
+
+    def close(self):
+        pass
+
+    def settled(self, campaign, bug):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("budget", "queued", "started"),
+    [
+        (Budget(seconds=3600), "first second third", "first"),
+        (Budget(seconds=20), "first second third", "first second"),
+        (Budget(seconds=3600), "repeat first", "repeat first"),
+        (Budget(seconds=3600), "first repeat", "first"),
+        (Budget(programs=100), "repeat first", "repeat"),
+    ],
+)
+def test_new_bugs_are_shrunk_first_and_by_all_workers_if_time_is_short(tmp_path, budget, queued, started):
+    onlooker, settings = Onlooker(), Settings(Target("classic", 1), Recipe("classic", 1), commands=("run",))
+    state = State(Options(), budget)
+    campaign = Campaign(settings, state, Corpus(tmp_path), onlooker, onlooker, time.monotonic())
+    for name in queued.split():
+        failure = Failure("run", "crash", name, "")
+        finding = Finding(Source(name.encode()), failure, frozenset(), None, (), 40, 1, "case.uir")
+        bug = None if name == "repeat" else campaign.triage.add(finding, is_settled=False)
+        campaign.triage.to_shrink.append((Minimise(finding), Inquiry(name, None, bug)))
+    campaign.run([], [])
+    shrinks = [task.finding.failure.detail for task in onlooker.tasks if isinstance(task, Minimise)]
+    assert shrinks == started.split()
