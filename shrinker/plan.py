@@ -178,6 +178,7 @@ def _descend(search: Search) -> None:
 def _bisect(search: Search) -> None:
     roots.drop_dead_code(search)
     roots.drop_roots(search)
+    dataflow.halve_wide_stacks(search)
     roots.move_roots_upstream(search)
     dataflow.inline_names(search)
 

@@ -16,6 +16,7 @@ LONGEST_STACK = 64
 MOST_STAND_INS = 3
 # Of more operands than this, only the first and the last are dropped singly.
 FEW_OPERANDS = 8
+MOST_WIDE_STACKS = 2
 _PLAIN = ("const", "param", "buffer", "alloc", "range")
 
 
@@ -132,15 +133,28 @@ def _same_type(draft: Draft, name: str, operand: Operand) -> bool:
     return node is not None and other is not None and node.type == other.type
 
 
+def halve_wide_stacks(search: Search) -> None:
+    """A stack of many results is many roots in one, and half of them can go at a stroke."""
+    for _ in range(MOST_QUESTIONS):
+        stacks = [s for s in search.draft.program if s.op in ("stack", "list")]
+        wide = [s for s in stacks if len(set(s.references)) > FEW_OPERANDS]
+        if not search.attempt(edit for stack in wide[::-1][:MOST_WIDE_STACKS] for edit in _halves(stack)):
+            return
+
+
+def _halves(statement: Statement) -> Iterator[Edit]:
+    half = len(statement.operands) // 2
+    for part in (statement.operands[:half], statement.operands[half:]):
+        yield {statement.name: (statement._replace(operands=part),)}
+
+
 def drop_operands(draft: Draft, statement: Statement) -> Iterator[Edit]:
     """Shorten a stack, a call's arguments or a loop's effects."""
     name, op, operands = statement[:3]
     if op not in ("stack", "list", "call", "end") and draft.node(name) is not None:
         return
     if op in ("stack", "list") and len(operands) > 2:
-        half = len(operands) // 2
-        for part in (operands[:half], operands[half:]):
-            yield {name: (statement._replace(operands=part),)}
+        yield from _halves(statement)
     if op == "call" and len(operands) > 2:
         yield {name: (statement._replace(operands=operands[:1]),)}
     if len(operands) > 1:

@@ -199,6 +199,14 @@ def test_a_long_program_takes_few_tests():
     assert result.statements == 2 and result.calls < 40
 
 
+def test_a_wide_stack_of_results_is_halved_before_its_items_are_tried_one_by_one():
+    ops = ["xor" if at == 37 else "add" for at in range(64)]
+    lines = [f"%p{at} = param {at} dtype=i32; %v{at} = {op} %p{at} 5" for at, op in enumerate(ops)]
+    source = program(";".join([*lines, "%out = stack " + " ".join(f"%v{at}" for at in range(64))]))
+    result = shrunk(source, has("xor"), command="simplify")
+    assert result.statements == 1 and result.calls <= 25
+
+
 @pytest.mark.parametrize(("faulty", "op"), [({"log2", "sqrt"}, "log2"), ({"sqrt"}, "sqrt")])
 def test_sqrt_gives_way_to_the_op_in_its_formula_that_fails_too(faulty, op):
     source = b"%x=sqrt 4.0\n%t=assert %x 2.0\n"
