@@ -83,7 +83,7 @@ class Dialect:
     # What a file must also satisfy to get a verdict, before and after the language's own rules.
     admit_test: Callable[[bytes], None] = _no_rules
     finish_test: Callable[[str, Graph], None] = _no_rules
-    spending: Callable[[bytes, Graph], list[Spent]] = _no_budgets
+    spending: Callable[[bytes, Graph | None], list[Spent]] = _no_budgets
 
     @cached_property
     def node_rules_by_op(self) -> dict[str, list[tuple[str, NodeRule]]]:

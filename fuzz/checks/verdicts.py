@@ -39,7 +39,7 @@ def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -
         return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
     # A fault that was met as a failing assert may be any wrong value on the way to it.
     is_telling = RULES[diagnostic.rule].stage != "run" or reply.verdict == "pass"
-    return Failure(
+    failure = Failure(
         check,
         "wrong-verdict",
         f"{diagnostic.rule}->{'invalid' if reply.verdict == 'invalid' else 'accepted'}",
@@ -51,19 +51,23 @@ def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -
         notes=(f"why: {diagnostic}",),
         stderr=stderr,
     )
+    return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
 
 
 def _with_budgets(failure: Failure, case: Case) -> Failure:
     """A test that is wrongly called over budget is about a count, and its ops may be mere ballast."""
-    assert case.graph is not None
     spending = case.dialect.spending(case.source.data, case.graph)
     if not spending:
         return replace(failure, rule="only week 1 has budgets", cause="budgets after week 1")
+    if any(spent.amount > spent.most for spent in spending):
+        # It is over budget, but breaks a rule that is checked first.
+        return failure
     counts = ", ".join(f"{spent.unit} {spent.amount:,} of {spent.most:,}" for spent in spending)
-    failure = replace(failure, notes=(f"our counts, of the most allowed: {counts}",))
+    failure = replace(failure, notes=(f"our counts, of the most allowed: {counts}", *failure.notes))
     full = next((spent for spent in spending if spent.amount == spent.most), None)
     if full is None:
-        return replace(failure, rule="a test is over budget only if a count is above the most allowed")
+        rule = "a test is over budget only if a count is above the most allowed"
+        return replace(failure, rule=rule, cause="")
     return replace(failure, rule=RULES[full.rule].sentence, cause=full.rule)
 
 

@@ -4,6 +4,7 @@ These rules see the graph as written, before sugar and `gradient` expand, with l
 """
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid
@@ -130,13 +131,16 @@ class VerdictRules(NamedTuple):
         if self.budgets is not None:
             _within("too-costly", written.cost(root, graph), self.budgets.cost, "units of cost")
 
-    def spending(self, data: bytes, graph: Graph) -> list[Spent]:
-        """Of a file that has a verdict."""
+    def spending(self, data: bytes, graph: Graph | None) -> list[Spent]:
+        """As far as it can be counted: nodes and edges need a text that parses, and cost a valid program."""
         if self.budgets is None:
             return []
-        written = self.written(text.decode(data))
-        cost = written.cost(written.ids[written.bindings[-1].name], graph)
-        amounts = (len(data), len(written.nodes), written.edges, cost)
+        amounts = [len(data)]
+        with suppress(Invalid):
+            written = self.written(text.decode(data))
+            amounts += [len(written.nodes), written.edges]
+            if graph is not None and written.bindings:
+                amounts.append(written.cost(written.ids[written.bindings[-1].name], graph))
         return list(map(Spent, _BUDGET_RULES, Budgets._fields, amounts, self.budgets))
 
     def written(self, source: str) -> WrittenGraph:
