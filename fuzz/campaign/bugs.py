@@ -72,8 +72,7 @@ class Bug:
         if self.has_cause_of(suspect.failure):
             return True
         return self.is_settled and any(
-            known.failure.signature == suspect.failure.signature
-            and self.trigger_in(known) <= suspect.triggers
+            suspect.failure.signature in known.signatures and self.trigger_in(known) <= suspect.triggers
             for known in self.findings
         )
 

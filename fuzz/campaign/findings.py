@@ -41,6 +41,11 @@ class Finding:
         return make_id(self.failure.kind, self.failure.signature.encode() + self.source.data)
 
     @property
+    def signatures(self) -> set[str]:
+        """Two, if a wrong output turned out to be unset memory."""
+        return {self.failure.signature, (self.original or self).failure.signature}
+
+    @property
     def blame(self) -> str:
         return "disputed" if self.disputed_rows else "hidden" if self.failure.is_hidden else "firm"
 

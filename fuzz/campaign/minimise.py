@@ -45,20 +45,60 @@ class Minimise:
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Finding:
         bench.threads = self.threads
         try:
-            deadline = None if self.seconds is None else time.monotonic() + self.seconds
-            search = _Search(bench, settings, self.finding, emit, deadline, self.familiar)
-            is_quick = search.shows_unoptimised()
-            is_over = search.run(is_quick)
-            if search.is_familiar:
-                return search.history[-1]
-            finding = _verified(bench, settings, search.history, is_over)
-            if is_quick and is_over and not finding.is_minimal and finding.repeats == finding.repeats_failed:
-                # It drifted to what only unoptimised C shows, such as an unset variable.
-                search = _Search(bench, settings, finding, emit, deadline)
-                finding = _verified(bench, settings, search.history, search.run(is_quick=False))
-            return finding
+            failure = self.finding.failure
+            unoptimised = _unoptimised(bench, self.finding)
+            unset = _as_unset_memory(bench, self.finding, unoptimised)
+            if unset is None:
+                return self._shrunk(bench, settings, self.finding, emit, is_quick=unoptimised is not None)
+
+            def firm(event: Finding | Suspect) -> None:
+                emit(_seen_by_grader(event, failure) if isinstance(event, Finding) else event)
+
+            return _seen_by_grader(self._shrunk(bench, settings, unset, firm, is_quick=False), failure)
         finally:
             bench.threads = 1
+
+    def _shrunk(
+        self, bench: Bench, settings: Settings, start: Finding, emit: Emit, is_quick: bool
+    ) -> Finding:
+        deadline = None if self.seconds is None else time.monotonic() + self.seconds
+        search = _Search(bench, settings, start, emit, deadline, self.familiar)
+        is_over = search.run(is_quick)
+        if search.is_familiar:
+            return search.history[-1]
+        finding = _verified(bench, settings, search.history, is_over)
+        if is_quick and is_over and not finding.is_minimal and finding.repeats == finding.repeats_failed:
+            # It drifted to what only unoptimised C shows, such as an unset variable.
+            search = _Search(bench, settings, finding, emit, deadline)
+            finding = _verified(bench, settings, search.history, search.run(is_quick=False))
+        return finding
+
+
+def _unoptimised(bench: Bench, finding: Finding) -> Failure | None:
+    """The same failure in a quick build, if it shows there."""
+    model = finding.failure
+    if model.check != "render" or model.kind not in _KINDS_OF_A_RUN:
+        return None
+    with bench.screening(quickly=True):
+        return _same(model, screen(bench, model.check, [bench.case(finding.source)])[0])
+
+
+def _as_unset_memory(bench: Bench, finding: Finding, unoptimised: Failure | None) -> Finding | None:
+    """An output that is another in each build is what lay in memory. Only the strict build holds it still."""
+    seen = {failure.summary for failure in (finding.failure, unoptimised) if failure is not None}
+    is_steady = unoptimised is not None and len(seen) == 1
+    if finding.failure.kind != "wrong-output" or is_steady or not bench.target.has_strict_build:
+        return None
+    case = bench.case(finding.source)
+    for failure in screen(bench, "strict", [case])[0]:
+        if failure.kind == "uninitialised-memory" and failure.summary not in seen:
+            return replace(describe(bench, case, failure), original=finding.original or finding)
+    return None
+
+
+def _seen_by_grader(finding: Finding, first: Failure) -> Finding:
+    notes = (*finding.failure.notes, f"before shrinking, the grader's build failed too: {first.summary}")
+    return replace(finding, failure=replace(finding.failure, is_hidden=False, notes=notes))
 
 
 def failures_of(bench: Bench, model: Failure, case: Case, *, is_final: bool = True) -> list[Failure]:
@@ -144,14 +184,6 @@ class _Search:
         if failure is not None:
             self._failed[case.source.data] = failure
             self._improved(case.source.data)
-
-    def shows_unoptimised(self) -> bool:
-        bench, model = self.bench, self.start.failure
-        if model.check != "render" or model.kind not in _KINDS_OF_A_RUN:
-            return False
-        with bench.screening(quickly=True):
-            (failures,) = screen(bench, model.check, [self._case(self.start.source.data)])
-        return _same(model, failures) is not None
 
     def _new_case(self, data: bytes) -> Case:
         return self.bench.case(Source(data, self.start.source.files).without_unnamed_files())

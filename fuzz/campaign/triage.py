@@ -160,7 +160,7 @@ class Triage:
             known.sightings += repeat.sightings
             known.saved_sightings += repeat.saved_sightings
         is_covered = any(
-            form.failure.signature == finding.failure.signature and form.triggers <= finding.triggers
+            finding.signatures <= form.signatures and form.triggers <= finding.triggers
             for form in known.findings
         )
         if finding.is_small and not is_covered:

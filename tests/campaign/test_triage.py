@@ -175,6 +175,18 @@ def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misse
     assert Bug(first, first.id).is_shown_by(finding("ordering-cycle")) == is_same
 
 
+def test_a_wrong_output_that_shrank_as_unset_memory_explains_its_repeats(triage):
+    triage.offer(suspect("alloc add"))
+    confirm(triage)
+    task, inquiry = triage.to_shrink.popleft()
+    unset = Failure("strict", "uninitialised-memory", "", "")
+    triage.shrunk(
+        inquiry, replace(task.finding, failure=unset, triggers=frozenset({"alloc"}), original=task.finding)
+    )
+    triage.offer(suspect("alloc mul"))
+    assert not triage.to_confirm and triage.bugs[0].sightings == 2
+
+
 def start_a_second_look(triage):
     investigate(triage, "max add", "max")
     while not triage.to_confirm:

@@ -134,12 +134,47 @@ def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, editin
     assert (ran.code, findings(ran)) == (0, [])
 
 
-@pytest.mark.parametrize(("size", "rule"), [(4096, "4,096 bytes"), (100, "only if a count is above")])
-def test_a_test_that_is_wrongly_over_budget_comes_with_our_counts(fuzz, script, tmp_path, size, rule):
+@pytest.mark.parametrize(
+    ("text", "size", "rule", "counts"),
+    [
+        ("%t=assert 1 1", 4096, "at most 4,096 bytes", "nodes 2 of 99, edges 2 of 299, cost 0"),
+        ("%t=assert 1 1", 100, "only if a count is above", "bytes 100 of 4,096"),
+        ("%t=assert 1 true", 4096, "at most 4,096 bytes", "edges 2 of 299\n"),
+        ("%t=nonsense", 4096, "at most 4,096 bytes", "bytes 4,096 of 4,096\n"),
+    ],
+)
+def test_a_test_that_is_wrongly_over_budget_comes_with_our_counts(
+    fuzz, script, tmp_path, text, size, rule, counts
+):
     script("""
-        grep -q '#xxx' "$file" && said=OVERBUDGET
-        fuzz oracle --dialect bracket --week 1 "$@" | sed "s/^MATCH/${said:-MATCH}/"
+        grep -q '#xxx' "$file" && edit='s/^MATCH|^REJECTED/OVERBUDGET/'
+        fuzz oracle --dialect bracket --week 1 "$@" | sed -E "${edit:-}"
     """)
-    (tmp_path / "a.uir").write_text("%t=assert 1 1\n#".ljust(size - 1, "x") + "\n")
+    (tmp_path / "a.uir").write_text(f"{text}\n#".ljust(size - 1, "x") + "\n")
     ran = fuzz("check a.uir --compiler ./mlc --dialect bracket --week 1 --only run")
-    assert ran.code == 1 and rule in ran.out and "of 4,096, nodes 2 of 99" in ran.out
+    assert ran.code == 1 and rule in ran.out and counts in ran.out
+
+
+def test_an_output_that_differs_from_build_to_build_is_shrunk_as_unset_memory(fuzz, script, uir, tmp_path):
+    """So that the test is steady, what lies in memory is played by a number for each build."""
+    (tmp_path / "tail.c").write_text("""
+        void kernel(int32_t *out) {
+            volatile uint32_t unset[1];
+        #ifdef __OPTIMIZE__
+            out[0] = unset[0] == 0xAAAAAAAAu ? 3 : 1;
+        #else
+            out[0] = unset[0] == 0xAAAAAAAAu ? 3 : 2;
+        #endif
+        }
+    """)
+    script(f"""
+        if [ "$1" = render ] && grep -q 'buffer 1 .*data=.77' "$file"; then
+            echo '#include <stdint.h>'; cat "{tmp_path}/tail.c"
+        else
+            fuzz oracle "$@"
+        fi
+    """)
+    uir("%b = buffer 1 dtype=i32 slot=0 data=[77]")
+    ran = fuzz("shrink a.uir --compiler ./mlc --week 2 --only render")
+    assert ran.out.split()[:2] == ["uninitialised-memory", "firm"]
+    assert "the grader's build failed too: slot 0, element 0: expected 77, your kernel left 1" in ran.out
