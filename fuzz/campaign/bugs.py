@@ -106,16 +106,17 @@ class Bug:
 def steering_for(bugs: Iterable[Bug]) -> Steering:
     """Only a bug that is slow to meet keeps programs from the compiler, since other bugs may need them."""
     avoided: list[Triggers] = []
-    set_apart: dict[bool, list[Triggers]] = {False: [], True: []}  # By whether it was met in simplify.
+    set_apart: list[Triggers] = []
+    in_simplify: list[Triggers] = []
     for bug in bugs:
         for known in filter(_can_be_avoided, bug.findings if bug.is_settled else []):
-            is_slow = known.failure.kind.removeprefix("kernel-") in LIMIT_KINDS
-            (avoided if is_slow else set_apart[known.failure.check == "simplify"]).append(
-                bug.trigger_in(known)
-            )
-    return Steering(
-        tuple(avoided), set_apart=tuple(set_apart[False]), set_apart_in_simplify=tuple(set_apart[True])
-    )
+            if known.failure.kind.removeprefix("kernel-") in LIMIT_KINDS:
+                avoided.append(bug.trigger_in(known))
+            else:
+                (in_simplify if known.failure.check == "simplify" else set_apart).append(
+                    bug.trigger_in(known)
+                )
+    return Steering(tuple(avoided), set_apart=tuple(set_apart), set_apart_in_simplify=tuple(in_simplify))
 
 
 def _can_be_avoided(finding: Finding) -> bool:

@@ -45,9 +45,9 @@ class Minimise:
     def run(self, bench: Bench, settings: Settings, emit: Emit) -> Finding:
         bench.threads = self.threads
         try:
-            failure = self.finding.failure
-            unoptimised = _unoptimised(bench, self.finding)
-            unset = _as_unset_memory(bench, self.finding, unoptimised)
+            failure, case = self.finding.failure, bench.case(self.finding.source)
+            unoptimised = _unoptimised(bench, failure, case)
+            unset = _as_unset_memory(bench, self.finding, case, unoptimised)
             if unset is None:
                 return self._shrunk(bench, settings, self.finding, emit, is_quick=unoptimised is not None)
 
@@ -74,22 +74,22 @@ class Minimise:
         return finding
 
 
-def _unoptimised(bench: Bench, finding: Finding) -> Failure | None:
+def _unoptimised(bench: Bench, model: Failure, case: Case) -> Failure | None:
     """The same failure in a quick build, if it shows there."""
-    model = finding.failure
     if model.check != "render" or model.kind not in _KINDS_OF_A_RUN:
         return None
     with bench.screening(quickly=True):
-        return _same(model, screen(bench, model.check, [bench.case(finding.source)])[0])
+        return _same(model, screen(bench, model.check, [case])[0])
 
 
-def _as_unset_memory(bench: Bench, finding: Finding, unoptimised: Failure | None) -> Finding | None:
+def _as_unset_memory(
+    bench: Bench, finding: Finding, case: Case, unoptimised: Failure | None
+) -> Finding | None:
     """An output that is another in each build is what lay in memory. Only the strict build holds it still."""
     seen = {failure.summary for failure in (finding.failure, unoptimised) if failure is not None}
     is_steady = unoptimised is not None and len(seen) == 1
     if finding.failure.kind != "wrong-output" or is_steady or not bench.target.has_strict_build:
         return None
-    case = bench.case(finding.source)
     for failure in screen(bench, "strict", [case])[0]:
         if failure.kind == "uninitialised-memory" and failure.summary not in seen:
             return replace(describe(bench, case, failure), original=finding.original or finding)

@@ -8,12 +8,11 @@ from fuzz.campaign.suspects import Steering, Triggers
 from fuzz.checks.case import Case
 from fuzz.checks.spellings import traits
 from fuzz.generate.batches import draw_batch
-from fuzz.generate.samples import Intent, Recipe, Sample
+from fuzz.generate.samples import FUNCTION_INTENTS, Intent, Recipe, Sample
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
 _UNSTEERED_SAMPLE = 4
-_FUNCTIONS: tuple[Intent, ...] = ("simplify", "simplify-sweep")
-_REDRAWN: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *_FUNCTIONS)
+_REDRAWN: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FUNCTION_INTENTS)
 
 
 class Programs:
@@ -26,7 +25,7 @@ class Programs:
     def of(self, intents: Collection[Intent]) -> list[Subject]:
         wanted = [at for at, intent in enumerate(self._intents) if intent in intents]
         missing = [at for at in wanted if at not in self._subjects]
-        functions = [at for at in missing if self._intents[at] in _FUNCTIONS]
+        functions = [at for at in missing if self._intents[at] in FUNCTION_INTENTS]
         self._draw([at for at in missing if at not in functions], self._steering.set_apart)
         self._draw(functions, self._steering.set_apart_in_simplify)
         return [subject for at in wanted for subject in self._subjects[at]]
@@ -38,13 +37,14 @@ class Programs:
         work, known = self._work, self._steering.avoided + set_apart
         with work.timing("generating"):
             samples = self._drawn(positions, work.settings.recipe)
+            found = self._traits(samples) if known else {}
             # A sweep holds nearly every op, so leaving out all that show a known bug would leave none.
-            showing = self._showing(known, samples)
-            again = [at for at in showing if self._intents[at] in _REDRAWN]
+            again = [at for at in _showing(known, found) if self._intents[at] in _REDRAWN]
             if again:
-                samples |= self._drawn(again, steered(work.settings.recipe, known, work.index))
-            showing = self._showing(known, {at: samples[at] for at in showing})
-            avoided = self._showing(self._steering.avoided, {at: samples[at] for at in showing})
+                redrawn = self._drawn(again, steered(work.settings.recipe, known, work.index))
+                samples |= redrawn
+                found |= self._traits(redrawn)
+        showing, avoided = _showing(known, found), _showing(self._steering.avoided, found)
         work.count("steered_away", len(avoided))
         for at, sample in samples.items():
             self._subjects[at] = survey(work, [sample], first=at)
@@ -57,7 +57,9 @@ class Programs:
         samples = draw_batch(seed, recipe, self._intents, number, positions) if positions else []
         return dict(zip(positions, samples, strict=True))
 
-    def _showing(self, known: tuple[Triggers, ...], samples: dict[int, Sample]) -> list[int]:
-        dialect = self._work.bench.dialect
-        found = {at: traits(sample.source.data, dialect) for at, sample in samples.items() if known}
-        return [at for at, own in found.items() if any(each <= own for each in known)]
+    def _traits(self, samples: dict[int, Sample]) -> dict[int, Triggers]:
+        return {at: traits(sample.source.data, self._work.bench.dialect) for at, sample in samples.items()}
+
+
+def _showing(known: tuple[Triggers, ...], found: dict[int, Triggers]) -> list[int]:
+    return [at for at, own in found.items() if any(each <= own for each in known)]

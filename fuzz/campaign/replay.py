@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 from corpus import ORIGINAL_FILE, Entry
 from fuzz.campaign.findings import Finding, describe, source_of
-from fuzz.campaign.forms import failing_forms
+from fuzz.campaign.forms import saved_forms
 from fuzz.campaign.minimise import failures_of
 from fuzz.campaign.pool import LocalPool, all_cores, run_all
 from fuzz.campaign.settings import Options, Settings, prepare
+from fuzz.campaign.suspects import Suspect
 from fuzz.campaign.tasks import Emit
 from fuzz.checks.bench import Bench, Target
+from fuzz.checks.case import Case
+from fuzz.checks.examine import examine
 from fuzz.checks.failure import COMMAND_OF, Check, Failure
+from fuzz.checks.spellings import traits
 from fuzz.compilers.profile import Profile
-from fuzz.source import Source
+from fuzz.source import HEADERS, Source
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import features_in
 
@@ -46,14 +50,22 @@ def misfit(entry: Entry, settings: Settings) -> str | None:
         return f"it is in the {record.dialect} dialect"
     if record.week > target.week and record.kind != "missing-op":
         return f"it needs week {record.week}"
-    if check != "oracles" and record.command not in settings.commands:
-        return f"it needs {record.command}"
-    if check == "strict" and not target.has_strict_build:
-        return "it needs AddressSanitizer"
-    if check == "batch" and not target.takes_many_files:
-        return "it needs many files in one call"
+    lack = _lack(settings, check, record.command)
+    if lack is not None:
+        return f"it needs {lack}"
     needed = features_in(entry.source, settings.recipe.dialect) & settings.barred_from(record.command)
     return f"it needs {', '.join(sorted(needed))}" if needed and record.kind != "missing-op" else None
+
+
+def _lack(settings: Settings, check: Check, command: str) -> str | None:
+    """What the compiler or this machine would need for the check."""
+    if check != "oracles" and command not in settings.commands:
+        return command
+    if check == "strict" and not settings.target.has_strict_build:
+        return "AddressSanitizer"
+    if check == "batch" and not settings.target.takes_many_files:
+        return "many files in one call"
+    return None
 
 
 def _means_the_same(entry: Entry, target: Target, bench: Bench) -> bool:
@@ -81,7 +93,7 @@ class Replay:
             with Bench(replace(bench.target, week=record.week)).working() as later, later.prover:
                 return self._outcome(later)
         replayed = self._outcome(bench)
-        forms = list(failing_forms(bench, settings, entry)) if replayed.state == "fixed" else []
+        forms = list(_failing_forms(bench, settings, entry)) if replayed.state == "fixed" else []
         for _, suspect in forms:
             emit(suspect)
         if not forms:
@@ -114,6 +126,33 @@ class Replay:
         if len(failures) < tries:
             return Replayed(entry, "flaky", finding, f"failed {len(failures)} of {tries} times")
         return Replayed(entry, "still failing", finding, failures[0].summary)
+
+
+def _failing_forms(bench: Bench, settings: Settings, entry: Entry) -> Iterator[tuple[str, Suspect]]:
+    """That they show the same bug was a guess, so one may outlive the reproducer."""
+    for name, source in saved_forms(entry).items():
+        case = bench.case(source)
+        checks = (check for check in _checks_for(case) if _fits(bench, settings, entry, case, check))
+        failure = next((failure for check in checks for failure in examine(bench, check, case)), None)
+        if failure is not None:
+            yield name, Suspect(failure, source, traits(source.data, case.dialect))
+
+
+def _checks_for(case: Case) -> tuple[Check, ...]:
+    if case.source.data.startswith(HEADERS["render"]):
+        return "render", "strict"
+    if case.source.data.startswith(HEADERS["simplify"]):
+        return ("simplify",)
+    return ("run",) if case.judgement.well_formed else ("run", "render")
+
+
+def _fits(bench: Bench, settings: Settings, entry: Entry, case: Case, check: Check) -> bool:
+    command = COMMAND_OF[check]
+    if _lack(settings, check, command) or features_in(case.source.data, case.dialect) & settings.barred_from(
+        command
+    ):
+        return False
+    return bench.may_demand(case) and set(bench.disputed(case, command)) <= set(entry.record.disputed_rows)
 
 
 def replay_all(entries: list[Entry], options: Options, jobs: int | None, tries: int) -> Iterator[Replayed]:

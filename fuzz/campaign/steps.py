@@ -6,12 +6,11 @@ from typing import NamedTuple
 from fuzz.campaign import observe
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.survey import Subject, Work
-from fuzz.generate.samples import FAMILY_INTENTS, Intent
+from fuzz.generate.samples import FAMILY_INTENTS, FUNCTION_INTENTS, Intent
 
 _WHOLE: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FAMILY_INTENTS)
 _UNUSUAL: tuple[Intent, ...] = ("deep", "long", "stress")
 _BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "budget")
-_FUNCTIONS: tuple[Intent, ...] = ("simplify", "simplify-sweep")
 
 
 def _every(_: Subject) -> bool:
@@ -31,7 +30,7 @@ class Step(NamedTuple):
 
 _KERNELS = Step("render", observe.check_kernels, _WHOLE + _UNUSUAL)
 _REFUSALS = Step("render", observe.check_refusals, _BROKEN)
-_SIMPLIFY = Step("simplify", observe.check_simplify, _FUNCTIONS)
+_SIMPLIFY = Step("simplify", observe.check_simplify, FUNCTION_INTENTS)
 _PLAIN_VERDICTS = Step("run", observe.check_verdicts, _WHOLE, _is_plain)
 _ODD_VERDICTS = Step("run", observe.check_verdicts, _WHOLE, lambda subject: not _is_plain(subject))
 _BROKEN_VERDICTS = Step("run", observe.check_verdicts, _BROKEN + _UNUSUAL)

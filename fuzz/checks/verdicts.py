@@ -35,11 +35,10 @@ def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -
         detail = f"{judgement.verdict if check == 'run' else 'valid'}->{reply.verdict}"
         is_misnamed = judgement.verdict == reply.verdict
         rule = "the first assert that fails, in file order, is the one to name" if is_misnamed else ""
-        failure = Failure(check, "wrong-verdict", detail, summary, expected, actual, rule, stderr=stderr)
-        return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
+        return Failure(check, "wrong-verdict", detail, summary, expected, actual, rule, stderr=stderr)
     # A fault that was met as a failing assert may be any wrong value on the way to it.
     is_telling = RULES[diagnostic.rule].stage != "run" or reply.verdict == "pass"
-    failure = Failure(
+    return Failure(
         check,
         "wrong-verdict",
         f"{diagnostic.rule}->{'invalid' if reply.verdict == 'invalid' else 'accepted'}",
@@ -51,7 +50,6 @@ def _wrong(check: Check, case: Case, reply: Reply, expected: str, actual: str) -
         notes=(f"why: {diagnostic}",),
         stderr=stderr,
     )
-    return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
 
 
 def _with_budgets(failure: Failure, case: Case) -> Failure:
@@ -80,7 +78,8 @@ def verdict_failure(case: Case, reply: Reply) -> Failure | None:
         if reply.slip == "no-failed-line":
             # Exit 1 with no such line is how many runtimes die.
             return abnormal_end("run", reply.finished, expected)
-        return _wrong("run", case, reply, expected, _spoken(case, reply.verdict, reply.failed))
+        failure = _wrong("run", case, reply, expected, _spoken(case, reply.verdict, reply.failed))
+        return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
     return None if reply.slip is None else _slip("run", reply, expected)
 
 

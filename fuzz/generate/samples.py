@@ -44,6 +44,7 @@ Intent = typing.Literal[
 ]
 
 FAMILY_INTENTS: tuple[Intent, ...] = ("lanes", "streams")
+FUNCTION_INTENTS: tuple[Intent, ...] = ("simplify", "simplify-sweep")
 
 # A respelled program cannot join a pack. Before there are kernels, the parser is much of a compiler.
 _RESPELLED_SHARE, _RESPELLED_SHARE_WITHOUT_KERNELS = 0.12, 0.3
