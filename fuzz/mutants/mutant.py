@@ -1,33 +1,67 @@
-"""What is known about a mutant without loading its code."""
+"""How a mutant is declared, and the table of all declarations.
 
+The table is read from the text of `bugs/`, because importing those modules loads NumPy, the renderer and
+the simplifier. That would slow `fuzz mutants run`, which campaigns start thousands of times.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-# Not the oracle's, since this table must load nothing of that.
-COMMANDS = ("run", "render", "simplify")
+from fuzz.mutants.site import Site
+from oracle.commands import COMMANDS
+
+Bug = Callable[[Site], None]
+
+_DECLARATION = re.compile(r'\("(\w+)", (\d+), "(\w+)"(.*)\)\ndef (\w+).*\n    """(.+)"""')
 
 
 class Mutant(NamedTuple):
-    """`dialect` and `week` are those of the campaign that should find it."""
+    """One bug to plant in the built-in compiler. A campaign for `dialect` and `week` should find it."""
 
     name: str
     dialect: str
     week: int
     stage: str
     summary: str
-    coincidence: bool = False  # Needs a shared constant, a sign, an edge value, an alias or one size.
-    large: bool = False  # Needs a large program: a time-out, a size limit or a budget.
-    # Batches 1 and 2 were written without sight of the generator, 2 after it was tuned on 1.
-    batch: int = 1
-    unsound_interval: bool = False  # Replaces a row of the interval table with one that can be refuted.
-    hidden: bool = False  # Only a strict build is sure to see it.
-    module: str = ""  # In `fuzz.mutants.bugs`. The function there has the mutant's name.
+    module: str  # In `fuzz.mutants.bugs`.
+    coincidence: bool  # Needs a shared constant, a sign, an edge value, an alias or one size.
+    large: bool  # Needs a large program: a time-out, a size limit or a budget.
+    hidden: bool  # Only a strict build is sure to see it.
 
     @property
     def commands(self) -> tuple[str, ...]:
-        """Those that the bug is planted in."""
-        part = self.module.partition(".")[0]
-        return (part,) if part in COMMANDS else COMMANDS
+        """The commands that the bug is planted in: the one that its package is named after, or else all."""
+        package = self.module.partition(".")[0]
+        return (package,) if package in COMMANDS else COMMANDS
 
 
-def planted_in(module: str, *mutants: Mutant) -> list[Mutant]:
-    return [mutant._replace(module=module) for mutant in mutants]
+def mutant(
+    dialect: str,
+    week: int,
+    stage: str,
+    *,
+    coincidence: bool = False,
+    large: bool = False,
+    hidden: bool = False,
+) -> Callable[[Bug], Bug]:
+    """Declares a mutant with the function's name, whose summary is the function's one-line docstring.
+
+    Write it on one line, with literal arguments: `MUTANTS` is read from the text.
+    """
+    return lambda bug: bug
+
+
+def _read_declarations() -> Iterator[Mutant]:
+    for path in sorted(Path(__file__).parent.glob("bugs/*/*.py"), key=str):
+        module = f"{path.parent.name}.{path.stem}"
+        for text in path.read_text("utf-8").split("\n@mutant")[1:]:
+            match = _DECLARATION.match(text)
+            assert match, f"a @mutant in {path} lacks literal arguments on one line, or a one-line docstring"
+            dialect, week, stage, options, function, summary = match.groups()
+            flags = ("coincidence=True" in options, "large=True" in options, "hidden=True" in options)
+            yield Mutant(function.replace("_", "-"), dialect, int(week), stage, summary, module, *flags)
+
+
+MUTANTS: dict[str, Mutant] = {declared.name: declared for declared in _read_declarations()}

@@ -3,14 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from fuzz.errors import SetupError
-from fuzz.mutants.catalogue import MUTANTS
-from fuzz.mutants.mutant import Mutant
-
-if TYPE_CHECKING:
-    from oracle.dialect import Dialect
+from fuzz.mutants.mutant import MUTANTS, Mutant
+from fuzz.mutants.site import Site
+from oracle.dialect import Dialect
 
 
 def select(names: str | Iterable[str]) -> list[Mutant]:
@@ -32,15 +29,11 @@ def _advice(name: str) -> str:
 
 
 @contextmanager
-def applied(
-    names: str | Iterable[str], dialect: "Dialect", command: str | None = None
-) -> Iterator["Dialect"]:
+def applied(names: str | Iterable[str], dialect: Dialect, command: str | None = None) -> Iterator[Dialect]:
     """The adapted dialect, with the patches in force: all of them, or those that `command` meets.
 
     Patches reach the whole process, so ask the oracle for the right answer outside the block.
     """
-    from fuzz.mutants.site import Site
-
     with ExitStack() as undo:
         site = Site(dialect, undo)
         for mutant in select(names):

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 from fuzz.compilers import builtin
 from fuzz.errors import SetupError
-from fuzz.mutants.mutant import COMMANDS
 from fuzz.mutants.planting import applied, select
+from oracle.commands import COMMANDS
 from oracle.dialect import Dialect
 
 USAGE = """\

@@ -68,8 +68,8 @@ def loaded_by(script, modules):
     return done.stderr.split()
 
 
-def test_the_table_loads_nothing_of_the_oracle():
-    assert loaded_by("from fuzz.mutants import MUTANTS", ("oracle", *HEAVY)) == []
+def test_the_table_loads_no_bug():
+    assert loaded_by("from fuzz.mutants import MUTANTS", ("fuzz.mutants.bugs", *HEAVY)) == []
 
 
 @pytest.mark.parametrize(("command", "needed"), [("run", []), ("render", ["oracle.render"])])

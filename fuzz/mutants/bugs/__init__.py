@@ -1,1 +1,1 @@
-"""The planted bugs: a function of a `Site` for each mutant, in a package for the command that it affects."""
+"""The planted bugs: a `@mutant` function for each, in a package for the command that it affects."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Site
 from oracle.checks.bounds import Access, accesses
 from oracle.dialect import NodeRule
@@ -19,23 +20,34 @@ def _excuse_views(site: Site, is_excused: Callable[[Access], bool]) -> None:
     site.change_row("node_rules", _VIEW_RULE, rule._replace(check=check))
 
 
+@mutant("classic", 2, "check")
 def two_stores_accepted(site: Site) -> None:
+    """two stores may target one version"""
     site.drop_rule("two-stores-one-version")
 
 
+@mutant("classic", 2, "check")
 def unsequenced_store_accepted(site: Site) -> None:
+    """a store needs no after"""
     site.drop_rule("store-never-sequenced")
 
 
+@mutant("classic", 2, "check")
 def loaded_offset_accepted(site: Site) -> None:
+    """an offset that is loaded needs no bounds proof"""
     _excuse_views(site, lambda access: access.offset.op == "load")
 
 
+@mutant("classic", 2, "check")
 def view_one_past_end(site: Site) -> None:
+    """a view may end one element beyond its parent"""
     _excuse_views(site, lambda access: access._replace(extent=access.extent + 1).is_proven)
 
 
+@mutant("classic", 2, "check")
 def inner_view_against_storage(site: Site) -> None:
+    """a view is checked against its storage, not its parent"""
+
     def fits_storage(access: Access) -> bool:
         room, parent = access.node.storage.size, access.node.args[0]
         while parent.is_view:
@@ -46,7 +58,9 @@ def inner_view_against_storage(site: Site) -> None:
     _excuse_views(site, fits_storage)
 
 
+@mutant("classic", 2, "check")
 def dead_views_unchecked(site: Site) -> None:
+    """a view's bounds are checked only when it is loaded or stored"""
     rule = site.dialect.node_rules[_VIEW_RULE]
 
     def check(node: Node) -> str | None:
@@ -58,7 +72,9 @@ def dead_views_unchecked(site: Site) -> None:
     site.change_row("node_rules", _VIEW_RULE, NodeRule(frozenset({"load", "store"}), check))
 
 
+@mutant("bracket", 2, "check")
 def exact_fit_refused(site: Site) -> None:
+    """a computed offset may not bring a view to its parent's very end"""
     rule = site.dialect.node_rules[_VIEW_RULE]
 
     def check(node: Node) -> str | None:
@@ -70,7 +86,9 @@ def exact_fit_refused(site: Site) -> None:
     site.change_row("node_rules", _VIEW_RULE, rule._replace(check=check))
 
 
+@mutant("classic", 2, "check")
 def slot_gaps_refused(site: Site) -> None:
+    """buffers must have the slots 0, 1, 2 and so on"""
     rule = site.dialect.graph_rules["duplicate-slot"]
 
     def check(nodes: Sequence[Node]) -> tuple[Node, str] | None:
@@ -83,7 +101,10 @@ def slot_gaps_refused(site: Site) -> None:
     site.change_row("graph_rules", "duplicate-slot", check)
 
 
+@mutant("bracket", 1, "check")
 def low_limit_unchecked(site: Site) -> None:
+    """an argument is checked only against its param's upper limit"""
+
     def check(call: Node) -> str | None:
         for param in call.args[0].params:
             argument = call.inputs[slot_of(param)]
@@ -96,6 +117,8 @@ def low_limit_unchecked(site: Site) -> None:
     site.change_row("node_rules", "argument-outside-limits", NodeRule(frozenset({"call"}), check))
 
 
+@mutant("classic", 3, "check")
 def triangular_loop_accepted(site: Site) -> None:
+    """a loop's bound may depend on an outer counter"""
     rule = site.dialect.node_rules["open-range"]
     site.change_row("node_rules", "open-range", rule._replace(ops=rule.ops - {"range"}))

@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Original, Site
 from oracle.checks import data
 from oracle.diagnostics import Invalid
@@ -22,7 +23,10 @@ def _hashed_contents(attrs: Attrs, folder: Path | None) -> bytes:
     return b""
 
 
+@mutant("classic", 6, "check")
 def long_data_file_accepted(site: Site) -> None:
+    """bytes beyond a buffer's length in its data file are ignored"""
+
     @site.around(data, "_read_file")
     def read_file(original: Original, attrs: Attrs, folder: Path | None) -> object:
         assert attrs.dtype is not None and attrs.size is not None
@@ -34,7 +38,10 @@ def long_data_file_accepted(site: Site) -> None:
         return contents[:needed]
 
 
+@mutant("bracket", 6, "check")
 def any_byte_is_a_bool(site: Site) -> None:
+    """a data file's bool may be any byte, and is true unless 0"""
+
     @site.around(data, "_read_file")
     def read_file(original: Original, attrs: Attrs, folder: Path | None) -> object:
         contents = _hashed_contents(attrs, folder)

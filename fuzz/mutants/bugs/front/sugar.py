@@ -1,11 +1,14 @@
 """Bugs in what sugar expands to. The true expansion is built first, for its type checks."""
 
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Site
 from oracle.builder import Builder
 from oracle.graph import Node
 
 
+@mutant("classic", 6, "math", coincidence=True)
 def neg_subtracts_from_zero(site: Site) -> None:
+    """neg x is 0.0 - x, so neg 0.0 is not -0.0"""
     sound = site.dialect.expansions["neg"]
 
     def neg(b: Builder, a: Node) -> Node:
@@ -15,7 +18,9 @@ def neg_subtracts_from_zero(site: Site) -> None:
     site.change_row("expansions", "neg", neg)
 
 
+@mutant("bracket", 6, "math", coincidence=True)
 def floor_always_casts(site: Site) -> None:
+    """floor goes through i32 even for NaN and beyond 2^31"""
     sound = site.dialect.expansions["floor"]
 
     def floor(b: Builder, a: Node) -> Node:

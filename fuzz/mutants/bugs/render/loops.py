@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Original, Site
 from oracle.graph import Node
 from oracle.render.elements import RULES, Element, Elements
@@ -13,7 +14,10 @@ _SILENT_OPS = ("const", "buffer", "alloc", "after")
 _TILE = 16
 
 
+@mutant("classic", 3, "schedule")
 def loop_runs_backwards(site: Site) -> None:
+    """a range counts down in the C"""
+
     @site.around(Renderer, "emit_loop")
     def emit_loop(_: Original, c: Renderer, loop: Loop) -> None:
         bound = c.loop_bound(loop.counter)
@@ -22,11 +26,16 @@ def loop_runs_backwards(site: Site) -> None:
             c.emit_block(loop.body)
 
 
+@mutant("classic", 4, "rangeify")
 def reduce_starts_from_zero(site: Site) -> None:
+    """a reduce folds its elements into 0"""
     site.around(Elements, "fold_step")(lambda _, c, node, total, term, count: c.apply(node, (total, term)))
 
 
+@mutant("bracket", 4, "rangeify")
 def reduce_folds_backwards(site: Site) -> None:
+    """a reduce starts from its last element"""
+
     def reduce(c: Elements, node: Node, position: Position) -> Element:
         source = node.args[0]
         folded = source.shape[: node.attrs.pop]
@@ -40,7 +49,9 @@ def reduce_folds_backwards(site: Site) -> None:
     site.set_row(RULES, "reduce", reduce)
 
 
+@mutant("bracket", 4, "rangeify", coincidence=True)
 def sum_of_four_paired(site: Site) -> None:
+    """a sum of exactly four elements is (a + b) + (c + d)"""
     in_order = RULES["reduce"]
 
     def paired(c: Elements, node: Node, position: Position) -> Element:
@@ -57,7 +68,10 @@ def sum_of_four_paired(site: Site) -> None:
     site.set_row(RULES, "reduce", reduce)
 
 
+@mutant("classic", 3, "schedule", coincidence=True)
 def short_loop_elided(site: Site) -> None:
+    """a loop whose counter can only be 0 runs once, even with no iterations"""
+
     @site.around(Renderer, "emit_loop")
     def emit_loop(original: Original, c: Renderer, loop: Loop) -> None:
         if loop.counter.interval.hi > 0:
@@ -68,7 +82,10 @@ def short_loop_elided(site: Site) -> None:
             c.emit_block(loop.body)
 
 
+@mutant("bracket", 3, "schedule", coincidence=True)
 def equal_loops_fused(site: Site) -> None:
+    """neighbouring loops with one bound are fused, whatever they read"""
+
     @site.around(Renderer, "emit_block")
     def emit_block(original: Original, c: Renderer, block: Block) -> None:
         # Literals and versions print no statement, so they do not keep two loops apart.
@@ -89,7 +106,10 @@ def equal_loops_fused(site: Site) -> None:
                     c.emit_block(loop.body)
 
 
+@mutant("bracket", 4, "rangeify", coincidence=True)
 def last_full_tile_dropped(site: Site) -> None:
+    """a reduce of over 16 terms gives its last tile n mod 16 of them, so maybe none"""
+
     @site.around(Elements, "fold_step")
     def fold_step(original: Original, c: Elements, node: Node, total: str, term: str, count: Index) -> object:
         step, terms = original(c, node, total, term, count), node.args[0].size // node.size

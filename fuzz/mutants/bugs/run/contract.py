@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Original, Site
 from oracle import verdict
 from oracle.diagnostics import Invalid
@@ -17,19 +18,28 @@ def _move_limit(site: Site, moved: str, by: int) -> None:
         original(rule, amount, most + by if rule == moved else most, unit)
 
 
+@mutant("bracket", 1, "budget", large=True)
 def byte_limit_too_low(site: Site) -> None:
+    """a file of exactly 4,096 bytes is over budget"""
     _move_limit(site, "too-many-bytes", -1)
 
 
+@mutant("bracket", 1, "budget", large=True)
 def node_limit_too_high(site: Site) -> None:
+    """exactly 100 nodes are within budget"""
     _move_limit(site, "too-many-nodes", 1)
 
 
+@mutant("bracket", 1, "budget", large=True)
 def edge_limit_too_high(site: Site) -> None:
+    """exactly 300 edges are within budget"""
     _move_limit(site, "too-many-edges", 1)
 
 
+@mutant("classic", 1, "contract")
 def last_failing_assert_named(site: Site) -> None:
+    """of several failing asserts, the last is named"""
+
     @site.around(verdict, "_run_asserts")
     def run_asserts(original: Original, graph: Graph, step_limit: int) -> object:
         failed = original(graph, step_limit)
@@ -39,7 +49,9 @@ def last_failing_assert_named(site: Site) -> None:
         return failed
 
 
+@mutant("bracket", 2, "contract", coincidence=True)
 def buffers_leak_between_files(site: Site) -> None:
+    """a buffer without data keeps that of the call's earlier file"""
     pool: dict[tuple[int, Type], bytes] = {}
 
     @site.around(verdict, "_run_asserts")
@@ -50,7 +62,9 @@ def buffers_leak_between_files(site: Site) -> None:
         return original(replace(graph, contents=contents), step_limit)
 
 
+@mutant("bracket", 1, "budget", large=True)
 def comments_not_counted(site: Site) -> None:
+    """comments do not count toward the 4,096 bytes"""
     admit = site.dialect.admit_test
     # Only printable comments go, so that a bad encoding is still refused.
     site.change(admit_test=lambda data: admit(re.sub(rb"(?m)#[\t\r -~]*$", b"", data)))

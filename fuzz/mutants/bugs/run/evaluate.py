@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Original, Site
 from oracle.graph import Node, users_of
 from oracle.interpreter import transcendental
@@ -37,20 +38,28 @@ def _keep_wide(
         return kept[node][0]
 
 
+@mutant("classic", 1, "evaluate")
 def f32_kept_in_double(site: Site) -> None:
+    """chains of f32 arithmetic are rounded only at their end"""
     _keep_wide(site, np.float64, {"add_f32": np.add, "mul_f32": np.multiply, "recip": np.reciprocal}, ())
 
 
+@mutant("bracket", 1, "evaluate")
 def i32_not_wrapped(site: Site) -> None:
+    """sums and products are compared before they wrap"""
     makers = {"add_i32": np.add, "mul_i32": np.multiply, "max_i32": np.maximum}
     _keep_wide(site, np.int64, makers, ("cmplt_i32", "i32_to_bool", "i32_to_f32", "assert"))
 
 
+@mutant("bracket", 1, "evaluate")
 def div_truncates(site: Site) -> None:
+    """div rounds toward zero, not down"""
     site.set_row(PRIMITIVES, "div_floor", lambda a, b: np.where(b == 0, -1, PRIMITIVES["div_trunc"](a, b)))
 
 
+@mutant("classic", 1, "evaluate")
 def one_cache_for_all_calls(site: Site) -> None:
+    """a node in a body keeps the value of its first call"""
     caches: WeakKeyDictionary[Machine, Values] = WeakKeyDictionary()
 
     @site.around(Machine, "_record")
@@ -60,7 +69,10 @@ def one_cache_for_all_calls(site: Site) -> None:
         original(machine, values, node, value)
 
 
+@mutant("classic", 1, "evaluate", large=True)
 def shared_nodes_recomputed(site: Site) -> None:
+    """a value is computed again for each use, in exponential time"""
+
     @site.around(Machine, "_frame")
     def frame(original: Original, machine: Machine, nodes: Sequence[Node], *context: object) -> object:
         used = users_of(nodes)
@@ -78,11 +90,15 @@ def _as_trees(roots: Sequence[Node]) -> Iterator[Node]:
             pending += [(node, True), *((operand, False) for operand in reversed(node.inputs))]
 
 
+@mutant("classic", 6, "math")
 def exp2_lacks_a_term(site: Site) -> None:
+    """the polynomial of exp2 lacks its highest term"""
     site.set(transcendental, "EXP2_TERMS", transcendental.EXP2_TERMS[1:])
 
 
+@mutant("classic", 4, "evaluate", coincidence=True)
 def max_starts_from_lowest_finite(site: Site) -> None:
+    """an f32 max reduce starts from the lowest finite value"""
     sound = SHAPE_OPERATIONS["reduce"]
 
     def reduce(node: Node, source: Array) -> Array:

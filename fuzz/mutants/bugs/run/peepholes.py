@@ -1,6 +1,7 @@
 """Unsound algebra, applied before the asserts are evaluated."""
 
 from fuzz.mutants.bugs.rewriting import Peephole, chain_folder, literal_tail, rewritten
+from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Original, Site
 from oracle import verdict
 from oracle.builder import Builder
@@ -18,7 +19,10 @@ def _primitive(site: Site, op: str) -> str:
     return site.dialect.primitives[op, "i32", "i32"]
 
 
+@mutant("classic", 1, "evaluate", coincidence=True)
 def mul_div_cancelled(site: Site) -> None:
+    """(x * c) div c becomes x, though the product may wrap"""
+
     def cancel(_: Builder, node: Node) -> Node | None:
         quotient = literal_tail(node, _primitive(site, "div"))
         product = quotient and literal_tail(quotient[0], "mul_i32")
@@ -29,15 +33,22 @@ def mul_div_cancelled(site: Site) -> None:
     _before_running(site, cancel)
 
 
+@mutant("bracket", 1, "evaluate", coincidence=True)
 def div_chain_folded(site: Site) -> None:
+    """(x div a) div b becomes x div (a * b), whatever the signs"""
     _before_running(site, chain_folder(_primitive(site, "div"), "mul"))
 
 
+@mutant("bracket", 1, "evaluate", coincidence=True)
 def shifts_merged(site: Site) -> None:
+    """(x shl a) shl b becomes x shl (a + b), even past 31"""
     _before_running(site, chain_folder(_primitive(site, "shl"), "add"))
 
 
+@mutant("bracket", 1, "evaluate", coincidence=True)
 def compare_offset_moved(site: Site) -> None:
+    """x + a < b becomes x < b - a, though either side may wrap"""
+
     def move(b: Builder, node: Node) -> Node | None:
         compared = literal_tail(node, "cmplt_i32")
         total = compared and literal_tail(compared[0], "add_i32")
@@ -48,7 +59,10 @@ def compare_offset_moved(site: Site) -> None:
     _before_running(site, move)
 
 
+@mutant("bracket", 4, "evaluate", coincidence=True)
 def broadcast_sum_multiplied(site: Site) -> None:
+    """the sum of n copies of x becomes x * n, even in f32"""
+
     def multiply(b: Builder, node: Node) -> Node | None:
         if node.op != "reduce" or node.attrs.op != "add":
             return None

@@ -1,6 +1,9 @@
+import ast
+from pathlib import Path
+
 import pytest
 
-from fuzz.mutants import MUTANTS, applied, catalogue
+from fuzz.mutants import MUTANTS, applied, bugs
 from fuzz.prover import Prover, prove_rule
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.ops import WEEKS
@@ -8,12 +11,23 @@ from oracle.ops import WEEKS
 STAGES = "parse check intervals evaluate schedule render rangeify simplify math gradient budget contract"
 
 
-def test_no_name_is_used_twice():
-    assert sum(len(part.ROWS) for part in catalogue._PARTS) == len(MUTANTS)
+def declarations():
+    """As Python's own parser reads them."""
+    for path in Path(bugs.__file__).parent.rglob("*.py"):
+        for node in ast.parse(path.read_text()).body:
+            for call in getattr(node, "decorator_list", ()):
+                flags = {flag.arg: flag.value.value for flag in call.keywords}
+                yield (
+                    node.name.replace("_", "-"),
+                    *(argument.value for argument in call.args),
+                    ast.get_docstring(node),
+                    f"{path.parent.name}.{path.stem}",
+                    *(flags.get(name, False) for name in ("coincidence", "large", "hidden")),
+                )
 
 
-def test_the_ten_warned_of_come_first():
-    assert {(mutant.dialect, mutant.week) for mutant in list(MUTANTS.values())[:10]} == {("classic", 2)}
+def test_the_table_holds_every_declaration_under_a_name_of_its_own():
+    assert sorted(MUTANTS.values()) == sorted(declarations())
 
 
 def test_every_stage_week_and_dialect_has_mutants():
@@ -30,7 +44,7 @@ def prover():
         yield started
 
 
-@pytest.mark.parametrize("name", [name for name, mutant in MUTANTS.items() if mutant.unsound_interval])
+@pytest.mark.parametrize("name", [name for name, mutant in MUTANTS.items() if mutant.stage == "intervals"])
 def test_an_unsound_interval_rule_is_refuted(prover, name):
     sound = get_dialect(MUTANTS[name].dialect, MUTANTS[name].week)
     with applied(name, sound) as adapted:
