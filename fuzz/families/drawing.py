@@ -1,10 +1,11 @@
 """Random kernels of either family, as programs with many inputs and the model's outputs for each."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.asserting import assert_outputs
 from fuzz.families.ingredients import ROWS, Data, Plan, Row
@@ -15,9 +16,6 @@ from fuzz.families.target import Target
 from fuzz.families.writer import Writer
 from oracle.dialect import Dialect
 from oracle.program import Program
-
-if TYPE_CHECKING:
-    from fuzz.generate.choices import Choices
 
 FAMILIES = ("lanes", "streams")
 # Beyond a little more than this, a campaign runs a kernel on its own data only.
@@ -32,7 +30,7 @@ _SHARED = (*_MEMORY, "add", "mul", "max", "div", "mod", "xor", "cmplt", "where",
 
 class _Family(NamedTuple):
     needs: tuple[str, ...]
-    draw: Callable[["Choices", Target, int], Plan]
+    draw: Callable[[Choices, Target, int], Plan]
 
 
 _TABLE = {"lanes": _Family(_SHARED, draw_lanes), "streams": _Family((*_SHARED, "shl"), draw_streams)}
@@ -61,7 +59,7 @@ def require_available(family: str, target: Target) -> None:
         raise Refusal("family", f"{family} needs {missing}; choose a later week, or skip fewer ops")
 
 
-def draw_kernel(choices: "Choices", family: str, dialect: Dialect, features: frozenset[str]) -> Modelled:
+def draw_kernel(choices: Choices, family: str, dialect: Dialect, features: frozenset[str]) -> Modelled:
     target = Target(dialect, features)
     require_available(family, target)
     data = Data.drawn(choices)

@@ -1,23 +1,19 @@
-"""Random bodies and random data, for either family.
-
-`fuzz.generate` imports the families, so they import it only for types, or when they draw.
-"""
+"""Random bodies and random data, for either family."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fuzz.choices import Choices
+from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.families.arrays import STORED_AS, Array
 from fuzz.families.body import Expr, apply, constant, where
 from fuzz.families.target import Target
 from fuzz.families.writer import Writer
 from oracle.literals import MAX, MIN, DType
 from oracle.program import Shape
-
-if TYPE_CHECKING:
-    from fuzz.generate.choices import Choices
 
 # The inputs of one drawn kernel. No run-time axis has more extents than this.
 ROWS = 16
@@ -71,7 +67,7 @@ class Data(NamedTuple):
     row: int = 0
 
     @staticmethod
-    def drawn(choices: "Choices") -> "Data":
+    def drawn(choices: Choices) -> "Data":
         return Data(np.random.default_rng(choices.bulk().below(2**32)))
 
     def below(self, count: int) -> int:
@@ -93,8 +89,6 @@ class Data(NamedTuple):
 
 @cache
 def _edges(dtype: DType) -> Array:
-    from fuzz.generate.numbers import EDGES, SHARPEST
-
     weighted = EDGES[dtype][:SHARPEST] * 3 + EDGES[dtype]
     return np.array([edge.value for edge in weighted], STORED_AS[dtype])
 
@@ -102,7 +96,7 @@ def _edges(dtype: DType) -> Array:
 class Bodies(NamedTuple):
     """Draws expressions that fault on no input."""
 
-    choices: "Choices"
+    choices: Choices
     target: Target
 
     def over(self, leaves: Sequence[Expr], dtype: DType, extra: int) -> Expr:

@@ -1,10 +1,11 @@
 """The families as Hypothesis strategies. Nothing else in this package imports Hypothesis."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from hypothesis import strategies as st
 
+from fuzz.choices import Choices
+from fuzz.choices.strategies import from_choices
 from fuzz.families import lanes, streams
 from fuzz.families.drawing import Modelled, draw_kernel, require_available
 from fuzz.families.ingredients import Data
@@ -14,13 +15,9 @@ from fuzz.families.refusal import Mistake, Refusal
 from fuzz.families.streams import mistakes as stream_mistakes
 from fuzz.families.streams.drawing import draw_streams
 from fuzz.families.target import Target, target_for
-from fuzz.generate.choices import Choices
-from fuzz.generate.strategies import choices_from
 from oracle.ops import LAST_WEEK
 
 __all__ = ["REFUSALS", "LaneSample", "StreamSample", "lane_kernels", "modelled", "refusals", "stream_kernels"]
-
-T = TypeVar("T")
 
 _MISTAKES = {**lane_mistakes.MISTAKES, **stream_mistakes.MISTAKES}
 REFUSALS = tuple(_MISTAKES)
@@ -37,11 +34,6 @@ class StreamSample(NamedTuple):
     form: streams.Form
 
 
-@st.composite
-def _drawn(draw: st.DrawFn, make: Callable[[Choices], T]) -> T:
-    return make(choices_from(draw))
-
-
 def _target(family: str, dialect: str, week: int) -> Target:
     target = target_for(dialect, week)
     require_available(family, target)
@@ -55,7 +47,7 @@ def lane_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchSt
         plan = draw_lanes(choices, target, choices.between(0, _ROOM))
         return LaneSample(plan.binding(Data.drawn(choices)), plan.form)
 
-    return _drawn(make)
+    return from_choices(make)
 
 
 def stream_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchStrategy[StreamSample]:
@@ -65,17 +57,17 @@ def stream_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.Search
         plan = draw_streams(choices, target, choices.between(0, _ROOM))
         return StreamSample(plan.binding(Data.drawn(choices)), plan.form)
 
-    return _drawn(make)
+    return from_choices(make)
 
 
 def modelled(family: str, week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchStrategy[Modelled]:
     """What a campaign draws: a program, many inputs, and the model's outputs."""
     target = _target(family, dialect, week)
-    return _drawn(lambda choices: draw_kernel(choices, family, *target))
+    return from_choices(lambda choices: draw_kernel(choices, family, *target))
 
 
 def refusals(name: str) -> st.SearchStrategy[Mistake]:
     """Calls that meet one of the `REFUSALS`, each with the argument that must be named."""
     if name not in _MISTAKES:
         raise Refusal("name", f"there is no refusal {name!r}; choose from {', '.join(REFUSALS)}")
-    return _drawn(_MISTAKES[name])
+    return from_choices(_MISTAKES[name])

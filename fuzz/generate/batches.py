@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
-from fuzz.generate.choices import Choices
+from fuzz.choices import Choices
 from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
 
 _BACKEND = "uirfuzz-seeded"

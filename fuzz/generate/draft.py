@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
+from fuzz.choices import Choices
 from fuzz.generate import numbers
-from fuzz.generate.choices import Choices
 from oracle.builder import Builder
 from oracle.dialect import Dialect, has_budgets
 from oracle.features import EXTENSIONS

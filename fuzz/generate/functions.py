@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from fuzz.choices import Choices
 from fuzz.generate import numbers
 from fuzz.generate.calls import body_over, declare_param, function, takes_vectors
-from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import to_scalar
 from fuzz.generate.motifs import scalar_chains

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fuzz.generate.numbers import EDGES, SHARPEST, neighbour
+from fuzz.choices.edges import EDGES, SHARPEST
+from fuzz.generate.numbers import neighbour
 from oracle.graph import Graph
 from oracle.interpreter.arrays import Array, initial_buffers, to_array
 from oracle.literals import DType, Literal, literal

@@ -3,8 +3,8 @@
 import hashlib
 import math
 
+from fuzz.choices import Choices
 from fuzz.generate import numbers
-from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft, Place, Storage
 from fuzz.generate.positions import computed_position, counter_position, literal_position
 from oracle.features import LONGEST_UNROLLED, may_use_for

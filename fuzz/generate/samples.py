@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fuzz.choices import Choices
 from fuzz.families.drawing import Modelled, draw_kernel, is_available, require_available
 from fuzz.families.target import Target
 from fuzz.generate import valid
-from fuzz.generate.choices import Choices
 from fuzz.generate.faults import AtEdge, Broken, at_budget_edge, break_program, miss_by_one
 from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.spelling import respell

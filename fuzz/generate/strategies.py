@@ -1,28 +1,17 @@
 """The generator as Hypothesis strategies."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from hypothesis import strategies as st
 
-from fuzz.generate.choices import Choices
+from fuzz.choices.strategies import from_choices
 from fuzz.generate.faults import breakable_rules
 from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
 from oracle.ops import LAST_WEEK
 
 
-@lru_cache(maxsize=4096)
-def _below(count: int) -> st.SearchStrategy[int]:
-    return st.integers(0, count - 1)
-
-
-def choices_from(draw: st.DrawFn) -> Choices:
-    return Choices(lambda count: draw(_below(count)))
-
-
-@st.composite
-def samples(draw: st.DrawFn, recipe: Recipe, intent: Intent, rule: str | None = None) -> Sample:
-    return draw_sample(choices_from(draw), recipe, intent, rule)
+def samples(recipe: Recipe, intent: Intent, rule: str | None = None) -> st.SearchStrategy[Sample]:
+    return from_choices(lambda choices: draw_sample(choices, recipe, intent, rule))
 
 
 def programs(

@@ -6,6 +6,7 @@ those. An ordinary program spends most of its statements on memory, and holds on
 
 from contextlib import suppress
 
+from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.generate import aliasing, memory, numbers
 from fuzz.generate.calls import call_again, declare_param, has_limits, takes_vectors
 from fuzz.generate.chain import Chain, fresh_value
@@ -189,8 +190,8 @@ def edge_sweep(draft: Draft) -> None:
     choices = draft.choices
     draft.has_inputs, draft.is_total = False, True
     for dtype in [dtype for dtype in draft.dtypes if dtype != "bool"]:
-        edges = numbers.EDGES[dtype]
-        for edge in (*edges[: numbers.SHARPEST], choices.pick(edges)):
+        edges = EDGES[dtype]
+        for edge in (*edges[:SHARPEST], choices.pick(edges)):
             x = draft.uniform(edge, choices.pick(_shapes(draft)))
             for _ in range(_EDGE_CHAINS[dtype]):
                 chain = SweepChain(draft, x, [x])

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fuzz.choices import Choices, in_turn
 from fuzz.generate import aliasing, numbers, observe, sweeps
 from fuzz.generate.calls import function
 from fuzz.generate.chain import Chain
-from fuzz.generate.choices import Choices, in_turn
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import expression, extend, ladder, starting_value
 from fuzz.generate.gradients import differentiate

@@ -6,8 +6,8 @@ import pickle
 import numpy as np
 import pytest
 
+from fuzz.choices.edges import EDGES
 from fuzz.families.lanes import Axis, Grid, Kernel, Refusal, apply, bind, expect, lower, plane, where
-from fuzz.generate.numbers import EDGES
 from oracle.dialects import get_dialect
 from oracle.interpreter.arrays import bits_of, to_array
 from oracle.interpreter.scalars import HAZARDS

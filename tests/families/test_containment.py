@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
+from fuzz.choices import seeded
 from fuzz.families.streams import Descriptor, prove_inside
 from fuzz.families.streams.drawing import draw_descriptor
-from fuzz.generate.choices import seeded
 from fuzz.prover import Effort, Prover
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from fuzz.checks.bench import Bench, Target
 from fuzz.checks.kernels import Expected, Trial, run_trials
+from fuzz.choices import seeded
 from fuzz.families.drawing import FAMILIES, MOST_STEPS, draw_kernel, is_available
 from fuzz.families.lanes import loops as lane_loops
 from fuzz.families.lanes import tensors as lane_tensors
 from fuzz.families.refusal import Refusal
 from fuzz.families.streams import ports, sparse
 from fuzz.families.target import target_for
-from fuzz.generate.choices import seeded
 from fuzz.mutants.planting import applied
 from fuzz.native import find_toolchain
 from fuzz.source import Source

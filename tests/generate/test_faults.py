@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from fuzz.generate.choices import seeded
+from fuzz.choices import seeded
 from fuzz.generate.faults import FAULTS, break_program, breakable_rules
 from fuzz.generate.faults.breaking import apply_fault
 from fuzz.generate.faults.patch import Patch, Unsuitable

@@ -1,6 +1,6 @@
 import pytest
 
-from fuzz.generate.choices import seeded
+from fuzz.choices import seeded
 from fuzz.generate.faults import at_budget_edge
 from oracle.check import read
 from oracle.dialects import get_dialect

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from fuzz.generate.choices import seeded
+from fuzz.choices import seeded
 from fuzz.generate.spelling import respell
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import features_of, features_up_to

@@ -1,6 +1,6 @@
 import pytest
 
-from fuzz.generate.choices import seeded
+from fuzz.choices import seeded
 from fuzz.generate.functions import simplify_program
 from fuzz.prover import compare_outputs, sample_outputs
 from oracle.check import check, read

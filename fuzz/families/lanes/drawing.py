@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.body import Expr
 from fuzz.families.ingredients import ROWS, Bodies, Data, Row
@@ -30,9 +31,6 @@ from fuzz.families.target import Target
 from fuzz.families.writer import Writer
 from oracle.literals import DType
 from oracle.program import Shape
-
-if TYPE_CHECKING:
-    from fuzz.generate.choices import Choices
 
 
 class _Style(NamedTuple):
@@ -98,7 +96,7 @@ def _own_shape(pattern: Pattern, lanes: Shape) -> Shape:
     return tuple(size if varies else 1 for size, varies in zip(sizes, pattern, strict=True))
 
 
-def draw_lanes(choices: "Choices", target: Target, room: int) -> LanePlan:
+def draw_lanes(choices: Choices, target: Target, room: int) -> LanePlan:
     """`room` is from 0, for the smallest kernels, to 4."""
     form = choices.weighted(
         {form: style.weight for form, style in _STYLES.items() if target.has(*style.needs)}
@@ -118,7 +116,7 @@ def draw_lanes(choices: "Choices", target: Target, room: int) -> LanePlan:
     return plan._replace(layout=layout_of(kernel.signature, widest.arguments))
 
 
-def _grid(choices: "Choices", lanes: int, most_rank: int) -> Grid:
+def _grid(choices: Choices, lanes: int, most_rank: int) -> Grid:
     sizes: list[int] = []
     for _ in range(min(choices.weighted({2: 8, 1: 2, 3: 5, 4: 1}), most_rank)):
         # A square grid is where an axis can be taken for another unnoticed.
@@ -131,7 +129,7 @@ def _grid(choices: "Choices", lanes: int, most_rank: int) -> Grid:
     return Grid(*(Axis(label, size, is_dynamic and not at) for at, (label, size) in labelled))
 
 
-def _pattern(choices: "Choices", rank: int) -> Pattern:
+def _pattern(choices: Choices, rank: int) -> Pattern:
     if choices.chance(0.3):
         return (True,) * rank
     own_rank = rank if choices.chance(0.4) else choices.between(0 if choices.chance(0.4) else 1, rank)

@@ -3,24 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fuzz.choices import Choices
 from fuzz.families.lanes.artifact import Artifact, build
 from fuzz.families.lanes.binding import bind
 from fuzz.families.lanes.description import COUNT, MAP, MASK, Axis, Grid, IndexSet, Kernel, matvec, plane
 from fuzz.families.refusal import Mistake
 from oracle.program import Shape
 
-if TYPE_CHECKING:
-    from fuzz.generate.choices import Choices
-
 
 class _Scene:
     """A valid kernel with valid arguments, for a mistake to spoil."""
 
-    def __init__(self, choices: "Choices", index_set: IndexSet | None = None) -> None:
+    def __init__(self, choices: Choices, index_set: IndexSet | None = None) -> None:
         self.choices = choices
         self.shape = tuple(choices.between(2, 4) for _ in range(choices.between(2, 3)))
         self.lanes = prod(self.shape)
@@ -42,20 +40,20 @@ class _Scene:
         return self.choices.pick((self.shape[at + 1 :], (*self.shape[:at], 1, *self.shape[at + 1 :])))
 
 
-def _late_run_time_axis(choices: "Choices") -> Mistake:
+def _late_run_time_axis(choices: Choices) -> Mistake:
     axes = _Scene(choices).axes
     at = choices.between(1, len(axes) - 1)
     axes[at] = axes[at]._replace(at_run_time=True)
     return Mistake(axes[at].label, "only the first axis", partial(Grid, *axes))
 
 
-def _repeated_label(choices: "Choices") -> Mistake:
+def _repeated_label(choices: Choices) -> Mistake:
     axes = _Scene(choices).axes
     label = choices.pick(axes).label
     return Mistake(label, "repeated", partial(Grid, *axes, Axis(label, choices.between(1, 4))))
 
 
-def _no_broadcast(choices: "Choices") -> Mistake:
+def _no_broadcast(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     shape = scene.shape
     longer = (*shape[:-1], shape[-1] + 1)
@@ -63,52 +61,52 @@ def _no_broadcast(choices: "Choices") -> Mistake:
     return scene.spoiled("w", "does not broadcast", w=np.ones(wrong))
 
 
-def _wrong_components(choices: "Choices") -> Mistake:
+def _wrong_components(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     name, wrong = choices.pick((("v", (1,)), ("v", (3,)), ("M", (2, 1)), ("M", (3, 2)), ("z", (1,))))
     return scene.spoiled(name, "components", **{name: np.ones(wrong + scene.shape)})
 
 
-def _extent_of_fixed_axis(choices: "Choices") -> Mistake:
+def _extent_of_fixed_axis(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     axis = choices.pick(scene.axes[1:])
     return scene.spoiled(axis.label, "fixed", **{axis.label: choices.between(1, axis.size)})
 
 
-def _contradicted_extent(choices: "Choices") -> Mistake:
+def _contradicted_extent(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     extent = choices.pick([each for each in range(1, scene.capacity + 1) if each != scene.shape[0]])
     return scene.spoiled("r", "contradicts", r=extent)
 
 
-def _broadcast_of(name: str, phrase: str, choices: "Choices") -> Mistake:
+def _broadcast_of(name: str, phrase: str, choices: Choices) -> Mistake:
     scene = _Scene(choices)
     return scene.spoiled(name, phrase, **{name: np.zeros(scene.broadcast())})
 
 
-def _rebind_with_another_shape(choices: "Choices") -> Mistake:
+def _rebind_with_another_shape(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     name, binding = choices.pick("xw"), bind(scene.kernel, **scene.given)
     return Mistake(name, "new bind", partial(binding.rebind, **{name: np.ones(scene.broadcast())}))
 
 
-def _broadcast_on_dense_artifact(choices: "Choices") -> Mistake:
+def _broadcast_on_dense_artifact(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     name, saved = choices.pick("xw"), build(bind(scene.kernel, **scene.given)).to_json()
     given = {**scene.given, name: np.ones(scene.broadcast())}
     return Mistake(name, "was built for", partial(Artifact.from_json(saved).bind, **given))
 
 
-def _extent_below_one(choices: "Choices") -> Mistake:
+def _extent_below_one(choices: Choices) -> Mistake:
     return _Scene(choices).spoiled("r", "at least 1", r=-choices.below(4))
 
 
-def _extent_above_capacity(choices: "Choices") -> Mistake:
+def _extent_above_capacity(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     return scene.spoiled("r", "above the capacity", r=scene.capacity + choices.between(1, 3))
 
 
-def _bad_map_entry(choices: "Choices", *, is_repeated: bool) -> Mistake:
+def _bad_map_entry(choices: Choices, *, is_repeated: bool) -> Mistake:
     scene = _Scene(choices, "map")
     entries = choices.shuffled(range(scene.lanes))
     first = choices.between(1, scene.lanes - 1)
@@ -118,18 +116,18 @@ def _bad_map_entry(choices: "Choices", *, is_repeated: bool) -> Mistake:
     return scene.spoiled(MAP, phrase, map=entries, count=choices.between(first + 1, scene.lanes))
 
 
-def _count_above_map(choices: "Choices") -> Mistake:
+def _count_above_map(choices: Choices) -> Mistake:
     scene = _Scene(choices, "map")
     length = choices.between(1, scene.lanes)
     return scene.spoiled(COUNT, "map length", map=list(range(length)), count=length + choices.between(1, 3))
 
 
-def _count_above_lanes(choices: "Choices") -> Mistake:
+def _count_above_lanes(choices: Choices) -> Mistake:
     scene = _Scene(choices, "prefix")
     return scene.spoiled(COUNT, "lane count", count=scene.lanes + choices.between(1, 3))
 
 
-MISTAKES: dict[str, Callable[["Choices"], Mistake]] = {
+MISTAKES: dict[str, Callable[[Choices], Mistake]] = {
     "run-time-axis-not-first": _late_run_time_axis,
     "repeated-label": _repeated_label,
     "shape-does-not-broadcast": _no_broadcast,

@@ -24,6 +24,7 @@ class Containment(NamedTuple):
 
 def prove_inside(descriptor: Descriptor, vectors: int, prover: "Prover | None" = None) -> Containment:
     """For a buffer of `vectors` vectors. To ask many times pass a prover: a new one starts a process."""
+    # The prover is slow to load, and no other part of the families needs it.
     from fuzz.prover import THOROUGH, Prover
 
     with Prover(THOROUGH) if prover is None else nullcontext(prover) as asked:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from math import ceil, lcm
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.body import Expr, where
 from fuzz.families.ingredients import Bodies, Data, Row, magnitude
@@ -18,9 +19,6 @@ from fuzz.families.streams.lowering import Form, write_kernel
 from fuzz.families.streams.model import run_model
 from fuzz.families.target import Target
 from fuzz.families.writer import Writer
-
-if TYPE_CHECKING:
-    from fuzz.generate.choices import Choices
 
 
 class _Style(NamedTuple):
@@ -94,7 +92,7 @@ def _sparse_values(data: Data, stream: SparseStream, size: int) -> Array:
     return values
 
 
-def draw_streams(choices: "Choices", target: Target, room: int) -> StreamPlan:
+def draw_streams(choices: Choices, target: Target, room: int) -> StreamPlan:
     """`room` is from 0, for the smallest kernels, to 4."""
     form = choices.weighted(
         {form: style.weight for form, style in _STYLES.items() if target.has(*style.needs)}
@@ -123,7 +121,7 @@ def draw_streams(choices: "Choices", target: Target, room: int) -> StreamPlan:
 
 
 def _element_types(
-    choices: "Choices", target: Target, form: Form, room: int, is_sparse: bool
+    choices: Choices, target: Target, form: Form, room: int, is_sparse: bool
 ) -> tuple[list[str], list[str]]:
     """Of the inputs, and of the outputs."""
     words = ["int32", "uint32"] + ["float32"] * target.has("f32")
@@ -151,7 +149,7 @@ def _least_vector(element: Element) -> int:
     return WORD_BYTES * element.block or element.per_word
 
 
-def draw_descriptor(choices: "Choices", moves: int) -> tuple[Descriptor, int]:
+def draw_descriptor(choices: Choices, moves: int) -> tuple[Descriptor, int]:
     """One with at least `moves` positions, and the vectors in a buffer that it mostly fits exactly."""
     counts = []
     for _ in range(choices.weighted({2: 6, 1: 2, 3: 4, 4: 2, 5: 1, 6: 1}) - 1):
@@ -171,12 +169,12 @@ def draw_descriptor(choices: "Choices", moves: int) -> tuple[Descriptor, int]:
     return Descriptor(*pairs, base=base), base + highest + choices.pick((1, 1, 2))
 
 
-def _stream(choices: "Choices", name: str, element: str, vector: int, moves: int) -> Stream:
+def _stream(choices: Choices, name: str, element: str, vector: int, moves: int) -> Stream:
     descriptor, vectors = draw_descriptor(choices, moves) if choices.chance(0.8) else (None, moves)
     return Stream(Buffer(name, element, vectors * vector), element, vector, descriptor)
 
 
-def _sparse_stream(choices: "Choices", element: str, vector: int, pops: int, form: Form) -> SparseStream:
+def _sparse_stream(choices: Choices, element: str, vector: int, pops: int, form: Form) -> SparseStream:
     """Mostly of two chunks. A loop over 64 mask bits runs too long, so its chunks are narrower."""
     item_bytes = ELEMENTS[element].bits // 8
     size = pops * vector * item_bytes

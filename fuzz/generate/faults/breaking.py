@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from fuzz.generate.choices import Choices, in_turn
+from fuzz.choices import Choices, in_turn
 from fuzz.generate.faults import (
     attributes,
     bounds,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from fuzz.generate.choices import Choices
+from fuzz.choices import Choices
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.lines import split_line
 from fuzz.generate.faults.patch import Patch, Term, Unsuitable

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fuzz.generate.choices import Choices
+from fuzz.choices import Choices
 from fuzz.generate.faults.lines import Line, split_line
 from oracle.dialect import has_list_operands
 from oracle.graph import Graph, Node, Type, slot_of, walk

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fuzz.generate.choices import Choices
+from fuzz.choices import Choices
 from fuzz.generate.spelling import bracket, classic
 from fuzz.generate.spelling.rewrites import rename, reorder, repeat, shuffle_attributes
 from fuzz.generate.spelling.words import Phrase, Writer

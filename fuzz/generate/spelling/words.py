@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from fuzz.generate.choices import Choices
+from fuzz.choices import Choices
 from oracle.literals import Literal
 
 # A name without its percent sign, a literal, an unsigned number that is not a literal, or a list.
