@@ -1,3 +1,4 @@
+import hashlib
 import json
 from pathlib import Path
 
@@ -62,6 +63,18 @@ def test_an_artifact_of_version_1_still_runs(interpret):
     assert buffers["dw"].tolist() == [1, 0, 6]
 
 
+def test_an_artifact_of_version_1_is_written_back_byte_for_byte():
+    assert load_artifact(VERSION_1).to_json() == VERSION_1.read_text()
+
+
+def with_field(saved, **changed):
+    """With a checksum to match."""
+    fields = {**json.loads(saved), **changed}
+    content = {key: fields[key] for key in fields.keys() - {"format", "version", "sha256"}}
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
+    return json.dumps({**fields, "sha256": digest.hexdigest()})
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -69,6 +82,8 @@ def test_an_artifact_of_version_1_still_runs(interpret):
         (lambda saved: saved.replace("mul", "add"), "damaged"),
         (lambda saved: saved.replace('"axes"', '"axis"'), "damaged"),
         (lambda saved: json.dumps({**json.loads(saved), "version": 2}), "version 2 is newer"),
+        (lambda saved: with_field(saved, index_set="list"), r"damaged .*\$\.index_set"),
+        (lambda saved: with_field(saved, buffers=[]), "its text and its shapes disagree"),
         (lambda saved: "[]", "not a saved lane kernel"),
     ],
 )

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import typing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from numpy.typing import ArrayLike
 
 from fuzz.families.lanes.binding import Arguments, Binding, resolve
@@ -14,6 +14,7 @@ from fuzz.families.lanes.description import (
     MAP,
     Axis,
     Grid,
+    IndexSet,
     Kernel,
     Parameter,
     Role,
@@ -28,14 +29,65 @@ from fuzz.families.writer import data_of
 from oracle.check import check
 from oracle.diagnostics import Invalid
 from oracle.limits import Refused
+from oracle.literals import DType
 from oracle.ops import LAST_WEEK
+from oracle.program import Shape
 
 FORMAT = "uirfuzz-lanes"
 VERSION = 1
 
 
+class _Header(msgspec.Struct):
+    """The fields of a saved file that every version has."""
+
+    format: str
+    version: int = 0
+    sha256: str = ""
+
+
+class _SavedAxis(msgspec.Struct):
+    """An `Axis` as it is saved."""
+
+    label: str
+    size: int
+    at_run_time: bool = False
+
+
+class _SavedPlane(msgspec.Struct):
+    """A `Parameter` as it is saved."""
+
+    name: str
+    dtype: DType
+    components: Shape
+    role: Role
+
+
+class _SavedBuffer(msgspec.Struct):
+    """A `Slot` as it is saved, with its name."""
+
+    name: str
+    dtype: DType
+    components: Shape
+    shape: Shape
+
+
+class _Saved(msgspec.Struct):
+    """The fields of version 1 that follow the header, and that its checksum covers."""
+
+    dialect: str
+    week: int
+    axes: list[_SavedAxis]
+    planes: list[_SavedPlane]
+    gradients: tuple[str, ...]
+    index_set: IndexSet | None
+    buffers: list[_SavedBuffer]
+    text: str
+
+
 @dataclass(frozen=True)
 class Artifact:
+    """A lowered kernel that takes any arguments with the pattern of varying axes that it was built for."""
+
     dialect: str
     week: int
     signature: Signature
@@ -67,37 +119,43 @@ class Artifact:
             )
 
     def to_json(self) -> str:
-        content = {
-            "dialect": self.dialect,
-            "week": self.week,
-            "axes": [axis._asdict() for axis in self.signature.grid.axes],
-            "planes": [parameter._asdict() for parameter in self.signature.planes],
-            "gradients": self.signature.gradients,
-            "index_set": self.signature.index_set,
-            "buffers": [{"name": name, **slot._asdict()} for name, slot in self.layout.items()],
-            "text": self.text,
-        }
-        return (
-            json.dumps({"format": FORMAT, "version": VERSION, "sha256": _digest(content), **content}) + "\n"
+        saved = _Saved(
+            dialect=self.dialect,
+            week=self.week,
+            axes=[_SavedAxis(*axis) for axis in self.signature.grid.axes],
+            planes=[_SavedPlane(*parameter) for parameter in self.signature.planes],
+            gradients=self.signature.gradients,
+            index_set=self.signature.index_set,
+            buffers=[_SavedBuffer(name, *slot) for name, slot in self.layout.items()],
+            text=self.text,
         )
+        content = msgspec.to_builtins(saved)
+        header = msgspec.to_builtins(_Header(FORMAT, VERSION, _digest(content)))
+        return json.dumps(header | content) + "\n"
 
     @staticmethod
     def from_json(saved: str | bytes, name: str = "artifact") -> "Artifact":
         """`name` is what a refusal calls it."""
         try:
-            content = json.loads(saved)
+            # Unlike msgspec's, this parser takes a file that an editor saved with a byte-order mark.
+            fields = json.loads(saved)
         except (ValueError, RecursionError):
             raise Refusal(name, "it is damaged, or is no JSON; build and save it again") from None
-        if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
-            raise Refusal(name, "it is not a saved lane kernel")
-        version = content.pop("version", None)
-        if isinstance(version, int) and version > VERSION:
-            raise Refusal(name, f"its version {version} is newer than {VERSION}; upgrade uirfuzz")
         try:
-            if version != VERSION or content.pop("sha256", None) != _digest(content):
+            header = msgspec.convert(fields, _Header)
+        except msgspec.ValidationError:
+            header = None
+        if header is None or header.format != FORMAT:
+            raise Refusal(name, "it is not a saved lane kernel")
+        if header.version > VERSION:
+            raise Refusal(name, f"its version {header.version} is newer than {VERSION}; upgrade uirfuzz")
+        content = {key: value for key, value in fields.items() if key not in header.__struct_fields__}
+        try:
+            if header.version != VERSION or header.sha256 != _digest(content):
                 raise ValueError("its version or checksum is wrong")
-            return _decoded(content)
-        except (KeyError, TypeError, ValueError, AttributeError, Invalid, Refused) as error:
+            # Not strict, since an axis that was given `at_run_time=1` is saved with that 1.
+            return _restored(msgspec.convert(content, _Saved, strict=False))
+        except (ValueError, msgspec.ValidationError, Invalid, Refused) as error:
             raise Refusal(name, f"it is damaged ({error}); build and save it again") from None
 
     def save(self, path: str | Path) -> None:
@@ -119,23 +177,20 @@ def _digest(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def _decoded(content: dict[str, Any]) -> Artifact:
-    grid = Grid(*(Axis(**axis) for axis in content["axes"]))
-    planes = tuple(
-        Parameter(**{**each, "components": tuple(each["components"])}) for each in content["planes"]
-    )
-    signature = Signature(grid, planes, tuple(content["gradients"]), content["index_set"])
+def _restored(saved: _Saved) -> Artifact:
+    """Raises ValueError, Invalid or Refused if the fields do not describe one valid kernel."""
+    grid = Grid(*(Axis(axis.label, axis.size, axis.at_run_time) for axis in saved.axes))
+    planes = tuple(Parameter(each.name, each.dtype, each.components, each.role) for each in saved.planes)
+    signature = Signature(grid, planes, saved.gradients, saved.index_set)
     check_signature(signature)
-    layout = {
-        each["name"]: Slot(each["dtype"], tuple(each["components"]), tuple(each["shape"]))
-        for each in content["buffers"]
-    }
-    dialect = dialect_named(content["dialect"], content["week"])
-    declared = [(x.name, x.dtype, x.size) for x in check(dialect.parse(content["text"]), dialect).buffers]
-    fits = all(layout[each.name][:2] == each[1:3] and each.role in typing.get_args(Role) for each in planes)
+    layout = {each.name: Slot(each.dtype, each.components, each.shape) for each in saved.buffers}
+    dialect = dialect_named(saved.dialect, saved.week)
+    declared = [(x.name, x.dtype, x.size) for x in check(dialect.parse(saved.text), dialect).buffers]
+    types = {(each.name, each.dtype, each.components) for each in saved.buffers}
+    fits = all((each.name, each.dtype, each.components) in types for each in planes)
     if not fits or declared != [(name, slot.dtype, slot.size) for name, slot in layout.items()]:
         raise ValueError("its text and its shapes disagree")
-    return Artifact(content["dialect"], content["week"], signature, layout, content["text"])
+    return Artifact(saved.dialect, saved.week, signature, layout, saved.text)
 
 
 def build(
