@@ -4,7 +4,6 @@ A statement that does not parse takes part too, as a stand-in that has its refer
 """
 
 import bisect
-import codecs
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,12 +17,13 @@ from shrinker.printing import Style
 _COMMENT_OR_DEFINITION = re.compile(r"#[^\n]*|%(\w+)\s*=", re.ASCII)
 _COMMENT_OR_REFERENCE = re.compile(r"#[^\n]*|%\w+\b(?!\s*=)", re.ASCII)
 _WORD = re.compile(r"[\[\]]|[^\s\[\]]+")
-_WIDE_CODECS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _PLAIN = Style(renames=False, closes_slots=False, inlines_lists=False)
 MOST_UNREADABLE = 4
 
 
 class Spelling(NamedTuple):
+    """How the source wrote one statement."""
+
     text: str  # As written, up to the next definition.
     words: list[str]  # As printed.
 
@@ -39,7 +39,8 @@ class Spelling(NamedTuple):
 
 
 class Layout(NamedTuple):
-    codec: str
+    """How the source was written, for printing a smaller program in the same way."""
+
     header: str
     spellings: Mapping[str, Spelling]  # By the first word of the printed line.
 
@@ -53,24 +54,20 @@ class Layout(NamedTuple):
             pieces.append("\n" + piece if is_open else piece)
             # The file's last line may have no end.
             is_open = line.split()[0] in last and not piece.endswith("\n")
-        return encode("".join(pieces), self.codec)
+        return encode("".join(pieces))
 
     def without(self, name: str) -> "Layout":
         """This layout, with one statement in its normal spelling."""
         return self._replace(spellings={**self.spellings, f"%{name}": Spelling("", [])})
 
 
-def decode(source: bytes) -> tuple[str, str]:
-    """The text and its codec, such that `encode` gives the same bytes back, whatever they are."""
-    codec = _WIDE_CODECS.get(source[:2], "utf-8")
-    try:
-        return source.decode(codec), codec
-    except UnicodeDecodeError:
-        return source.decode("utf-8", "surrogateescape"), "utf-8"
+def decode(source: bytes) -> str:
+    """Any bytes as text to edit, from which `encode` gives the same bytes back."""
+    return source.decode("utf-8", "surrogateescape")
 
 
-def encode(text: str, codec: str) -> bytes:
-    return text.encode(codec, "surrogateescape")
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
 
 
 def split_at_definitions(text: str) -> tuple[str, list[tuple[str, str]]]:
@@ -81,8 +78,7 @@ def split_at_definitions(text: str) -> tuple[str, list[tuple[str, str]]]:
 
 
 def read_layout(source: bytes, dialect: Dialect) -> tuple[Program, Layout] | None:
-    text, codec = decode(source)
-    header, written = split_at_definitions(text)
+    header, written = split_at_definitions(decode(source))
     names: dict[str, int] = {}
     readable = []
     for position, (name, piece) in enumerate(written):
@@ -101,7 +97,7 @@ def read_layout(source: bytes, dialect: Dialect) -> tuple[Program, Layout] | Non
             lines = _printed_lines(program, dialect)
             pairs = zip(lines, written, strict=False)
             spellings = {line.split()[0]: Spelling(piece, _WORD.findall(line)) for line, (_, piece) in pairs}
-            return program, Layout(codec, header, spellings)
+            return program, Layout(header, spellings)
         bad = bisect.bisect_left(range(len(readable)), True, key=is_unreadable)
         if bad == len(readable):
             break

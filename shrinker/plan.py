@@ -1,9 +1,11 @@
 """The order in which things are tried: big steps first, and each small one only while it can pay."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.program import Program, without_lines
 from shrinker.asserts import Expectations
@@ -121,13 +123,23 @@ def _start_in_normal_form(problem: Problem, standing: Standing) -> Search | None
         return None
     draft = Draft(without_lines(program), standing)
     normal = Style(fixed_names=frozenset({RESULT} if draft.is_result(RESULT) else ()))
-    for style in (normal, normal._replace(closes_slots=False, inlines_lists=False)):
+    styles = [normal, normal._replace(closes_slots=False, inlines_lists=False)]
+    # A failure may need the source to be UTF-16, in which its own text cannot be cut into statements.
+    for encoding in ("utf-16-le", "utf-16-be"):
+        if problem.best.startswith("\ufeff".encode(encoding)):
+            styles += [style._replace(marked_encoding=encoding) for style in styles]
+    for style in styles:
         if problem.fails(style.text(program, standing.dialect)):
             return Search(problem, draft, style, Expectations(draft))
     return None
 
 
 def _start_as_written(problem: Problem, standing: Standing) -> Search | None:
+    # Unless the failure needs the source's encoding, go on with the same spelling in plain UTF-8.
+    with suppress(Invalid):
+        plain_text = standing.dialect.decode(problem.best).encode()
+        if problem.fails(plain_text):
+            problem.prefer(plain_text)
     found = read_layout(problem.best, standing.dialect)
     if found is None:
         return None

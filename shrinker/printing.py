@@ -17,11 +17,13 @@ class Style(NamedTuple):
     closes_slots: bool = True
     inlines_lists: bool = True
     fixed_names: frozenset[str] = frozenset()
+    marked_encoding: str | None = None  # To write in, after its byte-order mark, in place of plain UTF-8.
 
     def text(self, program: Program, dialect: Dialect) -> bytes:
         if self.closes_slots:
             program = with_slots(program, sorted(slots_of(program)))
-        return dialect.format(renamed(program, self._names(program))).encode()
+        text = dialect.format(renamed(program, self._names(program)))
+        return f"\ufeff{text}".encode(self.marked_encoding) if self.marked_encoding else text.encode()
 
     def _names(self, program: Program) -> dict[Operand, str]:
         uses = Counter(name for statement in program for name in statement.references)

@@ -25,25 +25,21 @@ Splitter = Callable[[str], list[str]]
 
 def shrink_text(problem: Problem, *, by_bytes: bool = True) -> None:
     splitters = [_LINE.findall, _TOKEN.findall, *([_CHARACTER.findall] if by_bytes else [])]
-    _attempt(problem, [_COMMENT.sub("", _text(problem))])
+    _attempt(problem, [_COMMENT.sub("", decode(problem.best))])
     while True:
         before = problem.best
         for split in splitters:
             _delete_pieces(problem, split)
         if problem.best == before:
             break
-    candidate = encode(_renamed(_text(problem)), decode(problem.best)[1])
+    candidate = encode(_renamed(decode(problem.best)))
     if problem.fails(candidate):
         problem.prefer(candidate)
 
 
-def _text(problem: Problem) -> str:
-    return decode(problem.best)[0]
-
-
 def _delete_pieces(problem: Problem, split: Splitter) -> None:
     """Delete runs of pieces, longest first, in one sweep from the end for each length."""
-    pieces = split(_text(problem))
+    pieces = split(decode(problem.best))
     length = len(pieces) // 2
     while True:
         length = 1 if len(pieces) <= FEW_PIECES else max(1, min(length, len(pieces) // 2))
@@ -82,8 +78,7 @@ def _squeezes(before: str, deleted: list[str], after: str) -> bool:
 
 def _attempt(problem: Problem, texts: Iterable[str]) -> int | None:
     """The position of the first text that is smaller and still fails."""
-    codec = decode(problem.best)[1]
-    encoded = enumerate(encode(text, codec) for text in texts)
+    encoded = enumerate(map(encode, texts))
     admitted = ((at, item) for at, item in encoded if problem.is_smaller(item) and problem.admits(item))
     length = 1
     while batch := list(itertools.islice(admitted, length)):

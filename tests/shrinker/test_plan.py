@@ -155,6 +155,23 @@ def test_a_failure_that_hangs_on_spelling_keeps_it(dialect, blemish):
     assert result.statements <= 2
 
 
+@pytest.mark.parametrize("dialect", [CLASSIC, BRACKET], ids=["classic", "bracket"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_failure_that_hangs_on_a_byte_order_mark_keeps_it(dialect, encoding):
+    mark = "\ufeff".encode(encoding)
+    source = mark + chain(30).decode().encode(encoding)
+    result = shrunk(source, lambda text: text.startswith(mark) and "xor".encode(encoding) in text, dialect)
+    assert judge(result.source, dialect).rule == judge(source, dialect).rule
+    assert result.statements <= 2
+
+
+def test_a_utf16_file_whose_failure_hangs_on_spelling_alone_comes_back_as_utf8():
+    source = chain(30).decode().replace("%v11 5", "%v11 005").encode("utf-16")
+    result = shrunk(source, lambda text: b"005" in text.replace(b"\0", b""))
+    assert b"\0" not in result.source
+    assert result.statements <= 2
+
+
 def test_any_bytes_shrink_when_there_is_no_command():
     assert shrunk(bytes(range(256)) * 4, lambda text: b"\xf0" in text, command=None).source.strip() == b"\xf0"
 
