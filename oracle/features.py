@@ -3,18 +3,19 @@
 A feature is an op, or one of the extensions below, which later weeks bring to earlier ops.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from oracle.check import Checker
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
-from oracle.graph import Graph, Node
+from oracle.graph import Graph, Node, Type
 from oracle.limits import Refused
+from oracle.literals import DTYPES, DType
 from oracle.ops import ELEMENTWISE, SHAPE_OPS, family
-from oracle.program import Program, Statement
+from oracle.program import Program, Shape, Statement
 
 # A longer vector may be rendered with a loop.
 LONGEST_UNROLLED = 32
@@ -23,23 +24,49 @@ _ARITHMETIC = (ELEMENTWISE | family("sugar")) - {"matmul", "gradient"}
 _WRITTEN_OPS = {"list": "stack", "alias": "const"}
 
 
+class Typed(Protocol):
+    """A node, a `Type`, or what a program builder keeps in their place."""
+
+    @property
+    def dtype(self) -> DType: ...
+
+    @property
+    def shape(self) -> Shape: ...
+
+
 class Extension(NamedTuple):
+    """What a later week adds to earlier ops. `is_used` gets a statement, its result and its operands."""
+
     week: int
-    is_used: Callable[[Statement, Node], bool]
+    is_used: Callable[[Statement, Node | Type, Sequence[Typed]], bool]
 
 
 EXTENSIONS: dict[str, Extension] = {
-    "vector-arithmetic": Extension(
-        4, lambda statement, node: statement.op in _ARITHMETIC and bool(node.shape)
-    ),
-    "higher-rank": Extension(5, lambda statement, node: len(node.shape) > 1),
-    "expand-axes": Extension(
-        5, lambda statement, node: statement.op == "expand" and bool(node.args[0].shape)
-    ),
-    "pop": Extension(5, lambda statement, node: statement.attrs.pop is not None),
-    "value-shrink": Extension(5, lambda statement, node: statement.op == "shrink" and not node.is_view),
-    "data-file": Extension(6, lambda statement, node: statement.attrs.url is not None),
+    "vector-arithmetic": Extension(4, lambda s, result, _: s.op in _ARITHMETIC and bool(result.shape)),
+    "higher-rank": Extension(5, lambda s, result, _: len(result.shape) > 1),
+    "expand-axes": Extension(5, lambda s, _, args: s.op == "expand" and bool(args and args[0].shape)),
+    "pop": Extension(5, lambda s, _, args: s.attrs.pop is not None),
+    "value-shrink": Extension(5, lambda s, result, _: s.op == "shrink" and result.kind == "value"),
+    "data-file": Extension(6, lambda s, _, args: s.attrs.url is not None),
 }
+
+
+def missing_feature(
+    features: frozenset[str], statement: Statement, result: Node | Type, operands: Sequence[Typed]
+) -> str | None:
+    """The first feature that a statement uses and `features` lacks. Every program builder asks this."""
+    if statement.op not in features:
+        return statement.op
+    if "f32" not in features and any(each.dtype == "f32" for each in (result, *operands)):
+        return "f32"
+    for name, extension in EXTENSIONS.items():
+        if name not in features and extension.is_used(statement, result, operands):
+            return name
+    return None
+
+
+def dtypes_of(features: frozenset[str]) -> tuple[DType, ...]:
+    return DTYPES if "f32" in features else ("bool", "i32")
 
 
 def feature_weeks(dialect: Dialect) -> dict[str, int]:
@@ -63,7 +90,7 @@ def features_of(graph: Graph) -> frozenset[str]:
         features.add("f32")
     for statement in graph.program:
         node = graph.names[statement.name]
-        features.update(name for name, extension in EXTENSIONS.items() if extension.is_used(statement, node))
+        features.update(name for name, row in EXTENSIONS.items() if row.is_used(statement, node, node.args))
     return frozenset(features)
 
 

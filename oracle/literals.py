@@ -61,6 +61,15 @@ def literal(dtype: DType, value: float) -> Literal:
     return Literal(dtype, int(bool(value)) if dtype == "bool" else int(value))
 
 
+def as_literal(value: Literal | float) -> Literal:
+    """A Python bool, int or float is a bool, an i32 or an f32."""
+    if isinstance(value, Literal):
+        return value
+    if isinstance(value, bool):
+        return Literal("bool", int(value))
+    return i32(value) if isinstance(value, int) else f32(value)
+
+
 def wrap(value: int) -> int:
     """The i32 that is congruent to `value` modulo 2^32."""
     return (value - MIN) % 2**32 + MIN

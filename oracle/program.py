@@ -1,6 +1,6 @@
 """A program as written: a flat, immutable list of statements, which may be invalid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from oracle.literals import DType, Literal
@@ -70,9 +70,9 @@ def spell_list(items: tuple[object, ...]) -> str:
     return "[" + " ".join(map(str, items)) + "]"
 
 
-def reached_by(name: str, program: Sequence[Statement]) -> Program:
-    """The statements that `name` reaches by name, call bodies included."""
-    wanted = {name}
+def reached_by(names: Iterable[Operand], program: Sequence[Statement]) -> Program:
+    """The named statements and all that they reach by name, call bodies included."""
+    wanted = set(names)
     for statement in reversed(program):
         if statement.name in wanted:
             wanted.update(statement.references)

@@ -50,7 +50,6 @@ def reduced(w: Writer, x: Value, op: str, axes: Sequence[int]) -> Value:
 def sliced(w: Writer, x: Value, starts: Sequence[Index], shape: Shape) -> Value:
     if shape == x.shape:
         return x
-    w.require("value-shrink")
     return w.emit("shrink", [x, *map(value_of, starts)], x.dtype, shape)
 
 

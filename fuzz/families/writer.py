@@ -13,18 +13,22 @@ from typing import Any, NamedTuple
 from fuzz.families.arrays import Array
 from fuzz.families.refusal import Refusal
 from fuzz.families.target import Target
-from oracle.features import feature_weeks
+from oracle.features import feature_weeks, missing_feature
+from oracle.graph import Kind, Type
 from oracle.interpreter.arrays import to_literals
-from oracle.literals import DType, Literal, literal
-from oracle.ops import ELEMENTWISE, UNMERGED_OPS
-from oracle.program import Attrs, Operand, Program, Shape, Statement
+from oracle.literals import DType, Literal, as_literal
+from oracle.ops import UNMERGED_OPS
+from oracle.program import Attrs, Operand, Program, Shape, Statement, reached_by
 
 
 class Value(NamedTuple):
+    """An operand, and what the writer knows of it."""
+
     operand: Operand
     dtype: DType
     shape: Shape = ()
     open: frozenset[Operand] = frozenset()  # The ranges that it depends on.
+    kind: Kind = "value"  # Or "memory". Nothing here needs to tell effects from values.
 
 
 # An int is an i32 that is known while writing.
@@ -33,6 +37,8 @@ Index = Value | int
 
 @dataclass(eq=False)
 class Memory:
+    """A buffer or an alloc, with its current version."""
+
     name: Operand
     dtype: DType
     size: int
@@ -41,15 +47,15 @@ class Memory:
 
 
 def value_of(item: Value | Literal | float) -> Value:
-    """A Python bool, int or float is a bool, i32 or f32."""
     if isinstance(item, Value):
         return item
-    if not isinstance(item, Literal):
-        item = literal("bool" if isinstance(item, bool) else "i32" if isinstance(item, int) else "f32", item)
-    return Value(item, item.dtype)
+    number = as_literal(item)
+    return Value(number, number.dtype)
 
 
 class Writer:
+    """Builds the program of one lowered kernel. With `unrolls`, loops become copies of their bodies."""
+
     def __init__(self, target: Target, *, unrolls: bool = False) -> None:
         self.target = target
         self.unrolls = unrolls
@@ -72,13 +78,8 @@ class Writer:
         )
         if op not in UNMERGED_OPS and statement[1:] in self._written:
             return self._written[statement[1:]]
-        self.require(op)
-        if dtype == "f32" or any(x.dtype == "f32" for x in operands):
-            self.require("f32")
-        if shape and op in ELEMENTWISE:
-            self.require("vector-arithmetic")
-        if len(shape) > 1:
-            self.require("higher-rank")
+        kind: Kind = "memory" if op == "alloc" else operands[0].kind if op in ("shrink", "after") else "value"
+        self._require(statement, Type(kind, dtype, shape), operands)
         ranges = frozenset().union(*(x.open for x in operands))
         if op == "range":
             ranges = frozenset({statement.name})
@@ -86,11 +87,12 @@ class Writer:
             ranges -= {operands[-1].operand}
         self._runs[statement.name] = max((self._trips.get(each, 0) for each in ranges), default=0)
         self._statements.append(statement)
-        value = self._written[statement[1:]] = Value(statement.name, dtype, shape, ranges)
+        value = self._written[statement[1:]] = Value(statement.name, dtype, shape, ranges, kind)
         return value
 
-    def require(self, feature: str) -> None:
-        if feature not in self.target.features:
+    def _require(self, statement: Statement, result: Type, operands: Sequence[Value]) -> None:
+        feature = missing_feature(self.target.features, statement, result, operands)
+        if feature is not None:
             week = feature_weeks(self.target.dialect)[feature]
             raise Refusal("week", f"this kernel needs {feature}, which comes in week {week}")
 
@@ -111,12 +113,11 @@ class Writer:
         return self.emit("stack", values, values[0].dtype, (len(values), *values[0].shape))
 
     def buffer(self, name: str, dtype: DType, contents: Array) -> Memory:
-        self.require("buffer")
-        if dtype == "f32":
-            self.require("f32")
         attrs = Attrs(dtype, slot=len(self.buffers), size=contents.size, data=data_of(contents))
-        self._statements.append(Statement(name, "buffer", (), attrs))
-        self.buffers[name] = self._memory(Value(name, dtype, (contents.size,)))
+        statement = Statement(name, "buffer", (), attrs)
+        self._require(statement, Type("memory", dtype, (contents.size,)), ())
+        self._statements.append(statement)
+        self.buffers[name] = self._memory(Value(name, dtype, (contents.size,), kind="memory"))
         return self.buffers[name]
 
     def alloc(self, dtype: DType, size: int) -> Memory:
@@ -188,13 +189,9 @@ class Writer:
 
     def program(self) -> Program:
         """The buffers, and whatever their final versions and the asserts reach."""
-        wanted = {name for memory in self.buffers.values() for name in (memory.name, memory.version.operand)}
-        kept = []
-        for statement in reversed(self._statements):
-            if statement.name in wanted or statement.op == "assert":
-                wanted.update(statement.references)
-                kept.append(statement)
-        return tuple(reversed(kept))
+        roots = [name for memory in self.buffers.values() for name in (memory.name, memory.version.operand)]
+        roots += [statement.name for statement in self._statements if statement.op == "assert"]
+        return reached_by(roots, self._statements)
 
     def steps(self) -> int:
         """About how many statements the interpreter runs in loops, at most."""

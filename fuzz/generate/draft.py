@@ -9,11 +9,11 @@ from fuzz.choices import Choices
 from fuzz.generate import numbers
 from oracle.builder import Builder
 from oracle.dialect import Dialect, has_budgets
-from oracle.features import EXTENSIONS
+from oracle.features import dtypes_of, missing_feature
 from oracle.graph import Graph, Node, walk
 from oracle.interpreter.arrays import Array
 from oracle.interpreter.machine import Machine
-from oracle.literals import DTYPES, DType, Literal, literal, pack
+from oracle.literals import DType, Literal, literal, pack
 from oracle.program import NO_ATTRS, Attrs, Operand, Shape, Statement
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ class Unavailable(Exception):
 
 @dataclass(eq=False)
 class Storage:
+    """A buffer or an alloc, with its current version."""
+
     node: Node
     version: Node
     # The last store or loop, if no `after` names it yet.
@@ -45,6 +47,8 @@ class Place(NamedTuple):
 
 
 class Draft:
+    """Builds a valid program, which the oracle types and evaluates statement by statement."""
+
     def __init__(
         self, choices: Choices, dialect: Dialect, features: frozenset[str], *, has_budget: bool = True
     ) -> None:
@@ -71,11 +75,10 @@ class Draft:
         self.machine = Machine()
         # None where a value changes from one iteration to the next.
         self._values: dict[Node, Array | None] = {}
-        self._missing_extensions = [row for name, row in EXTENSIONS.items() if name not in features]
         self._taste = choices.bulk()
         self._appetite = self._taste.pick((1.0, 0.6, 0.35, 0.2))
         self._likings: dict[object, int] = {}
-        self.dtypes: tuple[DType, ...] = DTYPES if "f32" in features else ("bool", "i32")
+        self.dtypes = dtypes_of(features)
         self._dtype_weights = {
             dtype: self._taste.pick((1, 2, 3) if dtype == "bool" else (1, 6, 12)) for dtype in self.dtypes
         }
@@ -141,7 +144,7 @@ class Draft:
             Attrs(**attrs) if attrs else NO_ATTRS,
         )
         node = self.builder.add(op, nodes, statement.attrs)
-        if any(extension.is_used(statement, node) for extension in self._missing_extensions):
+        if missing_feature(self.features, statement, node, nodes):
             raise Unavailable(op)
         if node not in self.names:
             self.names[node] = statement.name

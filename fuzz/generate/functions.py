@@ -72,7 +72,7 @@ def _function(
         out = _gathered(draft, parts)
     if out not in draft.names:
         draft.names[out] = draft.append("const", draft.operand(out))
-    *rest, last = reached_by(draft.names[out], draft.statements)
+    *rest, last = reached_by([draft.names[out]], draft.statements)
     return Built((*rest, last._replace(name="out")), {})
 
 

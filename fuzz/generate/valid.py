@@ -170,6 +170,6 @@ def valid_program(
             observe.assert_each(draft, [*values, *observe.final_contents(draft)], holds=holds)
             return Built(tuple(draft.statements), draft.files)
         observe.assert_once(draft, observe.final_contents(draft) or values, holds=holds)
-    program = reached_by(draft.statements[-1].name, draft.statements)
+    program = reached_by([draft.statements[-1].name], draft.statements)
     urls = {statement.attrs.url for statement in program}
     return Built(program, {url: data for url, data in draft.files.items() if url in urls})

@@ -8,7 +8,7 @@ OUT = "out"
 
 def reachable(program: Program) -> Program:
     """The statements that `%out` reaches by name, call bodies included."""
-    return reached_by(OUT, program)
+    return reached_by([OUT], program)
 
 
 def op_count(program: Program, dialect: Dialect) -> int:

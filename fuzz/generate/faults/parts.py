@@ -42,8 +42,7 @@ def param(p: Patch, argument: Given, **attrs: Any) -> Term:
 
 def param_on(p: Patch, slot: int, dtype: DType, shape: Shape = (), **attrs: Any) -> Term:
     gives = Type("value", dtype, shape)
-    made = p.emit("param", [], gives, slot=slot, dtype=dtype, shape=shape or None, **attrs)
-    return p.note(made, has_params=True)
+    return p.emit("param", [], gives, slot=slot, dtype=dtype, shape=shape or None, **attrs)
 
 
 def called(p: Patch, body: Term) -> Term:
@@ -154,9 +153,7 @@ def overwritten(p: Patch, version: Term, times: int = 1) -> Term:
 
 
 def counter(p: Patch, bound: Given = 2) -> Term:
-    made = p.emit("range", [bound], Type("value", "i32"))
-    p.unended[made.text] = p.note(made, open=frozenset({made.text}))
-    return p.unended[made.text]
+    return p.emit("range", [bound], Type("value", "i32"))
 
 
 def end(p: Patch, effects: Sequence[Term], closed: Term) -> Term:

@@ -11,14 +11,13 @@ from typing import Any
 from fuzz.choices import Choices
 from fuzz.generate.faults.lines import Line, split_line
 from oracle.dialect import has_list_operands
+from oracle.features import dtypes_of, missing_feature
 from oracle.graph import Graph, Node, Type, slot_of, walk
-from oracle.literals import DTYPES, DType, Literal, f32, i32, literal
-from oracle.ops import ELEMENTWISE, family
+from oracle.literals import DType, Literal, as_literal
 from oracle.program import Attrs, Shape, Statement
 
 EFFECT = Type("effect")
 ASSERTION = Type("assertion")
-_ARITHMETIC = (ELEMENTWISE | family("sugar")) - {"matmul", "gradient"}
 
 
 class Unsuitable(Exception):
@@ -51,14 +50,13 @@ Given = Term | Literal | bool | int | float
 def term_of(given: Given) -> Term:
     if isinstance(given, Term):
         return given
-    if isinstance(given, bool):
-        given = literal("bool", given)
-    elif not isinstance(given, Literal):
-        given = i32(given) if isinstance(given, int) else f32(given)
-    return Term(str(given), Type("value", given.dtype))
+    number = as_literal(given)
+    return Term(str(number), Type("value", number.dtype))
 
 
 class Patch:
+    """Adds lines, right or wrong, to the text of a valid program, which is called the base."""
+
     def __init__(self, choices: Choices, graph: Graph, base: Sequence[str], features: frozenset[str]) -> None:
         self.choices = choices
         self.graph = graph
@@ -81,8 +79,8 @@ class Patch:
         self._serial = len(graph.program)
 
     @property
-    def dtypes(self) -> list[DType]:
-        return [dtype for dtype in DTYPES if dtype != "f32" or "f32" in self.features]
+    def dtypes(self) -> tuple[DType, ...]:
+        return dtypes_of(self.features)
 
     @property
     def has_lists(self) -> bool:
@@ -116,14 +114,20 @@ class Patch:
     def emit(self, op: str, operands: Sequence[Given], gives: Type, /, **attrs: Any) -> Term:
         """Add a statement, right or wrong. `gives` is the type that a lenient compiler would find."""
         terms = [term_of(operand) for operand in operands]
-        self.require(self.features.issuperset(_features(op, terms, gives, attrs)))
-        line = split_line(self.dialect.format((Statement(self.fresh_name(), op, (), Attrs(**attrs)),)))
+        statement = Statement("", op, (), Attrs(**attrs))
+        self.require(not missing_feature(self.features, statement, gives, terms))
+        line = split_line(self.dialect.format((statement._replace(name=self.fresh_name()),)))
         line.operands[:0] = [term.text for term in terms]
         self.lines.append(line)
         self.abandon(*terms)
         opened = frozenset[str]().union(*(term.open for term in terms))
         has_params = any(term.has_params for term in (terms[1:] if op == "call" else terms))
-        return self.note(Term(line.name, gives, opened, has_params))
+        if op == "range":
+            opened = frozenset({line.name})
+        made = self.loose[line.name] = Term(line.name, gives, opened, has_params or op == "param")
+        if op == "range":
+            self.unended[line.name] = made
+        return made
 
     def note(self, term: Term, **changes: Any) -> Term:
         """Record a term as a loose end, with what is known of it beyond its operands."""
@@ -173,18 +177,3 @@ class Patch:
     def text(self) -> str:
         lines = [*self.preamble, *self.base[: self.cut], *self.lines, *self.base[self.cut :]]
         return "".join(f"{line}\n" for line in lines)
-
-
-def _features(op: str, operands: Sequence[Term], gives: Type, attrs: dict[str, Any]) -> list[str]:
-    source = operands[0].type if operands else EFFECT
-    used = {
-        op: True,
-        "f32": "f32" in (gives.dtype, *(operand.dtype for operand in operands)),
-        "vector-arithmetic": op in _ARITHMETIC and bool(gives.shape),
-        "higher-rank": len(gives.shape) > 1,
-        "expand-axes": op == "expand" and bool(source.shape),
-        "pop": attrs.get("pop") is not None,
-        "value-shrink": op == "shrink" and gives.kind == "value",
-        "data-file": "url" in attrs,
-    }
-    return [feature for feature, is_used in used.items() if is_used]

@@ -27,6 +27,8 @@ PICKY_OPS = tuple(_OPERAND_DTYPES)
 
 @dataclass
 class Draft:
+    """A statement whose operands are in the patch, and which a fault may change before it is written."""
+
     op: str
     operands: list[Term]
     gives: Type
@@ -35,13 +37,11 @@ class Draft:
 
     def write(self, p: Patch) -> Line:
         made = p.emit(self.op, self.operands, self.gives, **self.attrs)
-        if self.op == "range":
-            p.unended[made.text] = p.note(made, open=frozenset({made.text}))
-        elif self.op == "end":
+        if self.op == "end":
             p.unended.clear()
             p.note(made, open=frozenset(), version=self.version)
         else:
-            p.note(made, version=self.version, has_params=made.has_params or self.op == "param")
+            p.note(made, version=self.version)
         return p.lines[-1]
 
 
