@@ -8,14 +8,6 @@ from oracle.graph import Graph, Node
 from oracle.program import Operand, Program, Statement
 
 
-def expanded_program(graph: Graph) -> Program:
-    """The program with sugar and `gradient` spelt out, and equal statements merged.
-
-    Unused nodes stay, since they can decide where a load runs.
-    """
-    return program_of(graph.nodes, written_names(graph), graph.dialect)
-
-
 def written_names(graph: Graph) -> dict[Node, str]:
     """Each node's first name, except that `%out` wins over any other."""
     names = {node: name for name, node in reversed(graph.names.items()) if "." not in name}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oracle.builder import Builder
-from oracle.graph import Graph, Home, Node, slot_of, walk
+from oracle.graph import Graph, Home, Node, needed_by, slot_of, walk
 from oracle.placement import homes_of
 from oracle.schedule import Block, schedule
 
@@ -52,21 +52,16 @@ def final_versions(graph: Graph) -> list[Node]:
 
 def inline_calls(graph: Graph, roots: Sequence[Node]) -> tuple[Graph, dict[Node, Node]]:
     """A new graph of `roots` without calls, in which equal nodes have merged again, and the way into it."""
-    needed = set(roots)
-    for node in reversed(graph.nodes):
-        if node in needed:
-            needed.update(node.args)
     builder = Builder(graph.dialect)
     image: dict[Node, Node] = {}
-    for node in graph.nodes:
-        if node in needed:
-            builder.line = node.line
-            args = tuple(image[operand] for operand in node.args)
-            if node.op == "call":
-                image[node] = substitute(builder, args[0], args[1:])
-            else:
-                image[node] = builder.unchecked(node.op, args, node.attrs, node.type)
-            image[node].name = image[node].name or node.name
+    for node in needed_by(roots, graph.nodes):
+        builder.line = node.line
+        args = tuple(image[operand] for operand in node.args)
+        if node.op == "call":
+            image[node] = substitute(builder, args[0], args[1:])
+        else:
+            image[node] = builder.unchecked(node.op, args, node.attrs, node.type)
+        image[node].name = image[node].name or node.name
     names = {name: image[node] for name, node in graph.names.items() if node in image}
     program = tuple(statement for statement in graph.program if statement.name in names)
     return Graph(graph.dialect, program, builder.nodes, names, graph.contents), image

@@ -2,7 +2,7 @@
 
 import math
 import typing
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -173,6 +173,15 @@ def walk(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
                 order.append(node)
                 path.pop()
     return order
+
+
+def needed_by(roots: Iterable[Node], nodes: Sequence[Node]) -> list[Node]:
+    """Those of `nodes`, which are in order of definition, that `roots` reach, call bodies included."""
+    needed = set(roots)
+    for node in reversed(nodes):
+        if node in needed:
+            needed.update(node.args)
+    return [node for node in nodes if node in needed]
 
 
 def users_of(nodes: Iterable[Node]) -> dict[Node, list[Node]]:

@@ -17,6 +17,12 @@ def _homes(graph: Graph) -> dict[Node, Home]:
     return graph.dialect.sink(graph.dialect.place(live))
 
 
+def sunk_loads(graph: Graph) -> set[Node]:
+    """The loads that run inside a loop which they do not depend on."""
+    homes = homes_of(graph)
+    return {node for node, home in graph.dialect.place(list(homes)).items() if homes[node] != home}
+
+
 def place_by_open_ranges(live: Sequence[Node]) -> dict[Node, Home]:
     """Each node is only inside the loops that it depends on."""
     nests = nests_of(live, {})

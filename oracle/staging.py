@@ -7,8 +7,8 @@ from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.expanded import program_of, written_names
 from oracle.flatten import flatten
-from oracle.graph import Graph, Home, Node, slot_of
-from oracle.placement import homes_of
+from oracle.graph import Graph, Node, slot_of
+from oracle.placement import sunk_loads
 from oracle.program import NO_ATTRS, Program
 
 # A value, and one node that has it as an operand.
@@ -82,15 +82,11 @@ def _moving_loads(graph: Graph) -> set[Node]:
         flat = flatten(graph)
     except Invalid:
         return set(graph.nodes)  # The program has no outputs to compare.
-    sunk = _sunk_loads(flat.homes, graph.dialect)
+    sunk = sunk_loads(flat.graph)
     moving = {node for node, image in flat.image.items() if image in sunk}
     if flat.graph is not graph:
-        moving |= _sunk_loads(homes_of(graph), graph.dialect)
+        moving |= sunk_loads(graph)
     if any(node.op == "call" and not moving.isdisjoint(node.inputs) for node in graph.nodes):
         # Once calls are replaced, such a load stands where a param stood.
         moving.update(node for node in graph.nodes if node.params)
     return moving
-
-
-def _sunk_loads(homes: dict[Node, Home], dialect: Dialect) -> set[Node]:
-    return {node for node, home in dialect.place(list(homes)).items() if homes[node] != home}

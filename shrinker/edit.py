@@ -48,11 +48,11 @@ def prune(program: Program, roots: set[str], draft: Draft) -> Program:
         if statement.name in needed:
             needed.update(statement.references)
     if not draft.standing.needs_one_assert:
-        needed |= _afters_of_loops(program, needed, draft)
+        needed |= _afters_of_loops(program, needed)
     return tuple(statement for statement in program if statement.name in needed)
 
 
-def _afters_of_loops(program: Program, needed: set[str], draft: Draft) -> set[str]:
+def _afters_of_loops(program: Program, needed: set[str]) -> set[str]:
     """A loop that stays keeps its afters, since a store without one on its own buffer is disputed."""
     ends = {s.name for s in program if s.op == "end" and s.name in needed}
     afters = [s for s in program if s.op == "after" and len(s.operands) == 2]

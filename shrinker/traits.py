@@ -17,7 +17,7 @@ from oracle.features import typed_part
 from oracle.graph import Graph, Node
 from oracle.limits import Refused
 from oracle.ops import family
-from oracle.placement import homes_of
+from oracle.placement import sunk_loads
 from shrinker.size import parse
 
 _SUGAR = family("sugar")
@@ -89,9 +89,7 @@ def _memory_traits(graph: Graph) -> Iterator[str]:
         yield "load-used-after-overwrite"
     # A broken program may have no placement.
     with suppress(Invalid, Refused, LookupError):
-        homes = homes_of(graph)
-        unsunk = graph.dialect.place(list(homes))
-        if any(homes[node] != unsunk[node] for node in homes):
+        if sunk_loads(graph):
             yield "sunk-load"
 
 

@@ -17,7 +17,6 @@ from fuzz.families.writer import Writer
 from oracle.dialect import Dialect
 from oracle.program import Program
 
-FAMILIES = ("lanes", "streams")
 # Beyond a little more than this, a campaign runs a kernel on its own data only.
 MOST_STEPS = 1200
 _MOST_STATEMENTS = 190
@@ -34,6 +33,7 @@ class _Family(NamedTuple):
 
 
 _TABLE = {"lanes": _Family(_SHARED, draw_lanes), "streams": _Family((*_SHARED, "shl"), draw_streams)}
+FAMILIES = tuple(_TABLE)
 
 
 class Modelled(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from fuzz.families.target import Target
 from fuzz.families.writer import Writer
 from oracle.literals import MAX, MIN, DType
 from oracle.program import Shape
+
+F = TypeVar("F", bound=str)
 
 # The inputs of one drawn kernel. No run-time axis has more extents than this.
 ROWS = 16
@@ -58,6 +60,18 @@ class Plan(Protocol):
     def row(self, data: "Data") -> Row: ...
 
     def write(self, inputs: Mapping[str, Array]) -> Writer: ...
+
+
+class FormRow(NamedTuple):
+    """When a form of lowering is drawn, and how large its kernels may be."""
+
+    needs: tuple[str, ...]
+    weight: int
+    size_per_room: int  # In lanes, or in elements of a stream.
+
+
+def draw_form(choices: Choices, target: Target, rows: Mapping[F, FormRow]) -> F:
+    return choices.weighted({form: row.weight for form, row in rows.items() if target.has(*row.needs)})
 
 
 class Data(NamedTuple):

@@ -12,7 +12,7 @@ from fuzz.choices import Choices
 from fuzz.families.drawing import Modelled, draw_kernel, is_available, require_available
 from fuzz.families.target import Target
 from fuzz.generate import valid
-from fuzz.generate.faults import AtEdge, Broken, at_budget_edge, break_program, miss_by_one
+from fuzz.generate.faults import Broken, at_budget_edge, break_program, miss_by_one
 from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.spelling import respell
 from fuzz.generate.valid import Built, valid_program
@@ -119,7 +119,7 @@ def draw_sample(
         return Sample(Source(recipe.dialect.format(modelled.program).encode()), intent, modelled=modelled)
     sweep = partial(valid_program, plan=partial(valid.sweep, turn=turn))
     built = (sweep if intent == "sweep" else _BUILDERS[intent])(choices, recipe.dialect, recipe.features)
-    breakers: dict[Intent, Callable[[Choices, Graph, frozenset[str]], Broken | AtEdge | None]] = {
+    breakers: dict[Intent, Callable[[Choices, Graph, frozenset[str]], Broken | None]] = {
         "broken": partial(break_program, rule=rule, turn=turn),
         "off-by-one": partial(miss_by_one, turn=turn),
         "budget": at_budget_edge,

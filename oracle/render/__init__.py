@@ -5,7 +5,7 @@ from oracle.graph import Graph
 from oracle.render.kernel import Renderer
 from oracle.render.lean import Omission
 
-__all__ = ["Omission", "Renderer", "omissions", "render"]
+__all__ = ["omissions", "render"]
 
 
 def render(graph: Graph, *, lean: bool = False) -> str:
@@ -17,8 +17,8 @@ def render(graph: Graph, *, lean: bool = False) -> str:
     return Renderer(flatten(graph), lean=lean).source()
 
 
-def omissions(program: Graph | Flat) -> list[Omission]:
+def omissions(flat: Flat) -> list[Omission]:
     """The guards that the lean C lacks, on nodes of the flattened graph."""
-    renderer = Renderer(program if isinstance(program, Flat) else flatten(program), lean=True)
+    renderer = Renderer(flat, lean=True)
     renderer.source()
     return [Omission(node, kind) for node, kind in renderer.omitted.items()]

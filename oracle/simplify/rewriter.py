@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from oracle.builder import Builder
 from oracle.features import LONGEST_UNROLLED
 from oracle.flatten import substitute
-from oracle.graph import Graph, Node
+from oracle.graph import Graph, Node, needed_by
 from oracle.limits import Limit
 from oracle.literals import Literal
 from oracle.simplify.patterns import Rewrite, constant_of, filled, heads_of
@@ -42,12 +42,8 @@ class Rewriter:
             self._by_head.setdefault(rule.pattern[0], []).append(rule)
 
     def rebuild(self, root: Node, nodes: list[Node]) -> Node:
-        needed = {root}
-        for node in reversed(nodes):
-            if node in needed:
-                needed.update(node.args)
         image: dict[Node, Node] = {}
-        for node in filter(needed.__contains__, nodes):
+        for node in needed_by([root], nodes):
             args = tuple(image[operand] for operand in node.args)
             copy = self.builder.unchecked(node.op, args, node.attrs, node.type)
             image[node] = self.inline(copy) if node.op == "call" else self.improve(copy)

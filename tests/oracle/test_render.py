@@ -163,11 +163,10 @@ def test_lean_drops_exactly_the_guards_that_intervals_make_needless():
             " %unused = mul %small 2 %y = [%wraps %safe %risky %shift %far]",
         )
     )
-    assert {node.name: kind for node, kind in omissions(graph)} == {
+    assert {node.name: kind for node, kind in omissions(flatten(graph))} == {
         **dict.fromkeys(("small", "safe"), "minus-one-guard"),
         **dict.fromkeys(("sum", "minus", "shift"), "unsigned-casts"),
     }
-    assert omissions(flatten(graph)) == omissions(graph)
     plain, lean = (render(graph, lean=lean).partition("void kernel")[2] for lean in (False, True))
     assert [text.count("(int32_t)(") for text in (plain, lean)] == [5, 2]
     assert [text.count("_floor(") for text in (plain, lean)] == [3, 1]

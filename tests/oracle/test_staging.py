@@ -5,7 +5,6 @@ import pytest
 from fuzz.native import Kernel, find_toolchain, run_batch
 from oracle.check import read
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.expanded import expanded_program
 from oracle.features import features_of, week_of
 from oracle.interpreter.arrays import initial_buffers, to_json
 from oracle.interpreter.run import own_outputs
@@ -105,7 +104,7 @@ def test_expanding_and_staging_keep_the_recorded_outputs(conformance_cases, dial
         uses = stage_uses(graph)
         staged_programs += bool(uses)
         some = [use for use in uses if choices.random() < 0.5]
-        for program in (expanded_program(graph), staged(graph, some), staged(graph, uses)):
+        for program in (staged(graph, []), staged(graph, some), staged(graph, uses)):
             assert not family("sugar") & {statement.op for statement in program}
             outputs = own_outputs(reread(program, graph.dialect))
             assert {str(slot): to_json(items) for slot, items in outputs.items()} == case["outputs"], case[

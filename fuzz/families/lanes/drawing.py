@@ -9,7 +9,7 @@ import numpy as np
 from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.body import Expr
-from fuzz.families.ingredients import ROWS, Bodies, Data, Row
+from fuzz.families.ingredients import ROWS, Bodies, Data, FormRow, Row, draw_form
 from fuzz.families.lanes.binding import Binding, bind
 from fuzz.families.lanes.description import (
     COUNT,
@@ -32,19 +32,12 @@ from fuzz.families.writer import Writer
 from oracle.literals import DType
 from oracle.program import Shape
 
-
-class _Style(NamedTuple):
-    needs: tuple[str, ...]
-    weight: int
-    lanes_per_room: int
-
-
-_STYLES: dict[Form, _Style] = {
-    "bounded": _Style(("range", "end"), 8, 6),
-    "masked": _Style(("range", "end"), 5, 6),
-    "tensor": _Style(VECTOR_FEATURES, 10, 12),
-    "gradient": _Style((*VECTOR_FEATURES, "gradient", "f32"), 10, 12),
-    "unrolled": _Style((), 1, 1),
+_FORMS: dict[Form, FormRow] = {
+    "bounded": FormRow(("range", "end"), 8, 6),
+    "masked": FormRow(("range", "end"), 5, 6),
+    "tensor": FormRow(VECTOR_FEATURES, 10, 12),
+    "gradient": FormRow((*VECTOR_FEATURES, "gradient", "f32"), 10, 12),
+    "unrolled": FormRow((), 1, 1),
 }
 
 # Where unrolling stops and vector widths end.
@@ -98,12 +91,10 @@ def _own_shape(pattern: Pattern, lanes: Shape) -> Shape:
 
 def draw_lanes(choices: Choices, target: Target, room: int) -> LanePlan:
     """`room` is from 0, for the smallest kernels, to 4."""
-    form = choices.weighted(
-        {form: style.weight for form, style in _STYLES.items() if target.has(*style.needs)}
-    )
+    form = draw_form(choices, target, _FORMS)
     is_tensor = form in ("tensor", "gradient")
     most_rank = 1 if is_tensor and not target.has(*TENSOR_FEATURES) else 4
-    grid = _grid(choices, max(2, room * _STYLES[form].lanes_per_room), most_rank)
+    grid = _grid(choices, max(2, room * _FORMS[form].size_per_room), most_rank)
     kernel = _kernel(Bodies(choices, target), grid, form, room // 2 if form == "unrolled" else room)
     rank, lanes = len(grid.axes), prod(grid.capacity)
     patterns = {

@@ -9,7 +9,7 @@ import numpy as np
 from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.body import Expr, where
-from fuzz.families.ingredients import Bodies, Data, Row, magnitude
+from fuzz.families.ingredients import Bodies, Data, FormRow, Row, draw_form, magnitude
 from fuzz.families.movement import TENSOR_FEATURES
 from fuzz.families.streams.binding import Binding, bind
 from fuzz.families.streams.description import AnyStream, Buffer, Descriptor, Kernel, SparseStream, Stream
@@ -20,19 +20,12 @@ from fuzz.families.streams.model import run_model
 from fuzz.families.target import Target
 from fuzz.families.writer import Writer
 
-
-class _Style(NamedTuple):
-    needs: tuple[str, ...]
-    weight: int
-    elements_per_room: int
-
-
-_STYLES: dict[Form, _Style] = {
-    "nested": _Style(("range", "end"), 7, 6),
-    "counter": _Style(("range", "end"), 4, 6),
-    "cursor": _Style(("range", "end"), 5, 6),
-    "tensor": _Style((*TENSOR_FEATURES, "value-shrink", "pad", "stage"), 16, 24),
-    "unrolled": _Style((), 1, 2),
+_FORMS: dict[Form, FormRow] = {
+    "nested": FormRow(("range", "end"), 7, 6),
+    "counter": FormRow(("range", "end"), 4, 6),
+    "cursor": FormRow(("range", "end"), 5, 6),
+    "tensor": FormRow((*TENSOR_FEATURES, "value-shrink", "pad", "stage"), 16, 24),
+    "unrolled": FormRow((), 1, 2),
 }
 _STEP_WEIGHTS = {4: 8, 6: 10, 2: 4, 3: 5, 8: 6, 12: 6, 5: 2, 1: 1}
 _SPARSE_SHARE = 0.3
@@ -94,13 +87,11 @@ def _sparse_values(data: Data, stream: SparseStream, size: int) -> Array:
 
 def draw_streams(choices: Choices, target: Target, room: int) -> StreamPlan:
     """`room` is from 0, for the smallest kernels, to 4."""
-    form = choices.weighted(
-        {form: style.weight for form, style in _STYLES.items() if target.has(*style.needs)}
-    )
+    form = draw_form(choices, target, _FORMS)
     is_sparse = room > 0 and choices.chance(_SPARSE_SHARE)
     sources, sinks = _element_types(choices, target, form, room, is_sparse)
     unit = lcm(*(_least_vector(ELEMENTS[name]) for name in sources + sinks))
-    elements = max(2, room * _STYLES[form].elements_per_room) // (2 if is_sparse and form != "tensor" else 1)
+    elements = max(2, room * _FORMS[form].size_per_room) // (2 if is_sparse and form != "tensor" else 1)
     vector = unit * choices.between(1, max(1, min(4, elements // (3 * unit))))
     vectors = max(1, elements // vector)
     turns = 2 if vectors > 3 and choices.chance(0.25) else 1

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
 
 from fuzz.choices import Choices, in_turn
 from fuzz.generate.faults import (
@@ -23,7 +22,7 @@ from fuzz.generate.faults import (
     verdict_files,
 )
 from fuzz.generate.faults.patch import Patch, Unsuitable
-from fuzz.generate.faults.table import Fault
+from fuzz.generate.faults.table import Broken, Fault
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect, has_budgets
 from oracle.graph import Graph
@@ -48,13 +47,6 @@ FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in modu
 # A fault draws its details blindly, and gives up if they need a feature that is barred.
 _ATTEMPTS = 8
 _LEAST_WEIGHT_OF_A_RULE = 7
-
-
-class Broken(NamedTuple):
-    data: bytes
-    fault: str
-    rule: str
-    files: dict[str, bytes]  # Every data file to put beside the program, the base's too.
 
 
 def breakable_rules(dialect: Dialect, features: frozenset[str]) -> set[str]:

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from fuzz.choices import Choices
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.lines import split_line
 from fuzz.generate.faults.patch import Patch, Term, Unsuitable
-from fuzz.generate.faults.table import Fault
+from fuzz.generate.faults.table import Broken, Fault
 from fuzz.generate.faults.tally import Tally
 from fuzz.generate.faults.verdict_files import repeat_line, unused_number
 from oracle.dialect import has_budgets
@@ -29,13 +28,6 @@ _STEPS = {
 }
 _SECOND_FAULTS = [rule for rule in _STEPS if rule not in MOST]
 _ATTEMPTS = 4
-
-
-class AtEdge(NamedTuple):
-    data: bytes
-    fault: str
-    rule: str | None  # None if the test still matches.
-    files: dict[str, bytes]
 
 
 class _Growth:
@@ -161,7 +153,7 @@ def _grow(budget: str, excess: int, second_fault: str | None, p: Patch) -> None:
         p.require(amount == total if rule == budget else amount <= MOST[rule])
 
 
-def at_budget_edge(choices: Choices, graph: Graph, features: frozenset[str] | None = None) -> AtEdge | None:
+def at_budget_edge(choices: Choices, graph: Graph, features: frozenset[str] | None = None) -> Broken | None:
     """`graph` is a matching test in the week 1 bracket dialect. None if it is too large to grow."""
     if not has_budgets(graph.dialect):
         return None
@@ -181,7 +173,7 @@ def at_budget_edge(choices: Choices, graph: Graph, features: frozenset[str] | No
                 if second_fault
                 else _fault_name(budget, excess)
             )
-            return AtEdge(
+            return Broken(
                 p.garble(p.text()), name, min(broken, key=_STEPS.__getitem__, default=None), p.files
             )
     return None
@@ -193,6 +185,6 @@ def _fault_name(budget: str, excess: int) -> str:
 
 
 FAULTS = [
-    Fault(_fault_name(budget, 1), budget, frozenset(), 2, partial(_grow, budget, 1, None), week_1_only=True)
+    Fault(_fault_name(budget, 1), budget, frozenset(), 2, partial(_grow, budget, 1, None), when=has_budgets)
     for budget in MOST
 ]

@@ -1,10 +1,10 @@
-"""What a row of the table of faults holds."""
+"""What a row of the table of faults holds, and what applying one gives."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from fuzz.generate.faults.patch import Patch
-from oracle.dialect import Dialect, has_budgets, has_list_operands
+from oracle.dialect import Dialect, has_list_operands
 
 Breaker = Callable[[Patch], None]
 
@@ -17,32 +17,35 @@ def is_by_line(dialect: Dialect) -> bool:
     return not has_list_operands(dialect)
 
 
+class Broken(NamedTuple):
+    """A program with a fault applied to it."""
+
+    data: bytes
+    fault: str
+    rule: str | None  # None for a test at the edge of a budget that still keeps it.
+    files: dict[str, bytes]  # Every data file to put beside the program, the base's too.
+
+
 class Fault(NamedTuple):
+    """One way to break one rule."""
+
     name: str
     rule: str  # What the fault itself expects to be rejected for.
     needs: frozenset[str]
     weight: int
     function: Breaker
     when: Callable[[Dialect], bool] = _always
-    week_1_only: bool = False
 
     def suits(self, dialect: Dialect, features: frozenset[str]) -> bool:
-        if self.week_1_only and not has_budgets(dialect):
-            return False
         return self.rule in dialect.rules and self.needs <= features and self.when(dialect)
 
 
 def rows(
-    rule: str,
-    weights: Mapping[Breaker, int],
-    needs: str = "",
-    *,
-    when: Callable[[Dialect], bool] = _always,
-    week_1_only: bool = False,
+    rule: str, weights: Mapping[Breaker, int], needs: str = "", *, when: Callable[[Dialect], bool] = _always
 ) -> list[Fault]:
     """Faults named after their functions. `needs` lists features, with blanks between them."""
     features = frozenset(needs.split())
     return [
-        Fault(function.__name__.replace("_", "-"), rule, features, weight, function, when, week_1_only)
+        Fault(function.__name__.replace("_", "-"), rule, features, weight, function, when)
         for function, weight in weights.items()
     ]

@@ -5,7 +5,7 @@ from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import sample
 from fuzz.generate.faults.table import rows
-from oracle.dialect import is_week_1_mode
+from oracle.dialect import has_budgets, is_week_1_mode
 from oracle.features import feature_weeks
 from oracle.graph import Type
 
@@ -184,7 +184,7 @@ FAULTS = [
     *rows(
         "later-week",
         {float_literal: 3, cast_to_float: 3, vector_where_a_scalar_must_be: 8, assert_on_vectors: 3},
-        week_1_only=True,
+        when=has_budgets,
     ),
-    *rows("unknown-op", {op_of_a_later_week: 4, float_op_of_a_later_week: 1}, week_1_only=True),
+    *rows("unknown-op", {op_of_a_later_week: 4, float_op_of_a_later_week: 1}, when=has_budgets),
 ]
