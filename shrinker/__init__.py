@@ -2,6 +2,6 @@
 
 from shrinker.plan import Shrunk, shrink
 from shrinker.size import count_statements
-from shrinker.traits import triggers
+from shrinker.triggering import triggers
 
 __all__ = ["Shrunk", "count_statements", "shrink", "triggers"]

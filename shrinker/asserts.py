@@ -10,8 +10,8 @@ from oracle.interpreter.arrays import Array, assert_equal, bits_of, to_array, to
 from oracle.literals import Literal, f32, i32, literal, wrap
 from oracle.program import Operand, Program, Statement
 from shrinker import spell
-from shrinker.draft import Draft
 from shrinker.edit import apply, with_operand
+from shrinker.snapshot import Snapshot
 from shrinker.standing import Standing
 
 _SIGN_BIT = 1 << 31
@@ -42,12 +42,12 @@ class Miss(NamedTuple):
 
 
 class Expectations:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         self._misses: dict[str, Miss] = {}
         self._flips_zeros: set[str] = set()
-        for statement in _asserts(draft):
-            side = _expected_side(draft, statement)
-            actual, expected = (_value(draft, statement.operands[at]) for at in (1 - side, side))
+        for statement in _asserts(snapshot):
+            side = _expected_side(snapshot, statement)
+            actual, expected = (_value(snapshot, statement.operands[at]) for at in (1 - side, side))
             if actual is not None and expected is not None and _alike(actual, expected):
                 self._note(statement.name, actual, expected)
 
@@ -63,27 +63,31 @@ class Expectations:
         held._misses = {}
         return held
 
-    def restore(self, draft: Draft) -> Program:
+    def restore(self, snapshot: Snapshot) -> Program:
         """The program, with a new expected value for each assert that needs one."""
         edit = {}
-        for statement in _asserts(draft):
-            side = _expected_side(draft, statement)
-            actual, written = (_value(draft, statement.operands[at]) for at in (1 - side, side))
-            if actual is None or (written is None and draft.standing.is_broken):
+        for statement in _asserts(snapshot):
+            side = _expected_side(snapshot, statement)
+            actual, written = (_value(snapshot, statement.operands[at]) for at in (1 - side, side))
+            if actual is None or (written is None and snapshot.standing.is_broken):
                 continue
             wanted = self._wanted(statement.name, actual)
             if written is not None and _alike(actual, written):
                 if assert_equal(written, wanted).all():
                     continue
-                is_computed = not _is_literal(draft, statement.operands[side])
+                is_computed = not _is_literal(snapshot, statement.operands[side])
                 if is_computed and statement.name in self._misses and not assert_equal(written, actual).all():
                     continue
-            elif draft.standing.opinion.rule in ("dtype-mismatch", "shape-mismatch") and written is not None:
+            elif (
+                snapshot.standing.opinion.rule in ("dtype-mismatch", "shape-mismatch") and written is not None
+            ):
                 continue
-            name = draft.fresh(statement.name, "wanted")
-            spelling = spell.as_stacks if "assert-not-literal" in draft.dialect.rules else spell.as_literals
-            edit[statement.name] = (*spelling(draft, name, wanted), with_operand(statement, side, name))
-        return apply(draft, edit) if edit else draft.program
+            name = snapshot.fresh(statement.name, "wanted")
+            spelling = (
+                spell.as_stacks if "assert-not-literal" in snapshot.dialect.rules else spell.as_literals
+            )
+            edit[statement.name] = (*spelling(snapshot, name, wanted), with_operand(statement, side, name))
+        return apply(snapshot, edit) if edit else snapshot.program
 
     def _note(self, name: str, actual: Array, expected: Array) -> None:
         wrong = np.flatnonzero(~assert_equal(actual, expected)).tolist()
@@ -108,37 +112,37 @@ class Expectations:
 
 def with_asserts_holding(program: Program, dialect: Dialect) -> Program:
     """A valid program that names no data file, with each expected value set to what is computed."""
-    draft = Draft(program, Standing(dialect.format(program).encode(), dialect, "run", None))
-    return Expectations(draft).holding().restore(draft)
+    snapshot = Snapshot(program, Standing(dialect.format(program).encode(), dialect, "run", None))
+    return Expectations(snapshot).holding().restore(snapshot)
 
 
-def subject_of(draft: Draft, statement: Statement) -> Operand:
+def subject_of(snapshot: Snapshot, statement: Statement) -> Operand:
     """The side of an assert that is under test."""
-    return statement.operands[1 - _expected_side(draft, statement)]
+    return statement.operands[1 - _expected_side(snapshot, statement)]
 
 
-def _asserts(draft: Draft) -> list[Statement]:
-    return [s for s in draft.program if s.op == "assert" and len(s.operands) == 2]
+def _asserts(snapshot: Snapshot) -> list[Statement]:
+    return [s for s in snapshot.program if s.op == "assert" and len(s.operands) == 2]
 
 
-def _expected_side(draft: Draft, statement: Statement) -> int:
-    left, right = (_is_literal(draft, operand) for operand in statement.operands)
+def _expected_side(snapshot: Snapshot, statement: Statement) -> int:
+    left, right = (_is_literal(snapshot, operand) for operand in statement.operands)
     return 0 if left and not right else 1
 
 
-def _is_literal(draft: Draft, operand: Operand) -> bool:
+def _is_literal(snapshot: Snapshot, operand: Operand) -> bool:
     if isinstance(operand, Literal):
         return True
-    return all(s.op in ("const", "alias", "stack", "list") for s in draft.cone([operand]))
+    return all(s.op in ("const", "alias", "stack", "list") for s in snapshot.cone([operand]))
 
 
-def _value(draft: Draft, operand: Operand) -> Array | None:
+def _value(snapshot: Snapshot, operand: Operand) -> Array | None:
     if isinstance(operand, Literal):
         return to_array(operand.dtype, [operand]).reshape(())
-    node = draft.node(operand)
+    node = snapshot.node(operand)
     if node is None or node.kind != "value":
         return None
-    return (draft.values(operand) or [spell.filled(node, 0)])[-1]
+    return (snapshot.values(operand) or [spell.filled(node, 0)])[-1]
 
 
 def _alike(left: Array, right: Array) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from oracle.literals import Literal
 from oracle.program import Operand, Program, Statement
-from shrinker.draft import Draft
+from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT
 
 # What stands in place of each named statement. With nothing there, its users go as well.
@@ -28,26 +28,26 @@ def with_operand(statement: Statement, position: int, *operands: Operand) -> Sta
     return statement._replace(operands=(*before, *operands, *after))
 
 
-def apply(draft: Draft, edit: Edit) -> Program:
+def apply(snapshot: Snapshot, edit: Edit) -> Program:
     """The edited program, with version chains and loops mended and without what fell out of use."""
-    rewriter = _Rewriter(draft)
-    for old in draft.program:
+    rewriter = _Rewriter(snapshot)
+    for old in snapshot.program:
         for statement in edit.get(old.name, (old,)):
             rewriter.add(statement)
         rewriter.passed.add(old.name)
-    roots = {rewriter.root_for(name) for name in draft.roots}
-    program = prune(tuple(rewriter.kept.values()), {name for name in roots if name is not None}, draft)
-    if RESULT in rewriter.targets and draft.is_result(RESULT):
+    roots = {rewriter.root_for(name) for name in snapshot.roots}
+    program = prune(tuple(rewriter.kept.values()), {name for name in roots if name is not None}, snapshot)
+    if RESULT in rewriter.targets and snapshot.is_result(RESULT):
         return _name_result(program, rewriter.targets[RESULT])
     return program
 
 
-def prune(program: Program, roots: set[str], draft: Draft) -> Program:
+def prune(program: Program, roots: set[str], snapshot: Snapshot) -> Program:
     needed = set(roots)
     for statement in reversed(program):
         if statement.name in needed:
             needed.update(statement.references)
-    if not draft.standing.needs_one_assert:
+    if not snapshot.standing.needs_one_assert:
         needed |= _afters_of_loops(program, needed)
     return tuple(statement for statement in program if statement.name in needed)
 
@@ -74,8 +74,8 @@ def _name_result(program: Program, target: Operand) -> Program:
 class _Rewriter:
     """Works on names alone, so that it also serves statements that have no type."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self.kept: dict[str, Statement] = {}
         self.passed: set[Operand] = set()
         self.targets: dict[Operand, Operand] = {}
@@ -133,12 +133,12 @@ class _Rewriter:
 
     def _was_unused(self, name: str, counter: Operand) -> bool:
         """An end that ignored its range from the start is the fault of a broken program, and must stay."""
-        written = self.draft.statements.get(name)
-        if not self.draft.standing.is_broken or written is None or written.operands[-1:] != (counter,):
+        written = self.snapshot.statements.get(name)
+        if not self.snapshot.standing.is_broken or written is None or written.operands[-1:] != (counter,):
             return False
         if self._is_gone(counter):
             return False
-        node = self.draft.node(name)
+        node = self.snapshot.node(name)
         return node is None or not any(node.args[-1] in effect.open for effect in node.args[:-1])
 
     def _add_after(self, statement: Statement) -> None:
@@ -149,13 +149,13 @@ class _Rewriter:
         effects = self._dissolved.get(effect, [] if self._is_gone(effect) else [effect])
         writers = [item for item in effects if self._store_to(storage, item) is not None]
         if effect in self._dissolved and writers:
-            last = max(writers, key=lambda item: self.draft.positions.get(str(item), 0))
+            last = max(writers, key=lambda item: self.snapshot.positions.get(str(item), 0))
             operands = (self._start_of(last, storage), last)
             if operands in self._afters:
                 self.targets[statement.name] = self._afters[operands]
                 return
             statement = statement._replace(operands=operands)
-        elif not writers and (effects != [effect] or not self.draft.standing.is_broken):
+        elif not writers and (effects != [effect] or not self.snapshot.standing.is_broken):
             self.targets[statement.name] = version
             return
         self._afters[statement.operands] = statement.name

@@ -9,13 +9,13 @@ from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.program import Program, without_lines
 from shrinker.asserts import Expectations
-from shrinker.draft import Draft
 from shrinker.layout import Layout, read_layout
 from shrinker.passes import control, dataflow, memory, numbers, plain, roots, shapes, sugar
 from shrinker.printing import Style, in_walk_order, slots_of, with_slots
 from shrinker.problem import Filter, Problem, Stopped, Test
 from shrinker.search import BULKY, Pass, Search
 from shrinker.size import count_statements, parse, size_of
+from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT, Standing
 from shrinker.text import shrink_text
 
@@ -103,7 +103,7 @@ def _shrink(problem: Problem, standing: Standing) -> None:
     if search is None:
         shrink_text(problem)
         return
-    if not (standing.is_broken and _leap(search)):
+    if not (standing.is_broken and _shrink_with_oracle_first(search)):
         _descend(search)
         _take_detours(search)
         _polish(search)
@@ -121,8 +121,8 @@ def _start_in_normal_form(problem: Problem, standing: Standing) -> Search | None
     program = parse(problem.best, standing.dialect)
     if program is None or len({statement.name for statement in program}) < len(program):
         return None
-    draft = Draft(without_lines(program), standing)
-    normal = Style(fixed_names=frozenset({RESULT} if draft.is_result(RESULT) else ()))
+    snapshot = Snapshot(without_lines(program), standing)
+    normal = Style(fixed_names=frozenset({RESULT} if snapshot.is_result(RESULT) else ()))
     styles = [normal, normal._replace(closes_slots=False, inlines_lists=False)]
     # A failure may need the source to be UTF-16, in which its own text cannot be cut into statements.
     for encoding in ("utf-16-le", "utf-16-be"):
@@ -130,7 +130,7 @@ def _start_in_normal_form(problem: Problem, standing: Standing) -> Search | None
             styles += [style._replace(marked_encoding=encoding) for style in styles]
     for style in styles:
         if problem.fails(style.text(program, standing.dialect)):
-            return Search(problem, draft, style, Expectations(draft))
+            return Search(problem, snapshot, style, Expectations(snapshot))
     return None
 
 
@@ -143,27 +143,27 @@ def _start_as_written(problem: Problem, standing: Standing) -> Search | None:
     found = read_layout(problem.best, standing.dialect)
     if found is None:
         return None
-    draft = Draft(without_lines(found[0]), standing)
-    return Search(problem, draft, found[1], Expectations(draft))
+    snapshot = Snapshot(without_lines(found[0]), standing)
+    return Search(problem, snapshot, found[1], Expectations(snapshot))
 
 
 def _respell(search: Search, layout: Layout) -> None:
     """Give each statement its normal spelling, unless the failure hangs on its own."""
-    program = search.draft.program
+    program = search.snapshot.program
     for statement in program if len(program) <= BULKY else ():
         plainer = layout.without(statement.name)
-        text = plainer.text(program, search.draft.dialect)
+        text = plainer.text(program, search.snapshot.dialect)
         if search.problem.fails(text):
             search.problem.prefer(text)
             layout = plainer
 
 
-def _leap(search: Search) -> bool:
+def _shrink_with_oracle_first(search: Search) -> bool:
     """A compiler that misses a rule mostly misses it everywhere, so let the oracle alone shrink first.
 
     Goes as far along that path as the failure lasts, and says whether that was all the way.
     """
-    rehearsal = Search(search.problem.rehearsal(), search.draft, search.style, search.expectations)
+    rehearsal = Search(search.problem.rehearsal(), search.snapshot, search.style, search.expectations)
     _descend(rehearsal)
     _polish(rehearsal)
     path = rehearsal.history
@@ -182,9 +182,9 @@ def _descend(search: Search) -> None:
     tiers = (_bisect, _cut, _trim, _try_rare_passes)
     level = 0
     while level < len(tiers):
-        before = len(search.draft.program)
+        before = len(search.snapshot.program)
         tiers[level](search)
-        level = 0 if level and len(search.draft.program) < before else level + 1
+        level = 0 if level and len(search.snapshot.program) < before else level + 1
 
 
 def _bisect(search: Search) -> None:
@@ -206,12 +206,12 @@ def _trim(search: Search) -> None:
     for edits_of in _TRIMS:
         search.exhaust(edits_of)
     for edits in (control.close_param_slots, shapes.shorten_axes, shapes.drop_axes):
-        while search.attempt(edits(search.draft)):
+        while search.attempt(edits(search.snapshot)):
             pass
 
 
 def _try_rare_passes(search: Search) -> None:
-    while search.attempt(plain.use_integers(search.draft)):
+    while search.attempt(plain.use_integers(search.snapshot)):
         pass
     for edits_of in _RARE:
         search.exhaust(edits_of)
@@ -219,39 +219,39 @@ def _try_rare_passes(search: Search) -> None:
 
 def _take_detours(search: Search) -> None:
     for edits_of in _DETOURS:
-        home = search.draft
+        home = search.snapshot
         edit = {name: new for s in home.program for one in edits_of(home, s) for name, new in one.items()}
         if edit and len(home.program) <= BULKY and search.try_program(search.edited(edit)):
             _descend(search)
-            if size_of(search.draft.program) >= size_of(home.program):
+            if size_of(search.snapshot.program) >= size_of(home.program):
                 search.move_to(home)
 
 
 def _polish(search: Search) -> None:
     """Simplify the numbers, and end only when no statement can go from the program as it then is."""
     while True:
-        if len(search.draft.program) > MANY_NUMBERS:
-            search.attempt(numbers.settle_all(search.draft))
-        if len(search.draft.program) <= BULKY:
+        if len(search.snapshot.program) > MANY_NUMBERS:
+            search.attempt(numbers.settle_all(search.snapshot))
+        if len(search.snapshot.program) <= BULKY:
             search.exhaust(numbers.simplify_numbers)
-        while search.attempt(numbers.simplify_repeated(search.draft)):
+        while search.attempt(numbers.simplify_repeated(search.snapshot)):
             pass
         search.exhaust(memory.simplify_storage)
-        before = search.draft
+        before = search.snapshot
         search.forget()
         for edits_of in _REMOVALS:
             search.exhaust(edits_of)
         while roots.delete_one_statement(search):
             pass
-        if search.draft is before:
+        if search.snapshot is before:
             return
         _descend(search)
 
 
 def _plain_misses(search: Search) -> None:
     plainest = search.expectations.plainest()
-    program = plainest.restore(search.draft)
-    if len(program) <= len(search.draft.program) and search.try_program(program):
+    program = plainest.restore(search.snapshot)
+    if len(program) <= len(search.snapshot.program) and search.try_program(program):
         search.expectations = plainest
 
 
@@ -259,7 +259,7 @@ def _normalise(search: Search) -> None:
     def numbered(program: Program) -> Program:
         return with_slots(program, slots_of(program))
 
-    program = search.draft.program
-    ordered = in_walk_order(program, search.draft.roots)
+    program = search.snapshot.program
+    ordered = in_walk_order(program, search.snapshot.roots)
     any(map(search.try_program, (numbered(ordered), ordered, numbered(program))))
-    search.problem.prefer(search.text(search.draft.program))
+    search.problem.prefer(search.text(search.snapshot.program))

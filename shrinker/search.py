@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from oracle.program import Program, Statement
 from shrinker.asserts import Expectations
-from shrinker.draft import Draft
 from shrinker.edit import Edit, apply
 from shrinker.layout import Layout
 from shrinker.printing import Style
 from shrinker.problem import Problem
 from shrinker.size import size_of
+from shrinker.snapshot import Snapshot
 
 # The ways to change one statement, boldest first.
-Pass = Callable[[Draft, Statement], Iterable[Edit]]
+Pass = Callable[[Snapshot, Statement], Iterable[Edit]]
 
 # An edit that lost the failure gets another try once the program has shrunk to this share of its size.
 RETRY_SHARE = 0.6
@@ -33,28 +33,28 @@ class _Candidate(NamedTuple):
 
 class Search:
     def __init__(
-        self, problem: Problem, draft: Draft, style: Style | Layout, expectations: Expectations
+        self, problem: Problem, snapshot: Snapshot, style: Style | Layout, expectations: Expectations
     ) -> None:
         self.problem = problem
         self.style = style
         self.expectations = expectations
         self.history: list[Program] = []
         self._lost: dict[Hashable, int] = {}
-        self.move_to(draft)
+        self.move_to(snapshot)
 
-    def move_to(self, draft: Draft) -> None:
-        self.draft = draft
-        self._size = size_of(draft.program)
-        self.history.append(draft.program)
+    def move_to(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._size = size_of(snapshot.program)
+        self.history.append(snapshot.program)
 
     def text(self, program: Program) -> bytes:
-        return self.style.text(program, self.draft.dialect)
+        return self.style.text(program, self.snapshot.dialect)
 
     def try_program(self, program: Program) -> bool:
         """Move to this program if it fails, whatever its size."""
         if not self.problem.fails(self.text(program)):
             return False
-        self.move_to(Draft(program, self.draft.standing))
+        self.move_to(Snapshot(program, self.snapshot.standing))
         return True
 
     def attempt(self, edits: Iterable[Edit]) -> bool:
@@ -76,16 +76,16 @@ class Search:
         self._lost.clear()
 
     def edited(self, edit: Edit) -> Program:
-        program = apply(self.draft, edit)
-        if self.draft.standing.command in ("run", None):
-            return self.expectations.restore(Draft(program, self.draft.standing))
+        program = apply(self.snapshot, edit)
+        if self.snapshot.standing.command in ("run", None):
+            return self.expectations.restore(Snapshot(program, self.snapshot.standing))
         return program
 
     def _edits(self, edits_of: Pass, done: set[str]) -> Iterator[Edit]:
-        draft = self.draft
-        is_bulky = len(draft.program) > BULKY
+        snapshot = self.snapshot
+        is_bulky = len(snapshot.program) > BULKY
         misses = to_skip = 0
-        for statement in reversed(draft.program):
+        for statement in reversed(snapshot.program):
             if statement.name in done:
                 continue
             if is_bulky:
@@ -93,7 +93,7 @@ class Search:
             if to_skip:
                 to_skip -= 1
                 continue
-            edits = list(edits_of(draft, statement))
+            edits = list(edits_of(snapshot, statement))
             yield from edits
             if is_bulky and edits:
                 misses += 1
@@ -102,7 +102,7 @@ class Search:
     def _candidates(self, edits: Iterable[Edit]) -> Iterator[_Candidate]:
         for edit in edits:
             key = self._key(edit)
-            if len(self.draft.program) > self._lost.get(key, float("inf")) * RETRY_SHARE:
+            if len(self.snapshot.program) > self._lost.get(key, float("inf")) * RETRY_SHARE:
                 continue
             self.problem.check_budget()
             program = self.edited(edit)
@@ -112,8 +112,8 @@ class Search:
                     yield _Candidate(program, text, key)
 
     def _key(self, edit: Edit) -> Hashable:
-        """The same for one edit in two drafts, though a fresh slot has another number in each."""
-        old = [self.draft.statements[name] for name in edit]
+        """The same for one edit in two snapshots, though a fresh slot has another number in each."""
+        old = [self.snapshot.statements[name] for name in edit]
         new = [
             s._replace(attrs=s.attrs._replace(slot=None)) for statements in edit.values() for s in statements
         ]
@@ -125,9 +125,9 @@ class Search:
         while batch := list(itertools.islice(candidates, length)):
             found = self.problem.first_failing([candidate.text for candidate in batch])
             for candidate in batch[:found]:
-                self._lost[candidate.key] = len(self.draft.program)
+                self._lost[candidate.key] = len(self.snapshot.program)
             if found is not None:
-                self.move_to(Draft(batch[found].program, self.draft.standing))
+                self.move_to(Snapshot(batch[found].program, self.snapshot.standing))
                 return True
             length = min(length + 1, self.problem.batch_size)
         return False

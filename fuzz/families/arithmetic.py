@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fuzz.families.arrays import STORED_AS, Array
-from fuzz.families.body import Body, Step
+from fuzz.families.body import Body, Instruction
 from fuzz.families.refusal import Refusal
 from fuzz.families.target import primitive_of
 from oracle.dialect import Dialect
@@ -123,18 +123,20 @@ _WIDE: dict[DType, type] = {"bool": np.int64, "i32": np.int64, "f32": np.float64
 
 
 def evaluate(
-    body: Body, dialect: Dialect, count: int, read: Callable[[Step, list[Array]], Array]
+    body: Body, dialect: Dialect, count: int, read: Callable[[Instruction, list[Array]], Array]
 ) -> list[Array]:
-    """Each step's value at `count` points. `read` gives a family's leaf, from its operands' values."""
+    """Each instruction's value at `count` points. `read` gives a family's leaf, from its operands' values."""
     values: list[Array] = []
     with np.errstate(all="ignore"):
-        for step in body.steps:
-            operands: list[Array] = [values[at].astype(_WIDE[body.steps[at].dtype]) for at in step.args]
-            if isinstance(step.leaf, Literal):
-                value = np.full(count, step.leaf.value)
-            elif step.leaf is not None:
-                value = read(step, operands)
+        for instruction in body.instructions:
+            operands: list[Array] = [
+                values[at].astype(_WIDE[body.instructions[at].dtype]) for at in instruction.args
+            ]
+            if isinstance(instruction.leaf, Literal):
+                value = np.full(count, instruction.leaf.value)
+            elif instruction.leaf is not None:
+                value = read(instruction, operands)
             else:
-                value = _PRIMITIVES[primitive_of(dialect, body.signature(step))](*operands)
-            values.append(value.astype(STORED_AS[step.dtype]))
+                value = _PRIMITIVES[primitive_of(dialect, body.signature(instruction))](*operands)
+            values.append(value.astype(STORED_AS[instruction.dtype]))
     return values

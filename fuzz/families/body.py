@@ -163,8 +163,8 @@ _SUGAR = {
 }
 
 
-class Step(NamedTuple):
-    """An expression whose operands are the positions of earlier steps."""
+class Instruction(NamedTuple):
+    """An expression whose operands are the positions of earlier instructions."""
 
     op: str
     dtype: DType
@@ -173,16 +173,18 @@ class Step(NamedTuple):
 
 
 class Body(NamedTuple):
-    steps: tuple[Step, ...]
+    """Expressions as a flat list. `roots` has the position of each one's result."""
+
+    instructions: tuple[Instruction, ...]
     roots: tuple[int, ...]
 
-    def signature(self, step: Step) -> Signature:
-        return step.op, self.steps[step.args[-1]].dtype, step.dtype
+    def signature(self, instruction: Instruction) -> Signature:
+        return instruction.op, self.instructions[instruction.args[-1]].dtype, instruction.dtype
 
 
 def flatten(roots: Sequence[Expr]) -> Body:
     """In the order of the language's walk, with equal expressions merged as the language merges them."""
-    numbers: dict[Step, int] = {}
+    numbers: dict[Instruction, int] = {}
     positions: dict[Expr, int] = {}
     pending = list(reversed(roots))
     while pending:
@@ -191,6 +193,8 @@ def flatten(roots: Sequence[Expr]) -> Body:
         if waiting:
             pending += reversed(waiting)
         else:
-            step = Step(expr.op, expr.dtype, tuple(positions[arg] for arg in expr.args), expr.leaf)
-            positions[pending.pop()] = numbers.setdefault(step, len(numbers))
+            instruction = Instruction(
+                expr.op, expr.dtype, tuple(positions[arg] for arg in expr.args), expr.leaf
+            )
+            positions[pending.pop()] = numbers.setdefault(instruction, len(numbers))
     return Body(tuple(numbers), tuple(positions[root] for root in roots))

@@ -8,7 +8,7 @@ import numpy as np
 from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.asserting import assert_outputs
-from fuzz.families.ingredients import ROWS, Data, Plan, Row
+from fuzz.families.ingredients import ROWS, Data, DrawnKernel, Row
 from fuzz.families.lanes.drawing import draw_lanes
 from fuzz.families.refusal import Refusal
 from fuzz.families.streams.drawing import draw_streams
@@ -29,7 +29,7 @@ _SHARED = (*_MEMORY, "add", "mul", "max", "div", "mod", "xor", "cmplt", "where",
 
 class _Family(NamedTuple):
     needs: tuple[str, ...]
-    draw: Callable[[Choices, Target, int], Plan]
+    draw: Callable[[Choices, Target, int], DrawnKernel]
 
 
 _TABLE = {"lanes": _Family(_SHARED, draw_lanes), "streams": _Family((*_SHARED, "shl"), draw_streams)}
@@ -64,13 +64,13 @@ def draw_kernel(choices: Choices, family: str, dialect: Dialect, features: froze
     require_available(family, target)
     data = Data.drawn(choices)
     for room in _ROOMS:
-        plan = _TABLE[family].draw(choices, target, room)
-        own = plan.row(data)
-        writer = plan.write(own.inputs)
+        drawn = _TABLE[family].draw(choices, target, room)
+        own = drawn.row(data)
+        writer = drawn.write(own.inputs)
         if _fits(writer):
             break
     assert_outputs(writer, own.outputs)
-    rows: list[Row] = [own, *(plan.row(data._replace(row=row)) for row in range(1, ROWS))]
+    rows: list[Row] = [own, *(drawn.row(data._replace(row=row)) for row in range(1, ROWS))]
     inputs, outputs = _stacked([row.inputs for row in rows]), _stacked([row.outputs for row in rows])
     return Modelled(writer.program(), inputs, outputs)
 

@@ -54,7 +54,7 @@ class Row(NamedTuple):
     outputs: dict[str, Array]
 
 
-class Plan(Protocol):
+class DrawnKernel(Protocol):
     """A drawn kernel, for which any number of inputs can be drawn."""
 
     def row(self, data: "Data") -> Row: ...

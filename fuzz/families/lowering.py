@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from fuzz.families.body import Body, Step
+from fuzz.families.body import Body, Instruction
 from fuzz.families.refusal import Refusal
 from fuzz.families.target import primitive_of
 from fuzz.families.writer import Value, Writer, value_of
@@ -14,30 +14,40 @@ F = TypeVar("F", bound=str)
 
 
 def write_body(
-    w: Writer, body: Body, read: Callable[[Step, list[Value]], Value], live: Value | None = None
+    w: Writer, body: Body, read: Callable[[Instruction, list[Value]], Value], live: Value | None = None
 ) -> list[Value]:
-    """Each step's value. Evaluation is strict, so where `live` is false nothing is left able to fault."""
+    """Each instruction's value. Evaluation is strict, so where `live` is false no op is left to fault."""
     values: list[Value] = []
-    for step in body.steps:
-        operands = [values[at] for at in step.args]
-        if isinstance(step.leaf, Literal):
-            values.append(value_of(step.leaf))
-        elif step.leaf is not None:
-            values.append(read(step, operands))
+    for instruction in body.instructions:
+        operands = [values[at] for at in instruction.args]
+        if isinstance(instruction.leaf, Literal):
+            values.append(value_of(instruction.leaf))
+        elif instruction.leaf is not None:
+            values.append(read(instruction, operands))
         else:
-            primitive_of(w.target.dialect, body.signature(step))
+            primitive_of(w.target.dialect, body.signature(instruction))
             last = operands[-1]
-            if live is not None and w.target.can_fault(body.signature(step)) and not _is_harmless(step, last):
+            if (
+                live is not None
+                and w.target.can_fault(body.signature(instruction))
+                and not _is_harmless(instruction, last)
+            ):
                 operands[-1] = w.op("where", live, last, value_of(literal(last.dtype, 1)))
-            values.append(w.op(step.op, *operands, dtype=step.dtype if OPS[step.op].required else None))
+            values.append(
+                w.op(
+                    instruction.op,
+                    *operands,
+                    dtype=instruction.dtype if OPS[instruction.op].required else None,
+                )
+            )
     return values
 
 
-def _is_harmless(step: Step, operand: Value) -> bool:
+def _is_harmless(instruction: Instruction, operand: Value) -> bool:
     known = operand.operand
     if not isinstance(known, Literal) or known.dtype != "i32":
         return False
-    return 0 <= known.bits < 32 if step.op == "shl" else known.bits != 0
+    return 0 <= known.bits < 32 if instruction.op == "shl" else known.bits != 0
 
 
 def chosen_form(form: F | None, known: Sequence[F], default: F) -> F:

@@ -44,8 +44,8 @@ def lane_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchSt
     target = _target("lanes", dialect, week)
 
     def make(choices: Choices) -> LaneSample:
-        plan = draw_lanes(choices, target, choices.between(0, _ROOM))
-        return LaneSample(plan.binding(Data.drawn(choices)), plan.form)
+        drawn = draw_lanes(choices, target, choices.between(0, _ROOM))
+        return LaneSample(drawn.binding(Data.drawn(choices)), drawn.form)
 
     return from_choices(make)
 
@@ -54,8 +54,8 @@ def stream_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.Search
     target = _target("streams", dialect, week)
 
     def make(choices: Choices) -> StreamSample:
-        plan = draw_streams(choices, target, choices.between(0, _ROOM))
-        return StreamSample(plan.binding(Data.drawn(choices)), plan.form)
+        drawn = draw_streams(choices, target, choices.between(0, _ROOM))
+        return StreamSample(drawn.binding(Data.drawn(choices)), drawn.form)
 
     return from_choices(make)
 

@@ -23,7 +23,9 @@ class Extreme(NamedTuple):
     witness: Witness | None
 
 
-class Survey(NamedTuple):
+class ClaimRange(NamedTuple):
+    """How far the value of one claim really goes, and whether that keeps it in bounds."""
+
     claim: Claim
     refined: Interval
     least: Extreme | None  # Both are None for a value that no run computes.
@@ -32,14 +34,16 @@ class Survey(NamedTuple):
     witness: Witness | None  # Of an unsafe one.
 
 
-def survey(graph: Graph, prover: Prover) -> list[Survey]:
+def claim_ranges(graph: Graph, prover: Prover) -> list[ClaimRange]:
     claims = [claim for claim in claims_of(graph.nodes) if claim.kind != "counter"]
     refinement = Refinement((claim.value for claim in claims), graph.dialect)
     values = dict.fromkeys(claim.value for claim in claims)
     with prover.timed():
         extremes = {value: [_extreme(graph, value, sign, prover) for sign in (-1, 1)] for value in values}
         return [
-            Survey(claim, refinement.interval(claim.value), least, greatest, *_classify(graph, claim, prover))
+            ClaimRange(
+                claim, refinement.interval(claim.value), least, greatest, *_classify(graph, claim, prover)
+            )
             for claim in claims
             for least, greatest in [extremes[claim.value]]
         ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fuzz.prover.crosscheck import build_unproven, cross_check
 from fuzz.prover.orders import VERSION_RULES, Explanation, could_c_run_it, explain_order
 from fuzz.prover.prover import Disagreement, Prover
-from fuzz.prover.ranges import Survey, survey
+from fuzz.prover.ranges import ClaimRange, claim_ranges
 from oracle.check import build, read
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.dialect import Dialect
@@ -17,7 +17,7 @@ from oracle.verdict import Judgement
 
 class Report(NamedTuple):
     diagnostic: Diagnostic | None  # The first static rule that the program breaks.
-    bounds: list[Survey]  # As far as the program can be typed.
+    bounds: list[ClaimRange]  # As far as the program can be typed.
     ordering: Explanation | None  # None where there is no store, or another rule is in the way.
     disagreements: list[Disagreement]
 
@@ -28,13 +28,13 @@ def prove_program(data: bytes, dialect: Dialect, prover: Prover, folder: Path | 
         judgement = Judgement("pass", None, None, read(data, dialect, folder))
     except Invalid as error:
         judgement = Judgement("invalid", None, error.diagnostic, None)
-    bounds = survey(judgement.graph or build_unproven(data, dialect, folder), prover)
+    bounds = claim_ranges(judgement.graph or build_unproven(data, dialect, folder), prover)
     disagreements = cross_check(data, judgement, dialect, None, prover, folder)
     disagreements += [wrong for each in bounds for wrong in _beyond_interval(each)]
     return Report(judgement.diagnostic, bounds, _ordering(data, dialect, prover, folder), disagreements)
 
 
-def _beyond_interval(found: Survey) -> list[Disagreement]:
+def _beyond_interval(found: ClaimRange) -> list[Disagreement]:
     seen = [end.witness for end in (found.least, found.greatest) if end and end.witness]
     return [
         Disagreement(

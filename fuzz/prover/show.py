@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fuzz.prover.orders import Explanation, Outcome
-from fuzz.prover.ranges import Extreme, Survey
+from fuzz.prover.ranges import ClaimRange, Extreme
 from fuzz.prover.replay import Witness
 from fuzz.prover.report import Report
 from fuzz.prover.rules import RuleProof, Status
@@ -56,7 +56,7 @@ def _with(status: str, proofs: Sequence[RuleProof]) -> list[RuleProof]:
 def report_as_text(report: Report, refine: bool) -> str:
     lines = [f"rejected: {report.diagnostic}" if report.diagnostic else "passes the static rules"]
     for found in report.bounds:
-        lines += ["", *_survey_lines(found, refine)]
+        lines += ["", *_range_lines(found, refine)]
     if report.ordering is not None:
         lines += ["", *_ordering_lines(report.ordering)]
     if not report.bounds and report.ordering is None:
@@ -65,7 +65,7 @@ def report_as_text(report: Report, refine: bool) -> str:
     return "\n".join(lines)
 
 
-def _survey_lines(found: Survey, refine: bool) -> list[str]:
+def _range_lines(found: ClaimRange, refine: bool) -> list[str]:
     claim = found.claim
     heading = f"line {claim.node.line}: {claim} must lie in {claim.allowed}: {found.safety}"
     if claim.value.literal is not None and not refine:
@@ -105,13 +105,13 @@ def report_as_json(report: Report, refine: bool) -> dict[str, Any]:
     ordering = report.ordering
     return {
         "rule": report.diagnostic.rule if report.diagnostic else None,
-        "bounds": [_survey_json(found, refine) for found in report.bounds],
+        "bounds": [_range_json(found, refine) for found in report.bounds],
         "ordering": ordering and {**ordering._asdict(), "runs": [run._asdict() for run in ordering.runs]},
         "disagreements": [disagreement._asdict() for disagreement in report.disagreements],
     }
 
 
-def _survey_json(found: Survey, refine: bool) -> dict[str, Any]:
+def _range_json(found: ClaimRange, refine: bool) -> dict[str, Any]:
     claim = found.claim
     return {
         "line": claim.node.line,

@@ -11,7 +11,7 @@ from oracle.literals import literal
 from oracle.program import Shape
 from oracle.render import lean, scalars
 from oracle.render.index import ZERO, Index, Place, Position, row_major, strides_of, variable
-from oracle.render.writer import Writer
+from oracle.render.writer import CWriter
 
 Element = Generator[tuple[Node, Position], str, str]
 
@@ -21,7 +21,7 @@ class Elements:
 
     def __init__(self, *, is_lean: bool) -> None:
         self.is_lean = is_lean
-        self.writer = Writer()
+        self.writer = CWriter()
         self.scalars: dict[Node, str] = {}
         self.places: dict[Node, Place] = {}  # Of memory, and of the vectors that are in an array.
         self.omitted: dict[Node, lean.OmissionKind] = {}

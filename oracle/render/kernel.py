@@ -6,7 +6,7 @@ from oracle.literals import ELEMENT_BYTES
 from oracle.render import helpers, scalars
 from oracle.render.elements import Elements
 from oracle.render.index import Index, Place, row_major
-from oracle.render.plan import Plan, is_list
+from oracle.render.plan import ArrayPlan, is_list
 from oracle.schedule import Block, Loop
 
 
@@ -21,7 +21,7 @@ class Renderer(Elements):
         super().__init__(is_lean=lean)
         self.buffers = flat.graph.buffers
         self.block = flat.outputs_schedule()
-        self.plan = Plan(self.block)
+        self.plan = ArrayPlan(self.block)
         self.outer: dict[Node, str] = {}
 
     def source(self) -> str:

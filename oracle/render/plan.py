@@ -19,7 +19,9 @@ MOST_RUNS = 2**16
 Readings = dict[int, int]
 
 
-class Plan:
+class ArrayPlan:
+    """For one schedule: where each node stands, and in `arrays` the vectors that get an array."""
+
     def __init__(self, block: Block) -> None:
         self.homes: dict[Node, Home] = {}  # In the order of the schedule. A range stands before its loop.
         self._loop_ends: dict[Node, int] = {}

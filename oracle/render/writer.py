@@ -13,7 +13,9 @@ from oracle.render.scalars import C_TYPES
 STACK_BYTES = 64 * 1024
 
 
-class Writer:
+class CWriter:
+    """Collects the declarations and statements of one kernel."""
+
     def __init__(self) -> None:
         self.known: dict[Hashable, str] = {}  # In scope here. Entries are only ever added at the end.
         self._declarations: list[str] = []

@@ -7,9 +7,9 @@ from oracle.interpreter.arrays import to_literals
 from oracle.literals import Literal, i32, literal
 from oracle.program import Operand, Statement
 from shrinker import spell
-from shrinker.draft import Draft
 from shrinker.edit import Edit, change, forward, with_operand
 from shrinker.search import BULKY, Search
+from shrinker.snapshot import Snapshot
 
 # The most elements that a data file may bring into the text.
 LONGEST_INLINE = 4096
@@ -19,8 +19,8 @@ def splice_stores(search: Search) -> None:
     """Take stores out of their chains by halves, while there are many."""
     parts = 2
     while parts <= 4:
-        draft = search.draft
-        stores = [statement.name for statement in draft.program if statement.op == "store"]
+        snapshot = search.snapshot
+        stores = [statement.name for statement in snapshot.program if statement.op == "store"]
         length = len(stores) // parts
         if length < 2:
             return
@@ -29,14 +29,14 @@ def splice_stores(search: Search) -> None:
             parts *= 2
 
 
-def splice_store(draft: Draft, statement: Statement) -> Iterator[Edit]:
-    node = draft.node(statement.name)
+def splice_store(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    node = snapshot.node(statement.name)
     if statement.op != "store":
         return
     if node is not None and node.version.op == "after" and node.version.open:
         # The loop must go on listing the store before this one.
         earlier = node.version.args[1].name
-        ends = [user for user in draft.users[statement.name] if user.op == "end"]
+        ends = [user for user in snapshot.users[statement.name] if user.op == "end"]
         relisted = {
             end.name: (with_operand(end, end.operands.index(statement.name), earlier),) for end in ends
         }
@@ -45,8 +45,8 @@ def splice_store(draft: Draft, statement: Statement) -> Iterator[Edit]:
         yield {statement.name: ()}
 
 
-def simplify_view(draft: Draft, statement: Statement) -> Iterator[Edit]:
-    node = draft.node(statement.name)
+def simplify_view(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    node = snapshot.node(statement.name)
     if node is None or statement.op != "shrink" or not node.is_view:
         return
     parent, offset = node.args
@@ -61,35 +61,35 @@ def simplify_view(draft: Draft, statement: Statement) -> Iterator[Edit]:
         yield {statement.name: (with_operand(statement, 0, parent.args[0].name),)}
 
 
-def simplify_storage(draft: Draft, statement: Statement) -> Iterator[Edit]:
-    node = draft.node(statement.name)
+def simplify_storage(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    node = snapshot.node(statement.name)
     if node is None or statement.op not in ("buffer", "alloc"):
         return
-    yield from _compacted(draft, statement, node)
+    yield from _compacted(snapshot, statement, node)
     if statement.op == "alloc":
-        yield change(statement._replace(op="buffer"), slot=draft.free_slot)
+        yield change(statement._replace(op="buffer"), slot=snapshot.free_slot)
     elif statement.attrs.url is not None:
         if node.size <= LONGEST_INLINE:
-            yield change(statement, url=None, sha256=None, data=contents_of(draft, statement))
+            yield change(statement, url=None, sha256=None, data=contents_of(snapshot, statement))
         yield change(statement, url=None, sha256=None)
 
 
-def contents_of(draft: Draft, statement: Statement) -> tuple[Literal, ...] | None:
+def contents_of(snapshot: Snapshot, statement: Statement) -> tuple[Literal, ...] | None:
     """A buffer's data, whether inline or from its file."""
-    if statement.attrs.url is not None and draft.values(statement.name):
-        return to_literals(draft.values(statement.name)[0])
+    if statement.attrs.url is not None and snapshot.values(statement.name):
+        return to_literals(snapshot.values(statement.name)[0])
     return statement.attrs.data
 
 
-def _direct_views(draft: Draft, storage: Node) -> list[tuple[Statement, Node]]:
-    nodes = ((s, draft.node(s.name)) for s in draft.program if s.op == "shrink")
+def _direct_views(snapshot: Snapshot, storage: Node) -> list[tuple[Statement, Node]]:
+    nodes = ((s, snapshot.node(s.name)) for s in snapshot.program if s.op == "shrink")
     views = ((s, node) for s, node in nodes if node is not None and node.is_view)
     return [(s, node) for s, node in views if node.storage is storage and not node.args[0].is_view]
 
 
-def _compacted(draft: Draft, statement: Statement, storage: Node) -> Iterator[Edit]:
+def _compacted(snapshot: Snapshot, statement: Statement, storage: Node) -> Iterator[Edit]:
     """Keep only the cells that views can reach."""
-    views = _direct_views(draft, storage)
+    views = _direct_views(snapshot, storage)
     if storage.size > LONGEST_INLINE**2:
         return
     reached: set[int] = set()
@@ -98,7 +98,7 @@ def _compacted(draft: Draft, statement: Statement, storage: Node) -> Iterator[Ed
         start = 0 if view.args[1].literal is None else max(low, 0)
         reached.update(range(start, min(high + view.size, storage.size)))
     cells = sorted(reached) or [0]
-    data = contents_of(draft, statement)
+    data = contents_of(snapshot, statement)
     if len(cells) == storage.size or (data is not None and len(data) != storage.size):
         return
     kept = None if data is None else tuple(data[cell] for cell in cells)
@@ -112,17 +112,17 @@ def _compacted(draft: Draft, statement: Statement, storage: Node) -> Iterator[Ed
     yield edit
 
 
-def merge_buffers(draft: Draft, statement: Statement) -> Iterator[Edit]:
+def merge_buffers(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     """Append a buffer to an earlier one, if literal offsets are the only way into it."""
-    node = draft.node(statement.name)
-    if node is None or statement.op != "buffer" or len(draft.program) > BULKY:
+    node = snapshot.node(statement.name)
+    if node is None or statement.op != "buffer" or len(snapshot.program) > BULKY:
         return
-    views = _direct_views(draft, node)
+    views = _direct_views(snapshot, node)
     if not views or any(view.args[1].literal is None for _, view in views):
         return
-    for other in draft.program[: draft.positions[statement.name]]:
+    for other in snapshot.program[: snapshot.positions[statement.name]]:
         if other.op == "buffer" and other.attrs.dtype == node.dtype and other.attrs.size:
-            data = _all_data(draft, other) + _all_data(draft, statement)
+            data = _all_data(snapshot, other) + _all_data(snapshot, statement)
             edit: dict[str, spell.Statements] = {
                 **change(other, size=len(data), data=data, url=None, sha256=None),
                 statement.name: (forward(statement.name, other.name),),
@@ -134,6 +134,6 @@ def merge_buffers(draft: Draft, statement: Statement) -> Iterator[Edit]:
             return
 
 
-def _all_data(draft: Draft, statement: Statement) -> tuple[Literal, ...]:
+def _all_data(snapshot: Snapshot, statement: Statement) -> tuple[Literal, ...]:
     zero = literal(statement.attrs.dtype or "i32", 0)
-    return contents_of(draft, statement) or (zero,) * min(statement.attrs.size or 0, LONGEST_INLINE)
+    return contents_of(snapshot, statement) or (zero,) * min(statement.attrs.size or 0, LONGEST_INLINE)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from oracle.literals import MAX, MIN, Literal, f32, i32, literal
 from oracle.program import Operand, Statement
-from shrinker.draft import Draft
 from shrinker.edit import Edit, change
 from shrinker.size import literal_cost
+from shrinker.snapshot import Snapshot
 
 # In a longer list, numbers change only by the half, quarter and so on.
 MOST_PARTS = 8
@@ -29,7 +29,7 @@ def simpler(item: Literal) -> list[Literal]:
     return [rung for rung in ladder if literal_cost(rung) < literal_cost(item)]
 
 
-def simplify_numbers(draft: Draft, statement: Statement) -> Iterator[Edit]:
+def simplify_numbers(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     data = statement.attrs.data
     if data is not None:
         yield change(statement, data=None)
@@ -41,26 +41,26 @@ def simplify_numbers(draft: Draft, statement: Statement) -> Iterator[Edit]:
             yield {statement.name: (statement._replace(operands=operands),)}
 
 
-def simplify_repeated(draft: Draft) -> Iterator[Edit]:
+def simplify_repeated(snapshot: Snapshot) -> Iterator[Edit]:
     """Change all copies of a number together, for a failure that needs them equal."""
     seen: list[Literal] = []
-    for statement in draft.program:
+    for statement in snapshot.program:
         seen += [item for item in statement.operands if isinstance(item, Literal)]
     for item in list(dict.fromkeys(seen))[:MOST_PARTS]:
         if seen.count(item) > 1:
             for rung in simpler(item):
                 yield {
                     s.name: (s._replace(operands=tuple(rung if x == item else x for x in s.operands)),)
-                    for s in draft.program
+                    for s in snapshot.program
                     if item in s.operands and (s.op != "range" or rung.bits)
                 }
 
 
-def settle_all(draft: Draft) -> Iterator[Edit]:
+def settle_all(snapshot: Snapshot) -> Iterator[Edit]:
     """Make every number 0, or else 1, at once."""
     for number in (0, 1):
         edit = {}
-        for statement in draft.program:
+        for statement in snapshot.program:
             if statement.op != "range":
                 operands = (
                     literal(x.dtype, number) if isinstance(x, Literal) else x for x in statement.operands

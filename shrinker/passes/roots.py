@@ -7,9 +7,9 @@ from oracle.literals import i32, literal
 from oracle.program import Attrs, Statement
 from shrinker import spell
 from shrinker.asserts import subject_of
-from shrinker.draft import Draft
 from shrinker.edit import Edit, forward
 from shrinker.search import MOST_QUESTIONS, Search
+from shrinker.snapshot import Snapshot
 
 _OBSERVERS = {"run": ("assert",), "render": ("after",), "simplify": (), None: ("assert", "after")}
 # With more roots than this left, the failure is about their number and not about one value.
@@ -21,35 +21,35 @@ LEAST_SHARE = 0.12
 
 
 def drop_dead_code(search: Search) -> None:
-    draft = search.draft
-    observers = _OBSERVERS[draft.standing.command]
-    idle = [name for name in draft.roots if draft.statements[name].op not in observers]
-    search.attempt([{name: () for name in idle if not draft.is_result(name)}])
+    snapshot = search.snapshot
+    observers = _OBSERVERS[snapshot.standing.command]
+    idle = [name for name in snapshot.roots if snapshot.statements[name].op not in observers]
+    search.attempt([{name: () for name in idle if not snapshot.is_result(name)}])
 
 
 def drop_roots(search: Search) -> None:
     """Drop halves of the roots, then quarters, and so on."""
-    length = (len(search.draft.roots) + 1) // 2
-    while length and len(roots := search.draft.roots) > 1:
+    length = (len(search.snapshot.roots) + 1) // 2
+    while length and len(roots := search.snapshot.roots) > 1:
         groups = [roots[start : start + length] for start in range(0, len(roots), length)]
         if len(groups) > MOST_QUESTIONS:
             return
-        if search.attempt(_dropping(search.draft, group) for group in reversed(groups)):
-            length = min(length, (len(search.draft.roots) + 1) // 2)
+        if search.attempt(_dropping(search.snapshot, group) for group in reversed(groups)):
+            length = min(length, (len(search.snapshot.roots) + 1) // 2)
         else:
             length //= 2
 
 
-def drop_root(draft: Draft, statement: Statement) -> Iterator[Edit]:
-    if not draft.users[statement.name]:
-        yield _dropping(draft, [statement.name])
+def drop_root(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    if not snapshot.users[statement.name]:
+        yield _dropping(snapshot, [statement.name])
 
 
-def _dropping(draft: Draft, names: list[str]) -> Edit:
+def _dropping(snapshot: Snapshot, names: list[str]) -> Edit:
     """An output takes its stores along, or a loop that another output keeps would still run them."""
     edit: dict[str, spell.Statements] = dict.fromkeys(names, ())
-    if draft.standing.command == "render" and not draft.standing.is_broken:
-        for node in map(draft.node, names):
+    if snapshot.standing.command == "render" and not snapshot.standing.is_broken:
+        for node in map(snapshot.node, names):
             if node is not None and node.op == "after":
                 edit.update(
                     {store.name: () for store in node.args[1].stores if store.storage is node.storage}
@@ -59,15 +59,15 @@ def _dropping(draft: Draft, names: list[str]) -> Edit:
 
 def delete_one_statement(search: Search) -> bool:
     """Delete a root and nothing else, for a failure that needs a value and not its use."""
-    program = search.draft.program
-    for name in search.draft.roots[-MOST_QUESTIONS:]:
+    program = search.snapshot.program
+    for name in search.snapshot.roots[-MOST_QUESTIONS:]:
         if search.try_program(tuple(statement for statement in program if statement.name != name)):
             return True
     return False
 
 
 def move_roots_upstream(search: Search) -> None:
-    for position in range(MOST_ROOTS if len(search.draft.roots) <= MOST_ROOTS else 0):
+    for position in range(MOST_ROOTS if len(search.snapshot.roots) <= MOST_ROOTS else 0):
         _bisect(search, position)
 
 
@@ -75,32 +75,32 @@ def _bisect(search: Search, position: int) -> None:
     """Observe the value whose cone holds half of the suspects. If it is right, so is its cone."""
     cleared: set[str] = set()
     for _ in range(MOST_QUESTIONS):
-        draft = search.draft
-        if position >= len(draft.roots):
+        snapshot = search.snapshot
+        if position >= len(snapshot.roots):
             return
-        root = draft.statements[draft.roots[position]]
-        for name in _worth_observing(draft, root, cleared):
-            outcome = search.attempt_one(observations(draft, root, name))
+        root = snapshot.statements[snapshot.roots[position]]
+        for name in _worth_observing(snapshot, root, cleared):
+            outcome = search.attempt_one(observations(snapshot, root, name))
             if outcome is None:
                 cleared.add(name)
                 continue
             if not outcome:
-                cleared.update(statement.name for statement in draft.cone([name]))
+                cleared.update(statement.name for statement in snapshot.cone([name]))
             break
         else:
             return
 
 
-def _worth_observing(draft: Draft, root: Statement, cleared: set[str]) -> list[str]:
+def _worth_observing(snapshot: Snapshot, root: Statement, cleared: set[str]) -> list[str]:
     is_assert = root.op == "assert" and len(root.operands) == 2
-    subject = subject_of(draft, root) if is_assert else root.name
+    subject = subject_of(snapshot, root) if is_assert else root.name
     cones: dict[str, int] = {}
     suspects: list[str] = []
-    for statement in draft.cone([str(subject)]):
+    for statement in snapshot.cone([str(subject)]):
         cone = 0
         for name in statement.references:
             cone |= cones.get(name, 0)
-        if statement.name not in cleared and statement.name != subject and _is_telling(draft, statement):
+        if statement.name not in cleared and statement.name != subject and _is_telling(snapshot, statement):
             cone |= 1 << len(suspects)
             suspects.append(statement.name)
         cones[statement.name] = cone
@@ -109,62 +109,62 @@ def _worth_observing(draft: Draft, root: Statement, cleared: set[str]) -> list[s
     return sorted(telling, key=lambda name: abs(shares[name] - 0.5))[:MOST_QUESTIONS]
 
 
-def _is_telling(draft: Draft, statement: Statement) -> bool:
-    node = draft.node(statement.name)
-    if node is None or draft.standing.is_broken:
+def _is_telling(snapshot: Snapshot, statement: Statement) -> bool:
+    node = snapshot.node(statement.name)
+    if node is None or snapshot.standing.is_broken:
         return True
     if statement.op in ("const", "alias", "param") or node.open:
         return False
     if statement.op in ("stack", "list") and not statement.references:
         return False
-    is_bound = not node.params or draft.standing.command == "simplify"
+    is_bound = not node.params or snapshot.standing.command == "simplify"
     return is_bound and (node.kind == "value" or node.op == "after")
 
 
-def observe(draft: Draft, statement: Statement) -> Iterator[Edit]:
+def observe(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     """The pass that the bisection samples: each root moved to this statement."""
-    if _is_telling(draft, statement) and len(draft.roots) <= MOST_ROOTS:
-        for name in draft.roots:
-            if draft.positions[name] > draft.positions[statement.name]:
-                yield from observations(draft, draft.statements[name], statement.name)
+    if _is_telling(snapshot, statement) and len(snapshot.roots) <= MOST_ROOTS:
+        for name in snapshot.roots:
+            if snapshot.positions[name] > snapshot.positions[statement.name]:
+                yield from observations(snapshot, snapshot.statements[name], statement.name)
 
 
-def observations(draft: Draft, root: Statement, name: str) -> Iterator[Edit]:
+def observations(snapshot: Snapshot, root: Statement, name: str) -> Iterator[Edit]:
     """Ways to make `root` show the statement `name` in place of what it shows now."""
-    node = draft.node(name)
+    node = snapshot.node(name)
     if node is not None and node.size > MOST_ELEMENTS:
         return
     if root.op == "assert":
-        spellings = _asserted(draft, root.name, name, node)
-    elif root.op == "after" and node is not None and node.kind == "value" and not draft.standing.is_broken:
-        spellings = _stored(draft, root.name, name, node)
+        spellings = _asserted(snapshot, root.name, name, node)
+    elif root.op == "after" and node is not None and node.kind == "value" and not snapshot.standing.is_broken:
+        spellings = _stored(snapshot, root.name, name, node)
     else:
         spellings = iter([(forward(root.name, name),)])
     for statements in spellings:
         yield {root.name: statements}
 
 
-def _asserted(draft: Draft, root: str, name: str, node: Node | None) -> Iterator[spell.Statements]:
+def _asserted(snapshot: Snapshot, root: str, name: str, node: Node | None) -> Iterator[spell.Statements]:
     """The expected value is a placeholder, unless the statement has no type to compute one from."""
     if node is None:
         for dtype in ("i32", "bool", "f32"):
             yield (Statement(root, "assert", (name, literal(dtype, 0))),)
     elif node.kind == "memory":
-        loaded = draft.fresh(root, "loaded")
+        loaded = snapshot.fresh(root, "loaded")
         yield Statement(loaded, "load", (name,)), Statement(root, "assert", (loaded, i32(0)))
     elif node.kind == "value":
         yield (Statement(root, "assert", (name, i32(0))),)
         if len(node.shape) == 1:
             # Some weeks compare only scalars.
-            item = draft.fresh(root, "item")
+            item = snapshot.fresh(root, "item")
             yield Statement(item, "index", (name, i32(0))), Statement(root, "assert", (item, i32(0)))
 
 
-def _stored(draft: Draft, root: str, name: str, node: Node) -> Iterator[spell.Statements]:
-    store, value = draft.fresh(root, "store"), name
+def _stored(snapshot: Snapshot, root: str, name: str, node: Node) -> Iterator[spell.Statements]:
+    store, value = snapshot.fresh(root, "store"), name
     flatten: spell.Statements = ()
     if len(node.shape) > 1:
-        value = draft.fresh(root, "flat")
+        value = snapshot.fresh(root, "flat")
         flatten = (Statement(value, "reshape", (name,), Attrs(shape=(node.size,))),)
 
     def into(target: str, version: str) -> spell.Statements:
@@ -174,23 +174,25 @@ def _stored(draft: Draft, root: str, name: str, node: Node) -> Iterator[spell.St
             Statement(root, "after", (version, store)),
         )
 
-    for place in _free_places(draft, name, node)[:1]:
+    for place in _free_places(snapshot, name, node)[:1]:
         yield into(place.name, place.version.name)
     # A store that is left out must show, so the buffer does not start with the right answer.
-    is_zero = not any(sample.any() for sample in draft.values(name))
-    buffer = spell.as_buffer(draft, draft.fresh(root, "out"), spell.filled(node, int(is_zero)), root)
+    is_zero = not any(sample.any() for sample in snapshot.values(name))
+    buffer = spell.as_buffer(snapshot, snapshot.fresh(root, "out"), spell.filled(node, int(is_zero)), root)
     if node.shape:
         yield buffer, *into(buffer.name, buffer.name)
     else:
-        cell = spell.first_cell(draft.fresh(root, "cell"), buffer.name)
+        cell = spell.first_cell(snapshot.fresh(root, "cell"), buffer.name)
         yield buffer, cell, *into(cell.name, buffer.name)
 
 
-def _free_places(draft: Draft, name: str, value: Node) -> list[Node]:
+def _free_places(snapshot: Snapshot, name: str, value: Node) -> list[Node]:
     """Memory that the value's cone already names, and that the value could overwrite."""
-    nodes = [node for statement in draft.cone([name]) if (node := draft.node(statement.name)) is not None]
+    nodes = [
+        node for statement in snapshot.cone([name]) if (node := snapshot.node(statement.name)) is not None
+    ]
     taken = {node.version for node in nodes if node.op == "store"}
-    if not any(node.op == "store" and node.version.op == "after" for node in draft.graph.nodes):
+    if not any(node.op == "store" and node.version.op == "after" for node in snapshot.graph.nodes):
         # A second store to one buffer would be a feature that the program does not have.
         taken.update(node for node in nodes if node.op == "after")
     wanted = ("memory", value.dtype, (value.size,) if value.shape else ())

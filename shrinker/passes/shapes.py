@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar
 from oracle.literals import Literal, i32
 from oracle.program import Attrs, Statement
 from shrinker import spell
-from shrinker.draft import Draft
 from shrinker.edit import Edit, change, forward, with_operand
 from shrinker.passes.memory import contents_of
+from shrinker.snapshot import Snapshot
 
 Item = TypeVar("Item")
 
@@ -35,14 +35,14 @@ class Cut(NamedTuple):
         return tuple(items[start : start + length])
 
 
-def shorten_axes(draft: Draft) -> Iterator[Edit]:
-    lengths = {length for node in draft.graph.nodes for length in node.shape if length > 1}
+def shorten_axes(snapshot: Snapshot) -> Iterator[Edit]:
+    lengths = {length for node in snapshot.graph.nodes for length in node.shape if length > 1}
     for old in sorted(lengths, reverse=True)[:MOST_LENGTHS]:
         has_multiples = any(length > old and length % old == 0 for length in lengths)
         for new, start in _windows(old):
             for scales in (False, True) if has_multiples else (False,):
                 cut = Cut(old, new, start, scales)
-                edited = ((s, _cut(draft, s, cut)) for s in draft.program)
+                edited = ((s, _cut(snapshot, s, cut)) for s in snapshot.program)
                 yield {before.name: (after,) for before, after in edited if after != before}
 
 
@@ -53,12 +53,12 @@ def _windows(length: int) -> list[tuple[int, int]]:
     return [(new, start) for new, start in dict.fromkeys(windows) if new < length]
 
 
-def _cut(draft: Draft, statement: Statement, cut: Cut) -> Statement:
+def _cut(snapshot: Snapshot, statement: Statement, cut: Cut) -> Statement:
     attrs, operands = statement.attrs, statement.operands
     if attrs.shape is not None:
         attrs = attrs._replace(shape=tuple(map(cut.length, attrs.shape)))
     if attrs.size is not None and cut.length(attrs.size) != attrs.size:
-        data = contents_of(draft, statement)
+        data = contents_of(snapshot, statement)
         attrs = attrs._replace(
             size=cut.length(attrs.size), data=data and cut.items(data), url=None, sha256=None
         )
@@ -66,7 +66,11 @@ def _cut(draft: Draft, statement: Statement, cut: Cut) -> Statement:
         operands = cut.items(operands)
     elif statement.op == "range" and operands == (i32(cut.old),):
         operands = (i32(cut.new),)
-    elif statement.op in ("index", "shrink") and operands and (parent := draft.node(operands[0])) is not None:
+    elif (
+        statement.op in ("index", "shrink")
+        and operands
+        and (parent := snapshot.node(operands[0])) is not None
+    ):
         offsets = list(operands[1:])
         for axis, (offset, length) in enumerate(zip(offsets, parent.shape, strict=False)):
             if isinstance(offset, Literal) and offset.dtype == "i32" and cut.length(length) != length:
@@ -79,17 +83,19 @@ def _cut(draft: Draft, statement: Statement, cut: Cut) -> Statement:
     return statement._replace(operands=operands, attrs=attrs)
 
 
-def drop_axes(draft: Draft) -> Iterator[Edit]:
+def drop_axes(snapshot: Snapshot) -> Iterator[Edit]:
     """Make single elements scalars, or take one axis of length 1 out of every value of some rank."""
-    yield {s.name: new for s in draft.program if (new := _as_scalar(draft, s)) is not None}
-    for rank in sorted({len(node.shape) for node in draft.graph.nodes if len(node.shape) > 1}, reverse=True):
+    yield {s.name: new for s in snapshot.program if (new := _as_scalar(snapshot, s)) is not None}
+    for rank in sorted(
+        {len(node.shape) for node in snapshot.graph.nodes if len(node.shape) > 1}, reverse=True
+    ):
         for axis in range(rank):
-            yield {s.name: (_without_axis(draft, s, rank, axis),) for s in draft.program}
+            yield {s.name: (_without_axis(snapshot, s, rank, axis),) for s in snapshot.program}
 
 
-def _as_scalar(draft: Draft, statement: Statement) -> spell.Statements | None:
+def _as_scalar(snapshot: Snapshot, statement: Statement) -> spell.Statements | None:
     name, op, operands = statement[:3]
-    node = draft.node(name)
+    node = snapshot.node(name)
     if node is not None and node.is_view and node.shape == (1,):
         return change(statement, shape=())[name]
     if node is None or not node.args or node.args[0].size > 1 or node.size > 1:
@@ -97,7 +103,7 @@ def _as_scalar(draft: Draft, statement: Statement) -> spell.Statements | None:
             change(statement, shape=None)[name] if op == "param" and statement.attrs.shape == (1,) else None
         )
     if op in ("load", "store") and node.args[0].shape and not node.args[0].is_view:
-        cell = spell.first_cell(draft.fresh(str(operands[0]), "only"), operands[0])
+        cell = spell.first_cell(snapshot.fresh(str(operands[0]), "only"), operands[0])
         return cell, with_operand(statement, 0, cell.name)
     moves = ("stack", "list", "index", "expand", "reshape", "permute", "pad", "reduce", "shrink")
     if op == "matmul":
@@ -105,9 +111,9 @@ def _as_scalar(draft: Draft, statement: Statement) -> spell.Statements | None:
     return (forward(name, operands[0]),) if op in moves and node.kind == "value" else None
 
 
-def _without_axis(draft: Draft, statement: Statement, rank: int, axis: int) -> Statement:
+def _without_axis(snapshot: Snapshot, statement: Statement, rank: int, axis: int) -> Statement:
     attrs, operands = statement.attrs, statement.operands
-    node = draft.node(statement.name)
+    node = snapshot.node(statement.name)
     if node is None or not node.args:
         return statement
     if attrs.shape is not None and len(attrs.shape) == rank:
@@ -133,7 +139,7 @@ def _attrs_without_axis(attrs: Attrs, axis: int) -> Attrs:
     return attrs
 
 
-def simplify_attributes(draft: Draft, statement: Statement) -> Iterator[Edit]:
+def simplify_attributes(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     """Lower one number of one statement, for where the shapes around it have room or follow by themselves."""
     attrs = statement.attrs
     if attrs.pop is not None:

@@ -39,14 +39,14 @@ def lane_shares(w: Writer, kernel: Kernel, values: Sequence[Value]) -> dict[Read
     shares = {kernel.loss: value_of(1.0)}
     found = {}
     for at in range(kernel.loss, -1, -1):
-        step = kernel.body.steps[at]
+        instruction = kernel.body.instructions[at]
         if at not in shares:
             continue
-        if isinstance(step.leaf, Read) and step.leaf.name in kernel.signature.gradients:
-            found[step.leaf] = shares[at]
-        operands = [values[arg] for arg in step.args]
-        for position, arg in enumerate(step.args):
-            if step.op in _RULES and values[arg].dtype == "f32":
-                share = _RULES[step.op](w, shares[at], values[at], operands, position)
+        if isinstance(instruction.leaf, Read) and instruction.leaf.name in kernel.signature.gradients:
+            found[instruction.leaf] = shares[at]
+        operands = [values[arg] for arg in instruction.args]
+        for position, arg in enumerate(instruction.args):
+            if instruction.op in _RULES and values[arg].dtype == "f32":
+                share = _RULES[instruction.op](w, shares[at], values[at], operands, position)
                 shares[arg] = w.op("add", shares[arg], share) if arg in shares else share
     return found

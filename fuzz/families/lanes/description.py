@@ -181,14 +181,16 @@ class Kernel:
         loss = [_loss(written)] if gradients else []
         self.body = flatten([*loss, *(value for _, value in written), *([] if finish is None else [finish])])
         roots = self.body.roots
-        # These are positions in `body.steps`.
+        # These are positions in `body.instructions`.
         self.loss = roots[0] if loss else None
         self.writes = {place.leaf: roots[len(loss) + at] for at, (place, _) in enumerate(written)}
         self.finish = None if finish is None else roots[-1]
         planes = self._parameters(list(writes), gradients)
         seeds = {gradient_name(place.leaf.name) for place, _ in written if loss and place.dtype == "f32"}
         own = flatten([value for _, value in written] + ([] if finish is None else [finish]))
-        named = {step.leaf.name for step in own.steps if isinstance(step.leaf, Read)}
+        named = {
+            instruction.leaf.name for instruction in own.instructions if isinstance(instruction.leaf, Read)
+        }
         for name in sorted(seeds & (named | {each.leaf.name for each in (*writes, *gradients)})):
             raise Refusal(name, "the name is that of an output's seed; choose another")
         if masked or finish is not None:
@@ -199,17 +201,17 @@ class Kernel:
         check_signature(self.signature)
 
     def _parameters(self, outputs: Sequence[Plane], gradients: Sequence[Plane]) -> list[Parameter]:
-        reads = [step for step in self.body.steps if isinstance(step.leaf, Read)]
+        reads = [instruction for instruction in self.body.instructions if isinstance(instruction.leaf, Read)]
         roles: dict[str, Role] = {each.leaf.name: "output" for each in outputs}
         mentions = []
-        for step in reads:
-            assert isinstance(step.leaf, Read)
-            name, components, component = step.leaf
+        for instruction in reads:
+            assert isinstance(instruction.leaf, Read)
+            name, components, component = instruction.leaf
             if len(component) != len(components):
                 raise Refusal(name, f"it has components {components}; pick one, as in {name}[0]")
-            if step.args and roles.setdefault(name, "gathered") == "output":
+            if instruction.args and roles.setdefault(name, "gathered") == "output":
                 raise Refusal(name, "a written plane cannot be read at another lane")
-            mentions.append((step.leaf, step.dtype))
+            mentions.append((instruction.leaf, instruction.dtype))
         mentions += [(each.leaf, each.dtype) for each in (*gradients, *outputs)]
         found: dict[str, Parameter] = {}
         for (name, components, _), dtype in mentions:

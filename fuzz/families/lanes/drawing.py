@@ -47,7 +47,9 @@ _LONG_AXES = (8, 16, 17, 32, 33, 48)
 Pattern = tuple[bool, ...]
 
 
-class LanePlan(NamedTuple):
+class DrawnLanes(NamedTuple):
+    """A `DrawnKernel` of the lanes family."""
+
     target: Target
     kernel: Kernel
     form: Form
@@ -89,7 +91,7 @@ def _own_shape(pattern: Pattern, lanes: Shape) -> Shape:
     return tuple(size if varies else 1 for size, varies in zip(sizes, pattern, strict=True))
 
 
-def draw_lanes(choices: Choices, target: Target, room: int) -> LanePlan:
+def draw_lanes(choices: Choices, target: Target, room: int) -> DrawnLanes:
     """`room` is from 0, for the smallest kernels, to 4."""
     form = draw_form(choices, target, _FORMS)
     is_tensor = form in ("tensor", "gradient")
@@ -102,9 +104,9 @@ def draw_lanes(choices: Choices, target: Target, room: int) -> LanePlan:
         for each in kernel.signature.planes
     }
     map_length = choices.between(2, lanes + 1) if kernel.signature.index_set == "map" else lanes
-    plan = LanePlan(target, kernel, form, patterns, map_length, {})
-    widest = plan.binding(Data.drawn(choices), grid.capacity[0])
-    return plan._replace(layout=layout_of(kernel.signature, widest.arguments))
+    drawn = DrawnLanes(target, kernel, form, patterns, map_length, {})
+    widest = drawn.binding(Data.drawn(choices), grid.capacity[0])
+    return drawn._replace(layout=layout_of(kernel.signature, widest.arguments))
 
 
 def _grid(choices: Choices, lanes: int, most_rank: int) -> Grid:

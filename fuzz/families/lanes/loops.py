@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
-from fuzz.families.body import Step
+from fuzz.families.body import Instruction
 from fuzz.families.indexing import affine, bounded, clamped, plus, strides, times, unravelled
 from fuzz.families.lanes.derivatives import lane_shares
 from fuzz.families.lanes.description import (
@@ -88,8 +88,8 @@ class LoopLowering:
         within = lane.flat if slot.shape == self.capacity else offset_in(self.w, slot.shape, lane.coordinates)
         return plus(self.w, within, slot.start_of(component))
 
-    def _read(self, step: Step, operands: list[Value], lane: Lane) -> Value:
-        w, leaf = self.w, step.leaf
+    def _read(self, instruction: Instruction, operands: list[Value], lane: Lane) -> Value:
+        w, leaf = self.w, instruction.leaf
         if isinstance(leaf, Coordinate):
             return value_of(lane.coordinates[leaf.axis])
         assert isinstance(leaf, Read)
@@ -112,7 +112,9 @@ class LoopLowering:
         # Even under a bound, an op that ignores the counter runs before a loop of no iterations.
         may_fault = all_hold(w, launched + running)
         live = all_hold(w, running) if self.is_bounded else may_fault
-        values = write_body(w, kernel.body, lambda step, args: self._read(step, args, lane), may_fault)
+        values = write_body(
+            w, kernel.body, lambda instruction, args: self._read(instruction, args, lane), may_fault
+        )
         for place, root in kernel.writes.items():
             self._put(
                 w.buffers[place.name], self._offset(place.name, place.component, lane), values[root], live

@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzz.families.arithmetic import evaluate, sine
 from fuzz.families.arrays import Array
-from fuzz.families.body import Body, Step
+from fuzz.families.body import Body, Instruction
 from fuzz.families.lanes.binding import Arguments, Binding
 from fuzz.families.lanes.description import COUNT, MAP, MASK, Coordinate, Read, Signature, gradient_name
 from fuzz.families.target import dialect_named
@@ -47,12 +47,14 @@ def run_model(binding: Binding, dialect: Dialect) -> dict[str, Array]:
     kernel, (shape, arrays) = binding
     lanes = _live_lanes(kernel.signature, binding.arguments)
 
-    def read(step: Step, operands: list[Array]) -> Array:
+    def read(instruction: Instruction, operands: list[Array]) -> Array:
         ids = np.clip(operands[0], 0, prod(shape) - 1) if operands else lanes
-        if isinstance(step.leaf, Coordinate):
-            return np.unravel_index(ids, shape)[step.leaf.axis]
-        assert isinstance(step.leaf, Read)
-        return np.asarray(np.broadcast_to(arrays[step.leaf.name][step.leaf.component], shape).flat[ids])
+        if isinstance(instruction.leaf, Coordinate):
+            return np.unravel_index(ids, shape)[instruction.leaf.axis]
+        assert isinstance(instruction.leaf, Read)
+        return np.asarray(
+            np.broadcast_to(arrays[instruction.leaf.name][instruction.leaf.component], shape).flat[ids]
+        )
 
     values = evaluate(kernel.body, dialect, len(lanes), read)
     written = [each.name for each in kernel.signature.planes if each.role in ("output", "mask")]
@@ -77,14 +79,16 @@ def _live_lanes(signature: Signature, arguments: Arguments) -> Array:
 
 
 def _shares(body: Body, values: list[Array], loss: int) -> dict[int, Array]:
-    """In each lane, the derivative of the loss by each step."""
+    """In each lane, the derivative of the loss by each instruction."""
     shares = {loss: np.ones_like(values[loss])}
     for at in range(loss, -1, -1):
-        step = body.steps[at]
-        if at in shares and step.leaf is None:
-            handed = _SHARES[step.op](shares[at], values[at], *(values[arg] for arg in step.args))
-            for arg, share in zip(step.args, handed, strict=True):
-                if share is not None and body.steps[arg].dtype == "f32":
+        instruction = body.instructions[at]
+        if at in shares and instruction.leaf is None:
+            handed = _SHARES[instruction.op](
+                shares[at], values[at], *(values[arg] for arg in instruction.args)
+            )
+            for arg, share in zip(instruction.args, handed, strict=True):
+                if share is not None and body.instructions[arg].dtype == "f32":
                     shares[arg] = shares[arg] + share if arg in shares else share
     return shares
 
@@ -93,7 +97,7 @@ def _gradients(binding: Binding, lanes: Array, shares: dict[int, Array]) -> dict
     kernel, (shape, arrays) = binding
     sums = {name: np.zeros_like(arrays[name]) for name in kernel.signature.gradients}
     for at, share in shares.items():
-        leaf = kernel.body.steps[at].leaf
+        leaf = kernel.body.instructions[at].leaf
         if isinstance(leaf, Read) and leaf.name in sums:
             total = sums[leaf.name]
             cells = np.arange(total.size).reshape(total.shape)[leaf.component]

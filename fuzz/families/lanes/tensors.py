@@ -2,7 +2,7 @@
 
 from math import prod
 
-from fuzz.families.body import Step
+from fuzz.families.body import Instruction
 from fuzz.families.lanes.derivatives import lane_shares
 from fuzz.families.lanes.description import (
     COUNT,
@@ -80,12 +80,12 @@ class TensorLowering:
     def _spread(self, place: Read) -> Value:
         return spread(self.w, self._compact(place), self.layout[place.name].shape, self.capacity)
 
-    def _read(self, step: Step, _: list[Value]) -> Value:
-        if isinstance(step.leaf, Coordinate):
-            return coordinates(self.w, step.leaf.axis, self.capacity)
-        assert isinstance(step.leaf, Read)
-        value = self._spread(step.leaf)
-        if self.uses_gradient and step.leaf.name in self.kernel.signature.gradients:
+    def _read(self, instruction: Instruction, _: list[Value]) -> Value:
+        if isinstance(instruction.leaf, Coordinate):
+            return coordinates(self.w, instruction.leaf.axis, self.capacity)
+        assert isinstance(instruction.leaf, Read)
+        value = self._spread(instruction.leaf)
+        if self.uses_gradient and instruction.leaf.name in self.kernel.signature.gradients:
             # Masked here and not at the loss, where a dead lane's share of 0 could still meet a NaN.
             return if_live(self.w, self.live, value, 0.0)
         return value

@@ -169,13 +169,13 @@ class Kernel:
         self.steps = steps
         self.vector = pushes[0][0].vector
         self.body = flatten([_pushed(stream, value) for stream, value in pushes])
-        # For each output, the positions in `body.steps` of what one step pushes to it.
+        # For each output, the positions in `body.instructions` of what one step pushes to it.
         self.outputs: dict[Stream, list[int]] = {}
         for (stream, _), root in zip(pushes, self.body.roots, strict=True):
             self.outputs.setdefault(stream, []).append(root)
         # For each input, how often one step pops it.
         self.inputs: dict[AnyStream, int] = {}
-        for pop in (step.leaf for step in self.body.steps if isinstance(step.leaf, Pop)):
+        for pop in (each.leaf for each in self.body.instructions if isinstance(each.leaf, Pop)):
             self.inputs[pop.stream] = max(self.inputs.get(pop.stream, 0), pop.turn + 1)
         self.streams: tuple[AnyStream, ...] = (*self.inputs, *self.outputs)
         self.buffers = tuple(dict.fromkeys(stream.buffer for stream in self.streams))

@@ -32,7 +32,9 @@ _SPARSE_SHARE = 0.3
 _MOST_SPARSE_CHUNKS = 2
 
 
-class StreamPlan(NamedTuple):
+class DrawnStreams(NamedTuple):
+    """A `DrawnKernel` of the streams family."""
+
     target: Target
     kernel: Kernel
     form: Form
@@ -85,7 +87,7 @@ def _sparse_values(data: Data, stream: SparseStream, size: int) -> Array:
     return values
 
 
-def draw_streams(choices: Choices, target: Target, room: int) -> StreamPlan:
+def draw_streams(choices: Choices, target: Target, room: int) -> DrawnStreams:
     """`room` is from 0, for the smallest kernels, to 4."""
     form = draw_form(choices, target, _FORMS)
     is_sparse = room > 0 and choices.chance(_SPARSE_SHARE)
@@ -108,7 +110,7 @@ def draw_streams(choices: Choices, target: Target, room: int) -> StreamPlan:
         count = choices.between(1, turns)
         sink = _stream(choices, name, element, vector, steps * count)
         pushes += [(sink, _pushed(Bodies(choices, target), pops, sink, room)) for _ in range(count)]
-    return StreamPlan(target, Kernel(steps, pushes), form)
+    return DrawnStreams(target, Kernel(steps, pushes), form)
 
 
 def _element_types(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from math import ceil, prod
 
-from fuzz.families.body import Step
+from fuzz.families.body import Instruction
 from fuzz.families.indexing import affine, plus, quotient, remainder, strides, times
 from fuzz.families.lowering import write_body
 from fuzz.families.streams import fields
@@ -73,9 +73,9 @@ class LoopLowering:
     def _step(self, ports: Mapping[AnyStream, Port], starts: Mapping[AnyStream, list[Index]]) -> None:
         w, kernel = self.w, self.kernel
 
-        def read(group: Index, member: Index, step: Step, _: list[Value]) -> Value:
-            assert isinstance(step.leaf, Pop)
-            stream, turn = step.leaf
+        def read(group: Index, member: Index, instruction: Instruction, _: list[Value]) -> Value:
+            assert isinstance(instruction.leaf, Pop)
+            stream, turn = instruction.leaf
             return self._element(stream, ports[stream].memory, starts[stream][turn], group, member)
 
         for group, member in self._elements():

@@ -4,7 +4,7 @@ import numpy as np
 
 from fuzz.families.arithmetic import evaluate
 from fuzz.families.arrays import STORED_AS, Array
-from fuzz.families.body import Step
+from fuzz.families.body import Instruction
 from fuzz.families.streams.binding import Binding
 from fuzz.families.streams.description import CURSORS, AnyStream, Descriptor, Pop, SparseStream
 from fuzz.families.streams.formats import expand, numpy_dtype, pack, unpack
@@ -35,9 +35,9 @@ def run_model(binding: Binding, dialect: Dialect) -> dict[str, Array]:
         words, cursors[source] = _popped_words(binding, source)
         popped[source] = unpack(source.element, words).reshape(kernel.steps, -1, kernel.vector)
 
-    def read(step: Step, _: list[Array]) -> Array:
-        assert isinstance(step.leaf, Pop)
-        return np.asarray(popped[step.leaf.stream][:, step.leaf.turn].ravel())
+    def read(instruction: Instruction, _: list[Array]) -> Array:
+        assert isinstance(instruction.leaf, Pop)
+        return np.asarray(popped[instruction.leaf.stream][:, instruction.leaf.turn].ravel())
 
     values = evaluate(kernel.body, dialect, kernel.steps * kernel.vector, read)
     results = {}

@@ -2,7 +2,7 @@
 
 from math import prod
 
-from fuzz.families.body import Step
+from fuzz.families.body import Instruction
 from fuzz.families.lowering import write_body
 from fuzz.families.movement import flat, padded, permuted, reduced, reshaped, sliced, spread
 from fuzz.families.streams import fields
@@ -26,9 +26,10 @@ def write_tensors(w: Writer, kernel: Kernel) -> list[Index]:
         elements = _decoded(w, source.format, sliced(w, words, [0], (kernel.moves(source) * source.words,)))
         popped[source] = reshaped(w, elements, (kernel.steps, kernel.turns(source) * kernel.vector))
 
-    def read(step: Step, _: list[Value]) -> Value:
-        assert isinstance(step.leaf, Pop)
-        return sliced(w, popped[step.leaf.stream], [0, step.leaf.turn * kernel.vector], shape)
+    def read(instruction: Instruction, _: list[Value]) -> Value:
+        assert isinstance(instruction.leaf, Pop)
+        stream, turn = instruction.leaf
+        return sliced(w, popped[stream], [0, turn * kernel.vector], shape)
 
     values = write_body(w, kernel.body, read)
     for sink, roots in kernel.outputs.items():

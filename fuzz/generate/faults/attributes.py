@@ -115,23 +115,23 @@ def computed_size(p: Patch) -> None:
 
 
 def empty_storage(p: Patch) -> None:
-    draft = sample(p, p.pick_op("buffer alloc"))
-    draft.attrs.update(size=0, data=None)
-    draft.write(p)
+    pending = sample(p, p.pick_op("buffer alloc"))
+    pending.attrs.update(size=0, data=None)
+    pending.write(p)
 
 
 def size_of_zero(p: Patch) -> None:
-    draft = sample(p, p.pick_op("shrink expand reshape"))
-    shape = list(draft.attrs["shape"] or (1,))
+    pending = sample(p, p.pick_op("shrink expand reshape"))
+    shape = list(pending.attrs["shape"] or (1,))
     shape[p.choices.below(len(shape))] = 0
-    draft.attrs["shape"] = tuple(shape)
-    draft.write(p)
+    pending.attrs["shape"] = tuple(shape)
+    pending.write(p)
 
 
 def param_of_no_shape(p: Patch) -> None:
-    draft = sample(p, "param")
-    draft.attrs["shape"] = p.choices.pick([(0,), (1, 1), (2, 2), (0,) if p.has_lists else ()])
-    draft.write(p)
+    pending = sample(p, "param")
+    pending.attrs["shape"] = p.choices.pick([(0,), (1, 1), (2, 2), (0,) if p.has_lists else ()])
+    pending.write(p)
 
 
 def malformed_list_attribute(p: Patch) -> None:
@@ -157,11 +157,11 @@ def other_address_space(p: Patch) -> None:
 
 def _line_with_list(p: Patch) -> Line:
     """A new line whose last operand is a list that is not empty."""
-    draft = sample(p, p.pick_op(f"param buffer {_WITH_LIST}"))
-    if draft.op == "param":
-        p.require(draft.gives.dtype == "i32")
-        draft.attrs["limits"] = (i32(0), i32(9))
-    line = draft.write(p)
+    pending = sample(p, p.pick_op(f"param buffer {_WITH_LIST}"))
+    if pending.op == "param":
+        p.require(pending.gives.dtype == "i32")
+        pending.attrs["limits"] = (i32(0), i32(9))
+    line = pending.write(p)
     p.require(line.operands[-1].startswith("[") and line.operands[-1] != "[]")
     return line
 

@@ -175,7 +175,9 @@ def _argument(p: Patch, offset: Term, last: int) -> None:
     p.emit("call", [body, *[low] * slot, offset], body.type)
 
 
-class Site(NamedTuple):
+class ProofSite(NamedTuple):
+    """A place that needs a bounds proof. `place` writes one for an offset and its greatest valid value."""
+
     rule: str
     needs: str
     weight: int
@@ -183,10 +185,10 @@ class Site(NamedTuple):
 
 
 _SITES = {
-    "view": Site("view-out-of-bounds", "buffer shrink", 5, _view),
-    "slice": Site("slice-out-of-bounds", "shrink value-shrink", 2, _slice),
-    "index": Site("index-unproven", "stack index", 4, _index),
-    "argument": Site("argument-outside-limits", "param call", 4, _argument),
+    "view": ProofSite("view-out-of-bounds", "buffer shrink", 5, _view),
+    "slice": ProofSite("slice-out-of-bounds", "shrink value-shrink", 2, _slice),
+    "index": ProofSite("index-unproven", "stack index", 4, _index),
+    "argument": ProofSite("argument-outside-limits", "param call", 4, _argument),
 }
 _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
     one_too_high: 6,
@@ -198,7 +200,7 @@ _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
 }
 
 
-def _miss(site: Site, make_offset: Callable[[Patch, bool], Offset], p: Patch) -> None:
+def _miss(site: ProofSite, make_offset: Callable[[Patch, bool], Offset], p: Patch) -> None:
     if site.place is not _view:
         parts.maybe_in_body(p)
     bars_counters = site.place is _argument or (site.place is _slice and has_exact_intervals(p))

@@ -51,13 +51,13 @@ def call_inside_a_loop(p: Patch) -> None:
 
 
 def _with_varying_operand(p: Patch, ops: str, *, needs_vector: bool) -> None:
-    draft = sample(p, p.pick_op(ops))
-    if needs_vector and not draft.gives.shape:
-        draft.gives = draft.gives._replace(shape=(2,))
-        draft.operands = [parts.value(p, operand.dtype, (2,)) for operand in draft.operands]
-    at = p.choices.below(len(draft.operands))
-    draft.operands[at] = _varying(p, draft.operands[at].dtype, draft.operands[at].shape)
-    draft.write(p)
+    pending = sample(p, p.pick_op(ops))
+    if needs_vector and not pending.gives.shape:
+        pending.gives = pending.gives._replace(shape=(2,))
+        pending.operands = [parts.value(p, operand.dtype, (2,)) for operand in pending.operands]
+    at = p.choices.below(len(pending.operands))
+    pending.operands[at] = _varying(p, pending.operands[at].dtype, pending.operands[at].shape)
+    pending.write(p)
 
 
 def vector_arithmetic_inside_a_loop(p: Patch) -> None:

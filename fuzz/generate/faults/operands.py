@@ -4,7 +4,7 @@ import math
 
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.patch import Patch, Term, term_of
-from fuzz.generate.faults.samples import BINARY, PICKY_OPS, Draft, operand_dtypes, sample
+from fuzz.generate.faults.samples import BINARY, PICKY_OPS, PendingStatement, operand_dtypes, sample
 from fuzz.generate.faults.table import is_by_line, rows
 from oracle.graph import Type
 from oracle.literals import DType
@@ -19,32 +19,32 @@ _MATCHING = f"{BINARY} where where stack store assert index shrink range"
 _NEVER_IN_BODY = ("assert", "call", "shrink", "load", "store", "after", "range", "end")
 
 
-def _draft(p: Patch, ops: str | list[str]) -> Draft:
+def _pending(p: Patch, ops: str | list[str]) -> PendingStatement:
     op = p.pick_op(ops)
     if op not in _NEVER_IN_BODY:
         parts.maybe_in_body(p)
     return sample(p, op)
 
 
-def _replace(p: Patch, draft: Draft, at: int, wrong: Term) -> None:
-    if draft.op == "assert" and draft.operands[at].text.startswith("%") and p.dialect.has_test_files:
+def _replace(p: Patch, pending: PendingStatement, at: int, wrong: Term) -> None:
+    if pending.op == "assert" and pending.operands[at].text.startswith("%") and p.dialect.has_test_files:
         # Through this operand the assert reaches the rest of the file.
         at = 1
-    draft.operands[at] = wrong
-    draft.write(p)
+    pending.operands[at] = wrong
+    pending.write(p)
 
 
 def operand_too_few(p: Patch) -> None:
-    draft = _draft(p, [op for op in _WITH_OPERANDS if op != "stack" or not p.has_lists])
-    kept = len(draft.operands) if draft.op == "shrink" else OPS[draft.op].fewest
-    del draft.operands[max(0, kept - 1) :]
-    draft.write(p)
+    pending = _pending(p, [op for op in _WITH_OPERANDS if op != "stack" or not p.has_lists])
+    kept = len(pending.operands) if pending.op == "shrink" else OPS[pending.op].fewest
+    del pending.operands[max(0, kept - 1) :]
+    pending.write(p)
 
 
 def operand_too_many(p: Patch) -> None:
-    draft = _draft(p, _FIXED_ARITY)
-    draft.operands.append(draft.operands[-1])
-    draft.write(p)
+    pending = _pending(p, _FIXED_ARITY)
+    pending.operands.append(pending.operands[-1])
+    pending.write(p)
 
 
 def leaf_with_wrong_count(p: Patch) -> None:
@@ -77,15 +77,15 @@ def _of_kind(p: Patch, kind: str, like: Type) -> Term:
 
 def operand_of_another_kind(p: Patch) -> None:
     op = p.pick_op([*_WITH_OPERANDS, *["load", "store", "after", "end", "shrink"] * 2])
-    draft = sample(p, op)
-    at = p.choices.below(len(draft.operands))
-    proper = draft.operands[at].type
+    pending = sample(p, op)
+    at = p.choices.below(len(pending.operands))
+    proper = pending.operands[at].type
     kinds = ["value", "value", "marker" if p.has_lists else "assertion"]
     if p.has("buffer", "shrink", "store", "after"):
         kinds += ["memory", "memory", "memory", "effect"]
     barred = ("value", "memory") if op == "shrink" and at == 0 else (proper.kind,)
     _replace(
-        p, draft, at, _of_kind(p, p.choices.pick([kind for kind in kinds if kind not in barred]), proper)
+        p, pending, at, _of_kind(p, p.choices.pick([kind for kind in kinds if kind not in barred]), proper)
     )
 
 
@@ -96,29 +96,29 @@ def after_on_a_view(p: Patch) -> None:
 
 
 def end_of_no_range(p: Patch) -> None:
-    draft = sample(p, "end")
-    effect, counter = draft.operands
+    pending = sample(p, "end")
+    effect, counter = pending.operands
     form = p.choices.pick(["computed", "literal", "swapped"])
     if form == "swapped":
-        draft.operands = [counter, effect]
+        pending.operands = [counter, effect]
     else:
-        draft.operands[1] = p.op("add", counter, 0) if form == "computed" else term_of(2)
-    draft.write(p)
+        pending.operands[1] = p.op("add", counter, 0) if form == "computed" else term_of(2)
+    pending.write(p)
 
 
-def _matching_operand(p: Patch, ops: str) -> tuple[Draft, int]:
-    draft = _draft(p, ops)
-    first = 1 if draft.op in ("index", "shrink", "store", "assert") else 0
-    return draft, p.choices.between(first, len(draft.operands) - 1)
+def _matching_operand(p: Patch, ops: str) -> tuple[PendingStatement, int]:
+    pending = _pending(p, ops)
+    first = 1 if pending.op in ("index", "shrink", "store", "assert") else 0
+    return pending, p.choices.between(first, len(pending.operands) - 1)
 
 
 def operand_of_another_dtype(p: Patch) -> None:
-    draft, at = _matching_operand(p, f"{_MATCHING} matmul")
-    proper = draft.operands[at]
+    pending, at = _matching_operand(p, f"{_MATCHING} matmul")
+    proper = pending.operands[at]
     dtype = p.other_dtype(proper.dtype)
-    is_literal = not proper.shape and (draft.op == "assert" or p.choices.chance(0.5))
+    is_literal = not proper.shape and (pending.op == "assert" or p.choices.chance(0.5))
     wrong = term_of(parts.some_literal(p, dtype)) if is_literal else parts.value(p, dtype, proper.shape)
-    _replace(p, draft, at, wrong)
+    _replace(p, pending, at, wrong)
 
 
 def dtype_that_the_op_refuses(p: Patch) -> None:
@@ -147,13 +147,13 @@ def _near_shape(p: Patch, shape: Shape) -> Shape:
 
 
 def operand_of_another_shape(p: Patch) -> None:
-    draft, at = _matching_operand(p, _MATCHING)
-    proper = draft.operands[at]
-    if draft.op == "assert":
+    pending, at = _matching_operand(p, _MATCHING)
+    proper = pending.operands[at]
+    if pending.op == "assert":
         wrong = parts.stack(p, [proper] * p.choices.between(1, 2))
     else:
         wrong = parts.value(p, proper.dtype, _near_shape(p, proper.shape))
-    _replace(p, draft, at, wrong)
+    _replace(p, pending, at, wrong)
 
 
 def index_past_the_rank(p: Patch) -> None:
@@ -163,13 +163,13 @@ def index_past_the_rank(p: Patch) -> None:
 
 
 def shrink_to_another_rank(p: Patch) -> None:
-    draft = sample(p, "shrink")
-    shape = draft.attrs["shape"]
-    if draft.gives.kind == "memory":
-        draft.attrs["shape"] = (1, *(shape or (1,)))
+    pending = sample(p, "shrink")
+    shape = pending.attrs["shape"]
+    if pending.gives.kind == "memory":
+        pending.attrs["shape"] = (1, *(shape or (1,)))
     else:
-        draft.attrs["shape"] = p.choices.pick([shape[:-1], (*shape, 1)])
-    draft.write(p)
+        pending.attrs["shape"] = p.choices.pick([shape[:-1], (*shape, 1)])
+    pending.write(p)
 
 
 def _shaped(p: Patch, op: str, old: Shape, new: Shape, /, **attrs: object) -> None:
@@ -224,12 +224,12 @@ def pads_of_another_count(p: Patch) -> None:
 
 
 def matmul_that_does_not_fit(p: Patch) -> None:
-    draft = _draft(p, "matmul")
-    left, right = draft.operands
+    pending = _pending(p, "matmul")
+    left, right = pending.operands
     at = p.choices.below(2)
     (m, k), n = left.shape, right.shape[1]
     shapes: list[Shape] = [(k,), (m, k + 1), (1, m, k)] if at == 0 else [(k,), (k + 1, n), (k, n, 1)]
-    _replace(p, draft, at, parts.value(p, left.dtype, p.choices.pick(shapes)))
+    _replace(p, pending, at, parts.value(p, left.dtype, p.choices.pick(shapes)))
 
 
 FAULTS = [

@@ -26,7 +26,7 @@ PICKY_OPS = tuple(_OPERAND_DTYPES)
 
 
 @dataclass
-class Draft:
+class PendingStatement:
     """A statement whose operands are in the patch, and which a fault may change before it is written."""
 
     op: str
@@ -52,7 +52,7 @@ def operand_dtypes(p: Patch, op: str) -> list[DType]:
     return [dtype for dtype in p.dtypes if dtype in allowed]
 
 
-def sample(p: Patch, op: str, dtype: DType | None = None) -> Draft:
+def sample(p: Patch, op: str, dtype: DType | None = None) -> PendingStatement:
     """Its operands are written, and it is not. A `dtype` that the op refuses makes that its only fault."""
     if dtype is None:
         p.require(operand_dtypes(p, op))
@@ -75,57 +75,59 @@ def victim(p: Patch, ops: str | Sequence[str] = tuple(OPS)) -> Line:
     return sample(p, op).write(p)
 
 
-def _elementwise(p: Patch, op: str, dtype: DType) -> Draft:
+def _elementwise(p: Patch, op: str, dtype: DType) -> PendingStatement:
     shape = parts.some_shape(p) if p.has("vector-arithmetic") and p.choices.chance(0.4) else ()
     dtypes: list[DType] = ["bool", dtype, dtype] if op == "where" else [dtype] * OPS[op].fewest
     operands = [parts.value(p, each, shape) for each in dtypes]
     if op in ("cast", "bitcast"):
         target = p.choices.pick(operand_dtypes(p, op))
-        return Draft(op, operands, Type("value", target, shape), {"dtype": target})
-    return Draft(op, operands, Type("value", "bool" if op in ("cmplt", "cmpeq") else dtype, shape))
+        return PendingStatement(op, operands, Type("value", target, shape), {"dtype": target})
+    return PendingStatement(op, operands, Type("value", "bool" if op in ("cmplt", "cmpeq") else dtype, shape))
 
 
-def _const(p: Patch, op: str, dtype: DType) -> Draft:
+def _const(p: Patch, op: str, dtype: DType) -> PendingStatement:
     attrs = {"dtype": dtype} if p.choices.chance(0.5) else {}
-    return Draft(op, [term_of(parts.some_literal(p, dtype))], Type("value", dtype), attrs)
+    return PendingStatement(op, [term_of(parts.some_literal(p, dtype))], Type("value", dtype), attrs)
 
 
-def _param(p: Patch, op: str, dtype: DType) -> Draft:
+def _param(p: Patch, op: str, dtype: DType) -> PendingStatement:
     p.arguments.append(term_of(parts.some_literal(p, dtype)))
-    return Draft(op, [], Type("value", dtype), {"slot": len(p.arguments) - 1, "dtype": dtype})
+    return PendingStatement(op, [], Type("value", dtype), {"slot": len(p.arguments) - 1, "dtype": dtype})
 
 
-def _stack(p: Patch, op: str, dtype: DType) -> Draft:
+def _stack(p: Patch, op: str, dtype: DType) -> PendingStatement:
     shape = parts.some_shape(p) if p.has("higher-rank") and p.choices.chance(0.3) else ()
     items = [parts.value(p, dtype, shape) for _ in range(p.choices.between(2, 4))]
-    return Draft(op, items, Type("value", dtype, (len(items), *shape)))
+    return PendingStatement(op, items, Type("value", dtype, (len(items), *shape)))
 
 
-def _index(p: Patch, op: str, dtype: DType) -> Draft:
+def _index(p: Patch, op: str, dtype: DType) -> PendingStatement:
     shape = parts.some_shape(p, 1)
     positions = [term_of(p.choices.below(size)) for size in shape[: p.choices.between(1, len(shape))]]
-    return Draft(
+    return PendingStatement(
         op, [parts.value(p, dtype, shape), *positions], Type("value", dtype, shape[len(positions) :])
     )
 
 
-def _call(p: Patch, op: str, dtype: DType) -> Draft:
+def _call(p: Patch, op: str, dtype: DType) -> PendingStatement:
     spare = [parts.value(p, parts.some_dtype(p)) for _ in range(p.choices.below(2))]
-    return Draft(op, [parts.param_on(p, 0, dtype), parts.value(p, dtype), *spare], Type("value", dtype))
+    return PendingStatement(
+        op, [parts.param_on(p, 0, dtype), parts.value(p, dtype), *spare], Type("value", dtype)
+    )
 
 
-def _assert(p: Patch, op: str, dtype: DType) -> Draft:
-    return Draft(op, list(closing.subject(p)), ASSERTION)
+def _assert(p: Patch, op: str, dtype: DType) -> PendingStatement:
+    return PendingStatement(op, list(closing.subject(p)), ASSERTION)
 
 
-def _storage(p: Patch, op: str, dtype: DType) -> Draft:
+def _storage(p: Patch, op: str, dtype: DType) -> PendingStatement:
     size = p.choices.between(1, 4)
     attrs: dict[str, Any] = {"size": size, "dtype": dtype}
     if op == "buffer":
         attrs["slot"] = p.fresh_slot()
         if p.choices.chance(0.5):
             attrs["data"] = tuple(parts.some_literal(p, dtype) for _ in range(size))
-    return Draft(op, [], Type("memory", dtype, (size,)), attrs)
+    return PendingStatement(op, [], Type("memory", dtype, (size,)), attrs)
 
 
 def _memory(p: Patch, dtype: DType) -> Term:
@@ -133,42 +135,44 @@ def _memory(p: Patch, dtype: DType) -> Term:
     return parts.view(p, whole, 0, p.choices.pick([(), (1,)])) if p.choices.chance(0.7) else whole
 
 
-def _shrink(p: Patch, op: str, dtype: DType) -> Draft:
+def _shrink(p: Patch, op: str, dtype: DType) -> PendingStatement:
     if p.has("value-shrink") and p.choices.chance(0.4):
         source = parts.value(p, dtype, parts.some_shape(p, 1))
         shape = tuple(p.choices.between(1, size) for size in source.shape)
         offsets = [term_of(old - new) for old, new in zip(source.shape, shape, strict=True)]
-        return Draft(op, [source, *offsets], Type("value", dtype, shape), {"shape": shape})
+        return PendingStatement(op, [source, *offsets], Type("value", dtype, shape), {"shape": shape})
     shape = p.choices.pick([(), (1,), (2,)])
     operands = [parts.storage(p, dtype), term_of(p.choices.below(3))]
-    return Draft(op, operands, Type("memory", dtype, shape), {"shape": shape})
+    return PendingStatement(op, operands, Type("memory", dtype, shape), {"shape": shape})
 
 
-def _load(p: Patch, op: str, dtype: DType) -> Draft:
+def _load(p: Patch, op: str, dtype: DType) -> PendingStatement:
     memory = _memory(p, dtype)
-    return Draft(op, [memory], Type("value", dtype, memory.shape))
+    return PendingStatement(op, [memory], Type("value", dtype, memory.shape))
 
 
-def _store(p: Patch, op: str, dtype: DType) -> Draft:
+def _store(p: Patch, op: str, dtype: DType) -> PendingStatement:
     memory = _memory(p, dtype)
-    return Draft(op, [memory, parts.value(p, dtype, memory.shape)], EFFECT, version=memory.version or memory)
+    return PendingStatement(
+        op, [memory, parts.value(p, dtype, memory.shape)], EFFECT, version=memory.version or memory
+    )
 
 
-def _after(p: Patch, op: str, dtype: DType) -> Draft:
+def _after(p: Patch, op: str, dtype: DType) -> PendingStatement:
     version = parts.storage(p, dtype)
-    return Draft(op, [version, parts.put(p, version)], version.type)
+    return PendingStatement(op, [version, parts.put(p, version)], version.type)
 
 
-def _range(p: Patch, op: str, dtype: DType) -> Draft:
-    return Draft(op, [term_of(p.choices.below(4))], Type("value", "i32"))
+def _range(p: Patch, op: str, dtype: DType) -> PendingStatement:
+    return PendingStatement(op, [term_of(p.choices.below(4))], Type("value", "i32"))
 
 
-def _end(p: Patch, op: str, dtype: DType) -> Draft:
+def _end(p: Patch, op: str, dtype: DType) -> PendingStatement:
     version, counter = parts.storage(p, dtype), parts.counter(p)
-    return Draft(op, [parts.put(p, version, counter), counter], EFFECT, version=version)
+    return PendingStatement(op, [parts.put(p, version, counter), counter], EFFECT, version=version)
 
 
-def _shape_op(p: Patch, op: str, dtype: DType) -> Draft:
+def _shape_op(p: Patch, op: str, dtype: DType) -> PendingStatement:
     old = parts.some_shape(p, 1)
     new: Shape = old
     attrs: dict[str, Any] = {}
@@ -186,21 +190,21 @@ def _shape_op(p: Patch, op: str, dtype: DType) -> Draft:
     elif op == "pad":
         pads = attrs["pads"] = tuple(p.choices.below(2) for _ in range(2 * len(old)))
         new = tuple(size + pads[2 * axis] + pads[2 * axis + 1] for axis, size in enumerate(old))
-    return Draft(op, [parts.value(p, dtype, old)], Type("value", dtype, new), attrs)
+    return PendingStatement(op, [parts.value(p, dtype, old)], Type("value", dtype, new), attrs)
 
 
-def _matmul(p: Patch, op: str, dtype: DType) -> Draft:
+def _matmul(p: Patch, op: str, dtype: DType) -> PendingStatement:
     m, k, n = (p.choices.between(1, 3) for _ in range(3))
     operands = [parts.value(p, dtype, (m, k)), parts.value(p, dtype, (k, n))]
-    return Draft(op, operands, Type("value", dtype, (m, n)))
+    return PendingStatement(op, operands, Type("value", dtype, (m, n)))
 
 
-def _gradient(p: Patch, op: str, dtype: DType) -> Draft:
+def _gradient(p: Patch, op: str, dtype: DType) -> PendingStatement:
     x = parts.unknown(p, "f32")
-    return Draft(op, [p.op("mul", x, x), x], x.type)
+    return PendingStatement(op, [p.op("mul", x, x), x], x.type)
 
 
-_SAMPLES: dict[str, Callable[[Patch, str, DType], Draft]] = {
+_SAMPLES: dict[str, Callable[[Patch, str, DType], PendingStatement]] = {
     **dict.fromkeys(f"{BINARY} {_UNARY} where".split(), _elementwise),
     **dict.fromkeys(("expand", "reduce", "stage", "reshape", "permute", "pad"), _shape_op),
     **dict.fromkeys(("buffer", "alloc"), _storage),

@@ -208,10 +208,10 @@ def line_written_twice(p: Patch) -> None:
 def name_bound_anew(p: Patch) -> None:
     """As an assignment would: the new value is made from the old one."""
     old = p.op(p.pick_op("add mul max xor"), parts.value(p, "i32"), 3)
-    draft = sample(p, p.pick_op("add mul max xor"), "i32")
-    p.require(not draft.gives.shape)
-    draft.operands[0] = old
-    line = draft.write(p)
+    pending = sample(p, p.pick_op("add mul max xor"), "i32")
+    p.require(not pending.gives.shape)
+    pending.operands[0] = old
+    line = pending.write(p)
     p.loose.pop(line.name)
     line.head = f"{old.text} ="
     p.note(old)

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from fuzz.generate.spelling.numbers import natural, spell_literal
 from fuzz.generate.spelling.rewrites import comment
-from fuzz.generate.spelling.words import Phrase, Word, Writer, lists_in
+from fuzz.generate.spelling.words import Phrase, Speller, Word, lists_in
 from oracle.dialects.bracket.grammar import KEYS
 from oracle.literals import Literal, i32
 from oracle.program import Operand, Program, Statement
@@ -44,7 +44,7 @@ def _with_statics(statement: Statement, words: list[Word]) -> Phrase:
     return Phrase(statement.name, statement.op, words, given)
 
 
-def name_operands(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def name_operands(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     """Give literals, lists and names a name of their own, just above their use."""
     habits = {Literal: "named literals", str: "aliases"} if "const" in w.features else {}
     if "stack" in w.features:
@@ -65,7 +65,7 @@ def name_operands(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
     return written
 
 
-def swap_stacks_and_brackets(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def swap_stacks_and_brackets(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     for phrase in phrases:
         if phrase.op == "stack" and w.does("brackets for stack"):
             phrase.op, phrase.operands = "", [phrase.operands]
@@ -74,13 +74,13 @@ def swap_stacks_and_brackets(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
     return phrases
 
 
-def alias_the_assert(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def alias_the_assert(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     if phrases and phrases[-1].op == "assert" and "const" in w.features and w.dares("trailing alias"):
         return [*phrases, Phrase(w.new_name(), "", [phrases[-1].name])]
     return phrases
 
 
-def write(w: Writer, phrases: list[Phrase]) -> bytes:
+def write(w: Speller, phrases: list[Phrase]) -> bytes:
     # Written nodes compare `pop` by its spelling, so one file keeps to one.
     pop_zeros = "0" if w.does("leading zeros") else ""
     pieces = [comment(w) + _newline(w) if w.does("comment lines") else ""]
@@ -102,23 +102,23 @@ def write(w: Writer, phrases: list[Phrase]) -> bytes:
     return "".join(pieces).encode()
 
 
-def _tokens(w: Writer, word: Word) -> list[str]:
+def _tokens(w: Speller, word: Word) -> list[str]:
     if isinstance(word, list):
         return ["[", *(token for item in word for token in _tokens(w, item)), "]"]
     return [spell_literal(w, word, has_hex=True) if isinstance(word, Literal) else f"%{word}"]
 
 
-def _newline(w: Writer) -> str:
+def _newline(w: Speller) -> str:
     return "\r\n" if w.does("crlf") else "\n"
 
 
-def _blank(w: Writer) -> str:
+def _blank(w: Speller) -> str:
     if w.does("split bindings") and w.choices.chance(0.3):
         return w.choices.pick([_newline(w), _newline(w) + "    ", "\r"])
     return w.choices.pick(_BLANKS) if w.does("wide blanks") else " "
 
 
-def _between_bindings(w: Writer) -> str:
+def _between_bindings(w: Speller) -> str:
     if w.does("shared lines"):
         return "" if w.does("joined tokens") else _blank(w)
     gap = w.choices.pick(["", " "]) + comment(w) if w.does("comments") else ""
@@ -127,7 +127,7 @@ def _between_bindings(w: Writer) -> str:
     return gap + (w.choices.pick(_BLANKS) if w.does("indents") else "")
 
 
-def _between_tokens(w: Writer, left: str, right: str) -> str:
+def _between_tokens(w: Speller, left: str, right: str) -> str:
     if w.does("comments in bindings") and w.choices.chance(0.1):
         return comment(w) + w.choices.pick(["", "", "\r 1"]) + _newline(w)
     if left == "[" or right == "]":

@@ -2,7 +2,7 @@
 
 from fuzz.generate.spelling.numbers import natural, spell_literal
 from fuzz.generate.spelling.rewrites import comment
-from fuzz.generate.spelling.words import Phrase, Word, Writer
+from fuzz.generate.spelling.words import Phrase, Speller, Word
 from oracle.dialects.classic.syntax import KEYS
 from oracle.literals import Literal, f32, i32, literal
 from oracle.program import Program
@@ -23,7 +23,7 @@ def phrases_of(program: Program) -> list[Phrase]:
     return phrases
 
 
-def name_literals(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def name_literals(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     if "const" not in w.features or not w.has("const"):
         return phrases
     written = []
@@ -36,7 +36,7 @@ def name_literals(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
     return written
 
 
-def _const(w: Writer, number: Literal) -> Phrase:
+def _const(w: Speller, number: Literal) -> Phrase:
     if w.choices.chance(0.4):
         return Phrase(w.new_name(), "const", [number])
     # Literals of other dtypes that `dtype=` turns into this one.
@@ -50,7 +50,7 @@ def _const(w: Writer, number: Literal) -> Phrase:
     return Phrase(w.new_name(), "const", [w.choices.pick(sources)], {"dtype": number.dtype})
 
 
-def write(w: Writer, phrases: list[Phrase]) -> bytes:
+def write(w: Speller, phrases: list[Phrase]) -> bytes:
     lines = []
     for phrase in phrases:
         if w.does("blank lines"):
@@ -67,15 +67,15 @@ def write(w: Writer, phrases: list[Phrase]) -> bytes:
     return text.encode()
 
 
-def _margin(w: Writer, habit: str) -> str:
+def _margin(w: Speller, habit: str) -> str:
     return w.choices.pick(_BLANKS) if w.does(habit) else ""
 
 
-def _blank(w: Writer) -> str:
+def _blank(w: Speller) -> str:
     return _margin(w, "wide blanks") or " "
 
 
-def _statement(w: Writer, phrase: Phrase) -> str:
+def _statement(w: Speller, phrase: Phrase) -> str:
     before, after = ("" if w.dares("tight equals") else _blank(w) for _ in range(2))
     pieces = [f"%{phrase.name}{before}={after}{phrase.op}"]
     tokens = [f"%{word}" if isinstance(word, str) else _value(w, word) for word in phrase.operands]
@@ -86,13 +86,13 @@ def _statement(w: Writer, phrase: Phrase) -> str:
     return "".join(pieces)
 
 
-def _attribute(w: Writer, key: str, value: Word) -> str:
+def _attribute(w: Speller, key: str, value: Word) -> str:
     if key == "data" and isinstance(value, list) and len(value) == 1 and w.dares("bare data"):
         value = value[0]
     return f"{key}={_value(w, value)}"
 
 
-def _value(w: Writer, word: Word) -> str:
+def _value(w: Speller, word: Word) -> str:
     if isinstance(word, list):
         items = _blank(w).join(_value(w, item) for item in word)
         return f"[{_margin(w, 'roomy lists')}{items}{_margin(w, 'roomy lists')}]"

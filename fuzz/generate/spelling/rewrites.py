@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from fuzz.generate.spelling.words import Phrase, Writer, lists_in, names_in
+from fuzz.generate.spelling.words import Phrase, Speller, lists_in, names_in
 
 _ODD_NAMES = (
     "0 1 00 007 2147483648 1e5 0x10 _ __ _0 add const stack param assert buffer load true false inf nan "
@@ -34,7 +34,7 @@ _COMMENTS = (
 )
 
 
-def comment(w: Writer) -> str:
+def comment(w: Speller) -> str:
     return "#" + w.choices.pick(_COMMENTS)
 
 
@@ -43,7 +43,7 @@ def _replace_names(phrase: Phrase, names: dict[str, str]) -> None:
         words[:] = [names.get(word, word) if isinstance(word, str) else word for word in words]
 
 
-def rename(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def rename(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     if not w.has("odd names"):
         return phrases
     names: dict[str, str] = {}
@@ -59,7 +59,7 @@ def rename(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
     return phrases
 
 
-def repeat(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def repeat(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     """Write some statements twice, and share their uses between the two names."""
     if not w.has("duplicates"):
         return phrases
@@ -79,7 +79,7 @@ def repeat(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
     return written
 
 
-def reorder(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def reorder(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     """Any order that defines before it uses. The last statement stays last."""
     if not w.has("order"):
         return phrases
@@ -107,7 +107,7 @@ def reorder(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
     return order + phrases[-1:]
 
 
-def shuffle_attributes(w: Writer, phrases: list[Phrase]) -> list[Phrase]:
+def shuffle_attributes(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     for phrase in phrases:
         if len(phrase.attributes) > 1 and w.does("attribute order"):
             phrase.attributes = dict(w.choices.shuffled(phrase.attributes.items()))

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from fuzz.choices import Choices
 from fuzz.generate.spelling import bracket, classic
 from fuzz.generate.spelling.rewrites import rename, reorder, repeat, shuffle_attributes
-from fuzz.generate.spelling.words import Phrase, Writer
+from fuzz.generate.spelling.words import Phrase, Speller
 from oracle.dialect import Dialect
 from oracle.features import op_features
 from oracle.program import Program
 
-Rewrite = Callable[[Writer, list[Phrase]], list[Phrase]]
+Rewrite = Callable[[Speller, list[Phrase]], list[Phrase]]
 
 
 class Style(NamedTuple):
     phrases_of: Callable[[Program], list[Phrase]]
     rewrites: tuple[Rewrite, ...]
-    write: Callable[[Writer, list[Phrase]], bytes]
+    write: Callable[[Speller, list[Phrase]], bytes]
 
 
 _COMMON = (reorder, rename, shuffle_attributes)
@@ -46,7 +46,7 @@ def respell(
     """
     style = STYLES[dialect.name]
     used = op_features(program)
-    writer = Writer(choices.bulk(), (statement.name for statement in program), features | used, disputed)
+    writer = Speller(choices.bulk(), (statement.name for statement in program), features | used, disputed)
     phrases = style.phrases_of(program)
     for rewrite in style.rewrites:
         phrases = rewrite(writer, phrases)

@@ -34,8 +34,8 @@ def names_in(phrase: Phrase) -> list[str]:
     return [word for words in lists_in(phrase.operands) for word in words if isinstance(word, str)]
 
 
-class Writer:
-    """Has a random subset of all habits, each to its own degree."""
+class Speller:
+    """Writes one file with a random subset of all spelling habits, each to its own degree."""
 
     def __init__(
         self, choices: Choices, taken: Iterable[str], features: frozenset[str], disputed: bool

@@ -6,7 +6,7 @@ from oracle.features import LONGEST_UNROLLED
 from oracle.graph import Node, users_of, walk
 from oracle.render.index import Place, variable
 from oracle.render.kernel import Renderer
-from oracle.render.writer import Writer
+from oracle.render.writer import CWriter
 
 
 @mutant("bracket", 2, "contract")
@@ -34,8 +34,8 @@ def for_at_32_elements(site: Site) -> None:
 def while_for_computed_bound(site: Site) -> None:
     """a loop whose bound is not a literal is a while"""
 
-    @site.around(Writer, "loop_header")
-    def loop_header(original: Original, writer: Writer, counter: str, bound: str) -> object:
+    @site.around(CWriter, "loop_header")
+    def loop_header(original: Original, writer: CWriter, counter: str, bound: str) -> object:
         if not bound.isidentifier():
             return original(writer, counter, bound)
         return f"int32_t {counter} = -1; while (++{counter} < {bound}) {{"

@@ -7,7 +7,7 @@ from fuzz.mutants.site import Original, Site
 from oracle.graph import Node
 from oracle.render.index import Index, Place
 from oracle.render.kernel import Renderer
-from oracle.render.plan import Plan
+from oracle.render.plan import ArrayPlan
 
 
 @mutant("classic", 2, "render")
@@ -52,8 +52,8 @@ def alloc_uninitialised(site: Site) -> None:
 def _fuse_with_store(site: Site, is_taken_as_safe: Callable[[Node, Node], bool]) -> None:
     """A load gets no copy if the store that reads it last is the only one in its way, and looks safe."""
 
-    @site.around(Plan, "is_overwritten")
-    def is_overwritten(original: Original, plan: Plan, load: Node) -> bool:
+    @site.around(ArrayPlan, "is_overwritten")
+    def is_overwritten(original: Original, plan: ArrayPlan, load: Node) -> bool:
         first, last = plan._steps[load], plan._last_read(load)
         in_the_way = [step for step in plan._store_steps[load.storage] if first < step <= last]
         if in_the_way == [last] and is_taken_as_safe(load.args[0], list(plan.homes)[last].args[0]):

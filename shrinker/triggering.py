@@ -1,8 +1,8 @@
-"""The features of a program that a bug could hinge on, for telling bugs apart and steering around them.
+"""Triggers: what a bug could hinge on in a program, for telling bugs apart and steering around them.
 
-Shrinking only takes such features away, so a reproducer's set lies inside that of the program it came from.
+Shrinking only takes triggers away, so a reproducer's set lies inside that of the program it came from.
 The plumbing that shrinking adds to feed and observe a value (a buffer, a view at a literal offset, a load, a
-store, an after, a stack, a reshape, an assert) therefore has no feature in its plain form.
+store, an after, a stack, a reshape, an assert) therefore has no trigger in its plain form.
 """
 
 from collections import defaultdict
@@ -29,7 +29,7 @@ def _is_computed(node: Node) -> bool:
     return node.literal is None
 
 
-_NODE_TRAITS: dict[str, tuple[str, Callable[[Node], bool]]] = {
+_NODE_TRIGGERS: dict[str, tuple[str, Callable[[Node], bool]]] = {
     "nested-view": ("shrink", lambda node: node.is_view and node.args[0].is_view),
     "computed-offset": ("shrink", lambda node: any(map(_is_computed, node.args[1:]))),
     "value-shrink": ("shrink", lambda node: not node.is_view),
@@ -62,8 +62,8 @@ def triggers(source: bytes, dialect: Dialect) -> frozenset[str]:
     found.update("data-file" for s in program if s.attrs.url is not None)
     found.update(s.op for s in program if s.name not in graph.names and _is_own_fault(graph, s.references))
     for node in graph.nodes:
-        found.update(_node_traits(node))
-    found.update(_memory_traits(graph))
+        found.update(_node_triggers(node))
+    found.update(_memory_triggers(graph))
     return frozenset(found)
 
 
@@ -71,7 +71,7 @@ def _is_own_fault(graph: Graph, references: list[str]) -> bool:
     return all(name in graph.names for name in references)
 
 
-def _node_traits(node: Node) -> Iterator[str]:
+def _node_triggers(node: Node) -> Iterator[str]:
     # Adding integers is how a loop moves an offset or accumulates, whatever its bug is.
     if node.primitive and not (node.primitive == "add_i32" and node.open):
         yield "detach" if node.op == "detach" else node.primitive
@@ -79,12 +79,12 @@ def _node_traits(node: Node) -> Iterator[str]:
         yield node.op
     if node.kind == "value" and node.size > _LONG:
         yield "long-vector"
-    for name, (op, applies) in _NODE_TRAITS.items():
+    for name, (op, applies) in _NODE_TRIGGERS.items():
         if node.op == op and applies(node):
             yield name
 
 
-def _memory_traits(graph: Graph) -> Iterator[str]:
+def _memory_triggers(graph: Graph) -> Iterator[str]:
     if _uses_overwritten_load(graph) or _races_a_store(graph):
         yield "load-used-after-overwrite"
     # A broken program may have no placement.

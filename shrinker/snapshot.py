@@ -11,8 +11,11 @@ from shrinker.standing import RESULT, Standing
 from shrinker.values import Samples, sample_values
 
 
-class Draft:
-    """Names are unique, and last from one draft to the next. In a broken program some have no node."""
+class Snapshot:
+    """One state of the program. It never changes: an edit gives a new snapshot.
+
+    Names are unique, and last from one snapshot to the next. In a broken program some have no node.
+    """
 
     def __init__(self, program: Program, standing: Standing) -> None:
         self.program = program
