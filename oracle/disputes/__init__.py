@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from oracle.commands import Command
+from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.disputes.case import Case, IsUnsafe, Row
 from oracle.disputes.refusals import excusing_rows
 from oracle.disputes.table import ROWS, TABLES
+from oracle.limits import Refused
 from oracle.verdict import Judgement
 
 __all__ = ["ROWS", "Command", "IsUnsafe", "disputed_rows"]
@@ -24,7 +26,7 @@ def disputed_rows(
     """The ids of the rows on whose other side `command` could answer differently. Empty means firm.
 
     `is_unsafe(graph, node)` says whether some input really takes that shrink out of range, in a graph built
-    without the bounds rules. Never raises: a row that cannot be decided is named.
+    without the bounds rules. A row that cannot be decided within the oracle's limits is named.
     """
     case = Case(data, judgement, dialect, command, folder, is_unsafe)
     rows = TABLES[dialect.name]
@@ -40,5 +42,5 @@ def _applies(row: Row, case: Case) -> bool:
         return False
     try:
         return row.test(case)
-    except Exception:  # Such as a limit of the oracle. Doubt must never turn into blame.
+    except (Invalid, Refused):  # The row cannot be decided, and doubt must never turn into blame.
         return True

@@ -6,6 +6,7 @@ from oracle.check import read
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.disputes.case import Case, Reading, Row
 from oracle.graph import Graph
+from oracle.limits import Refused
 from oracle.rules import RULES
 
 
@@ -14,7 +15,7 @@ def excusing_rows(case: Case, rows: Sequence[Row]) -> tuple[str, ...]:
     tried: list[Row] = []
     try:
         excusing = _excusing(case, rows, tried)
-    except Exception:  # Such as a limit of the oracle. Doubt must never turn into blame.
+    except (Invalid, Refused):  # The row cannot be decided, and doubt must never turn into blame.
         excusing = tried
     return tuple(row.id for row in rows if row in excusing)
 
