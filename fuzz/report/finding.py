@@ -54,7 +54,8 @@ def _history(record: Record) -> str:
 
 def format_finding(record: Record, data: bytes, title: str, again: str | None) -> str:
     details = [f"{record.command}: {record.summary}", *record.notes, f"rule: {record.rule}"]
-    details += [f"disputed ({row}): {ROWS.get(row, 'see the manual')}" for row in record.disputed_rows]
+    for row in record.disputed_rows:
+        details.append(f"disputed ({row}): {ROWS[row].sentence if row in ROWS else 'see the manual'}")
     if record.blame == "hidden":
         details.append("hidden: this is wrong, but the grader cannot see it")
     details += [f"stderr: {line}" for line in record.stderr.splitlines()[-_STDERR_LINES:]]

@@ -1,4 +1,4 @@
-"""Which rows of the manuals' tables "Where the text and the reference part" an answer depends on."""
+"""Which disputed points an answer rests on: those where the course's text and its reference may differ."""
 
 from pathlib import Path
 

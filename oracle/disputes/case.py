@@ -125,8 +125,16 @@ class Excuse(NamedTuple):
     is_firm: Callable[[Case, Graph], bool] | None = None
 
 
+class Point(NamedTuple):
+    """What people are told of a row."""
+
+    name: str
+    sentence: str
+
+
 class Row(NamedTuple):
-    id: str
+    id: str  # Records store it, so it never changes.
+    name: str
     sentence: str
     test: Callable[[Case], bool] | None = None  # For a program that passes the static rules.
     op: str = ""  # The test is skipped unless the program has this op.

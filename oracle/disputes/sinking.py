@@ -62,7 +62,7 @@ def _running_users(case: Case) -> Iterator[tuple[Contested, Sequence[Node]]]:
     for roots in case.runs:
         cone = set(walk(case.flat.image[root] for root in roots))
         for each in case.contested:
-            # The manual's row 28 is firm: an assert on a whole vector keeps its load outside.
+            # An assert on a whole vector keeps its load outside in every reading.
             running = [
                 user for user in each.users if user in cone or (user.op == "assert" and each.load.shape)
             ]

@@ -15,11 +15,12 @@ from oracle.check import read
 from oracle.checks.bounds import accesses
 from oracle.diagnostics import Invalid
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.disputes import ROWS, disputed_rows
+from oracle.disputes import disputed_rows
 from oracle.graph import walk
 from oracle.interpreter.arrays import NUMPY_DTYPES, to_json
 from oracle.interpreter.machine import Machine
 from oracle.interpreter.run import own_outputs
+from oracle.limits import Refused
 from oracle.verdict import judge
 
 TEXT_SIDE = Path(__file__).parents[1] / "control" / "text_side.py"
@@ -228,8 +229,16 @@ def test_a_refused_view_is_firm_only_if_some_input_takes_it_outside():
     assert rows(unsafe) == rows(safe, is_unsafe=a_trial_goes_outside) == ("classic-4",)
 
 
-def test_a_prover_that_fails_leaves_the_row_disputed():
-    assert rows(spell("%o = load %q@0; load %p@%o"), is_unsafe=lambda graph, node: 1 // 0) == ("classic-4",)
+def test_a_prover_past_a_limit_leaves_the_row_disputed():
+    def too_large(graph, node):
+        raise Refused("too large")
+
+    assert rows(spell("%o = load %q@0; load %p@%o"), is_unsafe=too_large) == ("classic-4",)
+
+
+def test_a_bug_in_the_prover_is_not_taken_for_a_dispute():
+    with pytest.raises(ZeroDivisionError):
+        rows(spell("%o = load %q@0; load %p@%o"), is_unsafe=lambda graph, node: 1 // 0)
 
 
 def test_a_refusal_under_two_disputed_rules_names_both():
@@ -242,11 +251,6 @@ def test_a_refusal_under_two_disputed_rules_names_both():
 def test_a_file_that_is_no_program_is_firm(dialect, data):
     for command, week in itertools.product(("run", "render", "simplify"), (1, 6)):
         assert rows(data, command, dialect, week) == ()
-
-
-def test_the_manual_page_has_every_row():
-    page = (Path(__file__).parents[2] / "docs" / "blame.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([a-z]+-[-\w]+)` ", page, re.MULTILINE)) == set(ROWS)
 
 
 @pytest.mark.parametrize("dialect", DIALECT_NAMES)

@@ -54,7 +54,7 @@ def finding_view(entry: Entry, anchor: str) -> FindingView:
         BLAME_MEANINGS[record.blame],
         _facts(record),
         listing(entry.source, broken_lines),
-        [f"{row}: {ROWS.get(row, 'see the manual')}" for row in record.disputed_rows],
+        [f"{row}: {ROWS[row].sentence if row in ROWS else 'see the manual'}" for row in record.disputed_rows],
         [draw(scene) for scene in scenes_of(entry)],
         listing(code, _guilty_lines(record, code)),
         replay_command(record, entry.folder.parent),
