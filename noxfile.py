@@ -11,11 +11,12 @@ nox.options.reuse_existing_virtualenvs = True
 
 _DIGEST_OF_PROGRAMS = """
 import hashlib
-from fuzz.campaign.settings import Options, prepare
-from fuzz.campaign.suspects import Steering
-from fuzz.campaign.tasks import Unit
-settings, _ = prepare(Options(seed=1))
-samples = [sample for index in range(3) for sample in Unit(index, Steering()).samples(settings)]
+from fuzz.campaign.mix import intents_of
+from fuzz.campaign.settings import settings_for
+from fuzz.doctor.setup import Options, prepare
+from fuzz.generate.batches import draw_batch
+settings = settings_for(prepare(Options()).target, Options(seed=1))
+samples = [each for at in range(3) for each in draw_batch("1", settings.recipe, intents_of(at, settings), at)]
 print(hashlib.sha256(b"".join(sample.source.data for sample in samples)).hexdigest(), end="")
 """
 

@@ -16,7 +16,8 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 
 from benchmarks.measure import at_least, at_most
-from fuzz.checks.bench import Bench, Target
+from fuzz.checks.fairness import Demands
+from fuzz.checks.harness import Harness, Target
 from fuzz.generate import Sample, broken_programs, near_misses, programs
 from fuzz.mutants import Mutant, applied
 from fuzz.mutants.score import choose
@@ -43,8 +44,8 @@ class _OutOfTime(BaseException):
 class Predicate:
     """Holds on to the first firm failure that it sees, and counts the calls after it."""
 
-    def __init__(self, mutant: Mutant, bench: Bench) -> None:
-        self._mutant, self._bench = mutant, bench
+    def __init__(self, mutant: Mutant, harness: Harness) -> None:
+        self._mutant, self._harness = mutant, harness
         self._signature: tuple[object, ...] | None = None
         self._answers: dict[bytes, bool] = {}
         self.start: bytes | None = None
@@ -60,7 +61,7 @@ class Predicate:
         return self._answers.get(data, False)
 
     def _signature_of(self, data: bytes) -> tuple[object, ...] | None:
-        case = self._bench.case(Source(data))
+        case = self._harness.case(Source(data))
         try:
             right = case.judgement
         except Refused:
@@ -70,7 +71,7 @@ class Predicate:
                 answer: str = judge(data, dialect).verdict
             except Exception as error:
                 answer = type(error).__name__
-        if answer == right.verdict or self._bench.disputed(case, "run"):
+        if answer == right.verdict or case.disputed_rows("run"):
             return None
         return right.verdict, right.rule, answer
 
@@ -78,7 +79,7 @@ class Predicate:
         """Score one reducer, and start afresh for the next."""
         assert self.start is not None and self(result)
         calls, self._answers = len(self._answers) - 1, {self.start: True}
-        return Reduced(count_statements(result, self._bench.dialect), calls, is_cut_short)
+        return Reduced(count_statements(result, self._harness.dialect), calls, is_cut_short)
 
 
 def with_hypothesis(mutant: Mutant, fails: Predicate, seed: int, seconds: float) -> Reduced | None:
@@ -124,15 +125,14 @@ def with_picire(start: bytes, fails: Predicate) -> Reduced:
 
 
 def compare(mutant: Mutant, seed: int, seconds: float) -> dict[str, Reduced] | None:
-    bench = Bench(Target(mutant.dialect, mutant.week))
-    with bench.working(), bench.prover:
-        fails = Predicate(mutant, bench)
+    with Harness(Target(mutant.dialect, mutant.week, Demands(("run",)))) as harness:
+        fails = Predicate(mutant, harness)
         theirs = with_hypothesis(mutant, fails, seed, seconds)
         if theirs is None or fails.start is None:
             return None
-        ours = shrink(fails.start, bench.dialect, lambda candidates: map(fails, candidates))
+        ours = shrink(fails.start, harness.dialect, lambda candidates: map(fails, candidates))
         return {
-            "start": Reduced(count_statements(fails.start, bench.dialect), 0),
+            "start": Reduced(count_statements(fails.start, harness.dialect), 0),
             "ours": fails.conclude(ours.source),
             "Hypothesis": theirs,
             "picire": with_picire(fails.start, fails),

@@ -13,8 +13,8 @@ import click
 
 from benchmarks.measure import FIGURES_FILE, at_least, at_most, campaign
 from corpus import Corpus, regressions
-from fuzz.campaign.replay import replay_all
-from fuzz.campaign.settings import Options
+from fuzz.cli.replay import replay_all
+from fuzz.doctor.setup import Options
 from fuzz.mutants import MUTANTS, Mutant, select
 from fuzz.mutants.score import choose, mutant_command
 from oracle.dialects import DIALECT_NAMES
@@ -61,7 +61,10 @@ def drawn_sets(seed: int) -> Iterator[str]:
                 continue
             names = "+".join(mutant.name for mutant in five)
             options = _options(names, max(mutant.week for mutant in five))
-            if all(each.finding for each in replay_all([shipped[m.name] for m in five], options, None, 1)):
+            if all(
+                each.finding
+                for each in replay_all([shipped[m.name] for m in five], options, None, are_regressions=True)
+            ):
                 yield names
                 break
 
@@ -75,7 +78,7 @@ def together(names: str, seconds: float, seed: int, keep: Path | None = None) ->
         reports = _reports(names, week, corpus, seconds, seed)
         entries, _ = Corpus(corpus).entries()
         for mutant in mutants:
-            replayed = replay_all(entries, _options(mutant.name, week), None, 1)
+            replayed = replay_all(entries, _options(mutant.name, week), None, are_regressions=True)
             shown_by = [each.entry.record.id for each in replayed if each.finding]
             print(f"{mutant.name:32}{', '.join(shown_by) or 'NOT FOUND'}", flush=True)
             found += bool(shown_by)

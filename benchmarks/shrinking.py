@@ -15,15 +15,14 @@ import click
 from benchmarks.measure import FIGURES_FILE, at_most
 from corpus import HARNESS_FILE, KERNEL_FILE, Corpus, Entry, make_id, regressions
 from corpus.entry import write_entry
-from fuzz.campaign.findings import source_of
-from fuzz.campaign.minimise import failures_of
-from fuzz.campaign.replay import check_of
-from fuzz.campaign.settings import Options, prepare
-from fuzz.checks.bench import Bench
-from fuzz.checks.failure import COMMAND_OF, Failure
+from fuzz.checks.commands import owner_of, without_header
+from fuzz.checks.harness import Harness
+from fuzz.doctor.setup import Options, prepare
+from fuzz.findings.records import source_of
+from fuzz.findings.repeating import check_again, same_failure
+from fuzz.findings.replay import model_of
 from fuzz.mutants import Mutant
 from fuzz.mutants.score import Hunt, choose, hunt, mutant_command
-from fuzz.source import without_header
 from oracle.dialect import Dialect
 from shrinker.size import count_statements, parse
 from shrinker.standing import Standing
@@ -50,21 +49,17 @@ def _without_one_statement(data: bytes, dialect: Dialect) -> Iterator[bytes]:
 
 def has_spare_statement(mutant: Mutant, entry: Entry) -> bool:
     """Whether a program with one statement fewer has the same standing, is firm, and fails the same way."""
-    settings, _ = prepare(Options(mutant_command(mutant.name), week=mutant.week))
-    bench, record, source = Bench(settings.target), entry.record, source_of(entry)
-    model = Failure(check_of(entry), record.kind, "", "", evidence=entry.data_files)
-    data, command = without_header(source.data), COMMAND_OF[model.check]
-    with bench.working(), bench.prover:
-        standing = Standing(data, bench.dialect, command, bench.case(source).folder)
-        for candidate in dict.fromkeys(_without_one_statement(data, bench.dialect)):
-            is_smaller = count_statements(candidate, bench.dialect) < count_statements(data, bench.dialect)
-            if not is_smaller or not standing.is_shared_by(candidate):
-                continue
-            case = bench.case(source._replace(data=candidate))
-            if not bench.may_demand(case) or bench.disputed(case, command):
-                continue
-            if any(failure.signature == record.signature for failure in failures_of(bench, model, case)):
-                return True
+    target = prepare(Options(mutant_command(mutant.name), week=mutant.week)).target
+    model, source, dialect = model_of(entry), source_of(entry), target.dialect
+    data = without_header(source.data)
+    with Harness(target) as harness:
+        standing = Standing(data, dialect, owner_of(model.check).answer, harness.case(source).folder)
+        for candidate in dict.fromkeys(_without_one_statement(data, dialect)):
+            is_smaller = count_statements(candidate, dialect) < count_statements(data, dialect)
+            if is_smaller and standing.is_shared_by(candidate):
+                case = harness.case(source._replace(data=candidate))
+                if same_failure(model, check_again(harness, model, [case], target.search())[0]):
+                    return True
     return False
 
 

@@ -15,12 +15,12 @@ import click
 
 from benchmarks.measure import FUZZ, Cost, at_least, at_most, campaign, measured
 from fuzz.campaign.mix import intents_of, is_opening
-from fuzz.campaign.settings import Budget, Options, Settings, prepare
+from fuzz.campaign.settings import Settings, settings_for
 from fuzz.campaign.state import State
-from fuzz.campaign.suspects import Steering
-from fuzz.campaign.tasks import Unit
-from fuzz.checks.bench import Bench
-from fuzz.checks.kernels import expect
+from fuzz.campaign.stored import Budget
+from fuzz.checks.harness import Harness
+from fuzz.doctor.setup import Options, prepare
+from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Sample
 from fuzz.native import Kernel, Toolchain, harness_source, packing
 from fuzz.source import Source
@@ -53,7 +53,7 @@ def _samples(settings: Settings, count: int) -> Iterator[Sample]:
     for index in itertools.count():
         if count <= 0:
             return
-        samples = Unit(index, Steering(), count).samples(settings)
+        samples = draw_batch(str(settings.seed), settings.recipe, intents_of(index, settings)[:count], index)
         yield from samples
         count -= len(samples)
 
@@ -61,11 +61,11 @@ def _samples(settings: Settings, count: int) -> Iterator[Sample]:
 def programs_with_kernels(settings: Settings, count: int) -> list[Program]:
     """Those of a campaign's first `count` programs whose C it builds."""
     programs = []
-    with Bench(settings.target).working() as bench:
+    with Harness(settings.target) as harness:
         for sample in _samples(settings, count):
-            case = bench.case(sample.source)
+            case = harness.case(sample.source)
             try:
-                expected = None if sample.intent == "broken" else expect(case)
+                expected = None if sample.intent == "broken" else case.expected
             except Refused:
                 continue
             if expected is not None and expected.inputs and case.graph is not None:
@@ -99,9 +99,9 @@ def graders_way(programs: Sequence[Program], toolchain: Toolchain, folder: Path)
 
 def floor(programs: Sequence[Program], toolchain: Toolchain, folder: Path) -> Result:
     """Compiling only: nothing is linked or run."""
-    sources = {number: program.kernel.source for number, program in enumerate(programs)}
-    for number, source in sources.items():
-        (folder / packing.file_name(number)).write_text(source)
+    sources = {number: program.kernel.text for number, program in enumerate(programs)}
+    for number, program in enumerate(programs):
+        (folder / packing.file_name(number)).write_text(program.kernel.source)
     units: list[str] = []
     for start in range(0, len(sources), _FLOOR_BATCH):
         units += packing.translation_units(dict(list(sources.items())[start : start + _FLOOR_BATCH]))
@@ -114,7 +114,7 @@ def floor(programs: Sequence[Program], toolchain: Toolchain, folder: Path) -> Re
 
 def our_campaign(options: Options, programs: int, jobs: int) -> Result:
     """From the end of its opening, which is a small part of two hours and whose quick builds do not count."""
-    settings, _ = prepare(options)
+    settings = settings_for(prepare(options).target, options)
     opening = list(itertools.takewhile(lambda index: is_opening(index, settings), itertools.count()))
     skipped = sum(len(intents_of(index, settings)) for index in opening)
     # The hour is never reached. It makes this a campaign against the clock, as the default one is.
@@ -158,7 +158,7 @@ def main(
     # Users' compilers and campaigns start from cached bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     options = Options(week=WEEK, seed=seed)
-    settings, _ = prepare(options)
+    settings = settings_for(prepare(options).target, options)
     toolchain = settings.target.toolchain
     assert toolchain is not None
     drawn = programs_with_kernels(settings, programs)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from corpus.errors import CorpusError, DamageError
+from corpus.errors import CorpusError, DamageError, NewerFormatError
+from corpus.files import write_whole
 from corpus.record import Record, decode, encode, is_inner_path
 
 RECORD_FILE = "record.json"
@@ -38,6 +39,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Damaged:
+    """A folder or file that could not be read, and why."""
+
     path: Path
     reason: str
 
@@ -46,10 +49,8 @@ def read_entry(folder: Path) -> Entry:
     """Raises DamageError if the folder holds no whole entry, and CorpusError if its format is newer."""
     try:
         record = decode(_read_file(folder, RECORD_FILE))
-    except DamageError:
-        raise
-    except CorpusError as error:
-        raise CorpusError(f"cannot read {folder}: {error}") from None
+    except NewerFormatError as error:
+        raise NewerFormatError(f"{folder} {error}") from None
     if record.id != folder.name:
         raise DamageError(f"the record's id, {record.id}, is not the folder's name")
     source = _read_file(folder, record.file)
@@ -65,16 +66,7 @@ def write_entry(folder: Path, record: Record, source: bytes, files: Mapping[str,
             raise CorpusError(f"cannot save the finding {record.id}: {name!r} is not a free relative path")
         contents[name] = content
     for name, content in contents.items():
-        write_file(folder / name, content)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Write through to the disk, so that a rename that follows never names an empty file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+        write_whole(folder / name, content)
 
 
 def _file_names(folder: Path) -> list[str]:

@@ -1,9 +1,13 @@
-"""What can go wrong with a corpus."""
+"""What can go wrong with a corpus, or with any other file that we store."""
 
 
 class CorpusError(Exception):
-    """The corpus cannot do what was asked. The message is one line for the user."""
+    """What was asked cannot be done. The message is one line for the user."""
 
 
 class DamageError(CorpusError):
-    """One entry cannot be read. The others are unaffected."""
+    """One entry or file cannot be read. The others are unaffected."""
+
+
+class NewerFormatError(CorpusError):
+    """A later release wrote the file. It is left as it is."""

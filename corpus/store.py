@@ -7,8 +7,9 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from corpus.entry import RECORD_FILE, Damaged, Entry, read_entry, write_entry, write_file
+from corpus.entry import RECORD_FILE, Damaged, Entry, read_entry, write_entry
 from corpus.errors import CorpusError, DamageError
+from corpus.files import write_whole
 from corpus.record import Record, encode, is_id
 from corpus.workspace import Workspace
 
@@ -24,7 +25,7 @@ class Corpus:
         """Create the corpus if need be, and fail now rather than at the first finding."""
         with self._writing():
             probe = self._workspace.scratch()
-            write_file(probe, b"probe")
+            write_whole(probe, b"probe")
             probe.unlink()
             if not os.access(self.path, os.W_OK):
                 raise PermissionError("Permission denied")
@@ -127,7 +128,7 @@ class Corpus:
 
     def _add_sightings(self, entry: Entry, count: int) -> Entry:
         record = replace(entry.record, sightings=entry.record.sightings + count)
-        self._workspace.replace_file(entry.folder / RECORD_FILE, encode(record))
+        write_whole(entry.folder / RECORD_FILE, encode(record))
         return replace(entry, record=record)
 
     @contextmanager

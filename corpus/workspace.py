@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from corpus.entry import write_file
 from corpus.errors import CorpusError
+from corpus.files import write_whole
 from corpus.record import is_id
 
 # A change takes milliseconds, so a lock held this long belongs to a suspended process.
@@ -63,11 +63,6 @@ class Workspace:
         self._install_ready()
         (self._retired / id).unlink(missing_ok=True)
 
-    def replace_file(self, path: Path, content: bytes) -> None:
-        staged = self.scratch()
-        write_file(staged, content)
-        staged.replace(path)
-
     def remove(self, folder: Path) -> None:
         discarded = self.scratch()
         folder.rename(discarded)
@@ -75,7 +70,7 @@ class Workspace:
 
     def forward(self, id: str, into_id: str) -> None:
         """Remember where a retired entry went, for processes that still count sightings under its id."""
-        self.replace_file(self._retired / id, into_id.encode())
+        write_whole(self._retired / id, into_id.encode())
 
     def follow(self, id: str) -> str:
         seen = set()

@@ -1,16 +1,10 @@
 """The `fuzz` command."""
 
 import gc
-import os
 import sys
 from typing import NoReturn
 
-
-def tune_interpreter() -> None:
-    # One pool of threads for each of many short processes costs more than it saves.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and graphs make many objects and little cyclic garbage.
-    gc.set_threshold(100_000, 5, 5)
+from fuzz.tuning import tune_interpreter
 
 
 def main() -> None:

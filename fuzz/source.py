@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 # What the course's grader calls every test.
 CASE_FILE = "case.uir"
-# How the course's grader tells what kind of test a file is. No op count is demanded.
-HEADERS = {"render": b"# render\n", "simplify": b"# simplify: max_ops=100000\n"}
 
 
 class Source(NamedTuple):
+    """One test file as a compiler gets it."""
+
     data: bytes
     files: Mapping[str, bytes] = {}  # By path, relative to the program's folder.
 
@@ -31,7 +31,6 @@ class Source(NamedTuple):
         return folder / name
 
 
-def without_header(data: bytes) -> bytes:
-    for header in HEADERS.values():
-        data = data.removeprefix(header)
-    return data
+# Every dialect reads these two alike. The first passes, and the second fails its assert.
+TRIVIAL = Source(b"%t = assert 1 1\n")
+TRIVIAL_FAILING = Source(b"%t = assert 1 2\n")

@@ -80,6 +80,10 @@ class Dialect:
     place: Callable[[Sequence[Node]], dict[Node, Home]]  # Homes of the live nodes, before loads sink.
     sink: Callable[[dict[Node, Home]], dict[Node, Home]]
     unmerged_ops: frozenset[str] = UNMERGED_OPS
+    has_list_operands: bool = False  # Shapes and data are operands in brackets, and not attributes.
+    has_test_files: bool = False  # A verdict needs one assert, last, that everything feeds.
+    has_budgets: bool = False
+    is_week_1_mode: bool = False  # It bans what later weeks allow.
     # What a file must also satisfy to get a verdict, before and after the language's own rules.
     admit_test: Callable[[bytes], None] = _no_rules
     finish_test: Callable[[str, Graph], None] = _no_rules
@@ -93,11 +97,6 @@ class Dialect:
                 by_op.setdefault(op, []).append((name, rule))
         return by_op
 
-    @property
-    def has_test_files(self) -> bool:
-        """Whether a verdict needs one assert, last, that everything feeds."""
-        return "assert-count" in self.rules
-
     def without(self, *rules: str) -> "Dialect":
         """This dialect less some of its node rules and graph rules."""
         return replace(
@@ -105,17 +104,3 @@ class Dialect:
             node_rules={name: rule for name, rule in self.node_rules.items() if name not in rules},
             graph_rules={name: rule for name, rule in self.graph_rules.items() if name not in rules},
         )
-
-
-def has_list_operands(dialect: Dialect) -> bool:
-    """Whether shapes and data are written as operands in brackets, and not as attributes."""
-    return "bad-list" in dialect.rules
-
-
-def has_budgets(dialect: Dialect) -> bool:
-    return "too-many-nodes" in dialect.rules
-
-
-def is_week_1_mode(dialect: Dialect) -> bool:
-    """Whether it bans what later weeks allow."""
-    return "later-week" in dialect.rules

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import count
 
-from oracle.dialect import Dialect, has_list_operands
+from oracle.dialect import Dialect
 from oracle.graph import Graph, Node
 from oracle.program import Operand, Program, Statement
 
@@ -19,7 +19,7 @@ def written_names(graph: Graph) -> dict[Node, str]:
 def program_of(nodes: Sequence[Node], names: Mapping[Node, str], dialect: Dialect) -> Program:
     """A statement for each node, operands first. Literals are written inline, and others get fresh names."""
     fresh = fresh_names("e", set(names.values()))
-    stack = "list" if has_list_operands(dialect) else "stack"
+    stack = "list" if dialect.has_list_operands else "stack"
     operands: dict[Node, Operand] = {}
     statements = []
     for node in nodes:

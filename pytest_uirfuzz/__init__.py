@@ -26,6 +26,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="Also run programs on which the course's text and its reference differ.",
     )
+    group.addoption(
+        "--uir-budgets", action="store_true", help="Demand bracket week 1's budgets and bans regardless."
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:

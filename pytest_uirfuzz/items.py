@@ -13,37 +13,43 @@ from corpus.entry import read_entry
 from corpus.errors import DamageError
 from corpus.record import is_id
 from fuzz.errors import InternalError, SetupError
-from fuzz.report.finding import safe
-from fuzz.report.junit import Outcome
-from fuzz.report.outcomes import of_damaged
+from fuzz.report.junit import Row
+from fuzz.report.testcases import of_damaged
+from fuzz.text import safe
 from pytest_uirfuzz.trials import Trials
 
 MARK = "uir"
+# Properties of a skipped test, which reach the summary and pytest's JUnit file.
+NOT_JUDGED, PARTLY_PASSED = "not_judged", "partly_passed"
 TRIALS = pytest.StashKey[Trials]()
 
-Trial = Callable[[Trials], Outcome]
+Trial = Callable[[Trials], Row]
 
 
 class UirItem(pytest.Item):
+    """One finding or file as a test. One that is not judged is skipped."""
+
     def __init__(self, *, trial: Trial, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._trial = trial
         self.add_marker(MARK)
 
     def runtest(self) -> None:
-        outcome = self._outcome()
-        if outcome.state == "skipped":
-            pytest.skip(safe(outcome.message))
-        if outcome.state != "passed":
-            pytest.fail(outcome.text.rstrip(), pytrace=False)
+        row = self._row()
+        if row.state == "skipped":
+            self.user_properties.append((NOT_JUDGED, row.kind))
+            self.user_properties += [(PARTLY_PASSED, True)] * row.is_partly_passed
+            pytest.skip(safe(row.message.replace("see --", "see --uir-")))
+        if row.state != "passed":
+            pytest.fail(row.text.rstrip(), pytrace=False)
 
-    def _outcome(self) -> Outcome:
+    def _row(self) -> Row:
         try:
             return self._trial(self.config.stash[TRIALS])
         except SetupError as error:
-            return Outcome(self.name, "error", text=safe(f"error: {error}"))
+            return Row(self.name, "error", text=safe(f"error: {error}"))
         except InternalError as error:
-            return Outcome(self.name, "error", text=f"error in uirfuzz itself; please report it:\n{error}")
+            return Row(self.name, "error", text=f"error in uirfuzz itself; please report it:\n{error}")
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, safe(self.nodeid)
@@ -64,8 +70,8 @@ class FindingFile(pytest.File):
         try:
             entry = replace(read_entry(folder), folder=_short(folder))
         except DamageError as error:
-            outcome = of_damaged(Damaged(folder, str(error)))
-            yield UirItem.from_parent(self, name="replay", trial=lambda _: outcome)
+            row = of_damaged(Damaged(folder, str(error)))
+            yield UirItem.from_parent(self, name="replay", trial=lambda _: row)
         except CorpusError as error:
             raise self.CollectError(safe(str(error))) from None
         else:

@@ -1,77 +1,61 @@
 """The compiler under test, and what it makes of a finding or a file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from corpus import Entry
-from fuzz.campaign.launch import doctors_findings
-from fuzz.campaign.own_files import Checked, CheckFile
-from fuzz.campaign.pool import LocalPool, run_all
-from fuzz.campaign.replay import TRIES, Replay
-from fuzz.campaign.settings import Options, Settings, prepare
-from fuzz.campaign.tasks import Task
-from fuzz.cli.files import command_line, load
-from fuzz.report.junit import Outcome
-from fuzz.report.outcomes import of_checked, of_replayed
-from fuzz.report.summary import profile_lines
+from fuzz.checks.fairness import rests_on
+from fuzz.checks.harness import HarnessTask
+from fuzz.checks.outcome import NotJudged
+from fuzz.cli.files import command_line, load, task_for
+from fuzz.doctor.profile import Profile
+from fuzz.doctor.setup import Options
+from fuzz.findings.own_files import TRIVIAL_FILE, of_breakdowns
+from fuzz.findings.replay import Replay
+from fuzz.report.junit import Row
+from fuzz.report.testcases import of_checked, of_not_judged, of_replayed
+from fuzz.workers import LocalPool, run_all
 from oracle.limits import Refused
 
-
-@dataclass(frozen=True)
-class Subject:
-    """What examining the compiler showed. It is pickled for pytest-xdist's workers."""
-
-    options: Options
-    settings: Settings
-    remarks: list[str]
-    # A command that breaks down on a trivial file is put to no other, and must not pass for that.
-    breakdown: Outcome | None
-
-    @classmethod
-    def examine(cls, options: Options) -> "Subject":
-        settings, profile = prepare(options)
-        broken = doctors_findings(profile, only_breakdowns=True)
-        breakdown = of_checked("a trivial file", Checked(broken, []), settings, None) if broken else None
-        return cls(options, settings, profile_lines(profile), breakdown)
+T = TypeVar("T")
 
 
 class Trials:
-    """Runs each in a worker, which a hang or a crash cannot take pytest down with."""
+    """Runs each finding or file in a worker, so that a hang or a crash cannot take pytest down."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
-        self._pool = LocalPool(subject.settings, 1)
+    def __init__(self, options: Options, profile: Profile) -> None:
+        self.options, self.profile = options, profile
+        self._pool = LocalPool(1)
 
     def close(self) -> None:
         self._pool.close()
 
-    def replay(self, entry: Entry) -> Outcome:
-        record, options = entry.record, self.subject.options
-        if record.blame == "disputed" and not options.disputed:
-            reason = f"disputed: it rests on {', '.join(record.disputed_rows)}; see --uir-disputed"
-            return Outcome(record.id, "skipped", reason)
-        return of_replayed(self._run(Replay(entry, TRIES)), options.compiler)
+    def breakdowns(self) -> Row:
+        target = self.profile.target
+        return of_checked(TRIVIAL_FILE, of_breakdowns(target, self.profile.breakdowns), target, None)
 
-    def check(self, path: Path) -> Outcome:
-        options, settings = self.subject.options, self.subject.settings
+    def replay(self, entry: Entry) -> Row:
+        record = entry.record
+        if record.blame == "disputed" and not self.options.disputed:
+            why = f"not judged: {rests_on(record.disputed_rows)}; see --disputed"
+            return of_not_judged(record.id, NotJudged("left_out_as_disputed", why))
+        return of_replayed(self._run(Replay(self.profile.target, entry)), self.options.compiler)
+
+    def check(self, path: Path) -> Row:
+        options, target = self.options, self.profile.target
         try:
-            source, dialect, assumption = load(path, options.dialect, options.week)
+            loaded = load(path, options.dialect, options.week)
         except Refused as error:
-            return of_checked(str(path), Checked([], [], str(error)), settings, None)
-        checked = self._run(CheckFile(source))
-        remarks = [remark.replace(" --", " --uir-") for remark in checked.remarks]
-        if assumption is None and dialect.name != settings.target.dialect_name:
-            # Both sides refuse such a file, which shows nothing.
-            remarks.append(f"it looks like the {dialect.name} dialect, which the compiler does not speak")
-        again = command_line(["shrink", str(path)], asdict(options))
-        return of_checked(str(path), checked._replace(remarks=remarks), settings, again)
+            return of_not_judged(str(path), NotJudged("too_large", f"not judged: {error}"))
+        checked = self._run(task_for(loaded, target, options.disputed))
+        return of_checked(str(path), checked, target, command_line(["shrink", str(path)], asdict(options)))
 
-    def _run(self, task: Task) -> Any:
+    def _run(self, task: HarnessTask[T]) -> T:
         try:
-            (result,) = run_all(self._pool, [task])
+            (done,) = run_all(self._pool, [task])
         finally:
             # After a time-out of pytest's own, the next test must not wait for this one.
             for unfinished in self._pool.tasks:
                 self._pool.cancel(unfinished)
-        return result
+        return done.result

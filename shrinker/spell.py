@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from oracle.dialect import has_list_operands
 from oracle.graph import Node
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, to_literals
 from oracle.literals import i32
@@ -18,7 +17,7 @@ def filled(node: Node, number: int) -> Array:
 
 
 def stack(snapshot: Snapshot, name: str, operands: tuple[Operand, ...]) -> Statement:
-    has_brackets = has_list_operands(snapshot.dialect)
+    has_brackets = snapshot.dialect.has_list_operands
     return Statement(name, "list" if has_brackets else "stack", operands)
 
 

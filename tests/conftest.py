@@ -64,6 +64,26 @@ def fuzz(tmp_path, monkeypatch, capfd):
 
 
 @pytest.fixture
+def everywhere(monkeypatch):
+    """Calls `function(monkeypatch, *arguments)` here, and in each worker that is started from now on.
+
+    A worker is spawned afresh, so it knows nothing of what a test has patched. The function must be a
+    global of its module, and the arguments must survive `repr`.
+    """
+    from fuzz.process import worker
+
+    def apply(function, *arguments, patch=monkeypatch):
+        function(patch, *arguments)
+        call = f"__import__({function.__module__!r}, fromlist=['_']).{function.__name__}"
+        prelude = f"import pytest; {call}(pytest.MonkeyPatch(), *{arguments!r}); "
+        patch.setattr(
+            worker, "_BOOT", worker._BOOT.replace("from fuzz.process", f"{prelude}from fuzz.process")
+        )
+
+    return apply
+
+
+@pytest.fixture
 def script(tmp_path):
     """Writes a shell script, `./mlc` by default. It may use `fuzz`, and `$file`, its last argument."""
 

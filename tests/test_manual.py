@@ -10,6 +10,8 @@ from pathlib import Path
 import click
 import pytest
 
+from fuzz.checks.failure import KINDS
+from fuzz.checks.outcome import REASONS
 from fuzz.cli import cli
 from oracle import DIALECT_NAMES, RULES, get_dialect
 from oracle.ops import WEEKS
@@ -29,7 +31,7 @@ def test_the_readmes_campaigns_run(fuzz, script, line):
     script('fuzz oracle "$@"')
     is_planted = "mutants" in line
     ran = fuzz(f"{line} --seed 1 {'--seconds 600' if is_planted else '--programs 12'}")
-    assert ran.code == is_planted and f"\n{'1 finding:' if is_planted else '0 findings'}\n" in ran.out
+    assert ran.code == is_planted and f"\n{'1 finding:' if is_planted else '0 findings'}" in ran.out
     assert "\n0 programs" not in ran.out
 
 
@@ -67,7 +69,9 @@ def test_every_help_has_an_example(fuzz, words):
     assert ran.code == 0 and re.search(r"Example:\s+fuzz ", ran.out)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
 def test_every_link_leads_to_a_page_and_a_heading(page):
     broken = []
     for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
@@ -87,3 +91,24 @@ def test_the_rules_page_states_each_rule_and_its_dialects():
 
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `.*", page, re.MULTILINE) == [row(*each) for each in RULES.items()]
+
+
+def names_in_table(page, heading):
+    section = (
+        (ROOT / "docs" / page).read_text(encoding="utf-8").partition(f"## {heading}\n")[2].split("\n## ")[0]
+    )
+    return sorted(
+        name
+        for cell in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+        for name in re.findall(r"`(.*?)`", cell)
+    )
+
+
+def test_the_manual_explains_each_kind_of_failure_and_each_reason():
+    assert names_in_table("checks.md", "Kinds of finding") == sorted(KINDS)
+    assert names_in_table("outcomes.md", "Reasons") == sorted(REASONS)
+
+
+def test_the_architecture_page_names_only_files_that_exist():
+    paths = re.findall(r"`([\w.]+/[\w./]*)`", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+    assert len(paths) > 20 and [path for path in paths if not (ROOT / path).exists()] == []

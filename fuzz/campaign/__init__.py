@@ -1,1 +1,20 @@
-"""Generate, compare, confirm, save and shrink, on all cores, until the budget is spent."""
+"""`fuzz campaign`: a coordinator deals units of programs to workers, and triages the failures they send.
+
+Start with coordinator.py, then unit.py for what a worker does, and triage.py for what becomes of a failure.
+"""
+
+from contextlib import AbstractContextManager, closing
+
+from fuzz.process.system import require_posix
+from fuzz.workers import LocalPool
+
+
+def early_pool(jobs: int | None) -> AbstractContextManager[LocalPool]:
+    """Workers for a campaign.
+
+    They load their code while the caller loads its own and the doctor is at work.
+    """
+    require_posix()
+    return closing(
+        LocalPool(jobs, preload=("fuzz.campaign.unit", "fuzz.generate.batches", "fuzz.findings.confirm"))
+    )

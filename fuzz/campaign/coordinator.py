@@ -1,25 +1,33 @@
-"""The campaign's loop. Only it writes the corpus."""
+"""The campaign's loop: it keeps the workers busy, and routes what they send.
+
+Only this process writes the corpus.
+"""
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from corpus import Corpus, Entry
-from fuzz.campaign.bugs import Bug, steering_for
-from fuzz.campaign.confirm import Confirm
-from fuzz.campaign.dealer import Dealer
-from fuzz.campaign.findings import Finding
-from fuzz.campaign.minimise import Minimise
-from fuzz.campaign.pool import Message, Pool
-from fuzz.campaign.replay import Replay, Replayed
+from fuzz.campaign.context import Progress
+from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
-from fuzz.campaign.suspects import Steering, Suspect
-from fuzz.campaign.tasks import Done, Task, Unit
-from fuzz.campaign.triage import Inquiry, Triage
+from fuzz.campaign.steering import Steering, steering_for
+from fuzz.campaign.totals import Totals
+from fuzz.campaign.triage import Triage, TriageJob
+from fuzz.campaign.unit import Unit
+from fuzz.checks.harness import Done
+from fuzz.checks.outcome import NotJudged
+from fuzz.findings.confirm import Confirm
+from fuzz.findings.finding import Finding, UnconfirmedFailure
+from fuzz.findings.grouping import Bug
+from fuzz.findings.minimise import Minimise
+from fuzz.findings.replay import Replay, Replayed, not_replayed
+from fuzz.workers import Message, Pool, Task
 
-# What is under way when the time is up gets this long to finish.
+# Units and shrinks that are under way when the time is up get this long to finish.
 _GRACE_SECONDS = 2.5
 _SHRINK_SECONDS = 90.0
 # A second look that starts later than this before the end would not finish.
@@ -29,41 +37,42 @@ _RECENT_PACKS = 24
 
 
 class Watcher(Protocol):
+    """Is told how a campaign goes. The terminal's is in `fuzz.report.status`."""
+
     def tick(self, campaign: "Campaign") -> None: ...
 
     def found(self, campaign: "Campaign", bug: Bug) -> None:
         """It has been confirmed and saved, and is about to be shrunk."""
 
-    def settled(self, campaign: "Campaign", bug: Bug) -> None: ...
+    def settled(self, campaign: "Campaign", bug: Bug) -> None:
+        """Its shrinking is over."""
 
 
 @dataclass
 class _Running:
-    task: Task
-    inquiry: Inquiry | None
+    """A task that is with the pool."""
+
+    task: Task[Any]
+    job: TriageJob | None
     started: float
     is_retry: bool = False
 
 
-def _note_shrink_time(running: _Running) -> None:
-    """At each step too, since the budget may cut a shrink short."""
-    if running.inquiry is not None and running.inquiry.bug is not None:
-        running.inquiry.bug.shrink_seconds = time.monotonic() - running.started
-
-
 class Campaign:
+    """One run of `fuzz campaign`. `started` is when the command began, by `time.monotonic`."""
+
     def __init__(
         self, settings: Settings, state: State, corpus: Corpus, pool: Pool, watcher: Watcher, started: float
     ) -> None:
-        """`started` is when the command began, by `time.monotonic`."""
         self.settings, self.state, self.corpus = settings, state, corpus
-        self.triage = Triage(settings, corpus, lambda bug: watcher.settled(self, bug))
+        self.triage = Triage(settings, corpus, state.counts, lambda bug: watcher.settled(self, bug))
+        self.totals = Totals(state)
         self.replayed: list[Replayed] = []
         self.errors: list[str] = []
         self.is_interrupted = False
         self._pool, self._watcher = pool, watcher
         self._origin = started - state.seconds
-        self._dealer = Dealer(settings, state, self._steering)
+        self._scheduler = UnitScheduler(settings, state, self._steering)
         self._running: dict[int, _Running] = {}
         self._to_replay: list[Entry] = []
         self._recent_packs: Counter[str] = Counter()
@@ -80,42 +89,58 @@ class Campaign:
     def bugs(self) -> list[Bug]:
         return self.triage.bugs
 
-    def run(self, earlier_findings: list[Entry], known: list[Finding]) -> None:
-        """Replay the corpus, then go on until the budget is spent or `is_interrupted` is set."""
-        self._to_replay = earlier_findings[::-1]
-        for finding in known:
-            self.triage.add(replace(finding, is_minimal=True), is_settled=True)
+    def run(self, saved: Sequence[Entry], from_doctor: Sequence[Finding]) -> None:
+        """Replay the saved findings, then search until the budget is spent or `is_interrupted` is set."""
+        self._to_replay = list(reversed(saved))
+        for finding in from_doctor:
+            self.triage.take_from_doctor(finding)
         try:
-            while not self.is_interrupted and self.seconds_left > -_GRACE_SECONDS and not self._has_enough():
-                self._dispatch()
+            while not self.is_interrupted and not self._has_enough():
+                if self.seconds_left > -_GRACE_SECONDS:
+                    self._dispatch()
+                else:
+                    self._confirm_what_is_left()
                 if not self._running:
                     break
                 for message in self._pool.poll(0.1):
                     self._receive(message)
                 self._watcher.tick(self)
-            self.state.is_over = not self.is_interrupted
-            if self.state.is_over and not self._has_enough():
-                self.state.counts["unexamined"] += len(self.triage.to_confirm) + self._busy_with(
-                    Confirm, Replay
-                )
         finally:
             self._pool.close()
-        self.triage.wind_up()
-        self.checkpoint()
+        self._wind_up()
 
     def checkpoint(self) -> None:
         self.state.seconds = self.seconds
-        self.state.counts.update(self.triage.counts)
-        self.triage.counts.clear()
         self.triage.save_sightings()
-        self.state.save(self.corpus.path)
+        self.state.save(self.corpus.path, self.triage.to_resume)
+
+    @property
+    def has_lost_programs(self) -> bool:
+        """Whether units were lost that --programs asked for, and that --resume would have time to run."""
+        has_time = self.seconds_left > 0 and not self._has_enough()
+        return bool(self.state.lost_units) and self.state.budget.programs is not None and has_time
+
+    def _wind_up(self) -> None:
+        self.state.is_over = not (self.is_interrupted or self.has_lost_programs)
+        if self.state.is_over:
+            for seen in [seen for some in self.state.held.values() for seen in some]:
+                self.triage.offer(seen, may_confirm=False)
+            self.state.held.clear()
+        self.triage.wind_up(is_for_good=self.state.is_over)
+        replaying = [each.task.entry for each in self._running.values() if isinstance(each.task, Replay)]
+        self.replayed += [
+            not_replayed(entry, NotJudged("unfinished")) for entry in (*replaying, *self._to_replay)
+        ]
+        waiting = len(self.triage.uncounted()) + sum(map(len, self.state.held.values()))
+        self.totals.close(self.replayed, waiting)
+        self.checkpoint()
 
     def _has_enough(self, *, even_unshrunk: bool = False) -> bool:
         most = self.state.budget.findings
         return most is not None and sum(bug.is_settled or even_unshrunk for bug in self.bugs) >= most
 
     def _steering(self) -> Steering:
-        self.triage.forgive()
+        self.triage.relax_back_off()
         steering, recent = steering_for(self.bugs), self._recent_packs
         if recent["packs"] < _RECENT_PACKS:
             return steering
@@ -124,61 +149,84 @@ class Campaign:
         self._recent_packs = Counter({name: count * 7 // 8 for name, count in recent.items()})
         return steering._replace(packs=not most_fail)
 
-    def _busy_with(self, *kinds: type) -> int:
-        return sum(isinstance(running.task, kinds) for running in self._running.values())
+    def _tasks(self, *kinds: type) -> list[Any]:
+        return [running.task for running in self._running.values() if isinstance(running.task, kinds)]
 
-    def _start(self, task: Task, inquiry: Inquiry | None = None, *, is_retry: bool = False) -> None:
-        self._running[id(task)] = _Running(task, inquiry, time.monotonic(), is_retry)
+    def _start(self, task: Task[Any], job: TriageJob | None = None, *, is_retry: bool = False) -> None:
+        self._running[id(task)] = _Running(task, job, time.monotonic(), is_retry)
         self._pool.submit(task)
 
+    def _cancel(self, task: Task[Any]) -> None:
+        self._pool.cancel(task)
+        del self._running[id(task)]
+
     def _dispatch(self) -> None:
-        size, dealer = self._pool.size, self._dealer
-        while self._to_replay and len(self._running) < size and not (dealer.is_repeatable and self._running):
-            self._start(Replay(self._to_replay.pop()))
-        if self._to_replay or self._busy_with(Replay):
+        size, scheduler = self._pool.size, self._scheduler
+        while self._to_replay and len(self._running) < (1 if scheduler.is_repeatable else size):
+            self._start(Replay(self.settings.target, self._to_replay.pop(), is_patient=False))
+        if self._to_replay or self._tasks(Replay):
             return
-        self._dispatch_inquiries()
+        self._offer_failures()
+        self._dispatch_shrink()
         if self._has_enough(even_unshrunk=True):
-            for paused in [each.task for each in self._running.values() if isinstance(each.task, Unit)]:
-                self._pool.cancel(paused)
-                del self._running[id(paused)]
-                dealer.take_back(paused)
+            for unit in self._tasks(Unit):
+                self._cancel(unit)
+                scheduler.take_back(unit)
             return
+        # A confirmation does not wait for a unit to end: a first finding should come at once.
+        if not (scheduler.is_repeatable and self._tasks(Minimise)):
+            self._dispatch_confirmation()
         while self.seconds_left > 0 and len(self._running) < size:
-            unit = dealer.next_unit(is_all_quiet=not self._running and not dealer.holds_suspects)
+            unit = scheduler.next_unit(is_all_quiet=not self._running and not scheduler.holds_failures)
             if unit is None:
                 return
             self._start(unit)
 
-    def _dispatch_inquiries(self) -> None:
-        triage, size, is_repeatable = self.triage, self._pool.size, self._dealer.is_repeatable
-        triage.takes_second_looks = self.seconds_left > _LAST_LOOK_SECONDS
-        while True:
-            is_idle = not (triage.to_confirm or triage.to_shrink or self._busy_with(Confirm, Minimise))
-            suspect = self._dealer.next_suspect() if is_idle or not is_repeatable else None
-            if suspect is None:
-                break
-            triage.offer(suspect)
-        # An inquiry does not wait for a unit to end: a first finding should come at once.
-        at = next((at for at, (_, each) in enumerate(triage.to_shrink) if self._may_shrink(each)), None)
-        if at is not None:
-            task, inquiry = triage.to_shrink[at]
-            del triage.to_shrink[at]
-            threads = min(size, 4) if self._has_enough(even_unshrunk=True) and not is_repeatable else 1
-            self._start(
-                replace(task, seconds=None if is_repeatable else _SHRINK_SECONDS, threads=threads), inquiry
-            )
-        may_confirm = not self._busy_with(Confirm) and not (is_repeatable and self._busy_with(Minimise))
-        if triage.to_confirm and may_confirm and not self._has_enough(even_unshrunk=True):
-            self._start(*triage.to_confirm.popleft())
+    def _confirm_what_is_left(self) -> None:
+        """The time is up.
 
-    def _may_shrink(self, inquiry: Inquiry) -> bool:
+        The search and the shrinks stop, but a failure in hand may be the only one there is.
+        """
+        for task in self._tasks(Unit, Minimise):
+            self._cancel(task)
+        self._offer_failures()
+        self._dispatch_confirmation()
+
+    def _offer_failures(self) -> None:
+        triage = self.triage
+        triage.takes_second_looks = self.seconds_left > _LAST_LOOK_SECONDS
+        while not (
+            self._scheduler.is_repeatable
+            and (triage.to_confirm or triage.to_shrink or self._tasks(Confirm, Minimise))
+        ):
+            seen = self._scheduler.next_failure()
+            if seen is None:
+                return
+            triage.offer(seen)
+
+    def _dispatch_confirmation(self) -> None:
+        if self.triage.to_confirm and not self._tasks(Confirm):
+            self._start(*self.triage.to_confirm.popleft())
+
+    def _dispatch_shrink(self) -> None:
+        waiting, is_repeatable = self.triage.to_shrink, self._scheduler.is_repeatable
+        at = next((at for at, (_, job) in enumerate(waiting) if self._may_shrink(job)), None)
+        if at is not None:
+            task, job = waiting[at]
+            del waiting[at]
+            is_last_work = self._has_enough(even_unshrunk=True) and not is_repeatable
+            threads = min(self._pool.size, 4) if is_last_work else 1
+            self._start(
+                replace(task, seconds=None if is_repeatable else _SHRINK_SECONDS, threads=threads), job
+            )
+
+    def _may_shrink(self, job: TriageJob) -> bool:
         """Half the workers shrink, or all if the new bugs would otherwise be left large at the end."""
-        if self._dealer.is_repeatable:
-            return not self._busy_with(Confirm, Minimise)
-        under_way = [each.inquiry for each in self._running.values() if isinstance(each.task, Minimise)]
+        if self._scheduler.is_repeatable:
+            return not self._tasks(Confirm, Minimise)
+        under_way = [each.job for each in self._running.values() if isinstance(each.task, Minimise)]
         slots = max(1, self._pool.size // 2)
-        if inquiry.bug is None:
+        if job.bug is None:
             return len(under_way) < slots
         unshrunk = sum(not bug.is_settled for bug in self.bugs)
         if unshrunk * _USUAL_SHRINK_SECONDS > slots * self.seconds_left:
@@ -190,69 +238,72 @@ class Campaign:
         running = self._running.get(id(task))
         if running is None:
             return
+        if isinstance(task, Minimise) and running.job is not None and running.job.bug is not None:
+            # At each message, since the budget may cut a shrink short.
+            running.job.bug.shrink_seconds = time.monotonic() - running.started
         if kind == "event":
             self._receive_event(running, content)
             return
         del self._running[id(task)]
         if kind == "done":
-            self.state.counts.update(content.counts)
             self._conclude(running, content)
         elif kind == "lost" and not running.is_retry:
             if isinstance(task, Unit):
-                self._dealer.forget(task.index)
+                self._scheduler.forget(task.index)
             self.state.counts["retried_tasks"] += 1
-            self._start(task, running.inquiry, is_retry=True)
+            self._start(task, running.job, is_retry=True)
         else:
             self._give_up(running, content, is_our_bug=kind == "error")
 
-    def _receive_event(self, running: _Running, event: Suspect | Finding) -> None:
+    def _receive_event(self, running: _Running, event: Progress | UnconfirmedFailure | Finding) -> None:
         if isinstance(event, Finding):
-            assert running.inquiry is not None
-            self.triage.improved(running.inquiry, event)
-            _note_shrink_time(running)
-        elif isinstance(running.task, Unit):
-            self._dealer.hold(running.task.index, event)
-        else:
+            assert running.job is not None
+            self.triage.improved(running.job, event)
+        elif not isinstance(running.task, Unit):
+            assert isinstance(event, UnconfirmedFailure)
             self.triage.offer(event)
+        elif isinstance(event, Progress):
+            self.totals.note_progress(running.task, event)
+        else:
+            self._scheduler.hold(running.task.index, event)
 
-    def _conclude(self, running: _Running, done: Done) -> None:
-        task, inquiry = running.task, running.inquiry
+    def _conclude(self, running: _Running, done: Done[Any]) -> None:
+        task, job = running.task, running.job
         if isinstance(task, Unit):
-            self.state.coverage.update(done.result)
-            self.state.finish(task.index)
+            self.totals.finish(task, Progress(done.counts, done.result))
             self._recent_packs.update({name: done.counts[name] for name in ("packs", "failed_packs")})
             self.checkpoint()
-        elif isinstance(task, Replay):
+            return
+        self.totals.add_costs(done.counts)
+        if isinstance(task, Replay):
             self.replayed.append(done.result)
-            if done.result.finding is not None and task.entry.record.id not in (bug.id for bug in self.bugs):
+            if done.result.finding is not None:
                 self.triage.adopt(task.entry, done.result.finding)
-        elif isinstance(task, Confirm) and inquiry is not None:
-            bug = self.triage.confirmed(inquiry, done.result)
-            if bug is not None:
+        elif isinstance(task, Confirm) and job is not None:
+            if bug := self.triage.confirmed(job, done.result):
                 self._stamp(bug)
                 self._watcher.found(self, bug)
-        elif inquiry is not None:
-            _note_shrink_time(running)
-            if inquiry.bug is not None:
-                inquiry.bug.shrink_calls = done.counts["shrink_calls"]
-            bug = self.triage.shrunk(inquiry, done.result)
+        elif job is not None:
+            if job.bug is not None:
+                job.bug.shrink_calls = done.counts["shrink_calls"]
+            bug = self.triage.shrunk(job, done.result)
             if not bug.seconds:
                 self._stamp(bug)
 
     def _stamp(self, bug: Bug) -> None:
-        under_way = (running.task for running in self._running.values())
-        in_hand = sum(self._dealer.programs_in(task) for task in under_way if isinstance(task, Unit))
+        in_hand = sum(len(unit.intents) for unit in self._tasks(Unit))
         bug.seconds, bug.programs = self.seconds, self.state.counts["programs"] + in_hand
 
     def _give_up(self, running: _Running, reason: str, *, is_our_bug: bool) -> None:
-        task, inquiry = running.task, running.inquiry
+        task, job = running.task, running.job
         if is_our_bug:
             self.state.counts["internal_errors"] += 1
             self.errors = [*self.errors, reason][:3]
         if isinstance(task, Unit):
-            self.state.lost_units.append(task.index)
-            self.state.finish(task.index)
-        elif isinstance(task, Confirm) and inquiry is not None:
-            self.triage.confirmed(inquiry, None)
-        elif isinstance(task, Minimise) and inquiry is not None:
-            self.triage.shrunk(inquiry, inquiry.bug.finding if inquiry.bug else task.finding)
+            self.totals.lose(task)
+        elif isinstance(task, Replay):
+            self.replayed.append(not_replayed(task.entry, NotJudged("lost")))
+        elif isinstance(task, Confirm) and job is not None:
+            self.triage.confirmed(job, NotJudged("lost"))
+        elif isinstance(task, Minimise) and job is not None:
+            self.triage.shrunk(job, job.bug.finding if job.bug else task.finding)

@@ -1,6 +1,7 @@
 """Which kinds of program make up each unit. It depends on the unit's index and the settings alone."""
 
 from fuzz.campaign.settings import Settings
+from fuzz.checks.commands import COMMANDS
 from fuzz.generate.samples import Intent
 
 # Against an outside compiler a campaign opens with small units and quick builds, for early findings. Later
@@ -15,7 +16,7 @@ _OPTIMISED_SAMPLE = 8
 
 
 def is_opening(index: int, settings: Settings) -> bool:
-    return settings.is_outside and index < OPENING_UNITS
+    return not settings.is_self_test and index < OPENING_UNITS
 
 
 def builds_quickly(index: int, settings: Settings) -> bool:
@@ -23,21 +24,21 @@ def builds_quickly(index: int, settings: Settings) -> bool:
 
 
 def _scale(index: int, settings: Settings) -> int:
-    if settings.is_outside:
-        return 1 if is_opening(index, settings) else _LARGEST_SCALE
-    return min(_LARGEST_SCALE, 1 + index)
+    if settings.is_self_test:
+        return min(_LARGEST_SCALE, 1 + index)
+    return 1 if is_opening(index, settings) else _LARGEST_SCALE
 
 
 def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     """Ordinary programs, sweeps and short kernels, which are most of a unit."""
-    renders = "render" in settings.commands
+    renders = any(COMMANDS[name].builds_kernels for name in settings.commands)
     if is_opening(index, settings):
         # Optimising a sweep's C takes several times as long as an ordinary program's.
         valid, sweeps, short = 12, 12 if builds_quickly(index, settings) or not renders else 3, 0
     else:
         # For their cost, short kernels show more bugs in C than ordinary programs do.
         valid, short = (8, 56) if renders else (24, 0)
-        sweeps = 2 if not settings.is_outside else 6 if renders else 24
+        sweeps = 2 if settings.is_self_test else 6 if renders else 24
     if settings.recipe.has_budgets:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
@@ -53,11 +54,11 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
 
 def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
     recipe, judges = settings.recipe, "run" in settings.commands
-    if not judges and "render" not in settings.commands:
+    if settings.commands == ("simplify",):
         return {}
     if recipe.family is not None:
         return dict.fromkeys(recipe.families, _FAMILY_UNIT)
-    is_first = settings.is_outside and index < _FIRST_UNITS
+    is_first = is_opening(index, settings) and index < _FIRST_UNITS
     return {
         # Each costs as much as five other programs.
         **{name: int((index + at) % 2 == 0 and not is_first) for at, name in enumerate(recipe.families)},
@@ -73,7 +74,7 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     recipe, target = settings.recipe, settings.target
     if "run" not in settings.commands:
         return {"broken": 4}
-    if not settings.is_outside:
+    if settings.is_self_test:
         broken, off_by_one = 12, 4
     elif target.takes_many_files:
         # Where one call answers for many files, a broken program costs next to nothing.
@@ -83,14 +84,14 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     return {
         "broken": broken,
         "off-by-one": off_by_one,
-        "budget": 12 * (recipe.has_budgets and not target.has_moved_on),
+        "budget": 12 * (recipe.has_budgets and not target.demands.accepts_later_weeks),
     }
 
 
 def _functions(index: int, settings: Settings) -> dict[Intent, int]:
     if "simplify" not in settings.commands:
         return {}
-    if not settings.is_outside:
+    if settings.is_self_test:
         # A sweep is a hundred questions for Z3, which the built-in simplifier has answered many times over.
         return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
     share = 1 if "render" in settings.commands else 2

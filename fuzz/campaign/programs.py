@@ -2,63 +2,74 @@
 
 from collections.abc import Collection
 
-from fuzz.campaign.steering import steered
-from fuzz.campaign.survey import Subject, Work, survey
-from fuzz.campaign.suspects import Steering, Triggers
-from fuzz.checks.case import Case
-from fuzz.checks.spellings import traits
-from fuzz.generate.batches import draw_batch
+from fuzz.campaign.context import TestProgram, UnitContext
+from fuzz.campaign.expected import compute_expected
+from fuzz.campaign.steering import Steering, steered
+from fuzz.checks.outcome import NotJudged
+from fuzz.findings.triggers import Triggers, triggers_of
 from fuzz.generate.samples import FUNCTION_INTENTS, Intent, Recipe, Sample
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
 _UNSTEERED_SAMPLE = 4
+# A compiler may switch mode for a whole file, so one program in so many is never packed.
+_ALONE_SAMPLE = 16
 _REDRAWN: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FUNCTION_INTENTS)
 
 
 class Programs:
-    def __init__(self, work: Work, intents: list[Intent], steering: Steering) -> None:
-        self._work, self._intents = work, intents
-        self._steering = steering if work.index % _UNSTEERED_SAMPLE else Steering()
-        self._subjects: dict[int, list[Subject]] = {}
-        self._avoided: set[Case] = set()
+    """The programs of one unit, one for each of `intents`.
 
-    def of(self, intents: Collection[Intent]) -> list[Subject]:
+    Drawing them late lets a first finding come early.
+    """
+
+    def __init__(self, unit: UnitContext, intents: list[Intent], steering: Steering) -> None:
+        self._unit, self._intents = unit, intents
+        self._steering = steering if unit.index % _UNSTEERED_SAMPLE else Steering()
+        self._drawn_at: dict[int, list[TestProgram]] = {}
+        self._avoided: set[TestProgram] = set()
+
+    def of(self, intents: Collection[Intent]) -> list[TestProgram]:
         wanted = [at for at, intent in enumerate(self._intents) if intent in intents]
-        missing = [at for at in wanted if at not in self._subjects]
+        missing = [at for at in wanted if at not in self._drawn_at]
         functions = [at for at in missing if self._intents[at] in FUNCTION_INTENTS]
         self._draw([at for at in missing if at not in functions], self._steering.set_apart)
         self._draw(functions, self._steering.set_apart_in_simplify)
-        return [subject for at in wanted for subject in self._subjects[at]]
+        return [program for at in wanted for program in self._drawn_at[at]]
 
-    def unavoided(self, intents: Collection[Intent]) -> list[Subject]:
-        return [subject for subject in self.of(intents) if subject.case not in self._avoided]
+    def unavoided(self, intents: Collection[Intent]) -> list[TestProgram]:
+        return [program for program in self.of(intents) if program not in self._avoided]
 
     def _draw(self, positions: list[int], set_apart: tuple[Triggers, ...]) -> None:
-        work, known = self._work, self._steering.avoided + set_apart
-        with work.timing("generating"):
-            samples = self._drawn(positions, work.settings.recipe)
-            found = self._traits(samples) if known else {}
+        unit, known = self._unit, self._steering.avoided + set_apart
+        with unit.harness.timing("generating"):
+            samples = self._samples(positions, unit.settings.recipe)
+            found = self._triggers(samples) if known else {}
             # A sweep holds nearly every op, so leaving out all that show a known bug would leave none.
             again = [at for at in _showing(known, found) if self._intents[at] in _REDRAWN]
             if again:
-                redrawn = self._drawn(again, steered(work.settings.recipe, known, work.index))
+                redrawn = self._samples(again, steered(unit.settings.recipe, known, unit.index))
                 samples |= redrawn
-                found |= self._traits(redrawn)
-        showing, avoided = _showing(known, found), _showing(self._steering.avoided, found)
-        work.count("steered_away", len(avoided))
-        for at, sample in samples.items():
-            self._subjects[at] = survey(work, [sample], first=at)
-            for subject in self._subjects[at]:
-                subject.is_set_apart = at in showing
-        self._avoided.update(subject.case for at in avoided for subject in self._subjects[at])
+                found |= self._triggers(redrawn)
+        showing = _showing(known, found)
+        for number, (at, sample) in enumerate(samples.items(), unit.index + 1):
+            self._drawn_at[at] = compute_expected(unit, sample, at)
+            for program in self._drawn_at[at]:
+                program.case.is_set_apart = at in showing
+                program.case.goes_alone |= number % _ALONE_SAMPLE == 0
+        for at in _showing(self._steering.avoided, found):
+            self._avoided.update(self._drawn_at[at])
+            unit.record("", self._drawn_at[at], NotJudged("steered_away"))
 
-    def _drawn(self, positions: list[int], recipe: Recipe) -> dict[int, Sample]:
-        seed, number = str(self._work.settings.seed), self._work.index
+    def _samples(self, positions: list[int], recipe: Recipe) -> dict[int, Sample]:
+        # Imported here, since the coordinator draws nothing and Hypothesis is slow to load.
+        from fuzz.generate.batches import draw_batch
+
+        seed, number = str(self._unit.settings.seed), self._unit.index
         samples = draw_batch(seed, recipe, self._intents, number, positions) if positions else []
         return dict(zip(positions, samples, strict=True))
 
-    def _traits(self, samples: dict[int, Sample]) -> dict[int, Triggers]:
-        return {at: traits(sample.source.data, self._work.bench.dialect) for at, sample in samples.items()}
+    def _triggers(self, samples: dict[int, Sample]) -> dict[int, Triggers]:
+        return {at: triggers_of(sample.source, self._unit.harness.dialect) for at, sample in samples.items()}
 
 
 def _showing(known: tuple[Triggers, ...], found: dict[int, Triggers]) -> list[int]:

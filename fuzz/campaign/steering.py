@@ -1,12 +1,16 @@
-"""From the features that known bugs hinge on to a language without them."""
+"""Keeping known bugs from hiding others: from their triggers to programs without them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
-from fuzz.campaign.suspects import Triggers
+from fuzz.checks.failure import KINDS
+from fuzz.findings.grouping import Bug
+from fuzz.findings.triggers import Triggers
 from fuzz.generate.samples import Recipe
 
-# The feature without which a trait of a program cannot arise, where their names differ.
-_FEATURE_OF_TRAIT = {
+# The feature without which a trigger cannot arise, where their names differ.
+_FEATURE_OF_TRIGGER = {
     "reduce-axes": "pop",
     "computed-index": "index",
     "nested-call": "call",
@@ -16,12 +20,33 @@ _FEATURE_OF_TRAIT = {
 _INDISPENSABLE = frozenset({"add", "assert", "buffer", "shrink", "load", "store", "after", "stack", "const"})
 
 
+class Steering(NamedTuple):
+    """What a unit is told of the known bugs. A program with all the triggers of one set is drawn again."""
+
+    avoided: tuple[Triggers, ...] = ()  # If it still has them, it is kept from the compiler.
+    packs: bool = True  # False while most packs fail, since each then tests only one of its programs.
+    set_apart: tuple[Triggers, ...] = ()  # If it still has them, it is packed only with its like.
+    set_apart_in_simplify: tuple[Triggers, ...] = ()
+
+
+def steering_for(bugs: Iterable[Bug]) -> Steering:
+    """Only a bug that is slow to meet keeps programs from the compiler, since other bugs may need them."""
+    avoided: list[Triggers] = []
+    set_apart: list[Triggers] = []
+    in_simplify: list[Triggers] = []
+    for bug in bugs:
+        for known in bug.avoidable if bug.is_settled else []:
+            apart = in_simplify if known.failure.check == "simplify" else set_apart
+            (avoided if KINDS[known.failure.kind].is_limit else apart).append(bug.trigger_in(known))
+    return Steering(tuple(avoided), set_apart=tuple(set_apart), set_apart_in_simplify=tuple(in_simplify))
+
+
 def steered(recipe: Recipe, known: tuple[Triggers, ...], turn: int) -> Recipe:
     """Less one op of each known bug. A bug that needs several loses another at each turn."""
     ops = {primitive: op for (op, _, _), primitive in recipe.dialect.primitives.items()}
     skipped = set(recipe.skipped)
     for triggers in known:
-        named = {ops.get(name) or _FEATURE_OF_TRAIT.get(name, name) for name in triggers}
+        named = {ops.get(name) or _FEATURE_OF_TRIGGER.get(name, name) for name in triggers}
         options = sorted((named & recipe.features) - _INDISPENSABLE)
         if options and skipped.isdisjoint(options):
             skipped.add(options[turn % len(options)])

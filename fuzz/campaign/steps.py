@@ -1,46 +1,114 @@
-"""The order of work inside a unit: what finds most for its cost comes first."""
+"""Which of a unit's programs go to which command, and in what order: what finds most for its cost comes
+first.
+"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from fuzz.campaign import observe
+from fuzz.campaign.context import TestProgram, UnitContext
+from fuzz.campaign.expected import has_kernel
 from fuzz.campaign.settings import Settings
-from fuzz.campaign.survey import Subject, Work
+from fuzz.checks.commands import COMMANDS
+from fuzz.choices import seeded
+from fuzz.findings.leaks import without_data
 from fuzz.generate.samples import FAMILY_INTENTS, FUNCTION_INTENTS, Intent
+from fuzz.source import TRIVIAL, Source
+from oracle.limits import Refused
+from oracle.rules import RULES
 
 _WHOLE: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FAMILY_INTENTS)
 _UNUSUAL: tuple[Intent, ...] = ("deep", "long", "stress")
 _BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "budget")
-
-
-def _every(_: Subject) -> bool:
-    return True
-
-
-def _is_plain(subject: Subject) -> bool:
-    return subject.case.graph is not None and not subject.is_respelled and not subject.must_go_alone
+# One unit in so many also asks for what the contract says of files that the generator does not make.
+_RARE_CASES_SAMPLE = 16
+_NOT_TO_SIMPLIFY = (Source(b"%x = add 1 2\n"), Source(b"%out = add 1 true\n"))
+_TWIN_SAMPLE = 8
+_REFUSAL_SAMPLE = 20
+_LEAST_REFUSALS = 3
+# No C comes of a text that does not parse, but it is easy to print some without the later checks.
+_REFUSAL_WEIGHTS = {"ordering": 8, "bounds": 8, "types": 2}
 
 
 class Step(NamedTuple):
+    """One command, and the programs for it: `choose` picks among those of the `intents`, and may add some."""
+
     command: str
-    check: Callable[[Work, Sequence[Subject], bool], None]
     intents: tuple[Intent, ...]
-    takes: Callable[[Subject], bool] = _every
+    choose: Callable[[UnitContext, list[TestProgram]], list[TestProgram]]
 
 
-_KERNELS = Step("render", observe.check_kernels, _WHOLE + _UNUSUAL)
-_REFUSALS = Step("render", observe.check_refusals, _BROKEN)
-_SIMPLIFY = Step("simplify", observe.check_simplify, FUNCTION_INTENTS)
-_PLAIN_VERDICTS = Step("run", observe.check_verdicts, _WHOLE, _is_plain)
-_ODD_VERDICTS = Step("run", observe.check_verdicts, _WHOLE, lambda subject: not _is_plain(subject))
-_BROKEN_VERDICTS = Step("run", observe.check_verdicts, _BROKEN + _UNUSUAL)
+def _derived(unit: UnitContext, source: Source) -> TestProgram:
+    case = unit.harness.case(source)
+    case.is_derived = case.goes_alone = True
+    return TestProgram(case, "valid")
+
+
+def _rare_cases(unit: UnitContext, *sources: Source) -> list[TestProgram]:
+    return [_derived(unit, source) for source in sources] if unit.index % _RARE_CASES_SAMPLE == 1 else []
+
+
+def _kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+    return [*filter(has_kernel, programs), *_rare_cases(unit, TRIVIAL)]
+
+
+def _functions(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+    functions = [program for program in programs if program.intent == "simplify" and program.case.graph]
+    return functions + _rare_cases(unit, *_NOT_TO_SIMPLIFY)
+
+
+def _refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+    """A few invalid programs, each for another rule."""
+    invalid = [program for program in programs if program.case.graph is None]
+    by_rule = {program.case.judgement.rule or "": program for program in invalid}
+    weights = {rule: _REFUSAL_WEIGHTS.get(RULES[rule].stage, 1) for rule in by_rule}
+    choices = seeded(f"{unit.settings.seed}/{unit.index}")
+    chosen: list[TestProgram] = []
+    while weights and len(chosen) < max(_LEAST_REFUSALS, len(invalid) // _REFUSAL_SAMPLE):
+        rule = choices.weighted(weights)
+        chosen.append(by_rule[rule])
+        del weights[rule]
+    return chosen
+
+
+def _tests(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+    """In a shared call some are followed by themselves without their data, which shows what leaks between
+    files.
+    """
+    tests = [program for program in programs if program.intent not in ("kernel", "simplify")]
+    if not unit.settings.target.takes_many_files:
+        return tests
+    followed = []
+    for at, test in enumerate(sorted(tests, key=lambda test: test.case.is_set_apart)):
+        followed.append(test)
+        graph = test.case.graph
+        if at % _TWIN_SAMPLE == 0 and test.intent == "valid" and graph is not None and graph.contents:
+            with suppress(Refused):
+                twin = _derived(unit, without_data(graph))
+                followed += [twin] if twin.case.judgement.diagnostic is None else []
+    return followed
+
+
+def _is_plain(program: TestProgram) -> bool:
+    case = program.case
+    return case.graph is not None and not case.is_respelled and not case.goes_alone
+
+
+_KERNELS = Step("render", _WHOLE + _UNUSUAL, _kernels)
+_REFUSALS = Step("render", _BROKEN, _refusals)
+_SIMPLIFY = Step("simplify", FUNCTION_INTENTS, _functions)
+_WHOLE_VERDICTS = Step("run", _WHOLE, _tests)
+_PLAIN_VERDICTS = Step("run", _WHOLE, lambda unit, programs: _tests(unit, [*filter(_is_plain, programs)]))
+_ODD_VERDICTS = Step(
+    "run", _WHOLE, lambda unit, programs: _tests(unit, [p for p in programs if not _is_plain(p)])
+)
+_BROKEN_VERDICTS = Step("run", _BROKEN + _UNUSUAL, _tests)
 
 # Most bugs show in the C. After that neighbouring units differ, so that each kind has an early chance.
 _ONE_FILE_A_CALL = (
     (_KERNELS, _PLAIN_VERDICTS, _SIMPLIFY, _BROKEN_VERDICTS, _ODD_VERDICTS, _REFUSALS),
     (_KERNELS, _PLAIN_VERDICTS, _BROKEN_VERDICTS, _SIMPLIFY, _ODD_VERDICTS, _REFUSALS),
 )
-_WHOLE_VERDICTS = _PLAIN_VERDICTS._replace(takes=_every)
 _MANY_FILES_A_CALL = (
     (_KERNELS, _WHOLE_VERDICTS, _SIMPLIFY, _BROKEN_VERDICTS, _REFUSALS),
     (_KERNELS, _BROKEN_VERDICTS, _WHOLE_VERDICTS, _SIMPLIFY, _REFUSALS),
@@ -48,9 +116,13 @@ _MANY_FILES_A_CALL = (
 
 
 def steps_of(index: int, settings: Settings) -> list[Step]:
-    if not settings.is_outside:
-        # The built-in compiler's verdicts are the oracle's own.
-        steps: tuple[Step, ...] = (_KERNELS, _SIMPLIFY)
-    else:
-        steps = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[index % 2]
-    return [step for step in steps if step.command in settings.commands]
+    """A command without a step of its own comes last, and gets the valid programs that it applies to."""
+    tuned = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[index % 2]
+    others = [_step_for(name) for name in settings.commands if all(step.command != name for step in tuned)]
+    # The built-in compiler's verdicts are the oracle's own, so comparing them would show nothing.
+    steps = (_KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
+    return [step for step in (*steps, *others) if step.command in settings.commands]
+
+
+def _step_for(name: str) -> Step:
+    return Step(name, _WHOLE, lambda _, programs: [p for p in programs if COMMANDS[name].applies_to(p.case)])

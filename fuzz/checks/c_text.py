@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fuzz.checks.failure import Failure
-from fuzz.native import foreign_calls, loop_words, recursive_functions
-from oracle.dialect import has_list_operands
+from fuzz.native import Kernel, foreign_calls, loop_words, recursive_functions
 from oracle.features import LONGEST_UNROLLED, may_use_for
 from oracle.graph import Graph
 from oracle.render import render
@@ -20,7 +19,8 @@ def _broken(detail: str, summary: str, rule: str, *, is_hidden: bool = False) ->
     return Failure("text", "broken-contract", detail, summary, rule=rule, cause=detail, is_hidden=is_hidden)
 
 
-def text_failures(code: str, graph: Graph, week: int) -> Iterator[Failure]:
+def text_failures(kernel: Kernel, graph: Graph, week: int) -> Iterator[Failure]:
+    code = kernel.source
     words = loop_words(code)
     for word in sorted(words - {"for"}):
         yield _broken(word, f"the C holds the word `{word}`", "the C has no while, do or goto")
@@ -30,19 +30,19 @@ def text_failures(code: str, graph: Graph, week: int) -> Iterator[Failure]:
     if week >= _SIZE_LIMIT_WEEK and len(code.encode()) > MOST_BYTES and _is_unrolled(code, graph):
         rule = f"the C has at most {MOST_BYTES:,} bytes, so long vectors need loops"
         yield _broken("size", f"the C has {len(code.encode()):,} bytes", rule)
-    for name in recursive_functions(code)[:1]:
+    for name in recursive_functions(kernel.text)[:1]:
         yield _broken(
             "recursion", f"the C function {name} is recursive", "the C has no recursion", is_hidden=True
         )
     # The compiler's own built-ins are no calls.
-    for name in [name for name in foreign_calls(code) if not name.startswith("__builtin_")][:1]:
+    for name in [name for name in foreign_calls(kernel.text) if not name.startswith("__builtin_")][:1]:
         rule = "the C calls only <math.h>, memcpy and its own functions"
         yield _broken(f"call {name}", f"the C calls {name}", rule, is_hidden=True)
 
 
 def allows_for(graph: Graph) -> bool:
     # Where data is a list operand, a long one is a long vector.
-    lists = (len(buffer.attrs.data or ()) for buffer in graph.buffers if has_list_operands(graph.dialect))
+    lists = (len(buffer.attrs.data or ()) for buffer in graph.buffers if graph.dialect.has_list_operands)
     return may_use_for(graph) or max(lists, default=0) > LONGEST_UNROLLED
 
 

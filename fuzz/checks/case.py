@@ -1,27 +1,75 @@
-"""One file, with the oracle's opinion of it."""
+"""One file under test, and who says what the right answer to it is."""
 
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from fuzz.source import Source
+from oracle.commands import Command
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
+from oracle.features import features_in, features_of, week_of
 from oracle.flatten import Flat, flatten
 from oracle.graph import Graph
-from oracle.verdict import Judgement, judge
+from oracle.interpreter.arrays import Array
+from oracle.verdict import Judgement
+
+
+class Expected(NamedTuple):
+    """What a kernel should do: for each buffer in slot order, a row for each input.
+
+    Row 0 is the file's own data.
+    """
+
+    inputs: list[Array]
+    outputs: list[Array]
+    rows: int
+
+
+class Judge(Protocol):
+    """Says what is right. Any method raises Refused if the judge has no answer. See judges.py."""
+
+    def judgement(self, case: "Case") -> Judgement:
+        """Its graph may be None for a valid program too, since a verdict needs none."""
+
+    def expected(self, case: "Case") -> Expected | None:
+        """The final buffers on the file's own data, or None if it has no defined outputs."""
+
+    def disputed_rows(self, case: "Case", answer: Command) -> tuple[str, ...]:
+        """The disputed points on whose other side a correct compiler could answer differently."""
 
 
 class Case:
-    """`folder` holds the source's data files, if it has any. Any property may raise Refused."""
+    """A file with its judge's answers, each computed when first asked for. Any of them may raise Refused.
 
-    def __init__(self, source: Source, dialect: Dialect, folder: Path | None = None) -> None:
-        self.source = source
-        self.dialect = dialect
-        self.folder = folder
+    The text need not parse. `folder` holds the file's data files, if it has any.
+    """
+
+    def __init__(self, source: Source, dialect: Dialect, judge: Judge, folder: Path | None = None) -> None:
+        self.source, self.dialect, self.judge, self.folder = source, dialect, judge, folder
+        self.earlier: tuple[Source, ...] = ()  # For the "batch" check: the files before it in the call.
+        self.is_derived = (
+            False  # Made from another case, and so not counted as a program or kernel of its own.
+        )
+        # Where programs are packed into one file:
+        self.goes_alone = False
+        self.is_respelled = False  # A pack is printed afresh, which would undo its unusual spelling.
+        self.is_set_apart = False  # It may show a known bug, which would hide any other in its pack.
+        self._disputed_rows: dict[Command, tuple[str, ...]] = {}
 
     @cached_property
     def judgement(self) -> Judgement:
-        return judge(self.source.data, self.dialect, self.folder)
+        return self.judge.judgement(self)
+
+    @cached_property
+    def expected(self) -> Expected | None:
+        """A search sets this to the outputs on many more inputs."""
+        return self.judge.expected(self)
+
+    def disputed_rows(self, answer: Command) -> tuple[str, ...]:
+        if answer not in self._disputed_rows:
+            self._disputed_rows[answer] = self.judge.disputed_rows(self, answer)
+        return self._disputed_rows[answer]
 
     @property
     def graph(self) -> Graph | None:
@@ -34,3 +82,15 @@ class Case:
             return None if self.graph is None else flatten(self.graph)
         except Invalid:
             return None
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        return features_in(self.source.data, self.dialect) if self.graph is None else features_of(self.graph)
+
+    @property
+    def week(self) -> int:
+        """The week that brings its last feature.
+
+        Week 1 as a mode of its own decides by itself what it has.
+        """
+        return 1 if self.dialect.is_week_1_mode else week_of(self.features, self.dialect)

@@ -1,47 +1,121 @@
-"""What went wrong with one file."""
+"""What went wrong with one file, and the table of the kinds of thing that can."""
 
 import re
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from fuzz.process import Finished, printable
-from oracle.commands import Command
+from fuzz.process import Finished
+from fuzz.text import printable
 
-# What was looked at. "strict" is the second build, "text" the rules on the C's text, "batch" many files in
-# one call, and "oracles" our own statements of meaning against each other.
-Check = typing.Literal["run", "batch", "render", "strict", "text", "simplify", "oracles"]
-COMMAND_OF: dict[str, Command] = {
-    **dict.fromkeys(("run", "batch", "oracles"), "run"),
-    **dict.fromkeys(("render", "strict", "text"), "render"),
-    "simplify": "simplify",
+
+class Kind(NamedTuple):
+    """All that the rest of uirfuzz needs to know about one kind of failure."""
+
+    rule: str = ""  # What a failure of this kind breaks, unless it names a rule of its own.
+    # How a compiler's process (`Finished.exceeded`) or a kernel (`native.Failure.kind`) shows it.
+    compiler_limit: str | None = None
+    kernel_endings: tuple[str, ...] = ()
+    is_limit: bool = False  # Meeting it costs so much that the search steers away from a known one.
+    is_slow: bool = False  # Each failing run takes a whole time limit, so it is repeated as little as can be.
+    is_symptom: bool = False  # It says how a bug showed itself, and the same bug can show in other ways too.
+    shows_in_a_build: bool = False  # Seeing it takes a build of the C.
+    may_be_optimisers: bool = False  # A bug in the C compiler can cause it too.
+    counts_if_seen_once: bool = False  # Nothing but the compiler can cause it, so it need not repeat.
+
+
+_MODEST = "a compiler keeps to modest memory, output and processes"
+_IN_C = Kind(shows_in_a_build=True)
+KINDS: dict[str, Kind] = {
+    "wrong-verdict": Kind(),
+    "wrong-output": _IN_C._replace(may_be_optimisers=True),
+    "wrong-simplify": Kind(
+        "simplify keeps every bit of %out, on every input on which the original does not fault"
+    ),
+    "bad-simplify": Kind(
+        "simplify prints a valid program whose %out has the same dtype and shape", is_symptom=True
+    ),
+    "undefined-behaviour": _IN_C._replace(
+        rule="the C has no undefined behaviour on any input that does not fault",
+        kernel_endings=("trap", "sanitizer"),
+        is_symptom=True,
+        may_be_optimisers=True,
+    ),
+    "uninitialised-memory": _IN_C._replace(
+        rule="an alloc starts as zeros, and the C reads no variable before it is set"
+    ),
+    "build-error": _IN_C._replace(
+        rule="the C builds with the grader's flags, as a translation unit of its own",
+        kernel_endings=("build",),
+        is_symptom=True,
+    ),
+    "broken-contract": Kind("the kernel prints nothing", kernel_endings=("stdout",)),
+    "missing-op": Kind(),
+    "state-leak": Kind("each file of a call is judged by itself: no state leaks from one to the next"),
+    "crash": Kind(
+        "a compiler answers every file, valid or not, and never crashes",
+        is_symptom=True,
+        counts_if_seen_once=True,
+    ),
+    "timeout": Kind(
+        "the grader gives a compiler 10 seconds, and a shared node is computed only once",
+        compiler_limit="time",
+        is_limit=True,
+        is_slow=True,
+        is_symptom=True,
+    ),
+    "out-of-memory": Kind(_MODEST, compiler_limit="memory", is_limit=True, is_slow=True),
+    "flood": Kind(_MODEST, compiler_limit="output", is_limit=True),
+    "fork-bomb": Kind(_MODEST, compiler_limit="processes", is_limit=True),
+    "kernel-crash": _IN_C._replace(
+        rule="the kernel returns normally", kernel_endings=("crash",), is_symptom=True
+    ),
+    "kernel-timeout": _IN_C._replace(
+        rule="the kernel returns within 10 seconds",
+        kernel_endings=("hang",),
+        is_limit=True,
+        is_slow=True,
+        is_symptom=True,
+    ),
+    "kernel-out-of-memory": _IN_C._replace(
+        rule="the kernel keeps to modest memory", kernel_endings=("memory",), is_limit=True
+    ),
+    "disagreement": Kind(
+        "the checker, the interpreter, Z3 and the built-in C agree; this is a bug in uirfuzz"
+    ),
 }
 
 _STDERR_SHOWN = 1200
 _PYTHON_FRAME = re.compile(r'File "[^"]*?([^"/\\]+)", line (\d+)')
 _SOURCE_PLACE = re.compile(r'\w+\.(?:rs|ml|go|java|kt|scala|hs|js|ts|c|cc|cpp)"?(?::|, line )\d+')
-_LIMIT_KINDS = {"time": "timeout", "memory": "out-of-memory", "output": "flood", "processes": "fork-bomb"}
-LIMIT_KINDS = tuple(_LIMIT_KINDS.values())
 
 
 @dataclass(frozen=True)
 class Failure:
-    check: Check
-    kind: str
+    """One way in which a compiler's answer was wrong."""
+
+    check: str  # What was looked at: one of the `checks` of a command.
+    kind: str  # A key of KINDS.
     detail: str  # Coarse enough to hold still while the program shrinks.
     summary: str
     expected: str = ""
     actual: str = ""
-    rule: str = ""
+    rule: str = ""  # Empty if the kind's own rule says it.
     # Failures with one cause are one bug, whatever their programs. Empty if only the programs can tell.
     cause: str = ""
-    is_hidden: bool = False
+    is_hidden: bool = False  # Whether the course's grader would miss it.
     notes: tuple[str, ...] = ()
     stderr: str = ""
-    evidence: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    evidence: Mapping[str, bytes] = field(
+        default_factory=dict, repr=False
+    )  # Files to save beside it, by name.
+    # For a wrong verdict: whether the compiler took an invalid program, or refused a valid one.
+    wrongly: typing.Literal["accepted", "refused"] | None = None
 
     @property
     def signature(self) -> str:
+        """What shrinking holds fixed. A finding's id is a hash of this and of its program."""
         return f"{self.check}/{self.kind}/{self.detail}"
 
 
@@ -56,21 +130,17 @@ def without_particulars(message: str) -> str:
     return re.sub(r"""\S*/\S+|%\w+|'[^']*'|"[^"]*"|‘[^’]*’|\w*\d\w*""", "_", message).strip()[:80]  # noqa: RUF001
 
 
-def abnormal_end(check: Check, finished: Finished, expected: str) -> Failure:
+def abnormal_end(check: str, finished: Finished, expected: str) -> Failure:
     """The compiler ran into a limit, or died."""
-    command = COMMAND_OF[check]
-    summary, stderr = f"the compiler {finished.describe()}", shown_stderr(finished)
+    ending, stderr = finished.describe(), shown_stderr(finished)
     if finished.exceeded is not None:
-        kind = _LIMIT_KINDS[finished.exceeded]
-        rule = "the grader gives a compiler 10 seconds, and a shared node is computed only once"
-        rule = rule if kind == "timeout" else "a compiler keeps to modest memory, output and processes"
-        return Failure(
-            check, kind, command, summary, expected, finished.describe(), rule, kind, stderr=stderr
-        )
-    site = _crash_site(stderr) or finished.describe()
-    rule = "a compiler answers every file, valid or not, and never crashes"
-    cause = f"crash {site}" if stderr else ""
-    return Failure(check, "crash", site, summary, expected, finished.describe(), rule, cause, stderr=stderr)
+        kind = cause = next(name for name, row in KINDS.items() if row.compiler_limit == finished.exceeded)
+        detail = check
+    else:
+        kind, detail = "crash", _crash_site(stderr) or ending
+        cause = f"crash {detail}" if stderr else ""
+    summary = f"the compiler {ending}"
+    return Failure(check, kind, detail, summary, expected=expected, actual=ending, cause=cause, stderr=stderr)
 
 
 def _crash_site(stderr: str) -> str:

@@ -1,4 +1,4 @@
-"""A compiler's C against the interpreter, bit for bit."""
+"""Builds and runs a compiler's C, and compares what it leaves with the expected bits."""
 
 import re
 from collections.abc import Sequence
@@ -7,195 +7,136 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzz.checks.bench import Bench
-from fuzz.checks.case import Case
-from fuzz.checks.failure import Check, Failure, without_particulars
-from fuzz.native import Kernel, KernelRun, Toolchain, run_as_grader, run_batch, signature_problem
-from fuzz.source import Source
-from oracle import limits
-from oracle.diagnostics import Invalid
-from oracle.graph import Graph, Node, slot_of
-from oracle.interpreter.arrays import Array, bits_of, initial_buffers, to_literals
-from oracle.interpreter.machine import Observer
-from oracle.interpreter.run import run_outputs
+from corpus import KERNEL_FILE
+from fuzz import native
+from fuzz.checks.case import Expected
+from fuzz.checks.failure import KINDS, Failure, without_particulars
+from fuzz.checks.harness import Target
+from fuzz.native import Kernel, KernelRun
+from oracle.graph import Node, slot_of
+from oracle.interpreter.arrays import Array, bits_of, to_literals
 
-# What the other inputs of a kernel may cost. A loaded trip count can be two billion.
-_STEPS_FOR_EXTRA_ROWS = 1_500
-_RUN_KINDS = {
-    "build": ("build-error", "the C builds with the grader's flags, as a translation unit of its own"),
-    "trap": ("undefined-behaviour", "the C has no undefined behaviour on any input that does not fault"),
-    "sanitizer": ("undefined-behaviour", "the C touches no memory outside its buffers and arrays"),
-    "crash": ("kernel-crash", "the kernel returns normally"),
-    "hang": ("kernel-timeout", "the kernel returns within 10 seconds"),
-    "memory": ("kernel-out-of-memory", "the kernel keeps to modest memory"),
-    "stdout": ("broken-contract", "the kernel prints nothing"),
-}
-
-
-class Expected(NamedTuple):
-    """For each buffer in slot order, one row for each input that runs without a fault. Row 0 is its own."""
-
-    inputs: list[Array]
-    outputs: list[Array]
-    rows: int
+_STATIC_DATA = re.compile(r"^(?:\s*static\b|\w)[^(){};]*[;=]", re.MULTILINE)
+# The commands of the compilers whose kernels this process has seen to keep state in static arrays.
+_keeping_state: set[str | None] = set()
 
 
 class Trial(NamedTuple):
-    """The C that a compiler printed for a program, and what it should do."""
+    """The C that a compiler printed, with its inputs, and what it should make of them."""
 
-    code: str
+    kernel: Kernel
     buffers: Sequence[Node]
-    expected: Expected
+    outputs: Sequence[Array]
 
-    @property
-    def kernel(self) -> Kernel:
-        return Kernel(self.code, self.expected.inputs, self.expected.rows)
+    @classmethod
+    def of(cls, printed: bytes, buffers: Sequence[Node], expected: Expected) -> "Trial":
+        code = printed.decode(errors="surrogateescape")
+        return cls(Kernel(code, expected.inputs, expected.rows), buffers, expected.outputs)
 
 
 class Miss(NamedTuple):
+    """The first thing that went wrong with a kernel."""
+
     failure: Failure
-    row: int
-    buffer: int | None = None  # Its position among the kernel's arguments.
-
-
-def expect(
-    case: Case, inputs: list[Array] | None = None, observer: Observer | None = None
-) -> Expected | None:
-    """None if the program has no defined outputs on its own data."""
-    if case.flat is None:
-        return None
-    limits.KERNEL_BUFFERS.enforce(len(case.flat.graph.buffers))
-    inputs = initial_buffers(case.flat.graph) if inputs is None else inputs
-    has_more_rows = any(len(rows) > 1 for rows in inputs)
-    try:
-        step_limit = _STEPS_FOR_EXTRA_ROWS if has_more_rows else limits.STEPS.most
-        outputs = run_outputs(case.flat, inputs, step_limit=step_limit, observer=observer)
-    except Invalid:
-        return None
-    usable = outputs.usable
-    if not usable[0]:
-        if 0 not in outputs.faults and not has_more_rows:
-            limits.STEPS.enforce(step_limit + 1)
-        return None if 0 in outputs.faults else expect(case, None, observer)
-    return Expected(
-        [rows[usable] for rows in inputs], [rows[usable] for rows in outputs.buffers], int(usable.sum())
-    )
-
-
-def with_data(graph: Graph, inputs: Sequence[Array], row: int) -> Source:
-    """The program with one of its inputs as its buffers' data."""
-    contents = {
-        slot_of(buffer): to_literals(rows[row]) for buffer, rows in zip(graph.buffers, inputs, strict=True)
-    }
-    program = tuple(
-        s._replace(attrs=s.attrs._replace(data=contents[s.attrs.slot], url=None, sha256=None))
-        if s.op == "buffer" and s.attrs.slot is not None
-        else s
-        for s in graph.program
-    )
-    return Source(graph.dialect.format(program).encode())
+    row: int  # The input on which it did.
+    buffer: int | None = None  # The position of the wrong one among the kernel's arguments.
 
 
 def signature_failure(trial: Trial) -> Failure | None:
-    problem = signature_problem(trial.code, [buffer.dtype for buffer in trial.buffers])
+    problem = native.signature_problem(trial.kernel.text, [buffer.dtype for buffer in trial.buffers])
     if problem is None:
         return None
     rule = "the C defines void kernel(...) with one pointer for each buffer, used or not, in slot order"
     return Failure("render", "broken-contract", "signature", problem, rule=rule, cause="signature")
 
 
-def run_trials(
-    bench: Bench, trials: Sequence[Trial], *, strict: bool = False, quick: bool = False
+def run_as_grader(target: Target, trial: Trial, *flags: str) -> Miss | None:
+    """The kernel by itself, on its first input. `flags` go after the grader's own."""
+    assert target.toolchain is not None
+    run = native.run_as_grader(replace(target.toolchain, overrides=flags), trial.kernel)
+    return _first_miss("render", trial, run)
+
+
+def run_together(
+    target: Target, trials: Sequence[Trial], *, strict: bool, quick: bool = False
 ) -> list[Miss | None]:
-    """Build the kernels together, and give the first thing that goes wrong with each."""
-    toolchain = bench.target.toolchain
+    """The kernels from one build, each on all its inputs."""
+    toolchain, command = target.toolchain, target.compiler.command
     assert toolchain is not None
 
-    def misses(some: Sequence[Trial]) -> list[Miss | None]:
+    def misses(some: Sequence[Trial], isolate_rows: bool) -> list[Miss | None]:
         kernels = [trial.kernel for trial in some]
-        runs = run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=bench.isolates_rows)
-        return [first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]
+        runs = native.run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=isolate_rows)
+        return [_first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]
 
-    found = misses(trials)
-    # A static array keeps its contents from one row to the next, but the grader makes only one call.
-    doubted = {
-        at: miss for at, miss in enumerate(found) if miss and miss.row and _has_static_data(trials[at].code)
-    }
-    if doubted and not bench.isolates_rows:
-        bench.isolates_rows = True
-        again = dict(zip(doubted, misses([trials[at] for at in doubted]), strict=True))
-        bench.isolates_rows = again != doubted
-        found = [again.get(at, miss) for at, miss in enumerate(found)]
-    return found
-
-
-def _has_static_data(code: str) -> bool:
-    return re.search(r"^(?:\s*static\b|\w)[^(){};]*[;=]", code, re.MULTILINE) is not None
+    found = misses(trials, command in _keeping_state)
+    # A static array keeps its contents from one input to the next, but the grader makes only one call.
+    late = {at: miss for at, miss in enumerate(found) if miss and miss.row}
+    doubted = {at: miss for at, miss in late.items() if _STATIC_DATA.search(trials[at].kernel.source)}
+    if not doubted or command in _keeping_state:
+        return found
+    again = dict(zip(doubted, misses([trials[at] for at in doubted], isolate_rows=True), strict=True))
+    if again != doubted:
+        _keeping_state.add(command)
+    return [again.get(at, miss) for at, miss in enumerate(found)]
 
 
-def run_trial_as_grader(bench: Bench, trial: Trial) -> Miss | None:
-    assert bench.target.toolchain is not None and trial.expected.rows == 1
-    miss = _as_grader(bench.target.toolchain, trial)
-    may_be_miscompiled = miss and miss.failure.kind in ("wrong-output", "undefined-behaviour")
-    if may_be_miscompiled and not bench.screens_quickly and _is_miscompiled(bench.target.toolchain, trial):
-        bench.counts["miscompiled"] += 1
-        return None
-    return miss
+def diagnosed(target: Target, failure: Failure, trial: Trial) -> Failure:
+    """A trap or a crash, with the sanitizer's message and the line of C."""
+    assert target.toolchain is not None
+    if failure.kind not in ("undefined-behaviour", "kernel-crash"):
+        return failure
+    report = native.sanitizer_message(target.toolchain, trial.kernel, strict=failure.check == "strict")
+    if report is None:
+        # A crash that no sanitizer explains is told from others by how the kernel ended.
+        is_crash = failure.kind == "kernel-crash"
+        return replace(failure, cause=without_particulars(failure.summary)) if is_crash else failure
+    place = (f"{KERNEL_FILE} line {report.line_number}: {report.line_text.strip()[:160]}",)
+    summary, cause = f"undefined behaviour: {report.message}", f"sanitizer {report.check}"
+    return replace(failure, summary=summary, notes=place if report.line_number else (), cause=cause)
 
 
-def _as_grader(toolchain: Toolchain, trial: Trial, *overrides: str) -> Miss | None:
-    return first_miss("render", trial, run_as_grader(replace(toolchain, overrides=overrides), trial.kernel))
-
-
-def _is_miscompiled(toolchain: Toolchain, trial: Trial) -> bool:
-    """Whether the C is right and the optimiser is wrong, as clang 14 is on `0.0f < x ? -0.0f : x`.
-
-    That is so if the C is right unoptimised, and stays wrong without the liberties that C gives an optimiser
-    and the sanitizer does not see: type punning, unset variables, and which zero `fmaxf` gives. The
-    check of object sizes works only when optimising, so it is left out of both builds.
-    """
-    tamed = (
-        "-fno-strict-aliasing",
-        "-ftrivial-auto-var-init=pattern",
-        "-fno-builtin",
-        "-fno-sanitize=object-size",
-    )
-    is_right_unoptimised = _as_grader(toolchain, trial, *tamed, "-O0") is None
-    return is_right_unoptimised and _as_grader(toolchain, trial, *tamed) is not None
-
-
-def first_miss(check: Check, trial: Trial, run: KernelRun) -> Miss | None:
-    good_rows = trial.expected.rows if run.failure is None else run.failure.row or 0
+def _first_miss(check: str, trial: Trial, run: KernelRun) -> Miss | None:
+    good_rows = trial.kernel.rows if run.failure is None else run.failure.row or 0
     first: tuple[int, int, int] | None = None
-    for at, (wanted, got) in enumerate(zip(trial.expected.outputs, run.outputs, strict=True)):
+    for at, (wanted, got) in enumerate(zip(trial.outputs, run.outputs, strict=True)):
         differs = bits_of(wanted[:good_rows]) != bits_of(got[:good_rows])
         if differs.any():
             row, element = np.argwhere(differs)[0].tolist()
             first = min(first or (row, at, element), (row, at, element))
     if first is not None:
         return Miss(_wrong_output(check, trial, run, *first), first[0], first[1])
-    if run.failure is None:
-        return None
-    kind, rule = _RUN_KINDS[run.failure.kind]
-    headline, *rest = run.failure.message.splitlines() or [""]
-    detail = without_particulars(headline.partition("error:")[2] or headline) if kind == "build-error" else ""
-    is_telling = run.failure.kind in ("build", "stdout", "memory", "hang")
-    summary = f"the C does not build: {headline}" if kind == "build-error" else headline
-    cause = f"{kind} {detail}" if is_telling else ""
-    failure = Failure(check, kind, detail, summary, "", "", rule, cause, check == "strict", tuple(rest[:4]))
-    return Miss(failure, good_rows)
+    return None if run.failure is None else Miss(_bad_ending(check, run.failure), good_rows)
 
 
-def _wrong_output(check: Check, trial: Trial, run: KernelRun, row: int, at: int, element: int) -> Failure:
-    expected = _spelled(trial.expected.outputs[at][row, element : element + 1])
+def _bad_ending(check: str, ending: native.Failure) -> Failure:
+    kind = next(name for name, row in KINDS.items() if ending.kind in row.kernel_endings)
+    headline, *rest = ending.message.splitlines() or [""]
+    is_build = ending.kind == "build"
+    detail = without_particulars(headline.partition("error:")[2] or headline) if is_build else ""
+    return Failure(
+        check,
+        kind,
+        detail,
+        f"the C does not build: {headline}" if is_build else headline,
+        rule="the C touches no memory outside its buffers and arrays" if ending.kind == "sanitizer" else "",
+        # A trap or a crash gets its cause from `diagnosed`.
+        cause="" if ending.kind in ("trap", "sanitizer", "crash") else f"{kind} {detail}",
+        is_hidden=check == "strict",
+        notes=tuple(rest[:4]),
+    )
+
+
+def _wrong_output(check: str, trial: Trial, run: KernelRun, row: int, at: int, element: int) -> Failure:
+    expected = _spelled(trial.outputs[at][row, element : element + 1])
     actual = _spelled(run.outputs[at][row, element : element + 1])
     place = f"slot {slot_of(trial.buffers[at])}, element {element}"
     summary = f"{place}: expected {expected}, your kernel left {actual}"
-    if check == "strict":
-        rule = "an alloc starts as zeros, and the C reads no variable before it is set"
-        notes = ("seen in the strict build, which fills uninitialised variables with a pattern",)
-        return Failure(check, "uninitialised-memory", "", summary, expected, actual, rule, "", True, notes)
-    return Failure(check, "wrong-output", "", summary, expected, actual)
+    failure = Failure(check, "wrong-output", "", summary, expected=expected, actual=actual)
+    if check != "strict":
+        return failure
+    notes = ("seen in the strict build, which fills uninitialised variables with a pattern",)
+    return replace(failure, kind="uninitialised-memory", is_hidden=True, notes=notes)
 
 
 def _spelled(item: Array) -> str:

@@ -20,10 +20,8 @@ from fuzz.cli.prove import prove
 from fuzz.cli.replay import replay
 from fuzz.cli.report import report
 from fuzz.cli.shrink import shrink
-from fuzz.errors import InternalError, SetupError
+from fuzz.errors import INTERRUPTED, NO_EVIDENCE, OUR_BUG, PIPE_CLOSED, InternalError, SetupError
 from oracle.limits import Refused
-
-_SETUP, _OUR_BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 
 
 @click.group(
@@ -48,7 +46,8 @@ _SETUP, _OUR_BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 def cli() -> None:
     """Find the bugs in a .uir compiler, and get each back as a few lines.
 
-    Exit codes: 0 nothing wrong, 1 findings, 2 usage or set-up, 3 our own checks disagree, 130 interrupted.
+    Exit codes: 0 tested and nothing wrong, 1 findings, 2 usage, set-up or nothing tested, 3 our own checks
+    disagree, 130 interrupted.
     """
 
 
@@ -60,24 +59,24 @@ def main(arguments: Sequence[str]) -> int:
     try:
         return int(cli.main(arguments, prog_name="fuzz", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
-        return _fail(error.format_message(), _SETUP)
+        return _fail(error.format_message(), NO_EVIDENCE)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "fuzz"
-        return _fail(f"error: {error.format_message().rstrip('.')}; see {command} --help", _SETUP)
+        return _fail(f"error: {error.format_message().rstrip('.')}; see {command} --help", NO_EVIDENCE)
     except (SetupError, CorpusError) as error:
-        return _fail(f"error: {error}", _SETUP)
+        return _fail(f"error: {error}", NO_EVIDENCE)
     except Refused as error:
-        return _fail(f"unsupported: {error}", _SETUP)
+        return _fail(f"unsupported: {error}", NO_EVIDENCE)
     except InternalError as error:
-        return _fail(f"error in uirfuzz itself; please report it:\n{error}", _OUR_BUG)
+        return _fail(f"error in uirfuzz itself; please report it:\n{error}", OUR_BUG)
     except (click.Abort, KeyboardInterrupt):
-        return _fail("interrupted", _INTERRUPTED)
+        return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        return PIPE_CLOSED
     except Exception:
         # Python's own exit code would read as "findings".
-        return _fail(f"error in uirfuzz itself; please report it:\n{traceback.format_exc()}", _OUR_BUG)
+        return _fail(f"error in uirfuzz itself; please report it:\n{traceback.format_exc()}", OUR_BUG)
 
 
 def _fail(message: str, code: int) -> int:

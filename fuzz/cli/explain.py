@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from fuzz.cli import options
-from fuzz.errors import SetupError
+from fuzz.cli.project import ProjectCommand
+from fuzz.errors import NO_EVIDENCE, SetupError
 from oracle.limits import Refused
 from oracle.ops import LAST_WEEK
 
 
-@click.command(epilog="Example: fuzz explain findings/wrong-output-3f9a1c/case.uir")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz explain findings/wrong-output-3f9a1c/case.uir")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @options.several(options.dialect, options.week, options.as_json)
 def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_json: bool) -> int:
@@ -20,6 +21,7 @@ def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_j
     Exits 0 whatever the verdict, and 2 if a file cannot be read or is not supported.
     """
     from fuzz.checks.case import Case
+    from fuzz.checks.judges import OracleJudge
     from fuzz.cli.files import load
     from fuzz.report.explanation import Explanation
 
@@ -27,7 +29,8 @@ def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_j
     for path in files:
         try:
             loaded = load(path, dialect, week)
-            explanation = Explanation(Case(loaded.source, loaded.dialect, path.parent), week or LAST_WEEK)
+            case = Case(loaded.source, loaded.dialect, OracleJudge(), path.parent)
+            explanation = Explanation(case, week or LAST_WEEK)
             if as_json:
                 click.echo(json.dumps({"file": str(path), **explanation.as_json()}))
             else:
@@ -36,8 +39,8 @@ def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_j
                 click.echo("\n".join([f"{path}: {first}", *notes, *rest, *[""] * (len(files) > 1)]))
         except SetupError as error:
             click.echo(f"error: {error}", err=True)
-            code = 2
+            code = NO_EVIDENCE
         except Refused as error:
             click.echo(f"unsupported: {path}: {error}", err=True)
-            code = 2
+            code = NO_EVIDENCE
     return code

@@ -20,8 +20,9 @@ from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.ops import LAST_WEEK
 
 if TYPE_CHECKING:
-    from fuzz.campaign.settings import Settings
-    from fuzz.compilers.profile import Profile
+    from fuzz.checks.harness import Target
+    from fuzz.doctor.profile import Profile
+    from fuzz.findings.own_files import CheckFile
 
 # For a file that parses in no dialect: spellings that only one of them has.
 _TELLTALES = {
@@ -31,6 +32,8 @@ _TELLTALES = {
 
 
 class Loaded(NamedTuple):
+    """A user's file, and the dialect that it is taken to be in."""
+
     source: Source
     dialect: Dialect
     assumption: str | None  # A line to show if the dialect was only assumed.
@@ -48,16 +51,17 @@ def read_bytes(path: Path) -> bytes:
 
 def dialects_shown_by(data: bytes) -> list[str]:
     """The dialects that the text could be in."""
-    # Lines that end in a bare CR would hide all that follows the first comment.
-    data, parsing = re.sub(rb"\r(?!\0?\n)", b"\n", data), []
+    parsing, telling = [], []
     for name in DIALECT_NAMES:
         with suppress(Invalid):
             dialect = get_dialect(name)
-            dialect.parse(dialect.decode(data))
+            # Lines that end in a bare CR would hide all that follows the first comment.
+            text = re.sub(r"\r(?!\n)", "\n", dialect.decode(data))
+            telling += [name] if _TELLTALES[name].search(re.sub(r"#.*", "", text)) else []
+            dialect.parse(text)
             parsing.append(name)
-    code = re.sub(r"#.*", "", data.replace(b"\0", b"").decode(errors="replace"))
-    telling = [name for name in parsing or DIALECT_NAMES if _TELLTALES[name].search(code)]
-    return parsing if len(parsing) == 1 else telling or parsing or list(DIALECT_NAMES)
+    possible = parsing or list(DIALECT_NAMES)
+    return [name for name in possible if name in telling] or possible
 
 
 def load(path: Path, dialect_name: str | None, week: int | None) -> Loaded:
@@ -69,53 +73,59 @@ def load(path: Path, dialect_name: str | None, week: int | None) -> Loaded:
         dialect_name = (named or candidates)[0]
         if len(named or candidates) > 1:
             assumption = f"the text does not show its dialect, so {dialect_name} is assumed; see --dialect"
-    return Loaded(
-        Source(data, _data_files(data, path.parent)), get_dialect(dialect_name, week or LAST_WEEK), assumption
-    )
+    dialect = get_dialect(dialect_name, week or LAST_WEEK)
+    return Loaded(Source(data, _data_files(data, dialect, path.parent)), dialect, assumption)
 
 
 def _test_prefixes(dialect_name: str) -> tuple[str, ...]:
     return tuple(filter(None, get_dialect(dialect_name).contract.test_prefixes.values()))
 
 
-def _data_files(data: bytes, folder: Path) -> dict[str, bytes]:
+def _data_files(data: bytes, dialect: Dialect, folder: Path) -> dict[str, bytes]:
     """Those that are missing are left for the checker to name."""
     files = {}
-    for url in re.findall(
-        rf"\burl=({RELATIVE_URL.pattern})", data.replace(b"\0", b"").decode(errors="replace")
-    ):
-        with suppress(OSError):
-            if (folder / url).is_file() and (folder / url).stat().st_size <= 4 * limits.ELEMENTS.most:
-                files[url] = (folder / url).read_bytes()
+    with suppress(Invalid):
+        for url in re.findall(rf"\burl=({RELATIVE_URL.pattern})", dialect.decode(data)):
+            with suppress(OSError):
+                if (folder / url).is_file() and (folder / url).stat().st_size <= 4 * limits.ELEMENTS.most:
+                    files[url] = (folder / url).read_bytes()
     return files
 
 
 def prepare_for_files(
-    paths: Sequence[Path], asked: dict[str, Any]
-) -> tuple["Settings", "Profile", list[Source]]:
-    """Settings for testing a compiler on these files. The built-in one takes the dialect that they show."""
-    from fuzz.campaign.settings import Options, prepare
+    paths: Sequence[Path], asked: dict[str, Any], jobs: int | None
+) -> tuple["Profile", list["CheckFile"]]:
+    """Examines the compiler, and gives a task for each file.
+
+    The built-in compiler takes the files' dialect.
+    """
+    from fuzz.doctor.setup import Options, prepare
     from fuzz.report.summary import profile_lines
 
     loaded = [load(path, asked["dialect"], asked["week"]) for path in paths]
-    shown = {each.dialect.name: path for path, each in zip(paths, loaded, strict=True) if not each.assumption}
-    if len(shown) > 1:
-        mixed = " and ".join(f"{path} is {name}" for name, path in shown.items())
-        raise SetupError(f"{mixed}: check one dialect at a time, or name it with --dialect")
     if asked["compiler"] is None:
+        shown = {
+            each.dialect.name: path for path, each in zip(paths, loaded, strict=True) if not each.assumption
+        }
+        if len(shown) > 1:
+            mixed = " and ".join(f"{path} is {name}" for name, path in shown.items())
+            raise SetupError(f"{mixed}: check one dialect at a time, or name it with --dialect")
         asked = {**asked, "dialect": next(iter(shown), loaded[0].dialect.name)}
         click.echo("" if shown else f"{loaded[0].assumption}\n", nl=False, err=True)
-    settings, profile = prepare(Options(**asked))
-    spoken = get_dialect(settings.target.dialect_name)
-    for name, path in shown.items():
-        if name != spoken.name:
-            click.echo(f"{path} looks like the {name} dialect, which the compiler does not speak", err=True)
+    profile = prepare(Options(**asked), jobs)
     for path, each in zip(paths, loaded, strict=True):
-        show_hints(path, each.source.data, spoken if each.assumption else each.dialect)
+        show_hints(path, each.source.data, profile.target.dialect if each.assumption else each.dialect)
     for line in profile_lines(profile):
         click.echo(line, err=True)
-    sources = [each.source if asked["disputed"] else as_graded(each.source, spoken) for each in loaded]
-    return settings, profile, sources
+    return profile, [task_for(each, profile.target, asked["disputed"]) for each in loaded]
+
+
+def task_for(loaded: Loaded, target: "Target", is_disputed: bool) -> "CheckFile":
+    """With --disputed a byte-order mark is left in, for the compiler to make of it what it will."""
+    from fuzz.findings.own_files import CheckFile
+
+    source = loaded.source if is_disputed else as_graded(loaded.source, get_dialect(target.dialect_name))
+    return CheckFile(target, source, None if loaded.assumption else loaded.dialect.name)
 
 
 def as_graded(source: Source, dialect: Dialect) -> Source:
@@ -135,4 +145,6 @@ def command_line(words: Sequence[str], asked: dict[str, Any]) -> str:
     """Another `fuzz` command, with those of the user's flags that decide what fails."""
     given = [name for name in ("compiler", "dialect", "week", "cc", "wrap") if asked[name] is not None]
     flags = [word for name in given for word in (f"--{name}", str(asked[name]))]
-    return shlex.join(["fuzz", *words, *flags, *(["--disputed"] if asked["disputed"] else [])])
+    return shlex.join(
+        ["fuzz", *words, *flags, *(f"--{name}" for name in ("disputed", "budgets") if asked[name])]
+    )

@@ -3,18 +3,19 @@
 import itertools
 import json
 import secrets
-import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from fuzz.cli import options
+from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.errors import SetupError
+from fuzz.text import plural
 from oracle.ops import LAST_WEEK
 
 
-@click.command(epilog="Example: fuzz generate --count 50 --out tests/fuzzed --week 3")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz generate --count 50 --out tests/fuzzed --week 3")
 @click.option("--count", type=click.IntRange(min=1), default=20, metavar="N", help="Default: 20.")
 @click.option(
     "--best",
@@ -42,22 +43,24 @@ def generate(
     as_json: bool,
 ) -> None:
     """Write test files, valid and broken, as the course's grader takes them."""
+    from fuzz.checks.commands import COMMANDS
+    from fuzz.checks.generated import generated_tests
     from fuzz.generate.samples import Recipe
-    from fuzz.generate.suite import suite
-    from fuzz.report.finding import plural
+    from fuzz.mutants.best import best_tests
+    from fuzz.report.mutants import best_lines
 
     if best is not None:
         _refuse_beside_best()
-    chosen = None
+    chosen, only = None, only or tuple(COMMANDS)
     seed = secrets.randbelow(10**9) if seed is None else seed
     try:
-        recipe = Recipe(dialect or "classic", week or LAST_WEEK, frozenset(skip_ops), disputed, family)
+        recipe = Recipe(
+            dialect or "classic", week or LAST_WEEK, frozenset(skip_ops), disputed and not best, family
+        )
         if best is None:
-            with tempfile.TemporaryDirectory(prefix="uirfuzz-") as scratch:
-                tests = list(itertools.islice(suite(recipe, seed, only, Path(scratch), stress=stress), count))
+            with closing(generated_tests(recipe, seed, only, stress=stress)) as endless:
+                tests = list(itertools.islice(endless, count))
         else:
-            from fuzz.mutants.best import best_tests
-
             chosen = best_tests(recipe, seed, only, best)
             tests = [each.test for each in chosen.chosen]
     except ValueError as error:
@@ -86,7 +89,7 @@ def generate(
         score = {"caught": chosen.caught, "missed": chosen.missed} if chosen else {}
         click.echo(json.dumps({"seed": seed, "tests": rows, **score}))
     else:
-        for line in chosen.lines() if chosen else []:
+        for line in best_lines(chosen) if chosen else []:
             click.echo(line)
         written = plural(len(tests), f"{recipe.dialect_name} test")
         click.echo(f"wrote {written} for week {recipe.week} to {out}, with seed {seed}")
@@ -94,5 +97,5 @@ def generate(
 
 def _refuse_beside_best() -> None:
     for name in ("count", "family", "disputed", "stress"):
-        if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
+        if is_typed(name):
             raise SetupError(f"--best N writes N small, firm tests: leave out --{name}")

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from fuzz.cli import options
-from fuzz.errors import SetupError
+from fuzz.cli.project import is_typed
+from fuzz.errors import FINDINGS, OUR_BUG, SetupError
 from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
 
@@ -55,24 +55,23 @@ def grade(
     The same command again goes on where it stopped. Disputed and stress tests never count against anyone.
     Submissions run with limits and a clean environment, but this is not a security sandbox: see --wrap.
     """
+    from corpus.files import to_document
     from fuzz.cli.files import as_graded, load
     from fuzz.grading.classroom import Request, grade_class
     from fuzz.grading.hand_ins import read_hand_ins
     from fuzz.grading.results import FORMAT
-    from fuzz.grading.stored import to_document
     from fuzz.grading.submissions import Terms, find_submissions, keep_apart
     from fuzz.grading.suite import SUITE_FILE
-    from fuzz.grading.terminal import Display, summary
     from fuzz.process.system import require_posix
-    from fuzz.report.status import progress_stream
+    from fuzz.report.grades import GradingDisplay, summary
+    from fuzz.report.text import progress_stream
 
     require_posix()
     if resume and not (out / SUITE_FILE).exists():
         raise SetupError(f"{out} has no run to resume: name its folder with --out")
     submissions = find_submissions(folders)
     terms = Terms(**{name: asked.pop(name) for name in _TERMS})
-    source_of = click.get_current_context().get_parameter_source
-    plan = {name: value for name, value in asked.items() if source_of(name) != ParameterSource.DEFAULT}
+    plan = {name: value for name, value in asked.items() if is_typed(name) and (value or name != "only")}
     hand_ins = []
     if tests is not None:
         keep_apart(submissions, tests, "--tests")
@@ -82,7 +81,7 @@ def grade(
             tests, lambda path: as_graded(*load(path, plan["dialect"], plan["week"])[:2])
         )
     request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler)
-    with Display(progress_stream(as_json)) as display:
+    with GradingDisplay(progress_stream(as_json)) as display:
         results, is_interrupted = grade_class(request, display)
     click.echo(summary(results, out), err=as_json)
     if as_json:
@@ -93,7 +92,7 @@ def grade(
 
 
 def _exit_code(results: "Results") -> int:
-    if results.errors:
-        return 3
+    if results.errors or any(student.not_judged for student in results.students):
+        return OUR_BUG
     is_clean = (s.status == "graded" and not any(bug.counts for bug in s.bugs) for s in results.students)
-    return 0 if all(is_clean) else 1
+    return 0 if all(is_clean) else FINDINGS

@@ -1,13 +1,13 @@
 """The flags that commands share."""
 
 import functools
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from oracle.commands import COMMANDS
 from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
 
@@ -19,10 +19,25 @@ def _names(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
 
 
 def _commands(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[str, ...]:
+    """Empty for all of them, so that a command need not load the checks before it has started its workers."""
     names = _names(context, parameter, value)
-    if not set(names) <= set(COMMANDS):
-        raise click.BadParameter(f"{value!r} is not a command: choose from {', '.join(COMMANDS)}")
-    return names or COMMANDS
+    if names:
+        from fuzz.checks.commands import COMMANDS
+
+        if not set(names) <= set(COMMANDS):
+            raise click.BadParameter(f"{value!r} is not a command: choose from {', '.join(COMMANDS)}")
+    return names
+
+
+class Duration(click.FloatRange):
+    """A positive number. NaN lies outside no range, so it needs a test of its own."""
+
+    def __init__(self) -> None:
+        super().__init__(min=0, min_open=True, max=1e9)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return self.fail(f"{value} is not a number", param, ctx) if math.isnan(number) else number
 
 
 def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
@@ -60,6 +75,9 @@ skip_ops = click.option(
 )
 disputed = click.option(
     "--disputed", is_flag=True, help="Also try programs on which the course's text and its reference differ."
+)
+budgets = click.option(
+    "--budgets", is_flag=True, help="In bracket week 1, demand its budgets and bans even of a later compiler."
 )
 stress = click.option("--stress", is_flag=True, help="Add programs far larger and deeper than the course's.")
 family = click.option(

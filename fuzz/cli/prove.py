@@ -7,23 +7,20 @@ import click
 
 from fuzz.cli import options
 from fuzz.cli.files import load, show_hints
-from fuzz.errors import SetupError
+from fuzz.cli.project import ProjectCommand
+from fuzz.errors import NO_EVIDENCE, OUR_BUG, SetupError
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.limits import Refused
 from oracle.ops import LAST_WEEK
 
-CHECKS_DISAGREE = 3
 
-
-@click.command(epilog="Example: fuzz prove kernel.uir --refine")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz prove kernel.uir --refine")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option(
-    "--dialect", "dialect_name", type=click.Choice(DIALECT_NAMES), help="The dialect to prove or read."
-)
+@click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="The dialect to prove or read.")
 @options.week
 @click.option("--refine", is_flag=True, help="Also show intervals narrowed by the condition of each where.")
 @options.as_json
-def prove(file: Path | None, dialect_name: str | None, week: int | None, refine: bool, as_json: bool) -> None:
+def prove(file: Path | None, dialect: str | None, week: int | None, refine: bool, as_json: bool) -> int:
     """Show the true range of every offset in FILE, and explain its ordering.
 
     With no FILE, prove the interval rules of both dialects sound.
@@ -32,23 +29,23 @@ def prove(file: Path | None, dialect_name: str | None, week: int | None, refine:
     if file is None and refine:
         raise SetupError("--refine narrows the intervals of one program: name a FILE")
     if file is None:
-        is_sound = _prove_rules([dialect_name] if dialect_name else list(DIALECT_NAMES), week, as_json)
-    else:
-        is_sound = _prove_file(file, dialect_name, week, refine, as_json)
-    if not is_sound:
-        raise SystemExit(CHECKS_DISAGREE)
+        return _prove_rules([dialect] if dialect else list(DIALECT_NAMES), week, as_json)
+    return _prove_file(file, dialect, week, refine, as_json)
 
 
-def _prove_rules(dialect_names: list[str], week: int, as_json: bool) -> bool:
+def _prove_rules(dialect_names: list[str], week: int, as_json: bool) -> int:
     from fuzz.prover import Prover, prove_rules, show
 
     with Prover() as prover:
         proofs = {name: prove_rules(get_dialect(name, week), prover) for name in dialect_names}
     click.echo(json.dumps(show.rules_as_json(proofs)) if as_json else show.rules_as_text(proofs))
-    return not any(proof.status == "refuted" for each in proofs.values() for proof in each)
+    statuses = {proof.status for each in proofs.values() for proof in each}
+    if "unknown" in statuses:
+        click.echo("Z3 could not decide every rule, so they are not shown sound: upgrade z3-solver", err=True)
+    return OUR_BUG if "refuted" in statuses else NO_EVIDENCE if "unknown" in statuses else 0
 
 
-def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> bool:
+def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, as_json: bool) -> int:
     from fuzz.prover import THOROUGH, Prover, prove_program, show
     from fuzz.report.place import marked_line
 
@@ -67,4 +64,4 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
         first, *rest = show.report_as_text(report, refine).split("\n")
         place = marked_line(report.diagnostic, data) if report.diagnostic else []
         click.echo("\n".join([f"{file}: {first}", *place, *rest]))
-    return not report.disagreements
+    return OUR_BUG if report.disagreements else 0

@@ -1,7 +1,8 @@
 """`fuzz replay`."""
 
-import json
-from collections import Counter
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +10,21 @@ import click
 
 import corpus as corpora
 from fuzz.cli import options
-from fuzz.errors import SetupError
+from fuzz.cli.project import ProjectCommand
+from fuzz.errors import FINDINGS, NO_EVIDENCE, SetupError
+from fuzz.text import plural, safe
 
 if TYPE_CHECKING:
+    from fuzz.doctor.setup import Options
+    from fuzz.findings.replay import Replayed
     from fuzz.report.junit import Suite
 
 
-@click.command(epilog="Example: fuzz replay --compiler ./mlc")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz replay --compiler ./mlc")
 @click.argument("ids", nargs=-1)
 @click.option("--regressions", is_flag=True, help="Run the reproducers that ship with uirfuzz.")
-@options.several(options.compiler, options.dialect, options.week, options.only, options.corpus, options.jobs)
-@options.several(options.cc, options.wrap, options.as_json)
+@options.several(options.compiler, options.dialect, options.week, options.only, options.budgets)
+@options.several(options.corpus, options.jobs, options.cc, options.wrap, options.as_json)
 @options.junit
 def replay(
     ids: tuple[str, ...],
@@ -30,12 +35,13 @@ def replay(
     suite: "Suite",
     **asked: Any,
 ) -> int:
-    """Run saved findings again, and say of each: still failing, fixed, or flaky."""
-    from fuzz.campaign.replay import TRIES, replay_all
-    from fuzz.campaign.settings import Options
-    from fuzz.report.finding import safe
-    from fuzz.report.outcomes import of_damaged, of_replayed
+    """Run saved findings again, and say of each: still failing, flaky, fixed, or not judged."""
+    from fuzz.checks.outcome import Failed, NotJudged, Tally
+    from fuzz.doctor.setup import Options
+    from fuzz.report import text
+    from fuzz.report.replayed import ReplayReport, replay_line, replay_row
     from fuzz.report.summary import damage_lines
+    from fuzz.report.testcases import of_damaged, of_replayed
 
     saved = corpora.regressions() if regressions else corpora.Corpus(corpus)
     if not saved.path.is_dir():
@@ -43,28 +49,54 @@ def replay(
             f"there is no corpus at {saved.path}: run a campaign first, or name one with --corpus"
         )
     entries, damaged = ([saved.get(_id_in(word)) for word in ids], []) if ids else saved.entries()
-    suite.add(*map(of_damaged, damaged))
-    for line in damage_lines(damaged):
-        click.echo(line, err=True)
-    if asked["compiler"] is None and not regressions and any(entry.record.compiler for entry in entries):
-        click.echo("this replays on the built-in compiler; name yours with --compiler", err=True)
-    rows = []
-    for replayed in replay_all(entries, Options(**asked), jobs, 1 if regressions else TRIES):
+    tally, rows = Tally(), []
+    for each in damaged:
+        tally.add(NotJudged("damaged"))
+        suite.add(of_damaged(each))
+        click.echo(damage_lines([each])[0], err=True)
+    for replayed in replay_all(entries, Options(**asked), jobs, regressions):
+        tally.add(replayed.outcome)
         suite.add(of_replayed(replayed, asked["compiler"]))
-        entry, state, _, detail = replayed
-        rows.append({"id": entry.record.id, "state": state, "path": str(entry.path), "detail": detail})
-        is_noise = regressions and not ids and state in ("fixed", "skipped")
+        rows.append(replay_row(replayed))
+        is_noise = regressions and not ids and not isinstance(replayed.outcome, Failed)
         if not as_json and not is_noise:
-            line = ": ".join(filter(None, (entry.record.id, state, detail)))
-            click.echo(safe(f"{line}\n  {entry.path}" if regressions else line))
-    states = Counter(row["state"] for row in rows)
-    words = {"fixed": "passed"} if regressions else {}
-    tally = ", ".join(f"{count} {words.get(state, state)}" for state, count in states.items())
-    if as_json:
-        click.echo(json.dumps({"replayed": rows, "damaged": [str(entry.path) for entry in damaged]}))
-    else:
-        click.echo(tally or f"{saved.path} has no findings to replay")
-    return int(states["still failing"] + states["flaky"] > 0)
+            click.echo(replay_line(replayed) + safe(f"\n  {replayed.entry.path}") * regressions)
+    suite.conclude(tally)
+    shortfall = None if tally.failed else tally.shortfall()
+    if not entries and not damaged:
+        shortfall = safe(f"{shortfall}: {saved.path} has no findings to replay")
+    report = ReplayReport(rows, [str(each.path) for each in damaged], tally.counts(), shortfall)
+    lines = [*text.outcome_lines(plural(len(entries) + len(damaged), "finding"), tally.counts()), shortfall]
+    click.echo(text.as_json(report) if as_json else "\n".join(filter(None, lines)))
+    return FINDINGS if tally.failed else NO_EVIDENCE if shortfall else 0
+
+
+def replay_all(
+    entries: list[corpora.Entry], asked: "Options", jobs: int | None, are_regressions: bool
+) -> Iterator["Replayed"]:
+    from fuzz.checks.outcome import NotJudged
+    from fuzz.doctor.setup import prepare
+    from fuzz.findings.replay import Replay, not_replayed
+    from fuzz.workers import run_locally
+    from oracle.dialects import DIALECT_NAMES
+
+    by_dialect: dict[str | None, list[corpora.Entry]] = {}
+    for entry in entries:
+        record = entry.record
+        if asked.compiler is None and record.compiler is not None and not are_regressions:
+            # Anyone can write a corpus, so the command that it holds is shown and never run.
+            why = f"it was found with --compiler {shlex.quote(record.compiler)}"
+            yield not_replayed(
+                entry, NotJudged("no_compiler", f"{why}; name yours, or set it in uirfuzz.toml")
+            )
+        else:
+            # The built-in compiler speaks every dialect, so it is set up once for each.
+            speaks_it = asked.compiler is None and record.dialect in DIALECT_NAMES
+            by_dialect.setdefault(asked.dialect or (record.dialect if speaks_it else None), []).append(entry)
+    for name, chosen in by_dialect.items():
+        target = prepare(replace(asked, dialect=name), jobs).target
+        tasks = [Replay(target, entry, is_own=not are_regressions) for entry in chosen]
+        yield from (done.result for done in run_locally(tasks, jobs))
 
 
 def _id_in(word: str) -> str:

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from fuzz.cli import options
+from fuzz.cli.project import ProjectCommand, is_typed
+from fuzz.text import safe
 
 _PAGE = "report.html"
 
 
-@click.command(epilog="Example: fuzz report findings -o report.html")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz report findings -o report.html")
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
 @click.option(
     "-o", "--out", type=click.Path(path_type=Path), metavar="FILE", help=f"Default: {_PAGE} in the folder."
@@ -18,13 +19,11 @@ _PAGE = "report.html"
 @options.corpus
 def report(folder: Path | None, out: Path | None, corpus: Path) -> int:
     """Write one HTML page, which works offline, for a corpus or for the results of `fuzz grade`."""
-    from fuzz.report.finding import safe
     from fuzz.report.html.page import build_report
-    from fuzz.report.output import require_writable, write_whole
+    from fuzz.report.output import require_writable, write_report
     from fuzz.report.summary import damage_lines
 
-    names_corpus = click.get_current_context().get_parameter_source("corpus") != ParameterSource.DEFAULT
-    if names_corpus and folder not in (None, corpus):
+    if is_typed("corpus") and folder not in (None, corpus):
         raise click.UsageError("give either FOLDER or --corpus")
     if out is not None:
         require_writable(out, "-o")
@@ -32,6 +31,6 @@ def report(folder: Path | None, out: Path | None, corpus: Path) -> int:
     built, out = build_report(folder), out or folder / _PAGE
     for line in damage_lines(built.damaged):
         click.echo(line, err=True)
-    write_whole(out, built.html.encode(), "-o")
+    write_report(out, built.html.encode(), "-o")
     click.echo(safe(f"wrote {out}: {built.contents}"))
     return 0

@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
+from corpus.files import write_whole
 from fuzz.cli import options
+from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.errors import SetupError
 from fuzz.source import Source
 
@@ -26,8 +28,8 @@ class _Output:
     def write(self, source: Source) -> None:
         try:
             kept = {} if self._is_beside_original else source.files
-            draft = source._replace(files=kept).write(self.path.parent, f".{self.path.name}.tmp")
-            draft.replace(self.path)
+            for name, content in {**kept, self.path.name: source.data}.items():
+                write_whole(self.path.parent / name, content)
             self.is_written = True
         except OSError as error:
             raise SetupError(
@@ -35,7 +37,7 @@ class _Output:
             ) from None
 
 
-@click.command(epilog="Example: fuzz shrink failing.uir --compiler ./mlc")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz shrink failing.uir --compiler ./mlc")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option(
     "-o", "--out", type=click.Path(path_type=Path), metavar="OUT", help="Default: NAME.min.uir beside FILE."
@@ -45,15 +47,17 @@ class _Output:
     metavar="CMD",
     help="Shrink while this exits 0. It gets no arguments, and finds the file in its working folder.",
 )
-@options.several(options.compiler, options.dialect, options.week, options.only, options.disputed)
+@options.several(
+    options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
+)
 @options.several(options.reference, options.jobs, options.cc, options.wrap, options.as_json)
 def shrink(
     file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
 ) -> None:
     """Make a failing file as small as it gets. The file itself is never changed."""
-    from fuzz.campaign.pool import all_cores
+    from fuzz.workers import all_cores
 
-    if test is not None and asked["compiler"] is not None:
+    if test is not None and is_typed("compiler"):
         raise SetupError("--test and --compiler each say what failing means: give only one")
     output, threads = _Output(file, out), min(4, jobs or all_cores())
     try:
@@ -72,8 +76,8 @@ def shrink(
 def _with_script(
     file: Path, output: _Output, test: str, threads: int, asked: dict[str, Any]
 ) -> tuple[str, int]:
-    from fuzz.campaign.scripted import shrink_with_script
     from fuzz.cli.files import load
+    from fuzz.findings.scripted import shrink_with_script
     from fuzz.report.finding import program_lines
 
     source, dialect, assumption = load(file, asked["dialect"], asked["week"])
@@ -89,31 +93,17 @@ def _with_script(
 
 
 def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, Any]) -> tuple[str, int]:
-    from fuzz.campaign.findings import Finding, to_record
-    from fuzz.campaign.minimise import Minimise
-    from fuzz.campaign.own_files import CheckFile
-    from fuzz.campaign.tasks import Runner
+    from fuzz.checks.outcome import NotJudged
     from fuzz.cli.files import command_line, prepare_for_files
+    from fuzz.findings.finding import Finding, UnconfirmedFailure
+    from fuzz.findings.minimise import Minimise
+    from fuzz.findings.records import to_record
+    from fuzz.report.checked import remarks
     from fuzz.report.finding import format_finding
+    from fuzz.workers import WorkerContext
     from oracle.limits import Refused
 
-    settings, _, (source,) = prepare_for_files([file], asked)
-    if not settings.commands:
-        raise SetupError(
-            f"the compiler fails even on a trivial file, so nothing in {file} is the cause: fix that first"
-        )
-    runner = Runner(settings)
-    checked = runner.run(CheckFile(source), lambda _: None).result
-    if checked.unsupported:
-        raise Refused(checked.unsupported)
-    if not checked.findings:
-        why = (
-            "; ".join(checked.remarks)
-            or f"{asked['compiler'] or 'the built-in compiler'} gives the right answers"
-        )
-        raise SetupError(f"{file} does not fail, so there is nothing to shrink: {why}")
-
-    def on_event(event: Any) -> None:
+    def on_event(event: Finding | UnconfirmedFailure) -> None:
         if isinstance(event, Finding):
             output.write(event.source)
         else:
@@ -121,9 +111,23 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
                 f"met another failure on the way, which a campaign can find: {event.failure.kind}", err=True
             )
 
-    output.write(checked.findings[0].source)
-    finding = runner.run(Minimise(checked.findings[0], threads=threads), on_event).result
+    profile, (task,) = prepare_for_files([file], asked, threads)
+    if not profile.target.demands.commands:
+        raise SetupError(
+            f"the compiler fails even on a trivial file, so nothing in {file} is the cause: fix that first"
+        )
+    with WorkerContext(on_event) as context:
+        checked = context.run(task).result
+        if isinstance(checked.outcome, NotJudged) and checked.outcome.reason == "too_large":
+            raise Refused(str(checked.outcome))
+        if not checked.findings:
+            is_right = f"{asked['compiler'] or 'the built-in compiler'} gives the right answers"
+            why = "; ".join(remarks(checked)) or is_right
+            raise SetupError(f"{file} does not fail, so there is nothing to shrink: {why}")
+        output.write(checked.findings[0].source)
+        # The file may fail just because it uses an op that the compiler refuses.
+        target = profile.target.demanding(refused={})
+        finding = context.run(Minimise(target, checked.findings[0], threads=threads)).result
     output.write(finding.source)
-    record = to_record(finding, settings, 0)
-    again = command_line(["check", str(output.path)], asked)
+    record, again = to_record(finding, target), command_line(["check", str(output.path)], asked)
     return format_finding(record, finding.source.data, record.kind, again), finding.statements

@@ -1,81 +1,74 @@
-"""Starting a compiler as the course's grader does."""
+"""The compiler under test, and starting one as the course's grader does."""
 
 import os
-import shlex
-import time
-import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import ClassVar, Protocol
 
-from fuzz.errors import SetupError
-from fuzz.process import Finished, Limits, run, scratch_dir
+from fuzz.compilers.replies import Reply, read_verdicts
+from fuzz.process import Finished, Limits, run, scratch_dir, split_command
 from fuzz.source import Source
-from oracle.render import render
-from oracle.simplify import NoOutput, simplify
-
-if TYPE_CHECKING:
-    from fuzz.checks.case import Case
+from oracle.dialect import Contract
+from oracle.verdict import Judgement
 
 GRADER_SECONDS = 10.0
 # For one call, whose time limit the caller sets.
 LIMITS = Limits()
 
 
-def split_command(command: str, flag: str = "--compiler") -> tuple[str, ...]:
-    """One path if that exists, else words as a shell would split them."""
-    try:
-        words = [command] if os.path.isfile(command) else shlex.split(command)
-    except ValueError as error:
-        raise SetupError(f"cannot read {flag} {command!r} ({error}): check its quotes") from None
-    if not words:
-        raise SetupError(f"{flag} is empty: name a program, such as ./mlc")
-    # A bare name would be looked for only on the PATH.
-    is_here = os.path.isfile(words[0]) and not os.path.dirname(words[0]) and words == [command]
-    return (os.path.join(os.curdir, words[0]) if is_here else words[0], *words[1:])
+class Program(Protocol):
+    """What a compiler is handed.
+
+    Only the built-in one looks at the judgement, to save reading the text again.
+    """
+
+    source: Source
+
+    @property
+    def judgement(self) -> Judgement: ...
+
+
+class Compiler(ABC):
+    """Whatever answers the commands. It is pickled for the workers."""
+
+    command: str | None  # As the user typed it. None for the built-in compiler.
+    # Calling the built-in compiler starts no process, and its failures are bugs in uirfuzz.
+    is_built_in: ClassVar[bool] = False
+
+    @abstractmethod
+    def verdicts(self, contract: Contract, programs: Sequence[Program], seconds: float) -> list[Reply]:
+        """From one call, so more than one program needs a contract that prints verdicts."""
+
+    @abstractmethod
+    def translate(self, command: str, program: Program, seconds: float) -> Finished:
+        """What a command such as `render` printed, and how it ended."""
 
 
 @dataclass(frozen=True)
-class Compiler:
-    """An outside compiler. `argv` starts with the wrapper, if there is one."""
+class ProcessCompiler(Compiler):
+    """The user's command, started afresh for each call. `argv` starts with the wrapper, if there is one."""
 
-    command: str  # As the user typed it.
+    command: str
     argv: tuple[str, ...]
     cwd: str | None = None
-    env: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def named(cls, command: str, wrap: Sequence[str] = ()) -> "Compiler":
-        return cls(command, (*wrap, *split_command(command)))
+    def named(cls, command: str, wrap: Sequence[str] = (), flag: str = "--compiler") -> "ProcessCompiler":
+        return cls(command, (*wrap, *split_command(command, flag)))
+
+    def verdicts(self, contract: Contract, programs: Sequence[Program], seconds: float) -> list[Reply]:
+        finished = self.call(contract.verdict_command, [program.source for program in programs], seconds)
+        return read_verdicts(finished, contract, len(programs))
+
+    def translate(self, command: str, program: Program, seconds: float) -> Finished:
+        return self.call([command], [program.source], seconds)
 
     def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
         """Each source is `case.uir` in a new folder. In a call with several, the folders are 0, 1, 2..."""
         with scratch_dir() as folder:
             paths = [source.write(folder / str(at)) for at, source in enumerate(sources)]
-            finished = run(
-                [*self.argv, *words, *paths],
-                replace(LIMITS, seconds=seconds),
-                cwd=self.cwd,
-                env=dict(self.env),
-            )
+            finished = run([*self.argv, *words, *paths], replace(LIMITS, seconds=seconds), cwd=self.cwd)
+        # The scratch folder's name differs from call to call, and must not make two messages differ.
         stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
-        stdout = finished.stdout.replace(b"\r\n", b"\n")
-        return Finished(finished.code, stdout, stderr, finished.seconds, finished.exceeded, finished.limits)
-
-
-def translate_in_process(command: str, case: "Case", *, lean: bool = False) -> Finished:
-    """What `fuzz oracle render` or `simplify` would answer, without the cost of starting it."""
-    started = time.monotonic()
-    code, stdout, stderr = 2, "", f"invalid: {case.judgement.diagnostic}"
-    if case.graph is not None:
-        try:
-            graph = case.graph
-            stdout = (
-                render(graph, lean=lean) if command == "render" else graph.dialect.format(simplify(graph))
-            )
-            code, stderr = 0, ""
-        except NoOutput as error:
-            stderr = f"invalid: {error}"
-        except Exception:
-            code, stderr = 1, traceback.format_exc()
-    return Finished(code, stdout.encode(), stderr.encode(), time.monotonic() - started)
+        return replace(finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr)

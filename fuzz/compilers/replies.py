@@ -8,10 +8,14 @@ from fuzz.source import CASE_FILE
 from oracle.dialect import Contract
 
 _FAILED = re.compile(r"assert failed: %([A-Za-z0-9_]+)[ \t]*")
+# How the runtimes of Python, OCaml, Go, Rust, Java, .NET, Node and Haskell start to tell of a crash.
 _CRASH_WORDS = re.compile(
-    r"^Traceback \(most|^Fatal error|^panic:|panicked at|^Exception in thread", re.MULTILINE
+    rb'^Traceback \(most|^ +File ".*", line \d|^Fatal error|^Uncaught exception|^panic:|panicked at'
+    rb"|^Exception in thread|^Unhandled exception|^ +at .*:\d+:\d+\)?$|^CallStack \(from",
+    re.MULTILINE,
 )
-
+# A shell reports that its last command died of signal N with this code plus N.
+_SHELL_SIGNAL_BASE = 128
 # For each slip: what happened, and the rule.
 SLIPS: dict[str, tuple[str, str]] = {
     "no-invalid-line": (
@@ -38,9 +42,11 @@ SLIPS: dict[str, tuple[str, str]] = {
 
 
 class Reply(NamedTuple):
+    """A compiler's answer for one file."""
+
     verdict: str | None  # None if the compiler gave none.
-    failed: str | None
-    slip: str | None
+    failed: str | None  # The assert that it named.
+    slip: str | None  # A key of SLIPS.
     finished: Finished
 
 
@@ -48,10 +54,20 @@ def _lines(output: bytes) -> list[str]:
     return output.decode(errors="replace").replace("\r\n", "\n").split("\n")
 
 
+def has_crashed(finished: Finished) -> bool:
+    """Whether the compiler died of a signal or an exception, as opposed to choosing to exit."""
+    if finished.exceeded is not None or finished.code == 0:
+        return False
+    return not 0 < finished.code <= _SHELL_SIGNAL_BASE or _CRASH_WORDS.search(finished.stderr) is not None
+
+
+def read_verdicts(finished: Finished, contract: Contract, count: int = 1) -> list[Reply]:
+    return read_lines(finished, contract, count) if contract.prints_verdicts else [read_exit(finished)]
+
+
 def read_exit(finished: Finished) -> Reply:
     """The reply of a command that answers with its exit code."""
     lines = _lines(finished.stderr)
-    has_crashed = _CRASH_WORDS.search("\n".join(lines)) is not None
     if finished.exceeded is not None:
         return Reply(None, None, None, finished)
     if finished.code == 0:
@@ -61,9 +77,9 @@ def read_exit(finished: Finished) -> Reply:
     names = [match[1] for line in lines if (match := _FAILED.fullmatch(line))]
     if finished.code == 1 and len(names) == 1:
         return Reply("assert_fail", names[0], None, finished)
-    if finished.code == 2 and not has_crashed:
+    if finished.code == 2 and not has_crashed(finished):
         return Reply("invalid", None, "no-invalid-line", finished)
-    if finished.code == 1 and not has_crashed:
+    if finished.code == 1 and not has_crashed(finished):
         return Reply("assert_fail", None, "no-failed-line", finished)
     return Reply(None, None, None, finished)
 

@@ -7,7 +7,6 @@ from fuzz.generate.chain import Chain, constant_of
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend, starting_value, to_scalar
 from fuzz.generate.positions import narrowed
-from oracle.dialect import is_week_1_mode
 from oracle.graph import Node
 from oracle.interpreter.arrays import Array
 from oracle.interpreter.machine import Machine
@@ -22,7 +21,7 @@ def has_limits(draft: Draft) -> bool:
 
 def takes_vectors(draft: Draft) -> bool:
     # A dialect with a week 1 mode allows only scalars there.
-    return not is_week_1_mode(draft.dialect)
+    return not draft.dialect.is_week_1_mode
 
 
 def declare_param(draft: Draft, slot: int, model: Node, *, may_limit: bool = True) -> Node:

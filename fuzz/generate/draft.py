@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from fuzz.choices import Choices
 from fuzz.generate import numbers
 from oracle.builder import Builder
-from oracle.dialect import Dialect, has_budgets
+from oracle.dialect import Dialect
 from oracle.features import dtypes_of, missing_feature
 from oracle.graph import Graph, Node, walk
 from oracle.interpreter.arrays import Array
@@ -52,7 +52,7 @@ class Draft:
     def __init__(
         self, choices: Choices, dialect: Dialect, features: frozenset[str], *, has_budget: bool = True
     ) -> None:
-        self._has_budget = has_budget and has_budgets(dialect)
+        self._has_budget = has_budget and dialect.has_budgets
         self.choices = choices
         self.dialect = dialect
         self.features = features

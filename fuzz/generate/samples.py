@@ -19,7 +19,7 @@ from fuzz.generate.valid import Built, valid_program
 from fuzz.source import Source
 from oracle.check import check
 from oracle.diagnostics import Invalid
-from oracle.dialect import Dialect, has_budgets
+from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.features import feature_weeks, features_up_to
 from oracle.graph import Graph
@@ -94,7 +94,7 @@ class Recipe:
 
     @property
     def has_budgets(self) -> bool:
-        return has_budgets(self.dialect)
+        return self.dialect.has_budgets
 
 
 class Sample(NamedTuple):

@@ -1,1 +1,1 @@
-"""Judging a class: one frozen suite, many submissions. docs/grading.md describes it."""
+"""`fuzz grade`: a class of submissions on one frozen suite. Start with classroom.py."""

@@ -6,16 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from corpus import Corpus
-from fuzz.campaign.bugs import Bug
-from fuzz.campaign.findings import Finding, files_of, to_record
-from fuzz.campaign.minimise import Minimise
-from fuzz.campaign.settings import Settings
-from fuzz.campaign.tasks import Emit
-from fuzz.checks.bench import Bench
-from fuzz.checks.failure import COMMAND_OF
-from fuzz.grading.desk import Desk
+from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
+from fuzz.findings.finding import Finding
+from fuzz.findings.grouping import Bug
+from fuzz.findings.minimise import Minimise
+from fuzz.findings.records import files_of, to_record
+from fuzz.grading.context import SubmissionContext
+from fuzz.grading.files import writing
 from fuzz.grading.questions import Question
-from fuzz.grading.stored import writing
 
 # For each student. One who fails everything has enough to go on with by then.
 _MOST_SHRINKS = 12
@@ -23,7 +21,9 @@ _MOST_SHRINKS = 12
 _TESTS_KEY = "failed_tests"
 
 
-class Failed(NamedTuple):
+class FailedQuestion(NamedTuple):
+    """A test, and how a student failed it."""
+
     question: Question
     finding: Finding
 
@@ -33,29 +33,31 @@ class Group:
     """A bug, and the failed tests that are put down to it."""
 
     bug: Bug
-    failed: list[Failed] = field(default_factory=list)
+    failed: list[FailedQuestion] = field(default_factory=list)
 
     @property
     def key(self) -> str:
         """By the shrunk program's features where those tell bugs apart, else by the cause or the symptom."""
         finding, failure = self.bug.finding, self.bug.finding.failure
-        if self.bug.is_settled and finding.triggers in self.bug.avoided:
-            what = f"{COMMAND_OF[failure.check]} of {' '.join(sorted(finding.triggers))}"
+        if self.bug.is_settled and finding in self.bug.avoidable:
+            what = f"{finding.command.name} of {' '.join(sorted(finding.triggers))}"
         else:
-            what = failure.cause or finding.static_rule or f"{COMMAND_OF[failure.check]} {failure.detail}"
+            what = failure.cause or finding.static_rule or f"{finding.command.name} {failure.detail}"
         key = f"{failure.kind}: {what.strip()}"
         return key if finding.blame == "firm" else f"{key} ({finding.blame})"
 
 
 class Grouping(NamedTuple):
+    """A student's failed tests as distinct bugs, as far as they are shrunk."""
+
     groups: list[Group]
-    to_shrink: Failed | None  # The next, whose shrunk form may explain the others.
+    to_shrink: FailedQuestion | None  # The next, whose shrunk form may explain the others.
 
 
-def group_failures(failures: Sequence[Failed], shrunk: Mapping[str, Finding]) -> Grouping:
+def group_failures(failures: Sequence[FailedQuestion], shrunk: Mapping[str, Finding]) -> Grouping:
     """Depends on its arguments alone, so an interruption changes nothing."""
     groups: list[Group] = []
-    unexplained: list[Failed] = []
+    unexplained: list[FailedQuestion] = []
     shrinks = 0
     # Small programs shrink soonest, and have the fewest features that another bug could hide behind.
     for failed in sorted(failures, key=lambda failed: failed.finding.statements):
@@ -66,7 +68,7 @@ def group_failures(failures: Sequence[Failed], shrunk: Mapping[str, Finding]) ->
             shrinks += 1
             group = next((group for group in alike if group.bug.is_shown_by(small)), None)
             if group is not None:
-                group.bug.forms.append(small)
+                group.bug.variants.append(small)
             else:
                 groups.append(group := Group(Bug(small, small.id, is_settled=True)))
         (unexplained if group is None else group.failed).append(failed)
@@ -100,26 +102,31 @@ def _merged(groups: list[Group]) -> list[Group]:
 
 
 @dataclass(frozen=True)
-class Shrink:
-    """It is bounded by calls and never by the clock, so that it ends the same way on any machine."""
+class Shrink(HarnessTask[Finding]):
+    """The task of shrinking a failed test.
 
-    desk: Desk
-    failed: Failed
+    It is bounded by calls and never by the clock, so that it ends the same way on any machine.
+    """
 
-    def run(self, bench: Bench, settings: Settings, emit: Emit) -> Finding:
+    context: SubmissionContext
+    failed: FailedQuestion
+    skipped: frozenset[str]  # Ops that the suite leaves out, and that shrinking must not bring in.
+
+    def work(self, harness: Harness, emit: Emit) -> Finding:
         finding = self.failed.finding
-        own_settings = self.desk.settings(settings, disputed=bool(finding.disputed_rows))
-        with self.desk.bench(bench, settings) as own:
-            return Minimise(finding).run(own, own_settings, lambda _: emit(None))
+        with self.context.harness(
+            harness, includes_disputed=True, skipped=self.skipped - finding.triggers
+        ) as own:
+            return Minimise(own.target, finding).work(own, lambda _: emit(None))
 
 
-def save_findings(corpus: Corpus, groups: Sequence[Group], settings: Settings) -> None:
+def save_findings(corpus: Corpus, groups: Sequence[Group], target: Target, seed: int) -> None:
     """Makes the corpus hold these bugs. Findings that a campaign has put there stay."""
     corpus.ensure_writable()
     wanted = {}
     for group in groups:
         finding, tests = group.bug.finding, [failed.question.name for failed in group.failed]
-        record = replace(to_record(finding, settings, len(tests)), extra={_TESTS_KEY: tests})
+        record = replace(to_record(finding, target, seed, len(tests)), extra={_TESTS_KEY: tests})
         wanted[record.id] = (record, finding)
     for entry in corpus.entries()[0]:
         if entry.record.id in wanted and entry.record == wanted[entry.record.id][0]:

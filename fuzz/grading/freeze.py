@@ -4,26 +4,20 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from fuzz.campaign.pool import Pool, run_all
-from fuzz.campaign.settings import Settings
-from fuzz.campaign.tasks import Emit
-from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
-from fuzz.checks.kernels import expect
+from fuzz.checks.command import Command
+from fuzz.checks.commands import COMMANDS, RUN
+from fuzz.checks.generated import GeneratedTest, generated_tests
+from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
 from fuzz.errors import SetupError
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Recipe
-from fuzz.generate.suite import GeneratedTest
-from fuzz.generate.suite import suite as generated_tests
 from fuzz.grading.questions import Question, make_question, week_needed
 from fuzz.grading.results import Standing
 from fuzz.grading.suite import Plan, Suite
-from fuzz.process import scratch_dir
-from oracle.commands import Command
+from fuzz.workers import Pool, run_all
 from oracle.limits import Refused
 
-# A command that always hangs then gives its time-outs in a row, and kernels fill their batches.
-_ORDER = ("run", "render", "simplify")
 _STANDINGS = ("firm", "disputed", "stress")
 # For so many firm tests there is one more that never counts.
 _FIRM_PER_EXTRA = {"disputed": 20, "stress": 50}
@@ -32,47 +26,45 @@ _PICKY_DRAWS, _MOST_DRAWS = 8, 40
 
 
 @dataclass(frozen=True)
-class _Draw:
+class _Draw(HarnessTask[list[Question]]):
+    """The task of drawing one week's tests of one standing."""
+
+    plan: Plan
     week: int
     count: int
     standing: Standing = "firm"
 
-    def run(self, bench: Bench, settings: Settings, emit: Emit) -> list[Question]:
-        recipe = replace(settings.recipe, week=self.week, disputed=self.standing == "disputed")
+    def work(self, harness: Harness, emit: Emit) -> list[Question]:
+        recipe = replace(self.plan.recipe, week=self.week, disputed=self.standing == "disputed")
         source = _stress_cases if self.standing == "stress" else _cases
         questions: list[Question] = []
         seen = set()
-        cases = itertools.islice(source(bench, settings, recipe), _MOST_DRAWS * self.count)
+        cases = itertools.islice(source(harness, self.plan.seed, recipe), _MOST_DRAWS * self.count)
         for draws, (case, command) in enumerate(cases):
-            if case.source.data not in seen and self._suits(bench, case, command, draws):
+            if case.source.data not in seen and self._suits(case, command, draws):
                 seen.add(case.source.data)
-                questions.append(make_question(bench, "", case, command, self.standing))
+                questions.append(make_question(harness, "", case, command, self.standing))
                 emit(None)
             if len(questions) == self.count:
                 break
         return questions
 
-    def _suits(self, bench: Bench, case: Case, command: Command, draws: int) -> bool:
-        try:
-            week = week_needed(case, command)
-            is_picky = self.standing == "firm" and draws < _PICKY_DRAWS * self.count
-            if week > self.week or (week < self.week and is_picky):
-                return False
-            if command == "render" and expect(case) is None:
-                return False
-            return bool(bench.disputed(case, command)) == (self.standing == "disputed")
-        except Refused:
+    def _suits(self, case: Case, command: Command, draws: int) -> bool:
+        why_not = command.why_not(self.target, case)
+        if (why_not and why_not.reason) != ("left_out_as_disputed" if self.standing == "disputed" else None):
             return False
+        week = week_needed(case, command)
+        is_picky = self.standing == "firm" and draws < _PICKY_DRAWS * self.count
+        return week == self.week or (week < self.week and not is_picky)
 
 
-def _cases(bench: Bench, settings: Settings, recipe: Recipe) -> Iterator[tuple[Case, Command]]:
+def _cases(harness: Harness, seed: int, recipe: Recipe) -> Iterator[tuple[Case, Command]]:
     # Two weeks that shared a seed would draw much the same programs.
-    seed = 100 * settings.seed + 10 * recipe.disputed + recipe.week
-    with scratch_dir() as folder:
-        for test in generated_tests(recipe, seed, settings.commands, folder):
-            case = bench.case(test.source)
-            if _still_holds(test, case):
-                yield case, test.command
+    own_seed = 100 * seed + 10 * recipe.disputed + recipe.week
+    for test in generated_tests(recipe, own_seed, harness.target.demands.asked):
+        case = harness.case(test.source)
+        if _still_holds(test, case):
+            yield case, COMMANDS[test.command]
 
 
 def _still_holds(test: GeneratedTest, case: Case) -> bool:
@@ -83,28 +75,33 @@ def _still_holds(test: GeneratedTest, case: Case) -> bool:
         return False
 
 
-def _stress_cases(bench: Bench, settings: Settings, recipe: Recipe) -> Iterator[tuple[Case, Command]]:
+def _stress_cases(harness: Harness, seed: int, recipe: Recipe) -> Iterator[tuple[Case, Command]]:
     for number in itertools.count():
-        (sample,) = draw_batch(f"grade/{settings.seed}", recipe, ["stress"], number)
-        yield bench.case(sample.source), "run"
+        (sample,) = draw_batch(f"grade/{seed}", recipe, ["stress"], number)
+        yield harness.case(sample.source), RUN
 
 
-def _draws(plan: Plan, settings: Settings) -> list[_Draw]:
-    # Week 1 has no kernels.
-    first = 2 if settings.commands == ("render",) else 1
+def _draws(plan: Plan, target: Target) -> list[_Draw]:
+    first = min(COMMANDS[name].first_week(target.dialect) for name in target.demands.asked)
     weeks = range(plan.week, first - 1, -1)
-    draws = [_Draw(week, len(range(at, plan.programs, len(weeks)))) for at, week in enumerate(weeks)]
-    if plan.disputed:
-        draws.append(_Draw(plan.week, 1 + plan.programs // _FIRM_PER_EXTRA["disputed"], "disputed"))
-    if plan.stress and "run" in settings.commands:
-        draws.append(_Draw(plan.week, 1 + plan.programs // _FIRM_PER_EXTRA["stress"], "stress"))
+    draws = [
+        _Draw(target, plan, week, len(range(at, plan.programs, len(weeks)))) for at, week in enumerate(weeks)
+    ]
+    extras: dict[Standing, bool] = {
+        "disputed": plan.disputed,
+        "stress": plan.stress and "run" in target.demands.asked,
+    }
+    for standing in filter(extras.get, extras):
+        draws.append(_Draw(target, plan, plan.week, 1 + plan.programs // _FIRM_PER_EXTRA[standing], standing))
     return [draw for draw in draws if draw.count]
 
 
-def freeze(plan: Plan, settings: Settings, pool: Pool) -> Suite:
-    drawn = [question for some in run_all(pool, [*_draws(plan, settings)]) for question in some]
+def freeze(plan: Plan, target: Target, pool: Pool) -> Suite:
+    drawn = [question for done in run_all(pool, _draws(plan, target)) for question in done.result]
     firm = sum(question.standing == "firm" for question in drawn)
     if firm < plan.programs:
         raise SetupError(f"these flags leave only {firm} tests: skip fewer ops, or ask for fewer --programs")
-    drawn.sort(key=lambda each: (_STANDINGS.index(each.standing), _ORDER.index(each.command), each.week))
+    # In order of command, so that one which always hangs gives its time-outs in a row, and batches of kernels
+    # fill.
+    drawn.sort(key=lambda each: (_STANDINGS.index(each.standing), [*COMMANDS].index(each.command), each.week))
     return Suite(plan, tuple(replace(each, name=f"t{at:04}") for at, each in enumerate(drawn, start=1)))

@@ -5,14 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fuzz.campaign.findings import Finding
-from fuzz.checks.failure import COMMAND_OF
+from fuzz.checks.outcome import Counts, NotJudged, Passed, Tally
+from fuzz.findings.finding import Finding
 from fuzz.grading.bugs import Group
-from fuzz.grading.candidate import Candidate, Progress
 from fuzz.grading.hand_ins import HandIn
 from fuzz.grading.questions import Question
-from fuzz.grading.results import DistinctBug, FailedTest, HandedInTest, Status, Student, SuiteTest, Tally
-from fuzz.grading.sitting import MOST_TIMEOUTS_IN_A_ROW
+from fuzz.grading.results import (
+    DistinctBug,
+    FailedTest,
+    HandedInTest,
+    NotJudgedTest,
+    Score,
+    Status,
+    Student,
+    SuiteTest,
+)
+from fuzz.grading.running import MOST_TIMEOUTS_IN_A_ROW, Grade
+from fuzz.grading.student import Progress, StudentState
 from fuzz.grading.submissions import Submission
 from fuzz.grading.suite import Suite
 
@@ -20,26 +29,28 @@ from fuzz.grading.suite import Suite
 _LEAST_CLASS = 3
 
 
-class Paper(NamedTuple):
-    """One submission's outcomes, by the question's key."""
+class Grades(NamedTuple):
+    """What became of the tests that one submission has faced, by the question's key."""
 
     name: str
-    faced: Mapping[str, Finding | None]
+    faced: Mapping[str, Grade]
     strict: bool
 
+    def is_judged(self, question: Question) -> bool:
+        return isinstance(self.faced.get(question.key), Passed | Finding)
+
     def fails(self, question: Question) -> bool:
-        finding = self.faced.get(question.key)
-        return finding is not None and (self.strict or not finding.failure.is_hidden)
+        grade = self.faced.get(question.key)
+        return isinstance(grade, Finding) and (self.strict or not grade.failure.is_hidden)
 
     def is_blamed_for(self, question: Question) -> bool:
-        finding = self.faced.get(question.key)
-        is_firm = question.standing == "firm" and finding is not None and not finding.disputed_rows
+        grade = self.faced.get(question.key)
+        is_firm = question.standing == "firm" and isinstance(grade, Finding) and not grade.disputed_rows
         return is_firm and self.fails(question)
 
-    def tally(self, questions: Sequence[Question]) -> Tally:
-        ran = sum(question.key in self.faced for question in questions)
-        failed = sum(map(self.is_blamed_for, questions))
-        return Tally(ran - failed, failed, len(questions) - ran)
+    def score(self, questions: Sequence[Question]) -> Score:
+        judged, failed = sum(map(self.is_judged, questions)), sum(map(self.is_blamed_for, questions))
+        return Score(judged - failed, failed, len(questions) - judged)
 
 
 def findings_folder(submission: Submission) -> str:
@@ -50,20 +61,20 @@ def build_log_file(submission: Submission) -> str:
     return f"builds/{submission.slug}.log"
 
 
-def _paper(candidate: Candidate) -> Paper:
-    return Paper(candidate.desk.submission.name, candidate.progress().faced, candidate.desk.terms.strict)
+def _grades(state: StudentState) -> Grades:
+    return Grades(state.context.submission.name, state.progress().faced, state.context.terms.strict)
 
 
-def sound_papers(candidates: Sequence[Candidate]) -> list[Paper]:
+def sound_grades(states: Sequence[StudentState]) -> list[Grades]:
     """A compiler that fails a trivial file says nothing about a test, and earns its author no bonus."""
-    admissions = [(candidate, candidate.journal.admission) for candidate in candidates]
-    return [_paper(each) for each, admission in admissions if admission and admission.status == "graded"]
+    admissions = [(state, state.journal.admission) for state in states]
+    return [_grades(each) for each, admission in admissions if admission and admission.status == "graded"]
 
 
-def mark_student(candidate: Candidate, groups: Sequence[Group], hand_ins: Sequence[HandIn]) -> Student:
-    paper, firm, submission = _paper(candidate), candidate.sections[0], candidate.desk.submission
-    admission = candidate.journal.admission
-    status, detail = _status(candidate, candidate.progress())
+def mark_student(state: StudentState, groups: Sequence[Group], hand_ins: Sequence[HandIn]) -> Student:
+    grades, firm, submission = _grades(state), state.sections[0], state.context.submission
+    admission = state.journal.admission
+    status, detail = _status(state, state.progress())
     weeks, topics = sorted({each.week for each in firm}), sorted({each.topic for each in firm})
     failed_tests = [
         FailedTest(
@@ -71,7 +82,7 @@ def mark_student(candidate: Candidate, groups: Sequence[Group], hand_ins: Sequen
             bug=group.key,
             kind=finding.failure.kind,
             summary=_summary(finding),
-            counts=paper.is_blamed_for(question),
+            counts=grades.is_blamed_for(question),
         )
         for group in groups
         for question, finding in group.failed
@@ -80,19 +91,36 @@ def mark_student(candidate: Candidate, groups: Sequence[Group], hand_ins: Sequen
         name=submission.name,
         status=status,
         detail=detail,
-        total=paper.tally(firm),
-        by_week={week: paper.tally([each for each in firm if each.week == week]) for week in weeks},
-        by_topic={topic: paper.tally([each for each in firm if each.topic == topic]) for topic in topics},
-        handed_in=paper.tally([each for row, each in hand_ins if each and row.ruling == "accepted"]),
+        total=grades.score(firm),
+        by_week={week: grades.score([each for each in firm if each.week == week]) for week in weeks},
+        by_topic={topic: grades.score([each for each in firm if each.topic == topic]) for topic in topics},
+        handed_in=grades.score([each for row, _, each in hand_ins if each and row.ruling == "accepted"]),
         failed_tests=tuple(sorted(failed_tests, key=lambda failed: failed.test)),
-        bugs=tuple(_bug(paper, group) for group in groups),
+        not_judged=tuple(
+            NotJudgedTest(test=question.name, reason=grade.reason, detail=str(grade))
+            for section in state.sections
+            for question in section
+            if isinstance(grade := grades.faced.get(question.key), NotJudged)
+        ),
+        bugs=tuple(_bug(grades, group) for group in groups),
         findings=findings_folder(submission),
         build_log=None if admission is None or admission.build_log is None else build_log_file(submission),
     )
 
 
-def _status(candidate: Candidate, progress: Progress) -> tuple[Status, str]:
-    admission = candidate.journal.admission
+def class_outcomes(students: Sequence[Student], suite: Suite) -> Counts:
+    tally, firm = Tally(), {question.name for question in suite.questions if question.standing == "firm"}
+    for student in students:
+        reasons = [each.reason for each in student.not_judged if each.test in firm]
+        never_run = "not_started" if student.status in ("does-not-build", "does-not-start") else "unfinished"
+        tally.passed += student.total.passed
+        tally.failed += student.total.failed
+        tally.reasons.update([*reasons, *[never_run] * (student.total.not_run - len(reasons))])
+    return tally.counts()
+
+
+def _status(state: StudentState, progress: Progress) -> tuple[Status, str]:
+    admission = state.journal.admission
     if admission is None or progress.waiting:
         return "unfinished", "some tests are still to be run"
     if progress.is_cut_off:
@@ -105,23 +133,25 @@ def _summary(finding: Finding) -> str:
     return re.sub(r"0x[0-9a-f]{9,}", "0x...", finding.failure.summary)
 
 
-def _bug(paper: Paper, group: Group) -> DistinctBug:
+def _bug(grades: Grades, group: Group) -> DistinctBug:
     finding = group.bug.finding
     return DistinctBug(
         key=group.key,
         id=group.bug.id,
         kind=finding.failure.kind,
         blame=finding.blame,
-        command=COMMAND_OF[finding.failure.check],
+        command=finding.command.name,
         summary=_summary(finding),
         statements=finding.statements,
         shrunk=finding.is_minimal,
-        counts=any(paper.is_blamed_for(failed.question) for failed in group.failed),
+        counts=any(grades.is_blamed_for(failed.question) for failed in group.failed),
         tests=tuple(failed.question.name for failed in group.failed),
     )
 
 
 class _Turnout(NamedTuple):
+    """How many submissions were judged on a test, and which of them fail it."""
+
     ran: int
     failing: list[str]
 
@@ -130,13 +160,13 @@ class _Turnout(NamedTuple):
         return self.ran >= _LEAST_CLASS and 2 * len(self.failing) > self.ran
 
 
-def _turnout(question: Question, papers: Sequence[Paper]) -> _Turnout:
-    ran = sum(question.key in paper.faced for paper in papers)
-    return _Turnout(ran, [paper.name for paper in papers if paper.fails(question)])
+def _turnout(question: Question, classmates: Sequence[Grades]) -> _Turnout:
+    ran = sum(grades.is_judged(question) for grades in classmates)
+    return _Turnout(ran, [grades.name for grades in classmates if grades.fails(question)])
 
 
-def mark_test(suite: Suite, question: Question, papers: Sequence[Paper]) -> SuiteTest:
-    turnout, diagnostic = _turnout(question, papers), question.answer.diagnostic
+def mark_test(suite: Suite, question: Question, classmates: Sequence[Grades]) -> SuiteTest:
+    turnout, diagnostic = _turnout(question, classmates), question.answer.diagnostic
     return SuiteTest(
         name=question.name,
         file=suite.file_of(question),
@@ -152,11 +182,11 @@ def mark_test(suite: Suite, question: Question, papers: Sequence[Paper]) -> Suit
     )
 
 
-def mark_hand_in(hand_in: HandIn, papers: Sequence[Paper]) -> HandedInTest:
-    row, question = hand_in
+def mark_hand_in(hand_in: HandIn, classmates: Sequence[Grades]) -> HandedInTest:
+    row, _, question = hand_in
     if question is None:
         return row
-    turnout = _turnout(question, papers)
+    turnout = _turnout(question, classmates)
     # A submission may go by a longer path, such as alice/src.
     others = tuple(name for name in turnout.failing if name.partition("/")[0] != row.author)
     return replace(

@@ -4,20 +4,14 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from fuzz.checks.bench import Bench
 from fuzz.checks.case import Case
-from fuzz.checks.kernels import Expected, expect
+from fuzz.checks.command import Command
+from fuzz.checks.commands import RENDER, RUN
+from fuzz.checks.harness import Harness
+from fuzz.checks.judges import FrozenJudge
 from fuzz.grading.results import Standing
 from fuzz.source import Source
-from oracle.check import read
-from oracle.commands import Command
 from oracle.diagnostics import Diagnostic
-from oracle.dialect import is_week_1_mode
-from oracle.features import features_in, week_of
-from oracle.graph import Graph
-from oracle.interpreter.arrays import initial_buffers
 from oracle.rules import RULES
 from oracle.verdict import Judgement, Verdict
 
@@ -27,6 +21,8 @@ _TOPIC_OF_STAGE = {"text": "syntax", "run": "faults", "test": "test-files", "bud
 
 @dataclass(frozen=True)
 class Answer:
+    """What a correct compiler makes of a test. Each field is a key of `suite.json`."""
+
     verdict: Verdict
     failed: str | None = None
     diagnostic: Diagnostic | None = None
@@ -35,10 +31,12 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
+    """A test with its answer. Each field is a key of `suite.json`."""
+
     name: str
     week: int
     topic: str
-    command: Command
+    command: str
     source: Source
     answer: Answer
     standing: Standing = "firm"
@@ -50,52 +48,39 @@ class Question:
         identity = (self.name, self.source.data, sorted(self.source.files.items()))
         return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
 
-    def case(self, bench: Bench) -> Case:
-        """With the saved answer in place of the oracle's. A verdict test needs no graph, and gets none."""
-        case, answer = bench.case(self.source), self.answer
-        graph = None if self.command == "run" else read(self.source.data, bench.dialect, case.folder)
-        case.judgement = Judgement(answer.verdict, answer.failed, answer.diagnostic, graph)
-        return case
-
-    def expected(self, graph: Graph) -> Expected:
-        inputs = initial_buffers(graph)
-        outputs = [
-            np.frombuffer(saved, rows.dtype).reshape(rows.shape)
-            for saved, rows in zip(self.answer.outputs, inputs, strict=True)
-        ]
-        return Expected(inputs, outputs, 1)
+    def case(self, harness: Harness) -> Case:
+        """With the saved answer as its judge."""
+        answer = self.answer
+        saved = Judgement(answer.verdict, answer.failed, answer.diagnostic, None)
+        return harness.case(
+            self.source, FrozenJudge(saved, answer.outputs, needs_graph=self.command != RUN.name)
+        )
 
 
 def week_needed(case: Case, command: Command) -> int:
     rule = case.judgement.rule
-    features = week_of(features_in(case.source.data, case.dialect), case.dialect)
-    if is_week_1_mode(case.dialect):
-        # That mode decides by itself what week 1 has, and refuses the rest.
-        features = 1
-    return max(features, RULES[rule].week if rule else 1, 2 if command == "render" else 1)
+    return max(case.week, RULES[rule].week if rule else 1, command.first_week(case.dialect))
 
 
-def make_question(bench: Bench, name: str, case: Case, command: Command, standing: Standing) -> Question:
-    judgement, dialect = case.judgement, bench.dialect
-    expected = expect(case) if command == "render" else None
+def make_question(harness: Harness, name: str, case: Case, command: Command, standing: Standing) -> Question:
+    judgement, week = case.judgement, harness.target.week
+    expected = case.expected if command.builds_kernels else None
     outputs = tuple(rows.tobytes() for rows in expected.outputs) if expected else ()
     # The grader that goes by file names puts a rejected test to `render` as well.
-    is_rendered_too = dialect.has_test_files and bench.target.week > 1 and not judgement.well_formed
+    is_rendered_too = harness.dialect.has_test_files and week > 1 and not judgement.well_formed
     return Question(
         name=name,
-        week=min(week_needed(case, command), bench.target.week),
-        topic=_topic(judgement, command),
-        command=command,
+        week=min(week_needed(case, command), week),
+        topic=_topic(judgement) if command is RUN else command.name,
+        command=command.name,
         source=case.source,
         answer=Answer(judgement.verdict, judgement.failed, judgement.diagnostic, outputs),
         standing=standing,
-        render_refuses=is_rendered_too and not bench.disputed(case, "render"),
+        render_refuses=is_rendered_too and not case.disputed_rows(RENDER.answer),
     )
 
 
-def _topic(judgement: Judgement, command: Command) -> str:
-    if command != "run":
-        return command
+def _topic(judgement: Judgement) -> str:
     if judgement.rule is None:
         return "values"
     stage = RULES[judgement.rule].stage

@@ -8,9 +8,11 @@ import typing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from corpus.files import decode
 from corpus.record import is_inner_path
+from fuzz.checks.outcome import Counts
 from fuzz.errors import SetupError
-from fuzz.grading.stored import decode, read_file, save_document
+from fuzz.grading.files import read_file, save_document
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -28,7 +30,9 @@ Ruling = typing.Literal[
 
 
 @dataclass(frozen=True)
-class Tally:
+class Score:
+    """How some tests ended for one student. `not_run` counts all that were not judged."""
+
     passed: int = 0
     failed: int = 0
     not_run: int = 0
@@ -40,6 +44,8 @@ class Tally:
 
 @dataclass(frozen=True, kw_only=True)
 class FailedTest:
+    """A test that a student fails, and fails again when it is run alone."""
+
     test: str  # The name of a SuiteTest or of a HandedInTest.
     bug: str  # The key of one of the student's bugs.
     kind: str
@@ -48,7 +54,18 @@ class FailedTest:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NotJudgedTest:
+    """A test that was run on a submission, and showed nothing either way."""
+
+    test: str
+    reason: str  # A key of `fuzz.checks.outcome.REASONS`.
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class DistinctBug:
+    """One mistake of a student's, with the tests that it fails."""
+
     key: str  # Readable, unique for a student, and the same for students whose bugs look alike.
     id: str  # Of the finding in the student's corpus.
     kind: str
@@ -68,11 +85,12 @@ class Student:
     name: str
     status: Status
     detail: str = ""  # Why, for any status but "graded".
-    total: Tally = Tally()
-    by_week: dict[int, Tally] = field(default_factory=dict)
-    by_topic: dict[str, Tally] = field(default_factory=dict)
-    handed_in: Tally = Tally()  # Over the accepted tests of the whole class.
+    total: Score = Score()
+    by_week: dict[int, Score] = field(default_factory=dict)
+    by_topic: dict[str, Score] = field(default_factory=dict)
+    handed_in: Score = Score()  # Over the accepted tests of the whole class.
     failed_tests: tuple[FailedTest, ...] = ()
+    not_judged: tuple[NotJudgedTest, ...] = ()
     bugs: tuple[DistinctBug, ...] = ()
     findings: str  # The folder of a corpus, which may be empty.
     build_log: str | None = None
@@ -80,6 +98,8 @@ class Student:
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteTest:
+    """A test of the frozen suite, and how the class did on it."""
+
     name: str
     file: str
     week: int
@@ -95,6 +115,8 @@ class SuiteTest:
 
 @dataclass(frozen=True, kw_only=True)
 class HandedInTest:
+    """A student's test, the ruling on it, and how the class did on it."""
+
     name: str  # Its path below the folder of handed-in tests.
     author: str  # The first folder of that path, or "".
     ruling: Ruling
@@ -111,6 +133,8 @@ class HandedInTest:
 
 @dataclass(frozen=True, kw_only=True)
 class Results:
+    """The whole file."""
+
     dialect: str
     week: int
     seed: int
@@ -120,6 +144,7 @@ class Results:
     students: tuple[Student, ...]
     tests: tuple[SuiteTest, ...]
     handed_in: tuple[HandedInTest, ...] = ()
+    outcomes: Counts | None = None  # Of the firm tests, over all students.
     errors: tuple[str, ...] = ()  # Faults of uirfuzz itself. They count against nobody.
 
     @property

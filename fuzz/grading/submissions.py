@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, split_command
+from fuzz.compilers.compiler import GRADER_SECONDS
 from fuzz.errors import SetupError
-from fuzz.grading.text import one_line
+from fuzz.process import anchored, split_command
+from fuzz.text import one_line
 
 # Enough for a build tool to find itself. All else has to be named with --env.
 _INHERITED = ("PATH", "HOME", "TMPDIR")
@@ -46,10 +47,7 @@ class Terms:
     @property
     def wrapper(self) -> tuple[str, ...]:
         """A path in it is relative to where `fuzz grade` was started."""
-        if self.wrap is None:
-            return ()
-        program, *rest = split_command(self.wrap, "--wrap")
-        return (os.path.abspath(program) if os.sep in program else program, *rest)
+        return () if self.wrap is None else anchored(split_command(self.wrap, "--wrap"))
 
     @contextmanager
     def clean_environment(self) -> Iterator[None]:
@@ -72,6 +70,8 @@ def _set_environment(variables: Mapping[str, str]) -> None:
 
 @dataclass(frozen=True)
 class Submission:
+    """One student's folder."""
+
     name: str
     folder: Path  # Absolute.
 
@@ -83,15 +83,8 @@ class Submission:
             return plain
         return f"{plain or 'student'}.{hashlib.sha256(os.fsencode(self.name)).hexdigest()[:8]}"
 
-    def argv(self, command: str, wrapper: Sequence[str]) -> tuple[str, ...]:
-        """One path if the folder has it, else words as a shell would split them."""
-        if not os.path.isfile(self.folder / command):
-            return (*wrapper, *split_command(command))
-        # A bare name would be looked for only on the PATH.
-        return (*wrapper, command if os.sep in command else os.path.join(os.curdir, command))
-
-    def compiler(self, command: str, wrapper: Sequence[str]) -> Compiler:
-        return Compiler(command, self.argv(command, wrapper), str(self.folder))
+    def argv(self, command: str, flag: str, wrapper: Sequence[str]) -> tuple[str, ...]:
+        return (*wrapper, *split_command(command, flag, self.folder))
 
     def stamps(self) -> Stamps:
         found = {}

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from corpus.files import decode
+from fuzz.checks.commands import COMMANDS
 from fuzz.errors import SetupError
 from fuzz.flags import first_change
+from fuzz.generate.samples import Recipe
+from fuzz.grading.files import read_file, save_document, writing
 from fuzz.grading.questions import Question
-from fuzz.grading.stored import decode, read_file, save_document, writing
 from fuzz.source import CASE_FILE
 from oracle.dialects import get_dialect
 
@@ -24,14 +27,23 @@ class Plan:
     week: int
     seed: int
     programs: int = 200
-    only: tuple[str, ...] = ("run", "render", "simplify")
+    only: tuple[str, ...] = tuple(COMMANDS)
     skip_ops: tuple[str, ...] = ()
     disputed: bool = False
     stress: bool = False
 
+    @property
+    def recipe(self) -> Recipe:
+        try:
+            return Recipe(self.dialect, self.week, frozenset(self.skip_ops))
+        except ValueError as error:
+            raise SetupError(str(error)) from None
+
 
 @dataclass(frozen=True)
 class Suite:
+    """What `suite.json` holds."""
+
     plan: Plan
     questions: tuple[Question, ...]
 

@@ -3,24 +3,20 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from fuzz.campaign.pool import LocalPool, Pool, all_cores, run_all
-from fuzz.campaign.settings import Settings, checked_toolchain
-from fuzz.campaign.tasks import Emit
-from fuzz.checks.bench import Bench, Target
+from fuzz.checks.commands import COMMANDS, without_header
+from fuzz.checks.fairness import Demands
+from fuzz.checks.generated import GeneratedTest, generated_tests
+from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
 from fuzz.generate.samples import Recipe
-from fuzz.generate.suite import GeneratedTest, suite
 from fuzz.grading.renaming import up_to_renaming
 from fuzz.mutants.catching import Deviation, are_wrong, deviations, mutants_for
-from fuzz.process import scratch_dir
-from fuzz.report.finding import plural
-from fuzz.source import HEADERS, Source, without_header
-from oracle.commands import Command
-from oracle.features import features_in
-from oracle.limits import Refused
+from fuzz.native import checked_toolchain
+from fuzz.source import Source
+from fuzz.workers import LocalPool, Pool, run_all
 from shrinker import count_statements, shrink
 
 # Each candidate is put to each mutant, so this is what bounds the time.
@@ -39,12 +35,16 @@ _BUILD = 8
 
 
 class Chosen(NamedTuple):
+    """A test, and the mutants that it catches."""
+
     test: GeneratedTest
     statements: int
     catches: tuple[str, ...]
 
 
 class Best(NamedTuple):
+    """The tests that were chosen."""
+
     chosen: list[Chosen]
     missed: list[str]  # Mutants of the dialect and week that none of them catches.
 
@@ -52,17 +52,11 @@ class Best(NamedTuple):
     def caught(self) -> list[str]:
         return sorted({name for each in self.chosen for name in each.catches})
 
-    def lines(self) -> list[str]:
-        lines = [
-            f"{test.name}: {plural(statements, 'statement')}, catches {', '.join(catches) or 'no mutant'}"
-            for test, statements, catches in self.chosen
-        ]
-        mutants = plural(len(self.caught) + len(self.missed), "mutant")
-        return [*lines, f"between them they catch {len(self.caught)} of {mutants}"]
-
 
 @dataclass(eq=False)
 class _Candidate:
+    """A drawn test, and what is known so far of the mutants that it catches."""
+
     test: GeneratedTest
     statements: int
     catches: set[str] = field(default_factory=set)
@@ -74,51 +68,48 @@ class _Candidate:
 
 
 @dataclass(frozen=True)
-class _Ask:
-    mutants: Sequence[str]
-    tests: Sequence[tuple[Source, Command]]
+class _Ask(HarnessTask[list[list[Deviation]]]):
+    """The task of putting each of some tests to the mutants."""
 
-    def run(self, bench: Bench, settings: Settings, emit: Emit) -> list[list[Deviation]]:
-        return [deviations(bench, self.mutants, source, command) for source, command in self.tests]
+    mutants: Sequence[str]
+    tests: Sequence[tuple[Source, str]]
+
+    def work(self, harness: Harness, emit: Emit) -> list[list[Deviation]]:
+        return [deviations(harness, self.mutants, source, command) for source, command in self.tests]
 
 
 @dataclass(frozen=True)
-class _Shrink:
-    """Gives a smaller source that still catches the `kept` mutants."""
+class _Shrink(HarnessTask[Source]):
+    """The task of finding a smaller source that still catches the `kept` mutants."""
 
     source: Source
-    command: Command
+    command: str
     kept: Sequence[str]
 
-    def run(self, bench: Bench, settings: Settings, emit: Emit) -> Source:
-        header, answers = HEADERS.get(self.command, b""), 0
+    def work(self, harness: Harness, emit: Emit) -> Source:
+        command, answers = COMMANDS[self.command], 0
+        header = command.header
 
         def source_of(data: bytes) -> Source:
             return Source(header + data, self.source.files).without_unnamed_files()
 
-        def is_firm(data: bytes) -> bool:
-            with suppress(Refused):
-                is_barred = features_in(data, bench.dialect) & settings.recipe.skipped
-                return not is_barred and not bench.disputed(bench.case(source_of(data)), self.command)
-            return False
-
         def still_catch(candidates: Sequence[bytes]) -> list[bool]:
             nonlocal answers
-            found = [deviations(bench, self.kept, source_of(data), self.command) for data in candidates]
+            found = [deviations(harness, self.kept, source_of(data), self.command) for data in candidates]
             hopeful = [each for some in found if len(some) == len(self.kept) for each in some]
             answers += (
                 len(candidates) + len(hopeful) + (_BUILD if hopeful and self.command == "render" else 0)
             )
-            wrong = [each.source.data for each in itertools.compress(hopeful, are_wrong(bench, hopeful))]
+            wrong = [each.source.data for each in itertools.compress(hopeful, are_wrong(harness, hopeful))]
             return [wrong.count(header + data) >= len(self.kept) for data in candidates]
 
         shrunk = shrink(
             without_header(self.source.data),
-            bench.dialect,
+            harness.dialect,
             still_catch,
-            command=self.command,
-            folder=bench.case(self.source).folder,
-            allowed=is_firm,
+            command=command.answer,
+            folder=harness.case(self.source).folder,
+            allowed=lambda data: command.why_not(harness.target, harness.case(source_of(data))) is None,
             should_stop=lambda: answers >= _SHRINK_ANSWERS[self.command],
             batch_size=4 if self.command == "render" else 1,
         )
@@ -131,18 +122,16 @@ def best_tests(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int)
     mutants = mutants_for(recipe.dialect_name, recipe.week, commands)
     affordable = min(_ANSWERS // max(1, len(mutants)), _MOST_CANDIDATES_PER_TEST * count)
     candidates = _draw(recipe, seed, commands, max(affordable, _LEAST_CANDIDATES_PER_TEST * count))
-    toolchain = checked_toolchain(None, ())[0] if "render" in commands else None
+    toolchain = replace(checked_toolchain(None, ()), has_strict_build=False) if "render" in commands else None
     # The search builds without optimising, which is far quicker. What is claimed is built the grader's way.
     quick = toolchain and replace(toolchain, overrides=("-O0",))
-    settings = Settings(Target(recipe.dialect_name, recipe.week, None, quick), recipe, seed, commands)
-    bench = Bench(settings.target)
-    with closing(LocalPool(settings, all_cores())) as pool, bench.working(), bench.prover:
-        _ask(pool, mutants, candidates)
-        picks = _cover(bench, candidates, count)
-        final = _shrunk(pool, bench, picks)
-        _ask(pool, mutants, final)
-        bench.target = replace(bench.target, toolchain=toolchain)
-        _judge(bench, final, set())
+    target = Target(recipe.dialect_name, recipe.week, Demands(commands, recipe.skipped), toolchain=quick)
+    with closing(LocalPool()) as pool, Harness(target) as harness:
+        _ask(pool, target, mutants, candidates)
+        picks = _cover(harness, candidates, count)
+        final = _shrunk(pool, harness, picks)
+        _ask(pool, target, mutants, final)
+        _judge(harness.with_target(replace(target, toolchain=toolchain)), final, set())
     chosen = [Chosen(each.test, each.statements, tuple(sorted(each.catches))) for each in final]
     return Best(chosen, sorted(set(mutants).difference(*(each.catches for each in final))))
 
@@ -151,8 +140,8 @@ def _draw(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int) -> l
     distinct: dict[object, _Candidate] = {}
     most_valid = _VALID_VERDICT_SHARE * count if "render" in commands else math.inf
     valid = 0
-    with scratch_dir() as folder:
-        for test in itertools.islice(suite(recipe, seed, commands, folder), 10 * count):
+    with closing(generated_tests(recipe, seed, commands)) as endless:
+        for test in itertools.islice(endless, 10 * count):
             if test.command == "run" and test.judgement.rule is None:
                 valid += 1
                 if valid > most_valid:
@@ -165,31 +154,37 @@ def _draw(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int) -> l
     return list(distinct.values())
 
 
-def _ask(pool: Pool, mutants: Sequence[str], candidates: Sequence[_Candidate]) -> None:
+def _ask(pool: Pool, target: Target, mutants: Sequence[str], candidates: Sequence[_Candidate]) -> None:
     tests = [(each.test.source, each.test.command) for each in candidates]
     size = min(_CANDIDATES_PER_TASK, max(1, len(tests) // pool.size))
-    answers = run_all(pool, [_Ask(mutants, tests[at : at + size]) for at in range(0, len(tests), size)])
-    for candidate, found in zip(candidates, itertools.chain.from_iterable(answers), strict=True):
+    answers = run_all(
+        pool, [_Ask(target, mutants, tests[at : at + size]) for at in range(0, len(tests), size)]
+    )
+    for candidate, found in zip(
+        candidates, itertools.chain.from_iterable(done.result for done in answers), strict=True
+    ):
         candidate.unjudged = found
 
 
-def _judge(bench: Bench, candidates: Iterable[_Candidate], covered: set[str]) -> None:
+def _judge(harness: Harness, candidates: Iterable[_Candidate], covered: set[str]) -> None:
     """Settles all but the answers of mutants that are `covered` already."""
     asked = [(each, found) for each in candidates for found in each.unjudged if found.mutant not in covered]
-    verdicts = are_wrong(bench, [found for _, found in asked])
+    verdicts = are_wrong(harness, [found for _, found in asked])
     for (candidate, found), is_wrong in zip(asked, verdicts, strict=True):
         candidate.unjudged.remove(found)
         if is_wrong:
             candidate.catches.add(found.mutant)
 
 
-def _cover(bench: Bench, candidates: Sequence[_Candidate], count: int) -> list[tuple[_Candidate, set[str]]]:
+def _cover(
+    harness: Harness, candidates: Sequence[_Candidate], count: int
+) -> list[tuple[_Candidate, set[str]]]:
     """Greedily, each with the mutants that it adds. C is built only for a candidate that could still win."""
     left = list(candidates)
     picks: list[tuple[_Candidate, set[str]]] = []
     covered: set[str] = set()
     topics: set[tuple[str, str, str | None]] = set()
-    _judge(bench, [each for each in left if each.test.command == "run"], covered)
+    _judge(harness, [each for each in left if each.test.command == "run"], covered)
 
     def rank(each: _Candidate) -> tuple[int, bool, int]:
         return -len(each.gain(covered)), _topic(each.test) in topics, each.statements
@@ -198,7 +193,7 @@ def _cover(bench: Bench, candidates: Sequence[_Candidate], count: int) -> list[t
         left.sort(key=rank)
         gain = left[0].gain(covered)
         if not gain <= left[0].catches:
-            _judge(bench, left[:_LOOKED_INTO], covered)
+            _judge(harness, left[:_LOOKED_INTO], covered)
         elif covered and not gain:
             # All that can be caught is, so the rest catch the same in other ways.
             covered.clear()
@@ -213,17 +208,21 @@ def _topic(test: GeneratedTest) -> tuple[str, str, str | None]:
     return test.command, test.judgement.verdict, test.judgement.rule
 
 
-def _shrunk(pool: Pool, bench: Bench, picks: Sequence[tuple[_Candidate, set[str]]]) -> list[_Candidate]:
+def _shrunk(pool: Pool, harness: Harness, picks: Sequence[tuple[_Candidate, set[str]]]) -> list[_Candidate]:
     """A test stays as drawn if it catches nothing, or if it would shrink into another."""
-    tasks = [_Shrink(each.test.source, each.test.command, sorted(gain)) for each, gain in picks if gain]
-    smaller = run_all(pool, [*tasks])
+    tasks = [
+        _Shrink(harness.target, each.test.source, each.test.command, sorted(gain))
+        for each, gain in picks
+        if gain
+    ]
+    smaller = run_all(pool, tasks)
     seen = {up_to_renaming(each.test.source) for each, _ in picks}
     final = []
     for candidate, gain in picks:
         test = candidate.test
-        source = next(smaller) if gain else test.source
+        source = next(smaller).result if gain else test.source
         if up_to_renaming(source) not in seen:
             seen.add(up_to_renaming(source))
-            test = test._replace(source=source, judgement=bench.case(source).judgement)
-        final.append(_Candidate(test, count_statements(test.source.data, bench.dialect)))
+            test = test._replace(source=source, judgement=harness.case(source).judgement)
+        final.append(_Candidate(test, count_statements(test.source.data, harness.dialect)))
     return final

@@ -4,24 +4,21 @@ import io
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from fuzz.checks.bench import Bench
-from fuzz.checks.case import Case
-from fuzz.checks.examine import screen
-from fuzz.checks.failure import Check
-from fuzz.checks.verdicts import verdict_failure
+from fuzz.checks.commands import COMMANDS
+from fuzz.checks.harness import Harness
+from fuzz.checks.outcome import failures_in
 from fuzz.compilers import builtin
-from fuzz.compilers.replies import Reply, read_exit, read_lines
+from fuzz.compilers.compiler import Compiler, Program
+from fuzz.compilers.replies import Reply, read_verdicts
 from fuzz.mutants import MUTANTS, run
 from fuzz.process import Finished, scratch_dir
 from fuzz.source import Source
-from oracle.commands import Command
-from oracle.dialect import has_budgets
+from oracle.dialect import Contract
 from oracle.dialects import get_dialect
 from oracle.verdict import Judgement
-
-_CHECKS: dict[Command, tuple[Check, ...]] = {"render": ("render", "text"), "simplify": ("simplify",)}
 
 
 class Deviation(NamedTuple):
@@ -29,13 +26,13 @@ class Deviation(NamedTuple):
 
     mutant: str
     source: Source
-    command: Command
+    command: str
     finished: Finished
 
 
 def mutants_for(dialect_name: str, week: int, commands: Sequence[str]) -> list[str]:
     """Those that the grader could see on a small test."""
-    keeps_budgets = has_budgets(get_dialect(dialect_name, week))
+    keeps_budgets = get_dialect(dialect_name, week).has_budgets
     return [
         mutant.name
         for mutant in MUTANTS.values()
@@ -56,11 +53,11 @@ def _captured(main: Callable[[Sequence[str]], int], arguments: Sequence[str]) ->
     return Finished(code, stdout, stderr, 0.0)
 
 
-def deviations(bench: Bench, mutants: Sequence[str], source: Source, command: Command) -> list[Deviation]:
-    words = bench.dialect.contract.verdict_command if command == "run" else (command,)
+def deviations(harness: Harness, mutants: Sequence[str], source: Source, command: str) -> list[Deviation]:
+    words = harness.dialect.contract.verdict_command if command == "run" else (command,)
     found = []
     with scratch_dir() as folder:
-        arguments = [f"--dialect={bench.dialect.name}", f"--week={bench.target.week}", *words]
+        arguments = [f"--dialect={harness.dialect.name}", f"--week={harness.target.week}", *words]
         arguments.append(str(source.write(folder)))
         sound = _captured(builtin.main, arguments)
         for name in mutants:
@@ -72,38 +69,32 @@ def deviations(bench: Bench, mutants: Sequence[str], source: Source, command: Co
     return found
 
 
-class _Recorded(Bench):
+@dataclass(frozen=True)
+class _RecordedCompiler(Compiler):
     """Gives each case the answer that a mutant gave, so that one build serves many mutants."""
 
-    answers: dict[Case, Finished]
+    answers: dict[Program, Finished]
+    command = "the mutants"
 
-    def translate(self, command: Command, case: Case) -> Finished:
-        return self.answers[case]
+    def verdicts(self, contract: Contract, programs: Sequence[Program], seconds: float) -> list[Reply]:
+        return [read_verdicts(self.answers[program], contract)[0] for program in programs]
+
+    def translate(self, command: str, program: Program, seconds: float) -> Finished:
+        return self.answers[program]
 
 
-def _reply(bench: Bench, finished: Finished) -> Reply:
-    contract = bench.dialect.contract
-    return read_lines(finished, contract, 1)[0] if contract.prints_verdicts else read_exit(finished)
-
-
-def are_wrong(bench: Bench, found: Sequence[Deviation]) -> list[bool]:
-    """For each, whether the grader would fail it."""
-    recorded = _Recorded(bench.target)
-    recorded.prover, recorded.answers = bench.prover, {}
+def are_wrong(harness: Harness, found: Sequence[Deviation]) -> list[bool]:
+    """For each, whether the grader would fail it. Their tests are known to be fair."""
+    cases = {harness.case(deviation.source): deviation for deviation in found}
     judged: dict[bytes, Judgement] = {}
-    commands: dict[Case, Command] = {}
-    for deviation in found:
-        if deviation.source.data not in judged:
-            judged[deviation.source.data] = bench.case(deviation.source).judgement
-        case = bench.case(deviation.source)
-        case.judgement = judged[deviation.source.data]
-        recorded.answers[case], commands[case] = deviation.finished, deviation.command
-    verdict_tests = (case for case, command in commands.items() if command == "run")
-    wrong = {case for case in verdict_tests if verdict_failure(case, _reply(bench, recorded.answers[case]))}
-    for command, checks in _CHECKS.items():
-        for check in checks:
-            cases = [case for case in commands if commands[case] == command and case not in wrong]
-            for case, failures in zip(cases, screen(recorded, check, cases) if cases else [], strict=True):
-                if any(not failure.is_hidden for failure in failures):
-                    wrong.add(case)
-    return [case in wrong for case in commands]
+    for case in cases:
+        case.judgement = judged[case.source.data] = judged.get(case.source.data) or case.judgement
+    compiler = _RecordedCompiler({case: deviation.finished for case, deviation in cases.items()})
+    target = replace(harness.target, compiler=compiler).demanding(includes_disputed=True)
+    wrong: set[Program] = set()
+    with Harness(target, harness.prover) as recorded:
+        for name, command in COMMANDS.items():
+            own = [case for case, deviation in cases.items() if deviation.command == name]
+            for some, outcome in command.check(recorded, own, target.search()):
+                wrong.update(some if any(not failure.is_hidden for failure in failures_in(outcome)) else ())
+    return [case in wrong for case in cases]

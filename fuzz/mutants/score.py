@@ -1,26 +1,32 @@
 """How soon a campaign catches each mutant, run as an outside compiler."""
 
 import shlex
-import statistics
 import sys
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
 
 from corpus import Corpus
-from fuzz.campaign.bugs import Bug
+from fuzz.campaign import early_pool
 from fuzz.campaign.coordinator import Campaign
-from fuzz.campaign.launch import open_pool, run_campaign
-from fuzz.campaign.settings import Budget, Options, prepare
+from fuzz.campaign.launch import run_campaign
+from fuzz.campaign.settings import settings_for
 from fuzz.campaign.state import State
-from fuzz.checks.oracles import DISAGREEMENT
+from fuzz.campaign.stored import Budget
+from fuzz.checks.cross_check import DISAGREEMENT
+from fuzz.doctor.setup import Options, prepare
 from fuzz.errors import SetupError
+from fuzz.findings.grouping import Bug
 from fuzz.mutants import MUTANTS, Mutant
 from fuzz.process import scratch_dir
 
 
-class Hunt(NamedTuple):
-    """`seconds` runs from before the doctor's first call until the first finding is confirmed and saved."""
+class Hunt(Struct, frozen=True):
+    """One campaign against one mutant. Each field is a key of `--json`.
+
+    `seconds` runs from before the workers start until the first finding is confirmed and saved.
+    """
 
     name: str
     seed: int
@@ -34,6 +40,8 @@ class Hunt(NamedTuple):
 
 
 class _Lookout:
+    """A watcher that shows nothing, and may stop the campaign at its first finding."""
+
     def __init__(self, stops_at_once: bool) -> None:
         self.stops_at_once = stops_at_once
         self.has_stopped = False
@@ -56,12 +64,15 @@ def mutant_command(name: str) -> str:
 def choose(names: Sequence[str], dialect: str | None, week: int | None) -> list[Mutant]:
     for name in sorted(set(names) - MUTANTS.keys()):
         raise SetupError(f"there is no mutant {name!r}: see `fuzz mutants list`")
-    chosen = [MUTANTS[name] for name in names] or list(MUTANTS.values())
-    return [
-        mutant
-        for mutant in chosen
-        if dialect in (None, mutant.dialect) and mutant.week <= (week or mutant.week)
+    fitting = [
+        each
+        for each in MUTANTS.values()
+        if dialect in (None, each.dialect) and each.week <= (week or each.week)
     ]
+    for mutant in (MUTANTS[name] for name in names if MUTANTS[name] not in fitting):
+        own = f"the {mutant.dialect} dialect from week {mutant.week}"
+        raise SetupError(f"{mutant.name} is a mutant of {own}, which --dialect or --week leaves out")
+    return [MUTANTS[name] for name in names] or fitting
 
 
 def hunt(
@@ -76,57 +87,21 @@ def hunt(
     """A campaign that knows only the command and the week. The finding is kept if a `corpus` is given."""
     started = time.monotonic()
     options = Options(mutant_command(mutant.name), week=mutant.week, seed=seed, cc=cc)
-    settings, profile = prepare(options)
     lookout, state = _Lookout(stops_at_once=not shrink), State(options, Budget(seconds, findings=1))
-    with scratch_dir() as folder:
-        corpus = corpus or Corpus(folder)
+    with early_pool(jobs) as pool, scratch_dir() as folder:
+        profile, corpus = prepare(options, jobs), corpus or Corpus(folder)
         corpus.ensure_writable()
-        campaign, _ = run_campaign(
-            settings, profile, state, corpus, open_pool(settings, jobs), lookout, started
-        )
+        settings = settings_for(profile.target, options)
+        campaign, _ = run_campaign(settings, profile, state, corpus, pool, lookout, started)
     if campaign.is_interrupted and not lookout.has_stopped:
         raise KeyboardInterrupt
     bug = next((bug for bug in campaign.bugs if bug.finding.failure.kind != DISAGREEMENT), None)
     if bug is None or bug.seconds > seconds:
-        return Hunt(mutant.name, seed, False, round(campaign.seconds, 2), state.counts["programs"])
+        return Hunt(mutant.name, seed, False, round(campaign.seconds, 2), campaign.totals.counts["programs"])
     caught = Hunt(mutant.name, seed, True, round(bug.seconds, 2), bug.programs, bug.finding.failure.kind)
     if not shrink:
         return caught
     seconds, calls = round(bug.shrink_seconds, 2), bug.shrink_calls
-    return caught._replace(statements=bug.finding.statements, shrink_seconds=seconds, shrink_calls=calls)
-
-
-def score_line(each: Hunt) -> str:
-    outcome = f"{each.kind} after" if each.is_caught else "SURVIVED"
-    size = "" if each.statements is None else f", shrunk to {each.statements} in {each.shrink_seconds:.1f} s"
-    effort = f"{each.seconds:.1f} s and {each.programs:,} programs"
-    return f"{each.name:44} seed {each.seed}: {outcome} {effort}{size}"
-
-
-def totals(hunts: Sequence[Hunt]) -> dict[str, Any]:
-    """A survivor counts in the medians with all the time and programs that it outlasted."""
-    sizes = [each.statements for each in hunts if each.statements is not None]
-    return {
-        "campaigns": len(hunts),
-        "caught": sum(each.is_caught for each in hunts),
-        "survivors": sorted({each.name for each in hunts if not each.is_caught}),
-        "median_seconds": statistics.median([each.seconds for each in hunts] or [0]),
-        "most_seconds": max((each.seconds for each in hunts), default=0),
-        "median_programs": statistics.median([each.programs for each in hunts] or [0]),
-        "median_statements": statistics.median(sizes) if sizes else None,
-        "most_statements": max(sizes, default=None),
-    }
-
-
-def totals_lines(summary: dict[str, Any]) -> list[str]:
-    share = summary["caught"] / max(1, summary["campaigns"])
-    lines = [
-        f"caught in {summary['caught']} of {summary['campaigns']} campaigns ({share:.0%})",
-        f"first finding: median {summary['median_seconds']:.1f} s and {summary['median_programs']:,.0f} "
-        f"programs, at most {summary['most_seconds']:.1f} s",
-    ]
-    if summary["median_statements"] is not None:
-        lines.append(
-            f"shrunk: median {summary['median_statements']:g} statements, most {summary['most_statements']}"
-        )
-    return lines + [f"survivors: {', '.join(summary['survivors'])}"] * bool(summary["survivors"])
+    return structs.replace(
+        caught, statements=bug.finding.statements, shrink_seconds=seconds, shrink_calls=calls
+    )

@@ -3,8 +3,14 @@
 from fuzz.native.batch import run_batch
 from fuzz.native.grader import harness_source, run_as_grader
 from fuzz.native.kernel import Failure, Kernel, KernelRun
-from fuzz.native.probes import self_test, strict_available
-from fuzz.native.rules import foreign_calls, loop_words, recursive_functions, signature_problem
+from fuzz.native.probes import checked_toolchain, self_test, strict_available
+from fuzz.native.rules import (
+    foreign_calls,
+    instructs_optimiser,
+    loop_words,
+    recursive_functions,
+    signature_problem,
+)
 from fuzz.native.sanitizer import SanitizerReport, sanitizer_message
 from fuzz.native.toolchain import Toolchain, find_toolchain
 
@@ -14,9 +20,11 @@ __all__ = [
     "KernelRun",
     "SanitizerReport",
     "Toolchain",
+    "checked_toolchain",
     "find_toolchain",
     "foreign_calls",
     "harness_source",
+    "instructs_optimiser",
     "loop_words",
     "recursive_functions",
     "run_as_grader",

@@ -54,14 +54,15 @@ def run_batch(
 def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
     """Build the file as it stands, as its own translation unit. The run comes with the kernel's stderr."""
     with scratch_dir() as folder:
-        write_source(folder / "kernel.c", kernel.source)
-        built = driver.link(["kernel.c"], folder)
+        name = f"kernel{driver.toolchain.backend.suffix}"
+        write_source(folder / name, kernel.source)
+        built = driver.link([name], folder)
         if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
             # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
-            built = replace(driver, build=_OPTIMISED[driver.build]).link(["kernel.c"], folder)
+            built = replace(driver, build=_OPTIMISED[driver.build]).link([name], folder)
         if built.exceeded and driver.build == "grader":
             # clang can optimise a hundred correct loops for minutes, which is no fault of the C.
-            built = replace(driver, build="quick").link(["kernel.c"], folder)
+            built = replace(driver, build="quick").link([name], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built)), b""
         return driver.run([("kernel", kernel)], folder)[0]
@@ -70,7 +71,8 @@ def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
 def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[int, KernelRun], set[int]]:
     """The runs that one shared build settles, and the kernels that must be tried alone."""
     sources = {number: kernel.source for number, kernel in kernels.items()}
-    units = {f"unit{index}.c": text for index, text in enumerate(packing.translation_units(sources))}
+    texts = packing.translation_units({number: kernel.text for number, kernel in kernels.items()})
+    units = {f"unit{index}{driver.toolchain.backend.suffix}": text for index, text in enumerate(texts)}
     files = {packing.file_name(number): source for number, source in sources.items()}
     with scratch_dir() as folder:
         for name, text in {**files, **units}.items():

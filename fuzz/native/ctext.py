@@ -45,7 +45,7 @@ class Macro:
     body: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CText:
     """The code of all branches of every #if, and the directives in order."""
 

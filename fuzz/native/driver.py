@@ -1,4 +1,4 @@
-"""Link kernels with driver.c, hand it their inputs and read its reports."""
+"""Link kernels with the backend's driver, hand it their inputs and read its reports."""
 
 import io
 import shutil
@@ -53,8 +53,9 @@ class Driver:
             return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
-        output = [str(driver_object(self.toolchain)), "-o", _PROGRAM, "-rdynamic", "-lm", "-ldl"]
-        return self.toolchain.compile([*flags, *all_errors, *files, *output], folder)
+        output = [str(driver_object(self.toolchain)), "-o", _PROGRAM, "-rdynamic", "-ldl"]
+        libraries = self.toolchain.backend.libraries
+        return self.toolchain.compile([*flags, *all_errors, *files, *output, *libraries], folder)
 
     def _link_library(self, files: Sequence[str], folder: Path) -> Finished:
         """A small build then takes half the time: clang starts once, and `ld` reads no C library."""

@@ -4,7 +4,8 @@ import re
 import signal
 
 from fuzz.native.kernel import Failure, FailureKind
-from fuzz.process import Finished, describe_exit, printable
+from fuzz.process import Finished, describe_exit
+from fuzz.text import printable
 
 # A row takes microseconds and kilobytes, or a few hundred megabytes for the largest of the course's cases.
 MEMORY_BYTES = 1 << 30

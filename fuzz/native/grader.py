@@ -66,13 +66,17 @@ def harness_source(kernel: Kernel) -> str:
 
 def run_as_grader(toolchain: Toolchain, kernel: Kernel, seconds: float = 10) -> KernelRun:
     """Run row 0 only; the outputs have one row. C that the optimiser overruns on is built without it."""
-    kernel = kernel.first_row()
+    kernel, backend = kernel.first_row(), toolchain.backend
     printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
     limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
     with scratch_dir() as folder:
-        write_source(folder / "kernel.c", kernel.source)
-        write_source(folder / "harness.c", harness_source(kernel))
-        files = ["kernel.c", "harness.c", "-o", "run", "-lm"]
+        sources = {
+            f"kernel{backend.suffix}": kernel.source,
+            f"harness{backend.suffix}": harness_source(kernel),
+        }
+        for name, source in sources.items():
+            write_source(folder / name, source)
+        files = [*sources, "-o", "run", *backend.libraries]
         built = toolchain.compile([*toolchain.flags(), *files], folder)
         if built.exceeded:
             built = toolchain.compile([*toolchain.flags("quick"), *files], folder)

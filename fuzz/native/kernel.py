@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzz.native.ctext import CText, read_c
 from oracle.limits import KERNEL_BUFFERS
 
 Array = NDArray[Any]
@@ -31,13 +33,21 @@ class Kernel:
             if array.ndim != 2 or len(array) != self.rows or array.dtype.name not in C_TYPES:
                 raise ValueError(f"{array.dtype} of shape {array.shape} is no buffer with {self.rows} rows")
 
+    @cached_property
+    def text(self) -> CText:
+        """The source is read once, for the rules on its text and for packing it with others."""
+        return read_c(self.source)
+
     def first_row(self) -> "Kernel":
         return Kernel(self.source, [array[:1] for array in self.inputs], 1)
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`row` is None if the kernel never ran, or if it is not known how far it got."""
+    """How a build or a run went wrong.
+
+    `row` is None if the kernel never ran, or if it is not known how far it got.
+    """
 
     kind: FailureKind
     row: int | None

@@ -1,6 +1,7 @@
 """What a C file declares at its top level."""
 
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from fuzz.native.ctext import ANNOTATIONS, CLOSERS, CText, is_name, partners
 
@@ -27,7 +28,17 @@ class Outline:
     sure: bool = True
 
 
+# Several rules ask for the outline of one text. An entry goes when its text does.
+_outlines: WeakKeyDictionary[CText, Outline] = WeakKeyDictionary()
+
+
 def outline_of(text: CText) -> Outline:
+    if text not in _outlines:
+        _outlines[text] = _read_outline(text)
+    return _outlines[text]
+
+
+def _read_outline(text: CText) -> Outline:
     pairs = partners(text.code)
     if pairs is None:
         return Outline(sure=False)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fuzz.native.ctext import CText, read_c
+from fuzz.native.ctext import CText
 from fuzz.native.outline import outline_of
 
 _SYSTEM_HEADER = re.compile(r"<[\w./]+>")
@@ -22,7 +22,7 @@ _KERNEL_NUMBER = re.compile(r"\buirfuzz_(\d+)[_.]")
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Inclusion:
     """How to include one file. `setting` is what its neighbours must share, or None if it can have none."""
 
     setting: tuple[str, ...] | None
@@ -45,16 +45,16 @@ def suspects(compiler_output: str) -> set[int]:
     return {int(number) for line in errors for number in _KERNEL_NUMBER.findall(line)}
 
 
-def translation_units(sources: Mapping[int, str]) -> list[str]:
-    """Units that define `symbol(number)` by including `file_name(number)`, for each numbered source."""
-    groups: dict[object, dict[int, _Plan]] = defaultdict(dict)
-    for number, source in sources.items():
-        plan = _plan(source)
+def translation_units(texts: Mapping[int, CText]) -> list[str]:
+    """Units that define `symbol(number)` by including `file_name(number)`, for each numbered text."""
+    groups: dict[object, dict[int, _Inclusion]] = defaultdict(dict)
+    for number, text in texts.items():
+        plan = _inclusion(text)
         groups[number if plan.setting is None else plan.setting][number] = plan
     return [_unit(group) for group in groups.values()]
 
 
-def _unit(plans: Mapping[int, _Plan]) -> str:
+def _unit(plans: Mapping[int, _Inclusion]) -> str:
     lines = [f"#include {header}" for header in next(iter(plans.values())).headers]
     for number, plan in plans.items():
         touched = (*plan.renamed, *plan.macros)
@@ -70,8 +70,7 @@ def _unit(plans: Mapping[int, _Plan]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _plan(source: str) -> _Plan:
-    text = read_c(source)
+def _inclusion(text: CText) -> _Inclusion:
     outline = outline_of(text)
     preamble = _preamble(text)
     macros = {macro.name for macro in text.macros}
@@ -79,11 +78,11 @@ def _plan(source: str) -> _Plan:
     escapes = _ESCAPES & {*text.code, *(token for macro in text.macros for token in macro.body)}
     names = outline.defined | {"kernel"}
     if preamble is None or not outline.sure or escapes or macros & names or "main" in names:
-        return _Plan(setting=None)
+        return _Inclusion(setting=None)
     headers, pragmas = preamble
     borrowable = sorted(line for name, line in outline.announced.items() if name not in names)
     setting = (*sorted(set(headers)), *pragmas, *borrowable)
-    return _Plan(setting, tuple(headers), tuple(sorted(names)), tuple(sorted(macros)))
+    return _Inclusion(setting, tuple(headers), tuple(sorted(names)), tuple(sorted(macros)))
 
 
 def _preamble(text: CText) -> tuple[list[str], list[str]] | None:

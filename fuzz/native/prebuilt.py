@@ -1,4 +1,4 @@
-"""driver.c, built once for a process and all its workers, which share the scratch root."""
+"""The backend's driver, built once for a process and all its workers, which share the scratch root."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,13 +9,12 @@ from fuzz.native.failures import build_failure
 from fuzz.native.toolchain import Toolchain
 from fuzz.process import Finished, scratch_dir, scratch_root
 
-_SOURCE = Path(__file__).with_name("driver.c")
-
 
 def driver_object(toolchain: Toolchain) -> Path:
     """For linking with kernels."""
     # zig cc sanitizes unoptimised C unless it is told not to.
-    built = _once(toolchain, "driver.o", ["-std=c11", "-fPIE", "-fno-sanitize=undefined", "-c", str(_SOURCE)])
+    flags = [toolchain.backend.standard, "-fPIE", "-fno-sanitize=undefined"]
+    built = _once(toolchain, "driver.o", [*flags, "-c", str(toolchain.backend.driver)])
     if isinstance(built, Finished):
         cause = build_failure(built).message.partition("\n")[0]
         raise SetupError(
@@ -27,11 +26,12 @@ def driver_object(toolchain: Toolchain) -> Path:
 
 def driver_program(toolchain: Toolchain) -> Path | Finished:
     """For loading kernels, which find the maths library in it. Else the link that failed."""
-    return _once(toolchain, "driver", [str(driver_object(toolchain)), "-Wl,--no-as-needed", "-lm", "-ldl"])
+    libraries = ["-Wl,--no-as-needed", *toolchain.backend.libraries, "-ldl"]
+    return _once(toolchain, "driver", [str(driver_object(toolchain)), *libraries])
 
 
 def _once(toolchain: Toolchain, name: str, arguments: Sequence[str]) -> Path | Finished:
-    key = hashlib.sha256(repr(toolchain.command).encode()).hexdigest()[:12]
+    key = hashlib.sha256(repr((toolchain.command, toolchain.backend)).encode()).hexdigest()[:12]
     path = scratch_root() / f"{key}-{name}"
     if not path.exists():
         with scratch_dir() as folder:

@@ -1,18 +1,26 @@
 """Prove on planted bugs that a toolchain sees what it should."""
 
 import shlex
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fuzz.errors import SetupError
 from fuzz.native.batch import run_batch
 from fuzz.native.kernel import Kernel
-from fuzz.native.toolchain import Toolchain
+from fuzz.native.toolchain import Toolchain, find_toolchain
 
 _ADDS_ONE = "#include <stdint.h>\nvoid kernel(int32_t *b) { b[0] = b[0] + 1; }\n"
 _READS_AT_INDEX = "#include <stdint.h>\nvoid kernel(int32_t *b) { b[0] = b[b[0]]; }\n"
 _SECONDS = 10
+
+
+def checked_toolchain(cc: str | None, wrap: Sequence[str] = ()) -> Toolchain:
+    """The C compiler, once it is shown to trap, knowing whether it has a strict build."""
+    toolchain = find_toolchain(cc, wrap)
+    self_test(toolchain)
+    return replace(toolchain, has_strict_build=strict_available(toolchain))
 
 
 def self_test(toolchain: Toolchain) -> None:
@@ -30,7 +38,6 @@ def self_test(toolchain: Toolchain) -> None:
         raise SetupError(f"a planted overflow does not trap with {compiler}: name a working clang with --cc")
 
 
-@cache
 def strict_available(toolchain: Toolchain) -> bool:
     """Whether the strict build passes a read in range and reports one out of range."""
     kernel = Kernel(_READS_AT_INDEX, [np.array([[0], [1]], np.int32)], 2)

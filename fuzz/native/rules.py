@@ -9,10 +9,10 @@ from fuzz.native.ctext import (
     CText,
     is_name,
     partners,
-    read_c,
     without_comments_and_literals,
 )
 from fuzz.native.outline import Outline, outline_of
+from fuzz.text import plural
 
 _MATH_FUNCTIONS = """
     acos asin atan atan2 cos sin tan acosh asinh atanh cosh sinh tanh exp exp2 expm1 frexp ilogb ldexp log
@@ -30,6 +30,17 @@ _ALLOWED_CALLS = frozenset(
 )
 _STANDARD_TYPE_OR_CONSTANT = re.compile(r"bool|\w+_t|U?INT(\d+|MAX)_C")
 
+_OPTIMISER_WORDS = frozenset(
+    {"_Pragma", "asm", "__asm", "__asm__", "__attribute", "_Noreturn"}
+    | {
+        "__builtin_assume",
+        "__builtin_assume_aligned",
+        "__builtin_constant_p",
+        "__OPTIMIZE__",
+        "__NO_INLINE__",
+    }
+)
+_HARMLESS_PRAGMA = re.compile(r"(?:GCC\s+|no)?unroll\b|STDC\s+FP_CONTRACT\s+OFF|(?:GCC|clang)\s+diagnostic")
 _WANTED = {"bool": "bool", "i32": "int32_t", "f32": "float"}
 # Each spelling of a pointee that is beyond doubt, with the dtypes whose bits it can stand for.
 _POINTEES: dict[str, frozenset[str]] = {
@@ -44,9 +55,8 @@ def loop_words(source: str) -> set[str]:
     return set(re.findall(r"\b(?:for|while|do|goto)\b", without_comments_and_literals(source)))
 
 
-def signature_problem(source: str, dtypes: Sequence[str]) -> str | None:
+def signature_problem(text: CText, dtypes: Sequence[str]) -> str | None:
     """What is surely wrong with the file's interface, for buffers of these dtypes in slot order."""
-    text = read_c(source)
     macros = {macro.name for macro in text.macros}
     pasted = {token for macro in text.macros for token in macro.body}
     if "kernel" not in text.code and not pasted & {"kernel", "##"}:
@@ -63,7 +73,7 @@ def signature_problem(source: str, dtypes: Sequence[str]) -> str | None:
     if any(token in macros for parameter in parameters for token in parameter):
         return None
     if len(parameters) != len(dtypes):
-        return f"kernel takes {_count(len(parameters), 'parameter')} for {_count(len(dtypes), 'buffer')}"
+        return f"kernel takes {plural(len(parameters), 'parameter')} for {plural(len(dtypes), 'buffer')}"
     for number, (parameter, dtype) in enumerate(zip(parameters, dtypes, strict=True), 1):
         pointee = _pointee(parameter)
         if pointee in _POINTEES and pointee not in outline.defined and dtype not in _POINTEES[pointee]:
@@ -71,9 +81,8 @@ def signature_problem(source: str, dtypes: Sequence[str]) -> str | None:
     return None
 
 
-def recursive_functions(source: str) -> list[str]:
+def recursive_functions(text: CText) -> list[str]:
     """The functions that call themselves, directly or through others, in order of definition."""
-    text = read_c(source)
     if _has_conditional_code(text):
         return []
     macros = {macro.name for macro in text.macros}
@@ -81,9 +90,8 @@ def recursive_functions(source: str) -> list[str]:
     return [name for name in calls if name in _reachable(calls, name)]
 
 
-def foreign_calls(source: str) -> list[str]:
+def foreign_calls(text: CText) -> list[str]:
     """The names called, other than <math.h>, memcpy and the file's own, in order of appearance."""
-    text = read_c(source)
     outline = outline_of(text)
     if not outline.sure or _has_conditional_code(text):
         return []
@@ -97,6 +105,14 @@ def foreign_calls(source: str) -> list[str]:
     return [name for name in dict.fromkeys(foreign) if not _STANDARD_TYPE_OR_CONSTANT.fullmatch(name)]
 
 
+def instructs_optimiser(text: CText) -> bool:
+    """Whether the C may give the optimiser a promise or a liberty that no flag of ours can take back."""
+    words = {*text.code, *(token for macro in text.macros for token in macro.body)}
+    words.update(word for line in text.directives for word in re.findall(r"\w+", line.text))
+    pragmas = (line.text for line in text.directives if line.name == "pragma")
+    return not (words.isdisjoint(_OPTIMISER_WORDS) and all(map(_HARMLESS_PRAGMA.match, pragmas)))
+
+
 def _has_conditional_code(text: CText) -> bool:
     """Whether an #if may switch code off. One that only guards directives does not count."""
     open_at: list[int] = []
@@ -106,10 +122,6 @@ def _has_conditional_code(text: CText) -> bool:
         elif directive.name == "endif" and open_at and open_at.pop() != directive.position:
             return True
     return False
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _pointee(parameter: list[str]) -> str | None:

@@ -7,7 +7,7 @@ from fuzz.native.batch import run_alone
 from fuzz.native.driver import Driver
 from fuzz.native.kernel import Kernel
 from fuzz.native.toolchain import Toolchain
-from fuzz.process import printable
+from fuzz.text import printable
 
 _SECONDS = 20
 _LINE_LENGTH = 300

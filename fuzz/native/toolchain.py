@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Literal
 
 from fuzz.errors import SetupError
-from fuzz.process import Finished, Limits, printable, run
+from fuzz.native.backend import Backend, C
+from fuzz.process import Finished, Limits, anchored, run, split_command
+from fuzz.text import printable
 
 Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
 
 BUILD_LIMITS = Limits(seconds=60, memory_bytes=4 << 30)
 
-_COMMON = ("-std=c11", "-O2", "-ffp-contract=off", "-fsanitize=undefined")
 _TRAP = {"clang": ("-fsanitize-trap=undefined",), "gcc": ("-fsanitize-undefined-trap-on-error",)}
 _EXTRA_CHECKS = {"clang": (), "gcc": ("-fsanitize=float-cast-overflow",)}
 _REPORT = ("-fno-sanitize-recover=all",)
@@ -31,7 +32,10 @@ _GCC_CAVEAT = (
 
 @dataclass(frozen=True)
 class Toolchain:
-    """`name` is the family, "clang" or "gcc". `wrap` goes before every command that runs a kernel."""
+    """A C compiler.
+
+    `name` is its family, "clang" or "gcc". `wrap` goes before each command that runs a kernel.
+    """
 
     command: tuple[str, ...]
     name: str
@@ -39,6 +43,8 @@ class Toolchain:
     caveats: tuple[str, ...] = ()
     wrap: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
+    has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
+    backend: Backend = C
 
     def flags(self, build: Build = "grader") -> tuple[str, ...]:
         particular = {
@@ -52,7 +58,8 @@ class Toolchain:
         }
         # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
         fixed_address = ("-no-pie",) if build not in ("grader", "quick") and sys.platform == "linux" else ()
-        return (*_COMMON, *_EXTRA_CHECKS[self.name], *particular[build], *fixed_address, *self.overrides)
+        common = (self.backend.standard, *self.backend.flags, *_EXTRA_CHECKS[self.name])
+        return (*common, *particular[build], *fixed_address, *self.overrides)
 
     @property
     def sanitizer_cure(self) -> str:
@@ -74,10 +81,7 @@ def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain
         raise SetupError(
             "no C compiler found: install clang (or gcc), run `pip install ziglang`, or name one with --cc"
         )
-    try:
-        command = _anchored([cc] if os.path.isfile(cc) else shlex.split(cc))
-    except ValueError as error:
-        raise SetupError(f"cannot read --cc {cc!r} ({error}): check its quotes") from None
+    command = anchored(split_command(cc, "--cc"))
     finished = run([*command, "-dM", "-E", "-x", "c", os.devnull], BUILD_LIMITS)
     macros = dict(re.findall(r"#define (\w+) (\d+)", finished.stdout.decode(errors="replace")))
     if "__clang__" in macros:
@@ -88,7 +92,7 @@ def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain
         said = printable(finished.stderr.strip().partition(b"\n")[0], 120) or f"it {finished.describe()}"
         raise SetupError(f"{cc!r} does not work like clang or gcc ({said}): name one of them with --cc")
     version = ".".join(macros.get(part, "0") for part in parts)
-    return Toolchain(command, name, version, (_GCC_CAVEAT,) if name == "gcc" else (), _anchored(wrap))
+    return Toolchain(command, name, version, (_GCC_CAVEAT,) if name == "gcc" else (), anchored(wrap))
 
 
 def _zig() -> str | None:
@@ -97,10 +101,3 @@ def _zig() -> str | None:
     if package is None or package.origin is None:
         return None
     return shlex.join([str(Path(package.origin).with_name("zig")), "cc", "-mcpu=baseline"])
-
-
-def _anchored(command: Sequence[str]) -> tuple[str, ...]:
-    """Builds and kernels run in scratch folders, where a relative path would be lost."""
-    return tuple(
-        os.path.abspath(word) if os.sep in word and os.path.isfile(word) else word for word in command
-    )

@@ -1,8 +1,8 @@
 """Every child process starts here, and none outlives its owner. This is not a security sandbox."""
 
-from fuzz.process.command import Finished, Limits, run
-from fuzz.process.scratch import scratch_dir, scratch_root
-from fuzz.process.text import describe_exit, printable
+from fuzz.process.command import Finished, Limits, describe_exit, run
+from fuzz.process.command_line import anchored, split_command
+from fuzz.process.scope import full_disk, require_scratch_space, scratch_dir, scratch_root
 from fuzz.process.worker import Worker, WorkerLost, notify, wait
 
 __all__ = [
@@ -10,11 +10,14 @@ __all__ = [
     "Limits",
     "Worker",
     "WorkerLost",
+    "anchored",
     "describe_exit",
+    "full_disk",
     "notify",
-    "printable",
+    "require_scratch_space",
     "run",
     "scratch_dir",
     "scratch_root",
+    "split_command",
     "wait",
 ]

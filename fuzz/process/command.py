@@ -12,8 +12,7 @@ from typing import Literal
 
 from fuzz.errors import SetupError
 from fuzz.process.diagnosis import why_it_cannot_start
-from fuzz.process.scratch import own_estate
-from fuzz.process.text import describe_exit
+from fuzz.process.scope import own_scope
 from fuzz.process.tree import MARK_VARIABLE, Tree, resident_bytes
 
 Exceeded = Literal["time", "memory", "output", "processes"]
@@ -59,6 +58,16 @@ class Finished:
         return phrases[self.exceeded]
 
 
+def describe_exit(code: int) -> str:
+    """A phrase for an exit code, which is negative for a signal."""
+    if code >= 0:
+        return f"exited with code {code}"
+    try:
+        return f"was killed by {signal.Signals(-code).name}"
+    except ValueError:
+        return f"was killed by signal {-code}"
+
+
 def run(
     argv: Sequence[str | os.PathLike[str]],
     limits: Limits,
@@ -67,7 +76,7 @@ def run(
     env: Mapping[str, str] | None = None,
 ) -> Finished:
     """Run `argv` with no shell and no input. `env` is laid over the inherited environment."""
-    mark = own_estate().new_mark()
+    mark = own_scope().new_mark()
     started = time.monotonic()
     child = _start(argv, cwd, {**os.environ, **(env or {}), MARK_VARIABLE: mark})
     tree = Tree(mark, [child.pid], just_started=True)

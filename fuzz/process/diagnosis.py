@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 
-from fuzz.process.text import printable
+from fuzz.text import printable
 
 
 def why_it_cannot_start(program: str, cwd: str | os.PathLike[str] | None, error: OSError) -> str:

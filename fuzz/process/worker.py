@@ -1,9 +1,14 @@
-"""Forked processes that apply a function to requests, and can be killed at any moment."""
+"""Python processes that apply a function to requests, and can be killed at any moment.
+
+A worker is spawned afresh and gets only what can be pickled. A fork would copy the locks of the owner's
+threads in whatever state they were in, and Windows has none.
+"""
 
 import multiprocessing.connection
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import time
 import traceback
@@ -11,28 +16,31 @@ import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, Generic, NoReturn, TypeVar
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Generic, TypeVar
 
 from fuzz.errors import SetupError
-from fuzz.process.estate import Estate
-from fuzz.process.scratch import move_into, own_estate
-from fuzz.process.text import describe_exit
+from fuzz.process.command import describe_exit
+from fuzz.process.scope import enter_scope, new_folder, own_scope
+from fuzz.process.tree import MARK_VARIABLE, Tree
+from fuzz.tuning import tune_interpreter
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
 AnyWorker = TypeVar("AnyWorker", bound="Worker[Any, Any]")
 
+# The owner's search path is set before any import, so that no file in the working folder is taken for a
+# module.
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[2:]; from fuzz.process.worker import serve; serve(int(sys.argv[1]))"
+)
 # Inside a worker, the line to its owner.
 _owner: Connection | None = None
-_workers: "weakref.WeakSet[Worker[Any, Any]]" = weakref.WeakSet()
 
 
 class WorkerLost(Exception):
     """A worker died, or was killed because it overran its time."""
-
-    def __init__(self, message: str, overran: bool = False) -> None:
-        super().__init__(message)
-        self.overran = overran
 
 
 class WorkerTraceback(Exception):
@@ -40,59 +48,54 @@ class WorkerTraceback(Exception):
 
 
 class Worker(Generic[Request, Result]):
-    """Applies `function` to one request at a time, in a process that is forked on the first `submit`."""
+    """Applies `function` to one request at a time, in a process that is replaced whenever it is lost."""
 
     def __init__(self, function: Callable[[Request], Result]) -> None:
         self._function = function
         self._process: _Process | None = None
-        self._busy = False
+        self._is_busy = False
         self._outcome: tuple[str, Any] | None = None
         self._events: list[Any] = []
-        _workers.add(self)
-
-    def __enter__(self) -> "Worker[Request, Result]":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.kill()
 
     @property
-    def busy(self) -> bool:
-        """Whether a request was submitted whose result has not been taken."""
-        return self._busy
+    def is_running(self) -> bool:
+        self._receive()
+        return self._process is not None
 
     @property
-    def done(self) -> bool:
+    def is_done(self) -> bool:
         """Whether `result` would return or raise at once."""
         self._receive()
         return self._outcome is not None
 
-    def submit(self, request: Request) -> None:
-        if self._busy:
-            raise RuntimeError("the worker is busy: take its result first")
-        message = pickle.dumps(request)
-        self._receive()
-        if self._process is None:
+    def start(self) -> None:
+        """`submit` does this if need be. Calling it early lets the worker load while its owner is busy."""
+        if not self.is_running:
             self._process = _Process(self._function)
-        self._busy = True
+
+    def submit(self, request: Request) -> None:
+        assert not self._is_busy
+        message = pickle.dumps(request)
+        self.start()
+        assert self._process is not None
+        self._is_busy = True
         # If the worker has just died, `result` says so.
         with suppress(OSError):
             self._process.line.send_bytes(message)
 
     def result(self, timeout: float | None = None) -> Result:
         """The answer to the last request. A worker that has none within `timeout` seconds is killed."""
-        if not self._busy:
-            raise RuntimeError("the worker has no request: submit one first")
+        assert self._is_busy
         deadline = None if timeout is None else time.monotonic() + timeout
-        while not self.done:
+        while not self.is_done:
             left = None if deadline is None else deadline - time.monotonic()
             if left is not None and left <= 0:
                 self.kill()
-                raise WorkerLost(f"the worker did not finish within {timeout:g} s", overran=True)
+                raise WorkerLost(f"the worker did not finish within {timeout:g} s")
             multiprocessing.connection.wait(_lines([self]), left)
         assert self._outcome is not None
         kind, value = self._outcome
-        self._busy, self._outcome = False, None
+        self._is_busy, self._outcome = False, None
         if kind == "lost":
             raise WorkerLost(f"the worker {describe_exit(value)}")
         if kind == "error":
@@ -113,13 +116,12 @@ class Worker(Generic[Request, Result]):
 
     def kill(self) -> None:
         """End the process with its children and scratch files, and forget the request in hand."""
-        try:
-            self._receive()
-        finally:
-            process, self._process = self._process, None
-            self._busy, self._outcome = False, None
-            if process is not None:
-                process.end()
+        self._end_process()
+        self._is_busy, self._outcome = False, None
+
+    def _end_process(self) -> int:
+        process, self._process = self._process, None
+        return (process and process.end()) or 0
 
     def _receive(self) -> None:
         # The bound keeps a worker that never stops sending from holding up its owner.
@@ -127,50 +129,33 @@ class Worker(Generic[Request, Result]):
             if self._process is None or not self._process.line.poll():
                 return
             try:
-                message = self._process.line.recv_bytes()
-            except (EOFError, OSError):
-                process, self._process = self._process, None
-                code = process.end()
-                if self._busy and self._outcome is None:
+                kind, value = self._process.line.recv()
+            except (EOFError, OSError, KeyboardInterrupt) as error:
+                # After an interrupt half a message may have been read, so the line is of no more use.
+                code = self._end_process()
+                if self._is_busy and self._outcome is None:
                     self._outcome = ("lost", code)
+                if isinstance(error, KeyboardInterrupt):
+                    raise
                 return
-            except KeyboardInterrupt:
-                # Half a message may have been read, so the line is of no more use.
-                process, self._process = self._process, None
-                self._outcome = ("lost", process.end()) if self._busy else None
-                raise
-            kind, value = pickle.loads(message)
             if kind == "event":
                 self._events.append(value)
             else:
                 self._outcome = (kind, value)
 
-    def _disown(self) -> None:
-        """In a forked copy of the owner: the process is not ours, so start afresh."""
-        if self._process is not None:
-            self._process.disown()
-        self._process, self._busy, self._outcome, self._events = None, False, None, []
 
-
-def wait(workers: Iterable[AnyWorker], timeout: float | None = None) -> list[AnyWorker]:
-    """The workers that have events or are `done`, as soon as there is one.
-
-    The list is empty after `timeout` seconds, or at once if no worker is busy.
-    """
+def wait(workers: Iterable[AnyWorker], timeout: float) -> list[AnyWorker]:
+    """The busy workers that have events or are done, as soon as there is one or the time is up."""
     watched = list(workers)
-    deadline = None if timeout is None else time.monotonic() + timeout
-    while True:
-        ready = [worker for worker in watched if worker.done or worker._events]
-        left = None if deadline is None else deadline - time.monotonic()
-        if ready or not any(worker.busy for worker in watched) or (left is not None and left <= 0):
-            return ready
-        multiprocessing.connection.wait(_lines(watched), left)
+    if watched and not any(worker.is_done or worker._events for worker in watched):
+        multiprocessing.connection.wait(_lines(watched), timeout)
+    return [worker for worker in watched if worker.is_done or worker._events]
 
 
 def notify(event: object) -> None:
-    """Send an event to this worker's owner at once. Outside a worker, do nothing."""
-    if _owner is not None:
-        _owner.send(("event", event))
+    """Send an event to this worker's owner at once."""
+    assert _owner is not None
+    _owner.send(("event", event))
 
 
 def _lines(workers: Iterable[Worker[Any, Any]]) -> list[Connection]:
@@ -178,71 +163,59 @@ def _lines(workers: Iterable[Worker[Any, Any]]) -> list[Connection]:
 
 
 class _Process:
-    """One life of a worker. It ends when told to, when dropped, or at exit."""
+    """One life of a worker. It ends when `end` is called, when this object is dropped, or at exit."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        estate = own_estate().for_worker()
+        owners = own_scope()
+        folder = new_folder(owners.folder, "worker-")
+        scope = owners._replace(folder=Path(folder.name), mark=owners.new_mark())
         self.line, far_end = multiprocessing.Pipe()
-        owner_pid = os.getpid()
-        _flush_streams()
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            pid = os.fork()
-            if pid == 0:
-                self.line.close()
-                _live_as_worker(function, far_end, estate, owner_pid)
-            self._finalizer = weakref.finalize(self, _bury, pid, self.line, estate, owner_pid)
+            with far_end:
+                child = subprocess.Popen(
+                    [sys.executable, "-c", _BOOT, str(far_end.fileno()), *sys.path],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    pass_fds=[far_end.fileno()],
+                    env={**os.environ, MARK_VARIABLE: scope.mark},
+                    # A session of its own keeps Ctrl-C from the worker: its owner decides when it stops.
+                    start_new_session=True,
+                )
         except OSError as error:
             raise SetupError(f"cannot start a worker ({error.strerror}): try a lower --jobs") from None
-        finally:
-            far_end.close()
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-
-    def end(self) -> int:
-        return self._finalizer() or 0
-
-    def disown(self) -> None:
-        self._finalizer.detach()
-        self.line.close()
+        self.end = weakref.finalize(self, _bury, child, scope.mark, folder, self.line)
+        with suppress(OSError):
+            self.line.send(scope)
+            self.line.send(function)
 
 
-def _bury(pid: int, line: Connection, estate: Estate, owner_pid: int) -> int:
-    if os.getpid() != owner_pid:
-        return 0
-    estate.clear(pid)
+def _bury(
+    child: subprocess.Popen[bytes], mark: str, folder: TemporaryDirectory[str], line: Connection
+) -> int:
+    Tree(mark, [child.pid]).kill()
+    folder.cleanup()
     line.close()
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    return child.wait()
 
 
-def _live_as_worker(
-    function: Callable[[Any], Any], line: Connection, estate: Estate, owner_pid: int
-) -> NoReturn:
+def serve(descriptor: int) -> None:
+    """A worker's whole life. It ends when the owner's end of the line closes."""
     global _owner
-    try:
-        os.setsid()
-        # A handler rather than SIG_IGN, which the worker's commands would inherit.
-        signal.signal(signal.SIGINT, lambda *_: None)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-        for worker in list(_workers):
-            worker._disown()
-        if _owner is not None:
-            _owner.close()
-        _owner = line
-        move_into(estate)
-        # An owner that died before the line above was cleared away without this worker.
-        while os.getppid() == owner_pid:
-            answer = _answer(function, line.recv_bytes())
-            _flush_streams()
-            line.send_bytes(answer)
-    finally:
-        os._exit(1)
+    tune_interpreter()
+    # A signal meant for the owner must not leave a traceback from here. SIG_IGN would pass to the commands.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    _owner = Connection(descriptor)
+    with suppress(EOFError, ConnectionError):
+        enter_scope(_owner.recv())
+        function = _owner.recv()
+        while True:
+            _owner.send_bytes(_answer(function, _owner.recv_bytes()))
 
 
 def _answer(function: Callable[[Any], Any], request: bytes) -> bytes:
     try:
         return pickle.dumps(("result", function(pickle.loads(request))))
-    except BaseException as error:
+    except Exception as error:
         where = "\n" + traceback.format_exc()
         try:
             message = pickle.dumps(("error", (error, where)))
@@ -250,9 +223,3 @@ def _answer(function: Callable[[Any], Any], request: bytes) -> bytes:
         except Exception:
             message = pickle.dumps(("error", (RuntimeError(f"{type(error).__name__}: {error}"), where)))
         return message
-
-
-def _flush_streams() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(AttributeError, OSError, ValueError):
-            stream.flush()

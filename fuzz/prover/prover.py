@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from fuzz.process import Worker, WorkerLost
 from fuzz.process.system import HAS_POSIX
-from fuzz.prover.solver import Solver
 from oracle.smt.script import Answer, Query
+from oracle.smt.solver import Solver
 
 CACHE_ENTRIES = 20_000
+_START_SECONDS = 60.0
 
 
 class Disagreement(NamedTuple):
@@ -36,7 +37,9 @@ THOROUGH = Effort(3_000_000, 10.0)
 
 
 class _InProcess:
-    """Stands in for the worker where there is no fork. Only Z3's own clock is then behind the rlimit."""
+    """Stands in for the worker on a system that has none. Only Z3's own clock is then behind the rlimit."""
+
+    is_running = True
 
     def __init__(self) -> None:
         self._solver = Solver()
@@ -50,7 +53,7 @@ class _InProcess:
 
 
 class Prover:
-    """The keys of `stats` are listed in docs/proofs.md."""
+    """Answers SMT queries. `stats` counts its work, and a campaign's JSON gives those counts as `z3`."""
 
     def __init__(self, effort: Effort = QUICK) -> None:
         self.effort = effort
@@ -107,6 +110,9 @@ class Prover:
     def _solve(self, queries: list[Query], effort: Effort) -> list[Answer]:
         started = time.monotonic()
         try:
+            if not self._worker.is_running:
+                # Loading Z3 must not count against the first query's time.
+                self._worker.call(([], 0), _START_SECONDS)
             answers, seconds = self._worker.call((queries, effort.rlimit), effort.seconds)
         except WorkerLost:
             # The worker took its own clock with it.

@@ -10,6 +10,7 @@ import numpy as np
 from fuzz.checks.case import Case
 from fuzz.report.hints import hints
 from fuzz.report.place import marked_line
+from fuzz.report.text import columns
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.features import typed_part
 from oracle.flatten import flatten
@@ -30,6 +31,8 @@ _WIDEST_STATEMENT = 56
 
 @dataclass
 class Explanation:
+    """What `fuzz explain` says of one case."""
+
     case: Case
     week: int
 
@@ -69,7 +72,11 @@ class Explanation:
         lines = [f"{judgement.verdict}{failed}: a correct {dialect.name} compiler gives {answer}"]
         if judgement.diagnostic is not None:
             lines += self._diagnostic_lines(judgement.diagnostic)
-        lines += [f"  {hint}" for hint in hints(self.case.source.data, dialect)]
+        lines += [
+            f"  {hint}"
+            for hint in hints(self.case.source.data, dialect)
+            if hint not in str(judgement.diagnostic)
+        ]
         graph = judgement.graph
         if graph is None:
             with suppress(Invalid):
@@ -153,5 +160,4 @@ def _table(graph: Graph, values: dict[Node, Array]) -> list[str]:
         interval = "" if not has_interval else "any" if node.interval == FULL["i32"] else str(node.interval)
         short = text if len(text) <= _WIDEST_STATEMENT else text[: _WIDEST_STATEMENT - 3] + "..."
         rows.append((short, str(node.type), interval, _value_cell(node, values)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(("", *map(str.ljust, row, widths))).rstrip() for row in rows]
+    return [f"  {line}" for line in columns(rows)]

@@ -1,20 +1,99 @@
-"""A campaign in numbers: the same for the status line, the status file and `--json`."""
+"""A campaign in numbers. Each field here is a key of `status.jsonl` or of `--json`."""
 
 import os
-from typing import Any
+from contextlib import suppress
 
-from fuzz.campaign.bugs import Bug
+from msgspec import Struct
+
 from fuzz.campaign.coordinator import Campaign
-from fuzz.checks.coverage import summarise
-from fuzz.checks.oracles import DISAGREEMENT
-from fuzz.compilers.doctor import Profile
+from fuzz.campaign.coverage import missed
+from fuzz.campaign.evidence import shortfall, thinness
+from fuzz.checks.cross_check import DISAGREEMENT
+from fuzz.checks.outcome import Counts
+from fuzz.doctor.profile import Profile
+from fuzz.findings.grouping import Bug
 from fuzz.process.system import HAS_POSIX
 
 if HAS_POSIX:
     import psutil
 
+STATUS_FORMAT = 1
 _MICROSECONDS = "microseconds_"
 _Z3 = "z3_"
+
+
+class Status(Struct, kw_only=True):
+    """A campaign that is under way: one line of `status.jsonl`."""
+
+    campaign: str
+    seconds: float
+    progress: float
+    seconds_left: float | None
+    programs: int
+    kernels: int
+    programs_per_second: float
+    kernels_per_second: float
+    outcomes: Counts
+    coverage: dict[str, tuple[int, int]]
+    sightings: int
+    distinct_findings: int
+    seconds_since_new_finding: float | None
+    worker_megabytes: int
+
+
+class FindingFigures(Struct, kw_only=True):
+    """One bug in a campaign's `--json`."""
+
+    id: str
+    kind: str
+    path: str
+    statements: int
+    blame: str
+    summary: str
+    sightings: int
+    shrunk: bool
+    flaky: bool
+    found_after_seconds: float
+    found_after_programs: int
+    shrink_seconds: float
+    shrink_calls: int
+
+
+class Coverage(Struct):
+    """One group of things that programs can reach."""
+
+    reached: int
+    of: int
+    never: list[str]
+
+
+class Figures(Struct, kw_only=True):
+    """A campaign that is over: its `--json`."""
+
+    programs: int
+    kernels: int
+    seconds: float
+    outcomes: Counts
+    shortfall: str | None
+    thin: str | None
+    findings: list[FindingFigures]
+    disagreements: list[FindingFigures]
+    corpus: str
+    seed: int
+    dialect: str
+    week: int
+    family: str | None
+    interrupted: bool
+    resumable: bool
+    slips: list[str]
+    untested: list[str]
+    fixed: list[str]
+    lost_units: list[int]
+    errors: list[str]
+    coverage: dict[str, Coverage]
+    counts: dict[str, int]
+    z3: dict[str, float]
+    stage_seconds: dict[str, float]
 
 
 def _worker_megabytes() -> int:
@@ -22,97 +101,90 @@ def _worker_megabytes() -> int:
     own = psutil.Process(os.getpid())
     largest = 0
     for process in (own, *own.children()):
-        try:
+        with suppress(psutil.Error):
             largest = max(largest, process.memory_info().rss)
-        except psutil.Error:
-            continue
     return largest >> 20
 
 
-def status_figures(campaign: Campaign) -> dict[str, Any]:
-    counts, budget, seconds = campaign.state.counts, campaign.state.budget, campaign.seconds
+def _coverage(campaign: Campaign) -> dict[str, Coverage]:
+    groups = missed(campaign.totals.coverage, campaign.settings.recipe)
+    return {name: Coverage(items - len(never), items, never) for name, (items, never) in groups.items()}
+
+
+def status_of(campaign: Campaign) -> Status:
+    counts, budget, seconds = campaign.totals.counts, campaign.state.budget, campaign.seconds
     shares = [seconds / budget.seconds] if budget.seconds else []
     shares += [counts["programs"] / budget.programs] if budget.programs else []
     progress = min(1.0, max(shares, default=0.0))
-    coverage = summarise(campaign.state.coverage, campaign.settings.recipe)
     latest = max((bug.seconds for bug in campaign.bugs), default=None)
-    return {
-        "seconds": round(seconds, 2),
-        "progress": round(progress, 4),
-        "seconds_left": round(seconds / progress - seconds, 1) if progress else None,
-        "programs": counts["programs"],
-        "kernels": counts["kernels"],
-        "programs_per_second": round(counts["programs"] / seconds, 1),
-        "kernels_per_second": round(counts["kernels"] / seconds, 1),
-        "coverage": {group: [row["reached"], row["of"]] for group, row in coverage.items()},
-        "sightings": sum(bug.sightings for bug in campaign.bugs),
-        "distinct_findings": len(campaign.bugs),
-        "seconds_since_new_finding": None if latest is None else round(seconds - latest, 1),
-        "worker_megabytes": _worker_megabytes(),
-    }
+    return Status(
+        campaign=campaign.state.name,
+        seconds=round(seconds, 2),
+        progress=round(progress, 4),
+        seconds_left=round(seconds / progress - seconds, 1) if progress else None,
+        programs=counts["programs"],
+        kernels=counts["kernels"],
+        programs_per_second=round(counts["programs"] / seconds, 1),
+        kernels_per_second=round(counts["kernels"] / seconds, 1),
+        outcomes=campaign.totals.tally.counts(),
+        coverage={name: (group.reached, group.of) for name, group in _coverage(campaign).items()},
+        sightings=sum(bug.sightings for bug in campaign.bugs),
+        distinct_findings=len(campaign.bugs),
+        seconds_since_new_finding=None if latest is None else round(seconds - latest, 1),
+        worker_megabytes=_worker_megabytes(),
+    )
 
 
-def is_our_bug(campaign: Campaign, bug: Bug) -> bool:
-    return bug.finding.failure.kind == DISAGREEMENT or not campaign.settings.is_outside
-
-
-def exit_code(campaign: Campaign) -> int:
-    if campaign.is_interrupted:
-        return 130
-    if campaign.state.counts["internal_errors"] or any(is_our_bug(campaign, bug) for bug in campaign.bugs):
-        return 3
-    if campaign.state.lost_units and not campaign.state.counts["programs"]:
-        return 3
-    return 1 if campaign.bugs else 0
-
-
-def _finding_figures(campaign: Campaign, bug: Bug) -> dict[str, Any]:
+def _finding_figures(campaign: Campaign, bug: Bug) -> FindingFigures:
     finding = bug.finding
-    return {
-        "id": bug.id,
-        "kind": finding.failure.kind,
-        "path": str(campaign.corpus.get(bug.id).path),
-        "statements": finding.statements,
-        "blame": finding.blame,
-        "summary": finding.failure.summary,
-        "sightings": bug.sightings,
-        "shrunk": finding.is_minimal,
-        "found_after_seconds": round(bug.seconds, 2),
-        "found_after_programs": bug.programs,
-        "shrink_seconds": round(bug.shrink_seconds, 2),
-        "shrink_calls": bug.shrink_calls,
-    }
+    return FindingFigures(
+        id=bug.id,
+        kind=finding.failure.kind,
+        path=str(campaign.corpus.get(bug.id).path),
+        statements=finding.statements,
+        blame=finding.blame,
+        summary=finding.failure.summary,
+        sightings=bug.sightings,
+        shrunk=finding.is_minimal,
+        flaky=finding.repeats_failed < finding.repeats,
+        found_after_seconds=round(bug.seconds, 2),
+        found_after_programs=bug.programs,
+        shrink_seconds=round(bug.shrink_seconds, 2),
+        shrink_calls=bug.shrink_calls,
+    )
 
 
-def final_figures(campaign: Campaign, profile: Profile) -> dict[str, Any]:
-    state, settings = campaign.state, campaign.settings
-    counts = {name: count for name, count in sorted(state.counts.items()) if count}
+def figures_of(campaign: Campaign, profile: Profile) -> Figures:
+    settings, totals = campaign.settings, campaign.totals.counts
+    counts = dict(sorted(totals.items()))
 
     def prefixed(prefix: str) -> dict[str, float]:
         return {name.removeprefix(prefix): count for name, count in counts.items() if name.startswith(prefix)}
 
     theirs = [bug for bug in campaign.bugs if bug.finding.failure.kind != DISAGREEMENT]
-    return {
-        "programs": state.counts["programs"],
-        "kernels": state.counts["kernels"],
-        "seconds": round(campaign.seconds, 2),
-        "findings": [_finding_figures(campaign, bug) for bug in theirs],
-        "disagreements": [_finding_figures(campaign, bug) for bug in campaign.bugs if bug not in theirs],
-        "corpus": str(campaign.corpus.path),
-        "seed": settings.seed,
-        "dialect": settings.target.dialect_name,
-        "week": settings.target.week,
-        "family": settings.recipe.family,
-        "interrupted": campaign.is_interrupted,
-        "slips": profile.slips,
-        "untested": profile.untested,
-        "fixed": [replayed.entry.record.id for replayed in campaign.replayed if replayed.state == "fixed"],
-        "lost_units": state.lost_units,
-        "errors": campaign.errors,
-        "coverage": summarise(state.coverage, settings.recipe),
-        "counts": {
-            name: count for name, count in counts.items() if not name.startswith((_Z3, _MICROSECONDS))
-        },
-        "z3": {name: round(count, 3) for name, count in prefixed(_Z3).items()},
-        "stage_seconds": {name: round(count / 1e6, 2) for name, count in prefixed(_MICROSECONDS).items()},
-    }
+    return Figures(
+        programs=totals["programs"],
+        kernels=totals["kernels"],
+        seconds=round(campaign.seconds, 2),
+        outcomes=campaign.totals.tally.counts(),
+        shortfall=shortfall(campaign),
+        thin=thinness(campaign),
+        findings=[_finding_figures(campaign, bug) for bug in theirs],
+        disagreements=[_finding_figures(campaign, bug) for bug in campaign.bugs if bug not in theirs],
+        corpus=str(campaign.corpus.path),
+        seed=settings.seed,
+        dialect=settings.target.dialect_name,
+        week=settings.target.week,
+        family=settings.recipe.family,
+        interrupted=campaign.is_interrupted,
+        resumable=not campaign.state.is_over,
+        slips=profile.slips,
+        untested=profile.untested,
+        fixed=[replayed.entry.record.id for replayed in campaign.replayed if replayed.state == "fixed"],
+        lost_units=campaign.state.lost_units,
+        errors=campaign.errors,
+        coverage=_coverage(campaign),
+        counts={name: count for name, count in counts.items() if not name.startswith((_Z3, _MICROSECONDS))},
+        z3={name: round(count, 3) for name, count in prefixed(_Z3).items()},
+        stage_seconds={name: round(count / 1e6, 2) for name, count in prefixed(_MICROSECONDS).items()},
+    )

@@ -5,23 +5,14 @@ import textwrap
 from pathlib import Path
 
 from corpus import Record
-from fuzz.process import printable
-from fuzz.source import without_header
+from fuzz.checks.commands import without_header
+from fuzz.text import plural, printable, safe
 from oracle.disputes import ROWS
 
 DEFAULT_CORPUS = Path("findings")
 _MOST_LINES = 40
 _LONGEST_LINE = 200
 _STDERR_LINES = 6
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def safe(text: str, limit: int = 2000) -> str:
-    """Whatever a compiler or a file holds, shown as typed."""
-    return printable(text.encode(errors="backslashreplace"), limit)
 
 
 def program_lines(data: bytes) -> list[str]:
@@ -52,10 +43,14 @@ def _history(record: Record) -> str:
     return ", ".join(parts)
 
 
+def dispute(row: str) -> str:
+    """A record may name a row that this release does not know."""
+    return f"{ROWS[row].name}: {ROWS[row].sentence}" if row in ROWS else row
+
+
 def format_finding(record: Record, data: bytes, title: str, again: str | None) -> str:
     details = [f"{record.command}: {record.summary}", *record.notes, f"rule: {record.rule}"]
-    for row in record.disputed_rows:
-        details.append(f"disputed ({row}): {ROWS[row].sentence if row in ROWS else 'see the manual'}")
+    details += [f"disputed, as {dispute(row)}" for row in record.disputed_rows]
     if record.blame == "hidden":
         details.append("hidden: this is wrong, but the grader cannot see it")
     details += [f"stderr: {line}" for line in record.stderr.splitlines()[-_STDERR_LINES:]]

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.dialects.text import decode
 from oracle.limits import Refused
 
 STRAY = re.compile(r"[^\t\r\n -~]")
 _COMMENT = re.compile(r"#[^\n]*")
 _LONE_RETURN = re.compile(r"\r[^\r\n]")
 _MOST_CHARACTERS = 3
-# By Unicode category.
+# By character, or by Unicode category.
 _CURES = {
+    "\0": "what UTF-16 without a byte-order mark puts beside each letter: save the file as UTF-8",
     **dict.fromkeys(("Pi", "Pf"), "a smart quote: delete it, since the language has no quotes"),
     **dict.fromkeys(("Zs", "Zl", "Zp"), "not a blank to the language: type a plain space in its place"),
     "Pd": "not the dash of a keyboard: type a plain - in its place",
@@ -34,12 +34,10 @@ _MARKS = {
 
 def hints(data: bytes, dialect: Dialect) -> list[str]:
     """Empty for a file whose text the dialect reads as its author meant it."""
-    if b"\0" in data[:2]:
-        return ["it looks like UTF-16 without a byte-order mark: save it as UTF-8"]
     try:
-        text = decode(data)
-    except Invalid:
-        return ["it may be in a Windows or Latin-1 encoding: save it as UTF-8"]
+        text = dialect.decode(data)
+    except Invalid as error:
+        return [error.diagnostic.facts]
     found = [cure for mark, cure in _MARKS.items() if data.startswith(mark) and not takes_marks(dialect)]
     if _LONE_RETURN.search(text):
         found.append("a carriage return alone ends no line and no comment: save the file with LF line ends")
@@ -76,7 +74,8 @@ def _stray_characters(text: str) -> Iterator[str]:
             continue
         seen.add(character)
         name = unicodedata.name(character, "a control character").lower()
-        cure = _CURES.get("Pd" if "minus" in name else unicodedata.category(character), _OTHER_CURE)
+        category = "Pd" if "minus" in name else unicodedata.category(character)
+        cure = _CURES.get(character) or _CURES.get(category, _OTHER_CURE)
         line = code.count("\n", 0, match.start()) + 1
         yield f"line {line} holds U+{ord(character):04X} ({name}), which is {cure}"
         if len(seen) == _MOST_CHARACTERS:

@@ -1,33 +1,31 @@
-"""Writes a report's file whole or not at all."""
+"""Writes a report to the file that the user named."""
 
 import os
-import secrets
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from corpus.entry import write_file
+from corpus.files import write_whole
 from fuzz.errors import SetupError
-from fuzz.report.finding import safe
+from fuzz.text import safe
 
 
 def require_writable(path: Path, flag: str) -> None:
     """Fail before the work and not after it. `flag` is the option that names the file."""
-    with _drafting(path, flag) as (draft, _):
-        draft.touch()
+    with _writing(path, flag) as target:
+        tempfile.TemporaryFile(dir=target.parent).close()
 
 
-def write_whole(path: Path, content: bytes, flag: str) -> None:
-    with _drafting(path, flag) as (draft, target):
-        write_file(draft, content)
-        draft.replace(target)
+def write_report(path: Path, content: bytes, flag: str) -> None:
+    with _writing(path, flag) as target:
+        write_whole(target, content)
 
 
 @contextmanager
-def _drafting(path: Path, flag: str) -> Iterator[tuple[Path, Path]]:
-    """A free name beside the file, and the file itself, past any links."""
+def _writing(path: Path, flag: str) -> Iterator[Path]:
+    """The file itself, past any links."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".uirfuzz-{secrets.token_hex(6)}.tmp"
     try:
         # Renaming would replace a device or a pipe, and ignores the file's own permissions.
         if path.exists() and not path.is_file():
@@ -36,12 +34,9 @@ def _drafting(path: Path, flag: str) -> Iterator[tuple[Path, Path]]:
             raise _cannot_write(path, "it is read-only", flag)
         if not target.parent.is_dir():
             raise _cannot_write(path, "its folder does not exist", flag)
-        yield draft, target
+        yield target
     except OSError as error:
         raise _cannot_write(path, error.strerror, flag) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _cannot_write(path: Path, cause: str | None, flag: str) -> SetupError:

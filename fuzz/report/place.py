@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fuzz.process import printable
 from fuzz.report.hints import STRAY
+from fuzz.text import printable
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.dialects.text import decode
 

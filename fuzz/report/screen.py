@@ -7,6 +7,8 @@ from rich.text import Text
 
 
 class Screen:
+    """A stream for progress. `is_live` says whether it can be redrawn."""
+
     def __init__(self, out: TextIO) -> None:
         self._out = out
         self.console = Console(file=out, highlight=False)

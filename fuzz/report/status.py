@@ -1,43 +1,46 @@
 """A campaign as it runs: a live status on a terminal, and plain lines when piped."""
 
-import sys
-from typing import Any, TextIO
+from typing import TextIO
 
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from fuzz.campaign.bugs import Bug
+from corpus.files import dump_json, to_document
 from fuzz.campaign.coordinator import Campaign
-from fuzz.campaign.forms import saved_forms
-from fuzz.report.figures import status_figures
-from fuzz.report.finding import format_finding, plural, replay_command, safe
+from fuzz.campaign.state import log_status
+from fuzz.findings.grouping import Bug
+from fuzz.findings.records import saved_variants
+from fuzz.report.figures import STATUS_FORMAT, Status, status_of
+from fuzz.report.finding import format_finding, replay_command
 from fuzz.report.screen import Screen
+from fuzz.text import clock, plural, safe
 
 _LIVE_SECONDS = 0.5
 _LINE_SECONDS = 10.0
 
 
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(max(0, round(seconds)), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-
-
-def status_lines(figures: dict[str, Any]) -> list[str]:
-    left = "" if figures["seconds_left"] is None else f", {clock(figures['seconds_left'])} left"
-    reached, possible = (sum(column) for column in zip(*figures["coverage"].values(), strict=True))
-    findings = f"{plural(figures['distinct_findings'], 'finding')}"
-    if figures["distinct_findings"]:
-        since = clock(figures["seconds_since_new_finding"])
-        findings += f" from {plural(figures['sightings'], 'failure')}, the last new one {since} ago"
+def status_lines(status: Status) -> list[str]:
+    left = "" if status.seconds_left is None else f", {clock(status.seconds_left)} left"
+    reached, possible = (sum(column) for column in zip(*status.coverage.values(), strict=True))
+    findings = plural(status.distinct_findings, "finding")
+    if status.seconds_since_new_finding is not None:
+        since = clock(status.seconds_since_new_finding)
+        findings += f" from {plural(status.sightings, 'failure')}, the last new one {since} ago"
     return [
-        f"{figures['progress']:.0%} after {clock(figures['seconds'])}{left}",
-        f"{figures['programs']:,} programs ({figures['programs_per_second']:.0f}/s), "
-        f"{figures['kernels']:,} kernels ({figures['kernels_per_second']:.0f}/s), "
-        f"coverage {reached}/{possible}",
+        f"{status.progress:.0%} after {clock(status.seconds)}{left}",
+        f"{status.programs:,} programs ({status.programs_per_second:.0f}/s), "
+        f"{status.kernels:,} kernels ({status.kernels_per_second:.0f}/s), coverage {reached}/{possible}",
         findings,
     ]
+
+
+def logged_status(campaign: Campaign) -> Status:
+    """The status, once it has been added to the corpus's status file."""
+    status = status_of(campaign)
+    log_status(campaign.corpus.path, dump_json(to_document(status, STATUS_FORMAT)))
+    return status
 
 
 def report_of(campaign: Campaign, bug: Bug) -> str:
@@ -46,7 +49,7 @@ def report_of(campaign: Campaign, bug: Bug) -> str:
     text = format_finding(
         entry.record, entry.source, bug.id, replay_command(entry.record, campaign.corpus.path)
     )
-    return text + (f"  other forms of it: {entry.folder}/also-*.uir\n" if saved_forms(entry) else "")
+    return text + (f"  variants of it: {entry.folder}/also-*.uir\n" if saved_variants(entry) else "")
 
 
 class StatusWatcher(Screen):
@@ -76,16 +79,15 @@ class StatusWatcher(Screen):
         if self._logged_at < 0:
             self._logged_at = now
         if now - self._logged_at >= _LINE_SECONDS:
-            self._logged_at, figures = now, status_figures(campaign)
             campaign.checkpoint()
-            campaign.state.log(campaign.corpus.path, figures)
+            self._logged_at, status = now, logged_status(campaign)
             if not self.is_live:
-                self.say(" | ".join(status_lines(figures)))
+                self.say(" | ".join(status_lines(status)))
         if self.is_live and now - self._drawn_at >= _LIVE_SECONDS:
-            self._drawn_at, figures = now, status_figures(campaign)
+            self._drawn_at, status = now, status_of(campaign)
             grid = Table.grid()
-            grid.add_row(ProgressBar(total=1, completed=figures["progress"], width=60))
-            for line in status_lines(figures):
+            grid.add_row(ProgressBar(total=1, completed=status.progress, width=60))
+            for line in status_lines(status):
                 grid.add_row(Text(line))
             self._live.update(grid, refresh=True)
 
@@ -97,7 +99,3 @@ class StatusWatcher(Screen):
 
     def settled(self, campaign: Campaign, bug: Bug) -> None:
         self.say("\n" + report_of(campaign, bug))
-
-
-def progress_stream(as_json: bool) -> TextIO:
-    return sys.stderr if as_json else sys.stdout

@@ -6,7 +6,6 @@ from dataclasses import replace
 from oracle import intervals
 from oracle.checks.bounds import SHRINK_RULES, accesses, unproven
 from oracle.checks.ordering import NODE_RULES
-from oracle.dialect import is_week_1_mode
 from oracle.dialects.classic.intervals import where
 from oracle.disputes.case import Case, Reading
 from oracle.graph import Graph, Node, walk
@@ -92,7 +91,7 @@ def with_intervals_through_later_ops(reading: Reading) -> Reading:
 
 
 def without_index_proofs(reading: Reading) -> Reading | None:
-    if is_week_1_mode(reading.dialect):
+    if reading.dialect.is_week_1_mode:
         return None
     return reading._replace(dialect=reading.dialect.without("index-unproven"))
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from oracle.diagnostics import Invalid
-from oracle.dialect import is_week_1_mode
 from oracle.dialects.bracket import VERDICT_RULES
 from oracle.disputes.case import Case, Reading
 from oracle.graph import Graph
@@ -11,7 +10,7 @@ from oracle.ops import ELEMENTWISE
 
 
 def has_vector_arithmetic_in_week_1(case: Case) -> bool:
-    return is_week_1_mode(case.dialect) and any(
+    return case.dialect.is_week_1_mode and any(
         node.shape and node.op in ELEMENTWISE for node in case.graph.nodes
     )
 
@@ -21,7 +20,7 @@ def alias_follows_assert(case: Case) -> bool:
 
 
 def with_reachability_after_expansion(reading: Reading) -> Reading | None:
-    if is_week_1_mode(reading.dialect):
+    if reading.dialect.is_week_1_mode:
         return None
 
     def finish_test(source: str, graph: Graph) -> None:

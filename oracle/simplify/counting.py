@@ -1,6 +1,6 @@
 """The size of a simplified program, as the grader measures it."""
 
-from oracle.dialect import Dialect, has_list_operands
+from oracle.dialect import Dialect
 from oracle.program import Program, reached_by
 
 OUT = "out"
@@ -13,5 +13,5 @@ def reachable(program: Program) -> Program:
 
 def op_count(program: Program, dialect: Dialect) -> int:
     """Duplicates count twice. Literals, params, aliases and brackets are free."""
-    free = ("const", "param", "alias", "list") if has_list_operands(dialect) else ("const", "param")
+    free = ("const", "param", "alias", "list") if dialect.has_list_operands else ("const", "param")
     return sum(statement.op not in free for statement in reachable(program))

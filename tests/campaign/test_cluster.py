@@ -15,21 +15,17 @@ import psutil
 import pytest
 
 from corpus import Corpus
-from fuzz.campaign.launch import open_pool
 from fuzz.campaign.mix import intents_of
-from fuzz.campaign.settings import Settings
-from fuzz.checks.bench import Target
-from fuzz.compilers.compiler import Compiler
 from fuzz.errors import SetupError
-from fuzz.generate.samples import Recipe
+from fuzz.workers import open_cluster
+from tests.targets import settings_of
 
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
 COMPILER = Path(__file__).with_name("crashing_compiler.sh")
-TARGET = Target("bracket", 1, Compiler.named("mlc"), takes_many_files=True)
 # Enough for two units.
-PROGRAMS = len(intents_of(0, Settings(TARGET, Recipe("bracket", 1), commands=("run",)))) + 10
+PROGRAMS = len(intents_of(0, settings_of("bracket", 1, ("run",), "mlc"))) + 10
 # The compiler is found in each process's own folder.
 FLAGS = [
     "--compiler=./mlc",
@@ -143,11 +139,11 @@ def test_ctrl_c_gives_the_summary_and_ends_the_work_on_the_cluster(cluster, tmp_
     busy = machine(tmp_path / "busy", stalls=True)
     cluster.worker(busy)
     campaign = cluster.campaign(machine(tmp_path / "home"), *FLAGS)
-    forked = stalled_compiler(busy).parent()
+    worker = stalled_compiler(busy).parent()
     campaign.send_signal(signal.SIGINT)
     stdout, stderr = campaign.communicate(timeout=120)
     assert (campaign.returncode, stderr) == (130, "") and "interrupted after" in stdout
-    wait_until(lambda: has_ended(forked))
+    wait_until(lambda: has_ended(worker))
 
 
 def test_workers_that_cannot_be_used_are_named_at_the_start(cluster, tmp_path):
@@ -194,6 +190,6 @@ def test_an_address_without_a_scheduler_gets_one_line(tmp_path):
 
 def test_without_dask_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "fuzz.campaign.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "fuzz.workers.cluster", raising=False)
     with pytest.raises(SetupError, match=r"uirfuzz\[cluster\]"):
-        open_pool(None, None, "unused")
+        open_cluster("unused", None, None, print)

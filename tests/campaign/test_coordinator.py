@@ -4,15 +4,15 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.coordinator import Campaign
-from fuzz.campaign.findings import Finding
-from fuzz.campaign.minimise import Minimise
-from fuzz.campaign.settings import Budget, Options, Settings
 from fuzz.campaign.state import State
-from fuzz.campaign.triage import Inquiry
-from fuzz.checks.bench import Target
+from fuzz.campaign.stored import Budget
+from fuzz.campaign.triage import TriageJob
 from fuzz.checks.failure import Failure
-from fuzz.generate.samples import Recipe
+from fuzz.doctor.setup import Options
+from fuzz.findings.finding import Finding
+from fuzz.findings.minimise import Minimise
 from fuzz.source import Source
+from tests.targets import settings_of
 
 
 class Onlooker:
@@ -51,14 +51,14 @@ class Onlooker:
     ],
 )
 def test_new_bugs_are_shrunk_first_and_by_all_workers_if_time_is_short(tmp_path, budget, queued, started):
-    onlooker, settings = Onlooker(), Settings(Target("classic", 1), Recipe("classic", 1), commands=("run",))
+    onlooker, settings = Onlooker(), settings_of(commands=("run",))
     state = State(Options(), budget)
     campaign = Campaign(settings, state, Corpus(tmp_path), onlooker, onlooker, time.monotonic())
     for name in queued.split():
         failure = Failure("run", "crash", name, "")
         finding = Finding(Source(name.encode()), failure, frozenset(), None, (), 40, 1, "case.uir")
-        bug = None if name == "repeat" else campaign.triage.add(finding, is_settled=False)
-        campaign.triage.to_shrink.append((Minimise(finding), Inquiry(name, None, bug)))
+        bug = None if name == "repeat" else campaign.triage._add(finding)
+        campaign.triage.to_shrink.append((Minimise(settings.target, finding), TriageJob(name, bug=bug)))
     campaign.run([], [])
     shrinks = [task.finding.failure.detail for task in onlooker.tasks if isinstance(task, Minimise)]
     assert shrinks == started.split()

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from corpus import regressions
-from fuzz.campaign.findings import source_of
+from fuzz.findings.records import source_of
 from fuzz.mutants import MUTANTS
 from fuzz.mutants.score import mutant_command
 from oracle.dialects import get_dialect

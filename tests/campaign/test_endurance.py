@@ -12,30 +12,31 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import psutil
 import pytest
 
 import corpus.entry
 from corpus import Corpus, CorpusError
-from fuzz.campaign.confirm import Confirm
+from fuzz.campaign.evidence import exit_code
 from fuzz.campaign.launch import run_campaign
 from fuzz.campaign.mix import intents_of
-from fuzz.campaign.pool import LocalPool
-from fuzz.campaign.settings import Budget, Options, Settings, prepare
+from fuzz.campaign.settings import settings_for
 from fuzz.campaign.state import FOLDER, STATUS_FILE, State, latest_unfinished
-from fuzz.campaign.tasks import Unit
-from fuzz.checks.bench import Target
-from fuzz.compilers.compiler import Compiler
-from fuzz.generate.samples import Recipe
+from fuzz.campaign.stored import Budget
+from fuzz.campaign.unit import Unit
+from fuzz.doctor.setup import Options, prepare
+from fuzz.findings.confirm import Confirm
 from fuzz.report import status
-from fuzz.report.figures import exit_code
+from fuzz.report.figures import Status
+from fuzz.workers import LocalPool
+from tests.targets import settings_of
 
 BUILT_IN = ["--week=1", "--only=run", "--seed=1"]
 BUGGY = Options(str(Path(__file__).with_name("crashing_compiler.sh")), "bracket", 1, seed=1, only=("run",))
 BUGGY_FLAGS = [*BUILT_IN, "--dialect=bracket", f"--compiler={BUGGY.compiler}"]
-TARGET = Target("bracket", 1, Compiler.named("mlc"), takes_many_files=True)
 # Enough for two units.
-PROGRAMS = len(intents_of(0, Settings(TARGET, Recipe("bracket", 1), commands=("run",)))) + 10
+PROGRAMS = len(intents_of(0, settings_of("bracket", 1, ("run",), "mlc"))) + 10
 
 
 @pytest.fixture(autouse=True)
@@ -103,9 +104,10 @@ class Watcher(status.StatusWatcher):
         campaign.is_interrupted = self.should_stop(campaign)
 
 
-def run_here(folder, state, should_stop=lambda campaign: False, patience=900.0, jobs=1):
-    settings, profile = prepare(state.options)
-    pool, watcher = LocalPool(settings, jobs, patience), Watcher(should_stop)
+def run_here(folder, state, should_stop=lambda campaign: False, jobs=1):
+    profile = prepare(state.options)
+    settings = settings_for(profile.target, state.options)
+    pool, watcher = LocalPool(jobs), Watcher(should_stop)
     campaign, _ = run_campaign(settings, profile, state, Corpus(folder), pool, watcher, time.monotonic())
     return campaign, watcher._out.getvalue()
 
@@ -118,26 +120,41 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def test_the_unit_of_a_worker_that_died_is_run_again(tmp_path, monkeypatch):
-    run = Unit.run
+def units_die(patch, unless=""):
+    """If `unless` names a file, the first to die makes it."""
+    work = Unit.work
 
-    def die_once(*arguments):
-        if not (tmp_path / "died").exists():
-            (tmp_path / "died").touch()
-            die()
-        return run(*arguments)
+    def dying(*arguments):
+        if unless and os.path.exists(unless):
+            return work(*arguments)
+        if unless:
+            Path(unless).touch()
+        return die()
 
-    monkeypatch.setattr(Unit, "run", die_once)
+    patch.setattr(Unit, "work", dying)
+
+
+def units_hang(patch):
+    patch.setattr(Unit, "work", lambda *_: time.sleep(60))
+    patch.setattr("fuzz.workers.pool.PATIENCE_SECONDS", 0.3)
+
+
+def confirming_hangs(patch):
+    patch.setattr(Confirm, "work", lambda *_: time.sleep(60))
+
+
+def test_the_unit_of_a_worker_that_died_is_run_again(tmp_path, everywhere):
+    everywhere(units_die, str(tmp_path / "died"))
     state = run_here(tmp_path, built_in(Budget(programs=10)))[0].state
     assert (state.counts["programs"], state.counts["retried_tasks"], state.lost_units) == (10, 1, [])
 
 
-@pytest.mark.parametrize("fault", [die, lambda: time.sleep(60)], ids=["dies", "hangs"])
-def test_a_unit_that_fails_twice_is_recorded(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr(Unit, "run", lambda *_: fault())
-    campaign, _ = run_here(tmp_path, built_in(Budget(programs=10)), patience=0.3)
+@pytest.mark.parametrize("fault", [units_die, units_hang])
+def test_a_unit_that_fails_twice_is_recorded(tmp_path, everywhere, fault):
+    everywhere(fault)
+    campaign, _ = run_here(tmp_path, built_in(Budget(programs=10)))
     assert (campaign.state.counts["retried_tasks"], campaign.state.lost_units) == (1, [0])
-    assert exit_code(campaign) == 3
+    assert exit_code(campaign) == 2 and campaign.totals.tally.reasons == {"lost": 10}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -182,15 +199,15 @@ def test_resume_keeps_to_what_is_left_of_the_time(tmp_path):
     assert campaign.state.is_over and campaign.state.seconds >= 3600
 
 
-def test_resume_confirms_the_suspects_of_finished_units(tmp_path, monkeypatch):
+def test_resume_confirms_the_failures_of_finished_units(tmp_path, monkeypatch, everywhere):
     def all_units_are_done(campaign):
         return campaign.state.counts["programs"] == PROGRAMS
 
     with monkeypatch.context() as patch:
-        patch.setattr(Confirm, "run", lambda *_: time.sleep(60))
+        everywhere(confirming_hangs, patch=patch)
         first, _ = run_here(tmp_path, State(BUGGY, Budget(3600, PROGRAMS)), all_units_are_done, jobs=2)
     assert not first.bugs
-    monkeypatch.setattr(Unit, "run", lambda *_: die())
+    everywhere(units_die)
     second, _ = run_here(tmp_path, latest_unfinished(tmp_path), lambda campaign: bool(campaign.bugs))
     assert len(second.bugs) == 1 and not second.state.counts["retried_tasks"]
 
@@ -213,7 +230,7 @@ def test_a_full_disk_stops_the_campaign_and_damages_nothing(tmp_path, monkeypatc
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch, pytest.raises(CorpusError, match=r"^[^\n]*No space left[^\n]*$"):
-        patch.setattr(corpus.entry, "write_file", write_half)
+        patch.setattr(corpus.entry, "write_whole", write_half)
         run_here(tmp_path, State(BUGGY, Budget(programs=PROGRAMS)))
     assert reproducers(tmp_path) == {}
     resumed, _ = run_here(tmp_path, latest_unfinished(tmp_path), lambda campaign: bool(campaign.bugs))
@@ -249,5 +266,7 @@ def test_a_pipe_gets_plain_lines_and_the_status_file_the_same_figures(tmp_path, 
     monkeypatch.setattr(status, "_LINE_SECONDS", 0.0)
     _, printed = run_here(tmp_path, built_in(Budget(programs=20)))
     logged = [json.loads(line) for line in (tmp_path / STATUS_FILE).read_text().splitlines()]
-    assert printed.splitlines() == [" | ".join(status.status_lines(figures)) for figures in logged]
+    assert printed.splitlines() == [
+        " | ".join(status.status_lines(msgspec.convert(figures, Status))) for figures in logged
+    ]
     assert (logged[-1]["format"], logged[-1]["programs"], logged[-1]["progress"]) == (1, 20, 1)

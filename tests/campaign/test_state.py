@@ -1,14 +1,17 @@
 import json
 import os
 from collections import Counter, deque
+from pathlib import Path
 
 import pytest
 
-from fuzz.campaign.settings import Budget, Options
-from fuzz.campaign.state import FOLDER, FORMAT, STATUS_FILE, State, latest_unfinished
-from fuzz.campaign.suspects import Suspect
+from corpus import CorpusError
+from fuzz.campaign.state import FOLDER, STATUS_FILE, State, latest_unfinished, log_status
+from fuzz.campaign.stored import FORMAT, Budget
 from fuzz.checks.failure import Failure
+from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
+from fuzz.findings.finding import UnconfirmedFailure
 from fuzz.source import Source
 
 # As version 1 wrote it. It must stay readable, so never edit it.
@@ -31,10 +34,17 @@ def write(corpus, text):
     (corpus / FOLDER / "saved.json").write_text(text)
 
 
-def suspect(data):
+def unconfirmed(data):
     source = Source(data, {"data.bin": bytes(range(256))})
     failure = Failure("run", "crash", "", "it died", notes=("a",), evidence={"kernel.c": b"\xff"})
-    return Suspect(failure, source, frozenset({"add"}), (source, Source(b"other")), (Source(b"earlier"),))
+    return UnconfirmedFailure(
+        failure,
+        source,
+        frozenset({"add"}),
+        (source, Source(b"other")),
+        (Source(b"earlier"),),
+        is_unoptimised=True,
+    )
 
 
 def test_a_state_of_version_1_is_read(tmp_path):
@@ -48,29 +58,29 @@ def test_a_state_of_version_1_is_read(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     write(tmp_path, json.dumps({"format": FORMAT + 1}))
-    with pytest.raises(SetupError, match="newer uirfuzz"):
+    with pytest.raises(CorpusError, match="upgrade uirfuzz"):
         latest_unfinished(tmp_path)
 
 
 @pytest.mark.parametrize("text", ["", "[]", VERSION_1[:200], VERSION_1.replace('"source": 0', '"source": 9')])
 def test_a_damaged_state_is_named(tmp_path, text):
     write(tmp_path, text)
-    with pytest.raises(SetupError, match=r"saved\.json is damaged"):
+    with pytest.raises(CorpusError, match=r"saved\.json is damaged"):
         latest_unfinished(tmp_path)
 
 
 def test_a_state_comes_back_as_it_was_saved(tmp_path):
     state = State(Options(seed=3, skip_ops=("mul",)), Budget(5.0, 9), counts=Counter(programs=4))
     state.finish(1)
-    state.held[1] = deque([suspect(b"\x00\xfe")])
+    state.held[1] = deque([unconfirmed(b"\x00\xfe")])
     state.save(tmp_path)
     assert latest_unfinished(tmp_path) == state
 
 
-def test_suspects_in_question_come_first_and_those_of_unfinished_units_are_dropped(tmp_path):
-    state = State(Options(), Budget(5.0), held={0: deque([suspect(b"a")])}, in_question=[suspect(b"b")])
-    state.save(tmp_path)
-    assert latest_unfinished(tmp_path).held == {-1: deque([suspect(b"b")])}
+def test_failures_in_triage_come_first_and_those_of_unfinished_units_are_dropped(tmp_path):
+    state = State(Options(), Budget(5.0), held={0: deque([unconfirmed(b"a")])})
+    state.save(tmp_path, [unconfirmed(b"b")])
+    assert latest_unfinished(tmp_path).held == {-1: deque([unconfirmed(b"b")])}
 
 
 def test_a_campaign_that_is_over_is_not_resumed(tmp_path):
@@ -80,15 +90,15 @@ def test_a_campaign_that_is_over_is_not_resumed(tmp_path):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
-def test_a_full_disk_leaves_the_last_state_whole(tmp_path):
+def test_a_full_disk_leaves_the_last_state_whole(tmp_path, monkeypatch):
     state = State(Options(), Budget(5.0), seconds=1.0)
     state.save(tmp_path)
-    (tmp_path / FOLDER / f"{state.name}.tmp").symlink_to("/dev/full")
+    monkeypatch.setattr(os, "fsync", lambda _: Path("/dev/full").write_bytes(b"x"))
     (tmp_path / STATUS_FILE).symlink_to("/dev/full")
     state.seconds = 2.0
     with pytest.raises(SetupError, match=r"No space left.*--resume"):
         state.save(tmp_path)
     with pytest.raises(SetupError, match="No space left"):
-        state.log(tmp_path, {})
+        log_status(tmp_path, b"{}\n")
     assert latest_unfinished(tmp_path).seconds == 1.0
     assert [path.suffix for path in (tmp_path / FOLDER).iterdir()] == [".json"]

@@ -1,17 +1,17 @@
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from corpus import Corpus
-from fuzz.campaign.bugs import Bug, steering_for
-from fuzz.campaign.findings import Finding
-from fuzz.campaign.settings import Settings
-from fuzz.campaign.suspects import Steering, Suspect
+from fuzz.campaign.steering import Steering, steering_for
 from fuzz.campaign.triage import Triage
-from fuzz.checks.bench import Target
 from fuzz.checks.failure import Failure
-from fuzz.generate.samples import Recipe
+from fuzz.checks.outcome import NotJudged
+from fuzz.findings.finding import Finding, UnconfirmedFailure
+from fuzz.findings.grouping import Bug
 from fuzz.source import Source
+from tests.targets import settings_of
 
 WRONG = Failure("render", "wrong-output", "", "slot 0 is wrong")
 TRAP = Failure("render", "undefined-behaviour", "", "it traps", cause="sanitizer shift")
@@ -19,43 +19,43 @@ TRAP = Failure("render", "undefined-behaviour", "", "it traps", cause="sanitizer
 
 @pytest.fixture
 def triage(tmp_path):
-    return Triage(Settings(Target("classic", 2), Recipe("classic", 2)), Corpus(tmp_path), lambda bug: None)
+    return Triage(settings_of(week=2), Corpus(tmp_path), Counter(), lambda bug: None)
 
 
-def suspect(triggers, failure=WRONG):
-    return Suspect(failure, Source(f"# {triggers}\n".encode()), frozenset(triggers.split()))
+def unconfirmed(triggers, failure=WRONG):
+    return UnconfirmedFailure(failure, Source(f"# {triggers}\n".encode()), frozenset(triggers.split()))
 
 
 def confirm(triage):
-    task, inquiry = triage.to_confirm.popleft()
-    seen = task.suspect
+    task, job = triage.to_confirm.popleft()
+    seen = task.seen
     return triage.confirmed(
-        inquiry, Finding(seen.source, seen.failure, seen.triggers, None, (), 40, 2, "case.uir")
+        job, Finding(seen.source, seen.failure, seen.triggers, None, (), 40, 2, "case.uir")
     )
 
 
 def shrink_to(triage, triggers):
-    task, inquiry = triage.to_shrink.popleft()
-    small = suspect(triggers)
+    task, job = triage.to_shrink.popleft()
+    small = unconfirmed(triggers)
     shrunk = replace(
         task.finding, source=small.source, triggers=small.triggers, statements=5, is_minimal=True
     )
-    return triage.shrunk(inquiry, replace(shrunk, original=task.finding))
+    return triage.shrunk(job, replace(shrunk, original=task.finding))
 
 
 def investigate(triage, big, small, failure=WRONG):
-    triage.offer(suspect(big, failure))
+    triage.offer(unconfirmed(big, failure))
     confirm(triage)
     return shrink_to(triage, small)
 
 
 def saved(triage):
     triage.save_sightings()
-    return sorted((entry.record.statements, entry.record.sightings) for entry in triage.corpus.entries()[0])
+    return sorted((entry.record.statements, entry.record.sightings) for entry in triage._corpus.entries()[0])
 
 
 def test_a_finding_is_saved_before_it_is_shrunk_and_then_replaced(triage):
-    triage.offer(suspect("max add"))
+    triage.offer(unconfirmed("max add"))
     confirm(triage)
     assert saved(triage) == [(40, 1)]
     shrink_to(triage, "max")
@@ -64,10 +64,10 @@ def test_a_finding_is_saved_before_it_is_shrunk_and_then_replaced(triage):
 
 def test_repeats_are_counted_and_not_shrunk_even_those_that_came_meanwhile(triage):
     for triggers in ("max add", "max mul", "max div"):
-        triage.offer(suspect(triggers))
+        triage.offer(unconfirmed(triggers))
     confirm(triage)
     shrink_to(triage, "max")
-    triage.offer(suspect("max shl"))
+    triage.offer(unconfirmed("max shl"))
     assert (saved(triage), len(triage.to_confirm)) == ([(5, 4)], 0)
 
 
@@ -75,70 +75,71 @@ def test_the_same_symptom_without_the_known_trigger_is_a_bug_of_its_own(triage):
     investigate(triage, "max add", "max")
     investigate(triage, "div add", "div")
     assert saved(triage) == [(5, 1), (5, 1)]
-    assert [bug.avoided for bug in triage.bugs] == [[{"max"}], [{"div"}]]
+    assert [[known.triggers for known in bug.avoidable] for bug in triage.bugs] == [[{"max"}], [{"div"}]]
 
 
-def test_another_symptom_of_the_same_trigger_joins_the_report_as_another_form(triage):
+def test_another_symptom_of_the_same_trigger_joins_the_report_as_a_variant(triage):
     first = investigate(triage, "shl add", "shl")
     assert investigate(triage, "shl mul", "shl", TRAP) is first
     assert saved(triage) == [(5, 2)]
-    assert "also-1.uir" in triage.corpus.get(first.id).files
+    assert "also-1.uir" in triage._corpus.get(first.id).files
 
 
 def test_a_bug_behind_the_trigger_of_a_frequent_one_is_found_on_a_second_look(triage):
     investigate(triage, "max add", "max")
     while not triage.to_confirm:
-        triage.offer(suspect("max div"))
+        triage.offer(unconfirmed("max div"))
     confirm(triage)
     shrink_to(triage, "div")
     assert len(saved(triage)) == 2
 
 
-def test_a_suspect_that_does_not_confirm_is_counted_and_not_saved(triage):
-    triage.offer(suspect("max"))
-    triage.confirmed(triage.to_confirm.popleft()[1], None)
-    assert (saved(triage), triage.counts["unconfirmed"]) == ([], 1)
+def test_a_failure_that_does_not_confirm_is_counted_and_not_saved(triage):
+    triage.offer(unconfirmed("max"))
+    triage.confirmed(triage.to_confirm.popleft()[1], NotJudged("unconfirmed"))
+    assert (saved(triage), triage._counts["unconfirmed"]) == ([], 1)
 
 
 def test_an_interrupted_shrink_keeps_its_best_so_far(triage):
-    triage.offer(suspect("max add"))
+    triage.offer(unconfirmed("max add"))
     confirm(triage)
-    task, inquiry = triage.to_shrink.popleft()
-    triage.improved(inquiry, replace(task.finding, source=Source(b"# smaller\n"), statements=12))
-    triage.wind_up()
+    task, job = triage.to_shrink.popleft()
+    triage.improved(job, replace(task.finding, source=Source(b"# smaller\n"), statements=12))
+    triage.wind_up(is_for_good=True)
     assert saved(triage) == [(12, 1)]
 
 
-def test_false_alarms_that_are_far_apart_never_make_triage_skip_a_suspect(triage):
+def test_false_alarms_that_are_far_apart_never_make_triage_skip_a_unconfirmed(triage):
     for _ in range(20):
-        triage.offer(suspect("max"))
-        triage.confirmed(triage.to_confirm.popleft()[1], None)
-        triage.forgive()
-    assert triage.counts["unconfirmed"] == 20
+        triage.offer(unconfirmed("max"))
+        triage.confirmed(triage.to_confirm.popleft()[1], NotJudged("unconfirmed"))
+        triage.relax_back_off()
+    assert triage._counts["unconfirmed"] == 20
 
 
 def test_an_unshrunk_finding_of_another_kind_is_kept_even_if_it_has_a_known_trigger(triage):
     investigate(triage, "shl add", "shl")
-    triage.offer(suspect("shl mul", Failure("run", "crash", "", "it dies")))
+    triage.offer(unconfirmed("shl mul", Failure("run", "crash", "", "it dies")))
     confirm(triage)
-    triage.wind_up()
+    triage.wind_up(is_for_good=True)
     assert saved(triage) == [(5, 1), (40, 1)]
 
 
 def test_a_shrink_that_is_cut_short_near_its_end_joins_the_bug_that_it_shows(triage):
     investigate(triage, "call index add", "call index")
-    triage.offer(suspect("call mul"))
+    triage.offer(unconfirmed("call mul"))
     confirm(triage)
-    task, inquiry = triage.to_shrink.popleft()
-    triage.improved(inquiry, replace(task.finding, triggers=frozenset({"call"}), statements=6))
-    triage.wind_up()
-    assert saved(triage) == [(5, 2)] and len(triage.bugs[0].forms) == 1
+    task, job = triage.to_shrink.popleft()
+    triage.improved(job, replace(task.finding, triggers=frozenset({"call"}), statements=6))
+    triage.wind_up(is_for_good=True)
+    assert saved(triage) == [(5, 2)] and len(triage.bugs[0].variants) == 1
 
 
 @pytest.mark.parametrize(("detail", "reports"), [("valid->invalid", 1), ("valid->assert_fail", 2)])
 def test_two_commands_that_refuse_the_plainest_program_have_one_bug(triage, detail, reports):
-    investigate(triage, "add", "", Failure("run", "wrong-verdict", "pass->invalid", ""))
-    investigate(triage, "mul", "", Failure("render", "wrong-verdict", detail, ""))
+    investigate(triage, "add", "", Failure("run", "wrong-verdict", "pass->invalid", "", wrongly="refused"))
+    wrongly = "refused" if detail.endswith("invalid") else None
+    investigate(triage, "mul", "", Failure("render", "wrong-verdict", detail, "", wrongly=wrongly))
     assert len(saved(triage)) == reports
 
 
@@ -168,7 +169,7 @@ def test_a_wrong_interval_is_one_bug_wherever_it_shows(rule, kind, triggers, is_
 @pytest.mark.parametrize(("check", "is_same"), [("render", True), ("simplify", True), ("run", False)])
 def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misses(check, is_same):
     def finding(rule):
-        failure = Failure(check, "wrong-verdict", f"{rule}->accepted", "", cause=rule)
+        failure = Failure(check, "wrong-verdict", f"{rule}->accepted", "", cause=rule, wrongly="accepted")
         return Finding(Source(rule.encode()), failure, frozenset(), rule, (), 3, 2, "a.uir")
 
     first = finding("store-never-sequenced")
@@ -176,44 +177,44 @@ def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misse
 
 
 def test_a_wrong_output_that_shrank_as_unset_memory_explains_its_repeats(triage):
-    triage.offer(suspect("alloc add"))
+    triage.offer(unconfirmed("alloc add"))
     confirm(triage)
-    task, inquiry = triage.to_shrink.popleft()
+    task, job = triage.to_shrink.popleft()
     unset = Failure("strict", "uninitialised-memory", "", "")
     triage.shrunk(
-        inquiry, replace(task.finding, failure=unset, triggers=frozenset({"alloc"}), original=task.finding)
+        job, replace(task.finding, failure=unset, triggers=frozenset({"alloc"}), original=task.finding)
     )
-    triage.offer(suspect("alloc mul"))
+    triage.offer(unconfirmed("alloc mul"))
     assert not triage.to_confirm and triage.bugs[0].sightings == 2
 
 
 def start_a_second_look(triage):
     investigate(triage, "max add", "max")
     while not triage.to_confirm:
-        triage.offer(suspect("max div"))
+        triage.offer(unconfirmed("max div"))
     confirm(triage)
 
 
 def test_a_new_bug_does_not_wait_for_a_second_look(triage):
     start_a_second_look(triage)
-    triage.offer(suspect("shl add"))
-    assert [task.suspect.triggers for task, _ in triage.to_confirm] == [{"shl", "add"}]
+    triage.offer(unconfirmed("shl add"))
+    assert [task.seen.triggers for task, _ in triage.to_confirm] == [{"shl", "add"}]
 
 
 def test_a_second_look_waits_for_a_new_bug(triage):
     investigate(triage, "max add", "max")
-    triage.offer(suspect("shl add", TRAP))
+    triage.offer(unconfirmed("shl add", TRAP))
     for _ in range(50):
-        triage.offer(suspect("max div"))
-    assert [task.suspect.failure for task, _ in triage.to_confirm] == [TRAP]
+        triage.offer(unconfirmed("max div"))
+    assert [task.seen.failure for task, _ in triage.to_confirm] == [TRAP]
 
 
 def test_a_second_look_that_stops_at_the_known_trigger_adds_nothing(triage):
     start_a_second_look(triage)
-    task, inquiry = triage.to_shrink.popleft()
+    task, job = triage.to_shrink.popleft()
     assert set(task.familiar) == {frozenset({"max"})}
-    bug = triage.shrunk(inquiry, replace(task.finding, triggers=frozenset({"max"}), statements=30))
-    assert triage.bugs == [bug] and bug.forms == [] and len(saved(triage)) == 1
+    bug = triage.shrunk(job, replace(task.finding, triggers=frozenset({"max"}), statements=30))
+    assert triage.bugs == [bug] and bug.variants == [] and len(saved(triage)) == 1
 
 
 def test_a_chain_of_look_alikes_does_not_join_two_bugs(triage):
@@ -222,10 +223,10 @@ def test_a_chain_of_look_alikes_does_not_join_two_bugs(triage):
     assert investigate(triage, "add pad", "add") is not first
 
 
-def test_what_three_forms_share_explains_a_fourth_and_is_steered_around(triage):
+def test_what_three_variants_share_explains_a_fourth_and_is_steered_around(triage):
     for op in ("mul", "add", "max"):
         investigate(triage, f"{op} reduce pad", f"{op} reduce")
-    triage.offer(suspect("xor reduce"))
+    triage.offer(unconfirmed("xor reduce"))
     assert not triage.to_confirm and set(steering_for(triage.bugs).set_apart) == {frozenset({"reduce"})}
 
 
@@ -248,11 +249,11 @@ def test_only_a_bug_that_is_slow_to_meet_keeps_programs_from_the_compiler(triage
     assert steering_for(triage.bugs) == Steering(**{field: (frozenset({"max"}),)})
 
 
-def test_the_forms_of_an_earlier_campaign_stay_when_another_is_added(triage):
+def test_the_variants_of_an_earlier_campaign_stay_when_another_is_added(triage):
     first = investigate(triage, "mul reduce pad", "mul reduce")
     investigate(triage, "add reduce pad", "add reduce")
-    later = Triage(triage.settings, triage.corpus, lambda bug: None)
-    later.adopt(triage.corpus.get(first.id), first.finding)
+    later = Triage(settings_of(week=2), triage._corpus, Counter(), lambda bug: None)
+    later.adopt(triage._corpus.get(first.id), first.finding)
     investigate(later, "max reduce pad", "max reduce")
-    files = triage.corpus.get(first.id).files
+    files = triage._corpus.get(first.id).files
     assert (files["also-1.uir"], files["also-2.uir"]) == (b"# add reduce\n", b"# max reduce\n")

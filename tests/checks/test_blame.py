@@ -1,10 +1,11 @@
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from fuzz.campaign import minimise
+from oracle.disputes import ROWS
 
 TEXT_SIDE = shlex.join([sys.executable, str(Path(__file__).parents[1] / "control" / "text_side.py")])
 BUFFER = "%b = buffer 4 dtype=i32 slot=0 data=[5 6 7 8]"
@@ -17,10 +18,14 @@ PADS = f"""{BUFFER}; %x = load %b; %y = mul %x %x; %p = pad %y pads=[1 1]
     %o = buffer 6 dtype=i32 slot=1; %s = store %o %p; %n = after %o %s"""
 
 
+def shrink_briefly(patch):
+    patch.setattr("fuzz.findings.minimise._MOST_CALLS", 3)
+
+
 @pytest.fixture(autouse=True)
-def brief_shrinks(monkeypatch):
+def brief_shrinks(everywhere):
     """These tests are about blame, not size."""
-    monkeypatch.setattr(minimise, "_MOST_CALLS", 3)
+    everywhere(shrink_briefly)
 
 
 def findings(ran):
@@ -33,9 +38,9 @@ def test_taking_the_texts_side_is_a_finding_only_with_disputed(fuzz, script, uir
     uir(ON_A_ROW[row])
     line = "check a.uir --compiler ./mlc --week 2 --only run"
     by_default, disputed = fuzz(line), fuzz(f"{line} --disputed")
-    assert by_default.code == 0 and f"it rests on {row}; see --disputed" in by_default.out
+    assert by_default.code == 2 and f"it rests on {ROWS[row].name}; see --disputed" in by_default.out
     assert disputed.code == 1 and "a.uir: wrong-verdict   disputed" in disputed.out
-    assert f"disputed ({row}): the " in disputed.out
+    assert f"disputed, as {ROWS[row].name}: " in disputed.out
 
 
 def test_a_campaign_finds_nothing_in_a_compiler_on_the_texts_side(fuzz, script):
@@ -107,7 +112,7 @@ def test_state_that_leaks_between_files_is_reported_as_that_and_replays(fuzz, sc
     assert [path.name for path in Path(finding["path"]).parent.glob("before-*")] == ["before-1.uir"]
     assert "still failing: right alone, but after" in fuzz("replay --compiler ./mlc --week 1").out
     script(right)
-    assert fuzz("replay --compiler ./mlc --week 1").out.endswith("1 fixed\n")
+    assert fuzz("replay --compiler ./mlc --week 1").code == 0
 
 
 def test_a_flaky_compiler_is_labelled_with_its_rate(fuzz, script, tmp_path):
@@ -125,13 +130,19 @@ def test_a_flaky_compiler_is_labelled_with_its_rate(fuzz, script, tmp_path):
     assert replayed.code == 1 and "flaky: failed" in replayed.out and "of 10 times" in replayed.out
 
 
-def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, editing_kernels, uir):
-    """clang 14 turns this choice into a minimum, and so gives -0.0 for 0.0."""
-    editing_kernels("", prelude="#include <math.h>\nfloat unused(float a) { return fmaxf(a, 1.0f); }")
-    uir("""%a = buffer 1 dtype=f32 slot=0; %v = shrink %a 0 shape=[]; %x = load %v; %c = cmplt 0.0 %x
-        %y = where %c -0.0 %x; %s = store %v %y; %n = after %a %s""")
-    ran = fuzz("check a.uir --compiler ./mlc --week 2 --only render --json")
-    assert (ran.code, findings(ran)) == (0, [])
+def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, script, uir):
+    """The C compiler here spoils a constant whenever it optimises, as clang 14 does with `0.0f < x ? -0.0f :
+    x`.
+    """
+    script('fuzz oracle "$@"')
+    real = shutil.which("clang") or shutil.which("gcc")
+    spoil = 'for c in *.c; do [ -f "$c" ] && sed -i.old s/77777/77778/ "$c"; done'
+    script(f'case "$*" in *-O0*) ;; *) {spoil} ;; esac; exec {real} "$@"', "cc")
+    uir("%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]; %s = store %v 77777; %n = after %b %s")
+    ran = fuzz("check a.uir --compiler ./mlc --week 2 --only render --cc ./cc --json")
+    (row,) = ran.json["files"]
+    assert (ran.code, findings(ran), row["reason"]) == (2, [], "miscompiled")
+    assert "your kernel left 77778" in row["remarks"][0] and "put down to the C compiler" in row["remarks"][0]
 
 
 @pytest.mark.parametrize(

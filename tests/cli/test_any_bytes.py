@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from corpus import Corpus, CorpusError, regressions
 from fuzz.checks.case import Case
+from fuzz.checks.judges import OracleJudge
 from fuzz.cli.files import dialects_shown_by
 from fuzz.report.explanation import Explanation
 from fuzz.source import Source
@@ -50,7 +51,7 @@ def test_any_text_is_explained_or_refused(name, week):
     def explain(data):
         try:
             assert dialects_shown_by(data)
-            explanation = Explanation(Case(Source(data), get_dialect(name, week)), week)
+            explanation = Explanation(Case(Source(data), get_dialect(name, week), OracleJudge()), week)
             assert all(line.isprintable() for line in explanation.as_lines())
             verdicts.add(explanation.as_json()["verdict"])
         except Refused:

@@ -22,10 +22,12 @@ def test_a_file_that_is_not_checked_is_never_called_ok(fuzz, script, uir):
     uir(ADDS_ONE)
     uir("%t = assert 1 1", "b.uir")
     ran = fuzz("check a.uir b.uir --compiler ./mlc --week 1 --only simplify")
-    assert ran.out.splitlines() == [
-        "a.uir: not checked: it needs week 2; demand that with --week 2",
-        "b.uir: not checked: it needs a command that is not being tested",
-        "2 files, 0 with findings, 2 not fully checked",
+    assert ran.code == 2 and ran.out.splitlines() == [
+        "a.uir: not judged: it needs run, which is not being tested",
+        "b.uir: not judged: it needs run, which is not being tested",
+        "2 files: 0 passed, 0 failed, 2 not judged",
+        "  2 not judged: it needs a command or an op that is not being tested",
+        "nothing was tested",
     ]
 
 

@@ -1,4 +1,4 @@
-"""Workers are forked, so a rule that is broken here is broken in the whole campaign."""
+"""Campaigns in which one of our own rules is broken, in every process."""
 
 import pytest
 
@@ -34,8 +34,8 @@ def break_the_encoding(monkeypatch):
 
 
 @pytest.mark.parametrize("damage", [break_an_interval_rule, break_an_ordering_rule, break_the_encoding])
-def test_a_campaign_exits_3_when_our_own_checks_disagree(fuzz, monkeypatch, damage):
-    damage(monkeypatch)
+def test_a_campaign_exits_3_when_our_own_checks_disagree(fuzz, everywhere, damage):
+    everywhere(damage)
     ran = fuzz(CAMPAIGN)
     assert (ran.code, ran.json["findings"]) == (3, [])
     assert ran.json["disagreements"] and "a bug in uirfuzz" in ran.err

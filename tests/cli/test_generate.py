@@ -47,7 +47,7 @@ def test_the_oracle_passes_the_tests_as_an_outside_compiler(fuzz, script, dialec
     script(f'fuzz oracle --dialect {dialect} "$@"')
     tests = fuzz(f"generate --count 4 --out tests --dialect {dialect} --week 3 --seed 2 --json").json["tests"]
     ran = fuzz("check --compiler ./mlc --week 3 " + " ".join(test["file"] for test in tests))
-    assert ran.code == 0 and "4 files, 0 with findings" in ran.out
+    assert ran.code == 0 and "4 files: 4 passed" in ran.out
 
 
 def test_it_starts_no_process_even_to_ask_z3(fuzz, monkeypatch):

@@ -21,7 +21,7 @@ CLAMPED = """
 
 
 def run(*arguments):
-    return CliRunner().invoke(prove, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(prove, list(map(str, arguments)), catch_exceptions=False, standalone_mode=False)
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def unsound_max(monkeypatch):
 
 def test_a_file_shows_each_offsets_intervals_range_and_class(file):
     result = run(file, "--refine")
-    assert result.exit_code == 0
+    assert result.return_value == 0
     assert "line 8: the offset %o of %v must lie in [0, 3]: safe but unprovable" in result.output
     assert "refined  [0, 3], which proves it" in result.output
     assert "greatest 3 exactly, on slot 0 = [3 0 0 0]" in result.output
@@ -54,7 +54,7 @@ def test_json_gives_the_same_facts(file):
 
 def test_a_refuted_rule_is_printed_apart_and_exits_3(unsound_max):
     result = run("--dialect", "classic")
-    assert result.exit_code == 3
+    assert result.return_value == 3
     assert "classic interval rules: 1 proved, 1 refuted, 0 unknown" in result.output
     assert "refuted: max_i32: " in result.output
 
@@ -62,7 +62,7 @@ def test_a_refuted_rule_is_printed_apart_and_exits_3(unsound_max):
 def test_checks_that_disagree_about_a_file_exit_3(unsound_max, file):
     file.write_text(CLAMPED.replace("shrink %b %o", "shrink %b %i"))
     result = run(file)
-    assert result.exit_code == 3
+    assert result.return_value == 3
     assert "our own checks disagree (interval)" in result.output
 
 

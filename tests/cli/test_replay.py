@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,17 +23,22 @@ def entry(tmp_path):
 def test_a_finding_is_still_failing_or_fixed(fuzz, script, entry, compiler, state, code):
     script(f'fuzz {compiler} "$@"')
     ran = fuzz(REPLAY)
-    assert ran.code == code and ran.out.startswith(f"{ID}: {state}") and ran.out.endswith(f"1 {state}\n")
+    assert ran.code == code and ran.out.startswith(f"{ID}: {state}")
+    assert ran.out.endswith(f"1 finding: {1 - code} passed, {code} failed, 0 not judged\n")
 
 
 @pytest.mark.parametrize("name", [ID, "wrong-o", f"findings/{ID}/", f"findings/{ID}/case.uir"])
 def test_a_finding_goes_by_its_id_a_prefix_or_its_path(fuzz, entry, name):
     (row,) = fuzz(f"replay {name} --week 1 --json").json["replayed"]
-    assert (row["id"], row["state"], row["detail"]) == (ID, "skipped", "it needs week 4")
+    assert (row["id"], row["state"], row["reason"]) == (ID, "skipped", "no_compiler")
 
 
-def test_forgetting_the_compiler_is_pointed_out(fuzz, entry):
-    assert "name yours with --compiler" in fuzz("replay --week 1").err
+@pytest.mark.parametrize(("flag", "reason"), [("--week 1", "later_week"), ("", "unwritten")])
+def test_a_finding_of_a_later_week_is_left_out_on_purpose_only_if_the_user_named_the_week(
+    fuzz, script, entry, flag, reason
+):
+    script(f'{sys.executable} -S {Path(__file__).parents[1]}/control/mlc.py "$@"')
+    assert fuzz(f"replay --compiler ./mlc {flag} --json").json["outcomes"]["reasons"] == {reason: 1}
 
 
 def test_a_damaged_entry_is_named_and_skipped_and_kept(fuzz, entry):
@@ -59,14 +65,14 @@ def half_fixed(script, entry):
     (entry / "also-2.uir").write_text("%a = assert 1 2\n%b = assert 3 4\n")
 
 
-def test_a_finding_is_not_fixed_while_one_of_its_other_forms_fails(fuzz, script, half_fixed):
+def test_a_finding_is_not_fixed_while_one_of_its_variants_fails(fuzz, script, half_fixed):
     ran = fuzz("replay --compiler ./mlc --week 4")
     assert ran.code == 1 and f"{ID}: still failing: the reproducer passes, but not also-2.uir" in ran.out
-    assert fuzz(REPLAY).out.endswith("1 fixed\n")
+    assert fuzz(REPLAY).out.startswith(f"{ID}: fixed")
     script('fuzz oracle "$@"')
-    assert fuzz("replay --compiler ./mlc --week 4").out.endswith("1 fixed\n")
+    assert fuzz("replay --compiler ./mlc --week 4").out.startswith(f"{ID}: fixed")
 
 
-def test_a_campaign_reports_the_form_that_outlives_its_reproducer(fuzz, half_fixed):
+def test_a_campaign_reports_the_variant_that_outlives_its_reproducer(fuzz, half_fixed):
     figures = fuzz("campaign --compiler ./mlc --week 4 --programs 1 --seed 1 --json").json
     assert [finding["kind"] for finding in figures["findings"]] == ["wrong-verdict"]

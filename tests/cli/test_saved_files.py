@@ -71,7 +71,7 @@ def test_a_bracket_test_with_a_mark_stays_rejected_and_is_told_the_cure(fuzz, sa
         ("%t = assert \u22121 1\n", "type a plain -"),
         ("%t = assert 1\u200b 1\n", "invisible"),
         ("%t = assert 1 1\n".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
-        ("%t = assert 1 1 # é\n".encode("latin-1"), "Latin-1"),
+        ("%t = assert 1 1 # é\n".encode("latin-1"), "byte 18 is not valid UTF-8; save the file as UTF-8"),
     ],
 )
 def test_a_stray_character_is_named_with_its_cure(fuzz, saved, command, data, words):

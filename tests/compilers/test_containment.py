@@ -9,9 +9,6 @@ from functools import partial
 import psutil
 import pytest
 
-from fuzz.campaign import minimise, settings
-from fuzz.checks import bench, examine
-from fuzz.compilers import compiler, doctor
 from fuzz.native import batch, driver, find_toolchain, grader
 from fuzz.process import Limits, scratch_root
 
@@ -39,21 +36,29 @@ KERNELS = {
 FILES = {"every file": "%", "some files": " max "}
 
 
-@pytest.fixture
-def contained(fuzz, monkeypatch):
-    """Runs a campaign, checks that it leaves nothing behind, and gives the kinds of its findings."""
-    for module in (bench, doctor, examine):
-        monkeypatch.setattr(module, "GRADER_SECONDS", 1.5)
-    monkeypatch.setattr(bench.Target, "search_seconds", 1.5)
-    monkeypatch.setattr(compiler, "LIMITS", Limits(memory_bytes=100 * MIB, output_bytes=MIB, processes=16))
-    monkeypatch.setattr(grader.run_as_grader, "__defaults__", (0.5,))
-    monkeypatch.setitem(batch.run_batch.__kwdefaults__, "seconds", 0.5)
+def lower_the_limits(patch):
+    patch.setattr("fuzz.doctor.diagnosis.GRADER_SECONDS", 1.5)
+    patch.setattr(
+        "fuzz.compilers.compiler.LIMITS", Limits(memory_bytes=100 * MIB, output_bytes=MIB, processes=16)
+    )
+    patch.setattr(grader.run_as_grader, "__defaults__", (0.5,))
+    patch.setitem(batch.run_batch.__kwdefaults__, "seconds", 0.5)
     for module in (driver, grader):
-        monkeypatch.setattr(module, "MEMORY_BYTES", 100 * MIB)
-        monkeypatch.setattr(module, "Limits", partial(Limits, processes=16))
+        patch.setattr(module, "MEMORY_BYTES", 100 * MIB)
+        patch.setattr(module, "Limits", partial(Limits, processes=16))
     # Repeating a finding, and the strict build, are tested elsewhere.
-    monkeypatch.setattr(minimise, "_REPEATS", 0)
-    monkeypatch.setattr(settings, "checked_toolchain", lambda cc, wrap: (find_toolchain(cc, wrap), False))
+    patch.setattr("fuzz.findings.repeating._REPEATS", 0)
+    patch.setattr("fuzz.doctor.setup.checked_toolchain", find_toolchain)
+
+
+def shrink_nothing(patch):
+    patch.setattr("fuzz.findings.minimise._MOST_CALLS", 1)
+
+
+@pytest.fixture
+def contained(fuzz, monkeypatch, everywhere):
+    """Runs a campaign, checks that it leaves nothing behind, and gives the kinds of its findings."""
+    everywhere(lower_the_limits)
     before = set(scratch_root().rglob("*"))
     mark = uuid.uuid4().hex
     monkeypatch.setenv("CONTAINMENT_TEST", mark)
@@ -61,12 +66,12 @@ def contained(fuzz, monkeypatch):
     def campaign(flags, kind=""):
         # Only their shrunk programs tell time-outs apart. The other kinds need no shrinking for that.
         if "timeout" not in kind:
-            monkeypatch.setattr(minimise, "_MOST_CALLS", 1)
+            everywhere(shrink_nothing)
         ran = fuzz(f"campaign --compiler ./mlc --seed 1 --json {flags}")
         assert ran.code == 1, ran.err
         assert all(line.isprintable() for line in (ran.out + ran.err).replace("\t", " ").split("\n"))
         # The driver is built once, and goes with the scratch root when the process ends.
-        assert {path for path in scratch_root().rglob("*") if not path.match("driver-*.o")} <= before
+        assert {path for path in scratch_root().rglob("*") if not path.match("*-driver*")} <= before
         assert [each for each in psutil.process_iter(["environ"]) if is_left_over(each, mark)] == []
         return [finding["kind"] for finding in ran.json["findings"]]
 
@@ -108,7 +113,7 @@ def test_a_compiler_that_dies_on_every_file_passes_neither_replay_nor_check(cont
         fuzz("check a.uir --compiler ./mlc --week 1"),
     )
     assert replayed.code == 1 and "still failing" in replayed.out
-    assert checked.code == 1 and "a.uir: not checked" in checked.out and "SIGSEGV" in checked.out
+    assert checked.code == 1 and "a.uir: not judged" in checked.out and "SIGSEGV" in checked.out
 
 
 def test_the_command_leaves_nothing_in_the_temporary_folder(script, tmp_path):

@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from fuzz.checks.bench import Bench, Target
-from fuzz.checks.kernels import Expected, Trial, run_trials
+from fuzz.checks.case import Expected
+from fuzz.checks.harness import Harness
+from fuzz.checks.kernels import Trial, run_together
 from fuzz.choices import seeded
 from fuzz.families.drawing import FAMILIES, MOST_STEPS, draw_kernel, is_available
 from fuzz.families.lanes import loops as lane_loops
@@ -26,6 +27,7 @@ from oracle.flatten import flatten
 from oracle.interpreter.arrays import bits_of, initial_buffers, to_array, to_literals
 from oracle.interpreter.run import run_outputs
 from oracle.render import render
+from tests.targets import target_of
 
 WEEKS = range(2, 7)
 SEEDS = range(3)
@@ -49,14 +51,14 @@ def is_modelled_rightly(kernel, dialect):
 @pytest.mark.parametrize("week", WEEKS)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_kernel_is_an_undisputed_passing_test_of_its_week_and_is_modelled_rightly(family, dialect, week):
-    bench, target = Bench(Target(dialect, week)), target_for(dialect, week)
+    harness, target = Harness(target_of(dialect, week)), target_for(dialect, week)
     for seed in SEEDS:
         kernel = drawn(family, dialect, week, seed)
-        case = bench.case(Source(target.dialect.format(kernel.program).encode()))
+        case = harness.case(Source(target.dialect.format(kernel.program).encode()))
         assert case.judgement.verdict == "pass"
         assert case.graph.asserts
         assert features_of(case.graph) <= target.features
-        assert bench.disputed(case, "run") == bench.disputed(case, "render") == ()
+        assert case.disputed_rows("run") == case.disputed_rows("render") == ()
         assert same_bits(initial_buffers(case.graph), [rows[:1] for rows in kernel.inputs])
         assert is_modelled_rightly(kernel, target.dialect)
         for buffer, rows in zip(case.graph.buffers, kernel.inputs, strict=True):
@@ -69,9 +71,9 @@ def test_the_sanitized_c_agrees_with_the_model():
         kernel = drawn(family, dialect, week, 0)
         graph = check(kernel.program, target_for(dialect, week).dialect)
         expected = Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0]))
-        trials.append(Trial(render(graph), graph.buffers, expected))
-    bench = Bench(Target("classic", 6, toolchain=find_toolchain()))
-    assert run_trials(bench, trials) == [None] * len(trials)
+        trials.append(Trial.of(render(graph).encode(), graph.buffers, expected))
+    target = target_of("classic", 6, toolchain=find_toolchain())
+    assert run_together(target, trials, strict=False) == [None] * len(trials)
 
 
 def test_the_rows_take_a_kernel_through_every_extent():
@@ -174,14 +176,16 @@ def test_a_fault_planted_in_a_lowering_gives_other_values_than_the_model(monkeyp
     ],
 )
 def test_each_family_catches_compiler_mutants_in_loops_and_movement(family, week, mutant):
-    bench = Bench(Target("classic", week, toolchain=find_toolchain()))
+    target = target_of("classic", week, toolchain=find_toolchain())
 
     def is_caught(seed):
         kernel = drawn(family, "classic", week, seed)
-        graph = check(kernel.program, bench.dialect)
-        with applied(mutant, bench.dialect, "render") as mutated:
+        graph = check(kernel.program, target.dialect)
+        with applied(mutant, target.dialect, "render") as mutated:
             code = render(check(kernel.program, mutated))
-        trial = Trial(code, graph.buffers, Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0])))
-        return code != render(graph) and run_trials(bench, [trial]) != [None]
+        trial = Trial.of(
+            code.encode(), graph.buffers, Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0]))
+        )
+        return code != render(graph) and run_together(target, [trial], strict=False) != [None]
 
     assert any(map(is_caught, range(200)))

@@ -7,7 +7,7 @@ import pytest
 
 from fuzz.grading.classroom import Request, grade_class
 from fuzz.grading.submissions import Terms, find_submissions
-from fuzz.grading.terminal import Display
+from fuzz.report.grades import GradingDisplay
 
 # It starts several times sooner than the built-in compiler.
 CONTROL = shlex.join([sys.executable, "-S", str(Path(__file__).parents[1] / "control" / "mlc.py")])
@@ -59,6 +59,6 @@ def grade_within(tmp_path):
         request = Request(
             submissions, Terms("./mlc", **terms), plan, tmp_path / "grades", hand_ins, shrink=False, jobs=1
         )
-        return grade_class(request, Display(io.StringIO())).results
+        return grade_class(request, GradingDisplay(io.StringIO())).results
 
     return run

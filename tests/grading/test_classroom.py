@@ -7,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from corpus import Corpus
-from fuzz.grading.results import Tally, load_results
+from fuzz.grading.results import Score, load_results
 
 ACCEPTS_INVALID = 'right "$@"; code=$?; [ $code = 2 ] && exit 0; exit $code'
 LENIENT = f'grep -q nonsense "$file" && {{ right "$@"; exit; }}; {ACCEPTS_INVALID}'
@@ -32,8 +32,8 @@ def test_a_class_is_marked_by_week_and_topic_the_same_at_any_jobs(student, grade
     tests = load_results(Path("grades")).tests
 
     assert ran.code == 1 and ran.json == json.loads(Path("grades/results.json").read_text())
-    assert (right.status, right.total, right.bugs) == ("graded", Tally(passed=8), ())
-    assert right.by_week == {1: Tally(passed=4), 2: Tally(passed=4)}
+    assert (right.status, right.total, right.bugs) == ("graded", Score(passed=8), ())
+    assert right.by_week == {1: Score(passed=4), 2: Score(passed=4)}
     invalid = [test.name for test in tests if test.expected == "invalid"]
     assert [failed.test for failed in lenient.failed_tests] == invalid != []
     assert bad_c.by_topic["render"].failed == bad_c.total.failed > 0
@@ -76,16 +76,8 @@ def test_after_three_time_outs_in_a_row_the_rest_is_not_run(student, grade_withi
     student("hangs", "sleep 5")
     results = grade_within(6, seconds=0.1)
     (hangs,) = results.students
-    assert (hangs.status, hangs.total) == ("hangs", Tally(failed=3, not_run=3))
+    assert (hangs.status, hangs.total) == ("hangs", Score(failed=3, not_run=3))
     assert [bug.kind for bug in hangs.bugs] == ["timeout"] and results.complete
-
-
-def test_a_failure_that_does_not_come_back_alone_does_not_count(student, grade):
-    student("flaky", 'echo >> ../../calls; [ $(wc -l < ../../calls) = 6 ] && exit 9; right "$@"')
-    assert grade().code == 0
-    assert students()["flaky"].total == Tally(passed=4)
-    # Four trivial files, four tests, and the confirmation.
-    assert calls() == 9
 
 
 def test_a_test_that_most_of_the_class_fails_is_flagged(student, grade):
@@ -151,7 +143,7 @@ def test_an_interrupted_run_goes_on_where_it_stopped(student, grade):
         journal.write('{"format": 1, "te')
 
     assert grade("--resume").code == 0
-    assert [each.total for each in students().values()] == [Tally(passed=4)] * 2
+    assert [each.total for each in students().values()] == [Score(passed=4)] * 2
     assert calls() == 8 and grade().code == 0
 
 

@@ -1,31 +1,26 @@
 from contextlib import closing
 
-from fuzz.campaign.pool import LocalPool
-from fuzz.campaign.settings import Settings
-from fuzz.checks.bench import Bench, Target
-from fuzz.generate.samples import Recipe
+from fuzz.checks.harness import Harness
 from fuzz.grading.freeze import freeze
 from fuzz.grading.suite import Plan, load_suite, save_suite
+from fuzz.workers import LocalPool
+from tests.targets import target_of
 
 
 def frozen(plan):
-    settings = Settings(
-        Target(plan.dialect, plan.week), Recipe(plan.dialect, plan.week), plan.seed, plan.only
-    )
-    with closing(LocalPool(settings, 1)) as pool:
-        return freeze(plan, settings, pool)
+    with closing(LocalPool(1)) as pool:
+        return freeze(plan, target_of(plan.dialect, plan.week, plan.only), pool)
 
 
 def test_a_later_week_demands_no_budget_or_ban_of_week_1(tmp_path):
     suite = frozen(Plan("bracket", 2, seed=1, programs=30))
     assert [question.week for question in suite.questions].count(1) == 15
     assert {question.command for question in suite.questions} == {"run", "render", "simplify"}
-    bench = Bench(Target("bracket", 2))
-    with bench.working(), bench.prover:
+    with Harness(target_of("bracket", 2)) as harness:
         for question in suite.questions:
-            case = bench.case(question.source)
+            case = harness.case(question.source)
             assert case.judgement.verdict == question.answer.verdict != "overbudget"
-            assert not bench.disputed(case, question.command)
+            assert not case.disputed_rows(question.command)
             assert question.render_refuses <= (not case.judgement.well_formed)
     assert any(question.render_refuses for question in suite.questions)
     save_suite(tmp_path, suite)

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from fuzz.grading.hand_ins import MOST_STATEMENTS, read_hand_ins
-from fuzz.grading.results import Tally, load_results
-from fuzz.grading.sheets import Author, authors
+from fuzz.grading.results import Score, load_results
+from fuzz.report.sheets import Author, authors
 from fuzz.source import Source
 
 INCREMENT = """# render; %b = buffer 1 dtype=i32 slot=0 data=[2147483647]; %v = shrink %b 0 shape=[];
@@ -40,7 +40,7 @@ def test_classic_tests_are_held_to_their_headers_and_their_week(student, hand_in
     assert grade("--programs 0 --only run,simplify --tests handed").code == 0
     assert rulings() == {"bob/link.uir": "unsupported", **{name: row[1] for name, row in tests.items()}}
     assert results().handed_in[0].same_as == ("ann/b.uir", "bob/week1/a.uir")
-    assert results().students[0].handed_in == Tally(passed=3)
+    assert results().students[0].handed_in == Score(passed=3)
 
 
 def test_bracket_tests_are_held_to_their_names_and_the_budgets(student, hand_in, grade):
@@ -60,8 +60,12 @@ def test_bracket_tests_are_held_to_their_names_and_the_budgets(student, hand_in,
     assert rulings() == {name: ruling for name, (_, ruling) in tests.items()}
 
 
-def test_a_test_that_runs_long_is_over_budget(student, hand_in, grade, monkeypatch):
-    monkeypatch.setattr("fuzz.grading.hand_ins.MOST_STEPS", 3)
+def set_in_hand_ins(patch, name, value):
+    patch.setattr(f"fuzz.grading.hand_ins.{name}", value)
+
+
+def test_a_test_that_runs_long_is_over_budget(student, hand_in, grade, everywhere):
+    everywhere(set_in_hand_ins, "MOST_STEPS", 3)
     student("ann", "exit 0")
     loop = "%i = range 50; %x = load %v; %y = add %x %i; %s = store %v %y; %e = end %s %i; %n = after %b %e"
     check = "%w = shrink %n 0 shape=[]; %z = load %w; %t = assert %z 1225"
@@ -70,8 +74,8 @@ def test_a_test_that_runs_long_is_over_budget(student, hand_in, grade, monkeypat
     assert rulings() == {"a.uir": "over-budget"}
 
 
-def test_a_test_that_the_oracle_breaks_down_on_stops_nobody(student, hand_in, grade, monkeypatch):
-    monkeypatch.setattr("fuzz.grading.hand_ins.make_question", None)
+def test_a_test_that_the_oracle_breaks_down_on_stops_nobody(student, hand_in, grade, everywhere):
+    everywhere(set_in_hand_ins, "make_question", None)
     student("ann")
     hand_in("a.uir", "%t = assert 1 1")
     assert grade("--programs 1 --tests handed").code == 0
@@ -99,7 +103,7 @@ def test_a_disputed_test_is_run_and_counts_against_nobody(student, hand_in, grad
     hand_in("ann/a.uir", "%d = div 1 0; %m = mul %d 0; %t = assert %m 0")
     assert grade("--programs 0 --tests handed").code == 0
     (folds,) = results().students
-    assert rulings() == {"ann/a.uir": "disputed"} and folds.handed_in == Tally()
+    assert rulings() == {"ann/a.uir": "disputed"} and folds.handed_in == Score()
     assert [(bug.blame, bug.counts) for bug in folds.bugs] == [("disputed", False)]
     assert authors(results())[0].broken == ()
 
@@ -111,12 +115,12 @@ def test_a_hidden_bug_counts_only_with_strict(student, hand_in, grade):
     flags = "--week 2 --only render --programs 0 --tests handed"
     assert grade(flags).code == 0
     (calls,) = results().students
-    assert calls.handed_in == Tally(passed=1) and [bug.blame for bug in calls.bugs] == ["hidden"]
+    assert calls.handed_in == Score(passed=1) and [bug.blame for bug in calls.bugs] == ["hidden"]
 
     student("unset", 'fuzz mutants run alloc-uninitialised "$@"')
     hand_in("ann/a.uir", UNSET_ALLOC)
     assert grade(f"{flags} --strict --regrade").code == 1
-    assert [each.handed_in for each in results().students] == [Tally(failed=1)] * 2
+    assert [each.handed_in for each in results().students] == [Score(failed=1)] * 2
 
 
 def test_one_authors_slow_tests_do_not_stop_the_next_authors(student, hand_in, grade_within, tmp_path):
@@ -128,4 +132,4 @@ def test_one_authors_slow_tests_do_not_stop_the_next_authors(student, hand_in, g
     hand_in("bob/a.uir", "%t = assert 5 5")
     vets = read_hand_ins(tmp_path / "handed", lambda path: Source(path.read_bytes()))
     (slow,) = grade_within(0, vets, seconds=0.5).students
-    assert (slow.status, slow.handed_in) == ("graded", Tally(passed=1, failed=3, not_run=1))
+    assert (slow.status, slow.handed_in) == ("graded", Score(passed=1, failed=3, not_run=1))

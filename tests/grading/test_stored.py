@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from corpus import CorpusError
+from fuzz.checks.outcome import Passed
 from fuzz.errors import SetupError
 from fuzz.grading.journal import Journal
 from fuzz.grading.results import load_results
@@ -25,7 +27,7 @@ def test_format_1_can_still_be_read():
     results, suite, journal = (load(FORMAT_1) for load in LOADERS.values())
     (student,) = results.students
     assert [test.name for test in results.tests] == [question.name for question in suite.questions]
-    failed = [question.name for question in suite.questions if journal.outcomes[question.key]]
+    failed = [question.name for question in suite.questions if journal.grades[question.key] != Passed()]
     assert failed == [test.test for test in student.failed_tests] != []
     assert {finding.id for finding in journal.shrunk.values()} == {bug.id for bug in student.bugs}
     assert results.handed_in[0].ruling == "accepted"
@@ -52,7 +54,7 @@ def test_a_saved_suite_is_used_as_it_is(student, fuzz):
 )
 def test_a_damaged_or_newer_file_is_refused(tmp_path, name, content, complaint):
     (tmp_path / name).write_text(content + "\n")
-    with pytest.raises(SetupError, match=complaint):
+    with pytest.raises(CorpusError, match=complaint):
         LOADERS[name](tmp_path)
 
 

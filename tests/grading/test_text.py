@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from fuzz.grading.results import load_results
-from fuzz.grading.terminal import Display
-from fuzz.grading.text import cell
+from fuzz.report.grades import GradingDisplay
+from fuzz.report.sheets import cell
 
 NAMES = ["=SUM(A1)", "<script>x", "[bold red]ann", "a\x1b[2Jb\nc", 'é,";=1', os.fsdecode(b"\xff")]
 
@@ -41,8 +41,8 @@ def test_a_terminal_gets_a_bar_and_no_markup(monkeypatch):
             return True
 
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("fuzz.grading.terminal._DRAW_SECONDS", 0)
-    with Display(out := Terminal()) as display:
+    monkeypatch.setattr("fuzz.report.grades._DRAW_SECONDS", 0)
+    with GradingDisplay(out := Terminal()) as display:
         display.show("tests", 3, 8)
         display.say("[bold]ann[/bold] :smile:")
     assert "3/8" in out.getvalue() and "[bold]ann[/bold] :smile:" in out.getvalue()

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from fuzz.native import foreign_calls, loop_words, recursive_functions, signature_problem
+from fuzz.native.ctext import read_c
 from fuzz.native.packing import translation_units
 
 
@@ -28,7 +29,7 @@ def test_loop_words_are_whole_words_outside_comments_and_literals():
     ],
 )
 def test_an_unusual_but_correct_signature_passes(source):
-    assert signature_problem(source, ["f32", "i32"]) is None
+    assert signature_problem(read_c(source), ["f32", "i32"]) is None
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ def test_an_unusual_but_correct_signature_passes(source):
     ],
 )
 def test_a_plainly_wrong_signature_is_named(source, words):
-    assert words in signature_problem(source, ["f32", "i32"])
+    assert words in signature_problem(read_c(source), ["f32", "i32"])
 
 
 def test_direct_and_mutual_recursion_is_found():
@@ -51,7 +52,7 @@ def test_direct_and_mutual_recursion_is_found():
     int odd(int); int even(int n) { return n ? odd(n - 1) : 1; } int odd(int n) { return even(n - 1); }
     int self(int n) { return self(n); } int plain(int n) { return even(n); }
     """
-    assert recursive_functions(source) == ["even", "odd", "self"]
+    assert recursive_functions(read_c(source)) == ["even", "odd", "self"]
 
 
 def test_only_foreign_calls_are_listed():
@@ -66,7 +67,7 @@ def test_only_foreign_calls_are_listed():
         b[0] = APPLY(own, pointer(1)) + abs(1) + __builtin_inff(); CLEAR(b);
     }
     """
-    assert foreign_calls(source) == ["abs", "__builtin_inff", "memset"]
+    assert foreign_calls(read_c(source)) == ["abs", "__builtin_inff", "memset"]
 
 
 def test_any_jumble_of_tokens_is_read_without_an_exception():
@@ -74,6 +75,6 @@ def test_any_jumble_of_tokens_is_read_without_an_exception():
     generator = random.Random(1)
     for _ in range(3000):
         source = " ".join(generator.choices(words.split(" "), k=generator.randrange(9)))
-        assert signature_problem(source, ["f32"]) != ""
-        assert set(recursive_functions(source) + foreign_calls(source)) <= {"kernel", "x"}
-        assert len(translation_units({0: source})) == 1
+        assert signature_problem(read_c(source), ["f32"]) != ""
+        assert set(recursive_functions(read_c(source)) + foreign_calls(read_c(source))) <= {"kernel", "x"}
+        assert len(translation_units({0: read_c(source)})) == 1

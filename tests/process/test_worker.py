@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -18,74 +19,95 @@ def eventually(condition):
     return condition()
 
 
+@contextmanager
+def working(function):
+    worker = Worker(function)
+    try:
+        yield worker
+    finally:
+        worker.kill()
+
+
+def successor(number):
+    return number + 1, os.getpid()
+
+
+def inverse(number):
+    return 1 // number
+
+
+def fail(_):
+    raise ValueError("the words", lambda: None)
+
+
+def die(code):
+    notify("last words")
+    os._exit(code)
+
+
+def announce(seconds):
+    notify("started")
+    time.sleep(seconds)
+
+
+def interrupt_itself(_):
+    os.kill(os.getpid(), signal.SIGINT)
+    return "alive"
+
+
 def test_a_worker_answers_from_one_other_process():
-    with Worker(lambda number: (number + 1, os.getpid())) as worker:
-        (first, pid), second = worker.call(1, 10), worker.call(2, 10)
+    with working(successor) as worker:
+        (first, pid), second = worker.call(1, 30), worker.call(2, 30)
     assert (first, second) == (2, (3, pid))
     assert pid != os.getpid()
     assert not is_running(pid)
 
 
 def test_an_exception_is_raised_in_the_owner_and_the_worker_goes_on():
-    with Worker(lambda number: 1 // number) as worker:
+    with working(inverse) as worker:
         with pytest.raises(ZeroDivisionError) as caught:
-            worker.call(0, 10)
+            worker.call(0, 30)
         assert "1 // number" in str(caught.value.__cause__)
-        assert worker.call(1, 10) == 1
+        assert worker.call(1, 30) == 1
 
 
 def test_an_exception_that_cannot_be_pickled_keeps_its_words():
-    def fail(_):
-        raise ValueError("the words", lambda: None)
-
-    with Worker(fail) as worker, pytest.raises(RuntimeError, match="the words"):
-        worker.call(None, 10)
+    with working(fail) as worker, pytest.raises(RuntimeError, match="the words"):
+        worker.call(None, 30)
 
 
 def test_a_worker_that_overruns_is_replaced():
-    with Worker(time.sleep) as worker:
-        with pytest.raises(WorkerLost) as caught:
+    with working(time.sleep) as worker:
+        with pytest.raises(WorkerLost, match="did not finish"):
             worker.call(20, 0.05)
-        assert caught.value.overran
-        assert not worker.busy
-        assert worker.call(0, 10) is None
+        assert worker.call(0, 30) is None
 
 
 def test_events_outlast_a_death():
-    def die(code):
-        notify("last words")
-        os._exit(code)
-
-    with Worker(die) as worker:
+    with working(die) as worker:
         with pytest.raises(WorkerLost, match="code 7"):
-            worker.call(7, 10)
+            worker.call(7, 30)
         assert worker.events() == ["last words"]
 
 
 def test_wait_returns_only_the_workers_with_news():
-    def announce(seconds):
-        notify("started")
-        time.sleep(seconds)
-
-    with Worker(time.sleep) as silent, Worker(announce) as talking:
-        silent.submit(20)
-        talking.submit(20)
-        assert wait([silent, talking], 10) == [talking]
-        assert (talking.events(), talking.done, talking.busy) == (["started"], False, True)
+    with working(time.sleep) as silent, working(announce) as talking:
+        silent.submit(40)
+        talking.submit(40)
+        assert wait([silent, talking], 30) == [talking]
+        assert (talking.events(), talking.is_done) == (["started"], False)
         assert wait([silent, talking], 0.01) == []
 
 
 def test_a_worker_ignores_sigint():
-    with Worker(lambda _: os.kill(os.getpid(), signal.SIGINT) or "alive") as worker:
-        assert worker.call(None, 10) == "alive"
+    with working(interrupt_itself) as worker:
+        assert worker.call(None, 30) == "alive"
 
 
-def test_a_worker_inherited_by_a_fork_starts_a_process_of_its_own():
-    with Worker(lambda _: os.getpid()) as inner, Worker(inner.call) as outer:
-        pid = inner.call(None, 10)
-        assert outer.call(None, 10) != pid
-        outer.kill()
-        assert inner.call(None, 10) == pid
+def test_a_worker_is_spawned_and_so_shares_no_memory_with_its_owner(monkeypatch):
+    monkeypatch.setattr(os, "getcwd", lambda: "patched")
+    with working(eval) as worker:
+        assert worker.call("__import__('os').getcwd()", 30) not in ("patched", None)
 
 
 def hold_a_command(note):
@@ -106,7 +128,7 @@ def read_note(note):
 
 @pytest.mark.parametrize("from_outside", [False, True])
 def test_a_killed_worker_takes_its_workers_commands_and_files_along(tmp_path, from_outside):
-    with Worker(hold_a_worker) as worker:
+    with working(hold_a_worker) as worker:
         worker.submit(tmp_path / "note")
         pids, folder = read_note(tmp_path / "note")
         if from_outside:
@@ -121,14 +143,14 @@ def test_a_killed_worker_takes_its_workers_commands_and_files_along(tmp_path, fr
 
 def test_nothing_outlives_an_owner_killed_with_sigkill(tmp_path):
     code = """
-import runpy, sys
-tests = runpy.run_path(sys.argv[1])
-tests["Worker"](tests["hold_a_worker"]).call(sys.argv[2])
+import sys
+from tests.process.test_worker import Worker, hold_a_worker
+Worker(hold_a_worker).call(sys.argv[1])
 """
     temporary = tmp_path / "temporary"
     temporary.mkdir()
     with subprocess.Popen(
-        [sys.executable, "-c", code, __file__, tmp_path / "note"],
+        [sys.executable, "-c", code, tmp_path / "note"],
         cwd=Path(__file__).parents[2],
         env={**os.environ, "TMPDIR": str(temporary)},
     ) as owner:

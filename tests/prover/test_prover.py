@@ -45,13 +45,13 @@ def test_a_query_that_overruns_is_killed_and_work_goes_on():
         assert (prover.stats["unknown"], prover.stats["killed"]) == (1, 1)
 
 
-def test_a_prover_works_inside_a_worker():
-    def solve(number):
-        with Prover() as prover:
-            return prover.ask(equal_to(number)).values
+def solve(number):
+    with Prover() as prover:
+        return prover.ask(equal_to(number)).values
 
-    with Worker(solve) as worker:
-        assert worker.call(5, timeout=60) == {"x": -5}
+
+def test_a_prover_works_inside_a_worker():
+    assert Worker(solve).call(5, timeout=60) == {"x": -5}
 
 
 def test_importing_the_prover_and_its_command_does_not_load_z3():

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import corpus
+from oracle.disputes import ROWS
 
 TWO_STORES = "wrong-verdict-8294d9"
 UNSEQUENCED = "wrong-verdict-c279d4"
@@ -71,7 +72,10 @@ def test_a_corpus_runs_on_several_workers_and_leaves_nothing_behind(run_pytest, 
     ran = run_pytest(*QUICK, "--uir-week=2", "-p", "xdist", "-n2", "--junitxml=out.xml", "findings")
     assert "1 failed, 1 passed, 2 skipped" in ran.stdout
     assert f"FAILED findings/{TWO_STORES}/case.uir::replay" in ran.stdout
-    assert f"{CYCLE}/case.uir::replay: disputed: it rests on classic-2; see --uir-disputed" in ran.stdout
+    assert (
+        f"{CYCLE}/case.uir::replay: not judged: it rests on {ROWS['classic-2'].name}; see --uir-disputed"
+        in ran.stdout
+    )
     assert "damaged: case.uir is missing" in ran.stdout
     failure = ElementTree.parse(tmp_path / "out.xml").findtext(".//failure")
     assert failure.startswith(f"{TWO_STORES}   firm")
@@ -94,7 +98,7 @@ def test_a_folder_of_files_is_checked_and_a_failure_has_no_traceback(run_pytest,
     assert "    %t = assert 777 777\n" in ran.stdout
     assert r"stderr: \x1b[2Jboom" in ran.stdout
     assert "again: fuzz shrink week-202401/bad.uir --compiler ./mlc" in ran.stdout
-    assert "SKIPPED [1] week-202401/disputed.uir:1: run not checked" in ran.stdout
+    assert "SKIPPED [1] week-202401/disputed.uir:1: not judged: it rests on" in ran.stdout
     assert ".py" not in ran.stdout
 
 
@@ -112,3 +116,17 @@ def test_a_bad_set_up_is_one_line(run_pytest, words, named):
     assert ran.returncode == pytest.ExitCode.USAGE_ERROR
     (line,) = ran.stderr.strip().splitlines()
     assert named in line
+
+
+@pytest.mark.parametrize(
+    ("second", "code"), [("%b = buffer 1 dtype=i32 slot=0", 0), ("# time: 100; %t = assert 1 1", 2)]
+)
+def test_a_run_is_green_only_if_what_was_skipped_was_left_out_on_purpose(
+    run_pytest, script, uir, second, code
+):
+    script('fuzz oracle "$@"')
+    uir("%t = assert 1 1")
+    uir(second, "b.uir")
+    ran = run_pytest(*QUICK, "--uir-week=1")
+    assert ran.returncode == code and "uirfuzz: 1 passed, 0 failed, 1 not judged" in ran.stdout
+    assert run_pytest(*QUICK, "--uir-week=1", "b.uir").returncode == 2

@@ -1,4 +1,7 @@
-"""A corpus, a half-run campaign and a grades folder, as version 1 of each format wrote them. Never edit those."""
+"""A corpus, a half-run campaign and a grades folder, as version 1 of each format wrote them.
+
+Never edit those.
+"""
 
 import dataclasses
 import json

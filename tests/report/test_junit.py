@@ -6,7 +6,7 @@ import pytest
 
 import corpus
 from fuzz.campaign.coordinator import Campaign
-from fuzz.report.junit import Outcome, recording
+from fuzz.report.junit import Row, recording
 
 TWO_STORES = "wrong-verdict-8294d9"
 
@@ -14,7 +14,7 @@ TWO_STORES = "wrong-verdict-8294d9"
 def states(path):
     """Each test's name and how it ended, once the totals are seen to agree."""
     suite = ElementTree.parse(path).find("testsuite")
-    found = {case.get("name"): case[0].tag if len(case) else "passed" for case in suite}
+    found = {case.get("name"): case[0].tag if len(case) else "passed" for case in suite.iter("testcase")}
     found = {name: "passed" if tag == "system-out" else tag for name, tag in found.items()}
     tags = list(found.values())
     counts = [len(tags), *map(tags.count, ("failure", "error", "skipped"))]
@@ -25,7 +25,7 @@ def states(path):
 def test_any_bytes_give_well_formed_xml_that_shows_them(tmp_path):
     text = bytes(range(256)).decode(errors="surrogateescape") + "]]><script>&amp;\ufffe\uffff\u202e"
     with recording(tmp_path / "out.xml", "check") as suite:
-        suite.add(Outcome(text, "failure", text, text, text), Outcome("fine", "passed", text=text))
+        suite.add(Row(text, "failure", text, text, text), Row("fine", "passed", text=text))
     failure = ElementTree.parse(tmp_path / "out.xml").find(".//failure")
     assert failure.text == failure.get("message")
     assert failure.text.startswith(r"\x00\x01")
@@ -34,7 +34,7 @@ def test_any_bytes_give_well_formed_xml_that_shows_them(tmp_path):
 
 def test_an_interrupted_run_keeps_its_results_and_does_not_look_clean(tmp_path):
     with pytest.raises(KeyboardInterrupt), recording(tmp_path / "out.xml", "replay") as suite:
-        suite.add(Outcome("first", "passed"))
+        suite.add(Row("first", "passed"))
         raise KeyboardInterrupt
     assert states(tmp_path / "out.xml") == {"first": "passed", "interrupted": "error"}
     assert os.listdir(tmp_path) == ["out.xml"]
@@ -61,7 +61,7 @@ def test_an_unwritable_path_is_refused_before_any_work(fuzz, script, uir, tmp_pa
 def test_a_link_is_written_through(tmp_path):
     (tmp_path / "link.xml").symlink_to("out.xml")
     with recording(tmp_path / "link.xml", "check") as suite:
-        suite.add(Outcome("first", "passed"))
+        suite.add(Row("first", "passed"))
     assert states(tmp_path / "out.xml") == {"first": "passed"}
 
 
@@ -111,4 +111,4 @@ def test_a_campaign_gives_a_failure_for_each_finding(fuzz, script):
 def test_an_interrupted_campaign_says_so(fuzz, monkeypatch):
     monkeypatch.setattr(Campaign, "run", lambda campaign, *_: setattr(campaign, "is_interrupted", True))
     assert fuzz("campaign --week 1 --only run --junit out.xml").code == 130
-    assert states("out.xml") == {"campaign": "passed", "interrupted": "error"}
+    assert states("out.xml") == {"campaign": "error", "interrupted": "error"}

@@ -1,11 +1,12 @@
 """Faults in attributes, and in the list operands that stand for attributes."""
 
+from operator import attrgetter
+
 from fuzz.generate.faults import parts
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch
 from fuzz.generate.faults.samples import sample, victim
 from fuzz.generate.faults.table import is_by_line, rows
-from oracle.dialect import has_list_operands
 from oracle.literals import DType, Literal, i32, literal
 
 _WITH_DTYPE = "param buffer alloc cast bitcast"
@@ -236,7 +237,7 @@ FAULTS = [
     ),
     *rows("bad-attribute", {unknown_reduce_op: 3}, "reduce"),
     *rows("bad-attribute", {malformed_list_attribute: 4, empty_value: 1}, when=is_by_line),
-    *rows("bad-attribute", {other_address_space: 2}, "param", when=has_list_operands),
+    *rows("bad-attribute", {other_address_space: 2}, "param", when=attrgetter("has_list_operands")),
     *rows("bad-list", {computed_list_element: 4, nested_list: 2, scalar_for_list: 2, list_of_no_naturals: 3}),
     *rows("bad-list", {list_not_last: 1}, "shrink"),
     *rows("bad-limits", {limits_reversed: 3, limits_of_another_dtype: 3, limits_not_a_pair: 2}, "param call"),

@@ -24,7 +24,7 @@ from fuzz.generate.faults import (
 from fuzz.generate.faults.patch import Patch, Unsuitable
 from fuzz.generate.faults.table import Broken, Fault
 from oracle.diagnostics import Invalid
-from oracle.dialect import Dialect, has_budgets
+from oracle.dialect import Dialect
 from oracle.graph import Graph
 from oracle.rules import RULES
 
@@ -119,7 +119,7 @@ def _usable(dialect: Dialect, features: frozenset[str], rule: str | None) -> dic
 def _outgrew_a_budget(dialect: Dialect, source: bytes) -> bool:
     """Size is judged before most rules, so it would hide the fault."""
     try:
-        if has_budgets(dialect):
+        if dialect.has_budgets:
             dialect.admit_test(source)
     except Invalid as error:
         return RULES[error.diagnostic.rule].stage == "budget"

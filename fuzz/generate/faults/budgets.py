@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 
 from fuzz.choices import Choices
 from fuzz.generate.faults import closing, parts
@@ -11,7 +12,6 @@ from fuzz.generate.faults.patch import Patch, Term, Unsuitable
 from fuzz.generate.faults.table import Broken, Fault
 from fuzz.generate.faults.tally import Tally
 from fuzz.generate.faults.verdict_files import repeat_line, unused_number
-from oracle.dialect import has_budgets
 from oracle.features import features_up_to
 from oracle.graph import Graph
 from oracle.literals import i32
@@ -155,7 +155,7 @@ def _grow(budget: str, excess: int, second_fault: str | None, p: Patch) -> None:
 
 def at_budget_edge(choices: Choices, graph: Graph, features: frozenset[str] | None = None) -> Broken | None:
     """`graph` is a matching test in the week 1 bracket dialect. None if it is too large to grow."""
-    if not has_budgets(graph.dialect):
+    if not graph.dialect.has_budgets:
         return None
     details = choices.bulk()
     base = graph.dialect.format(graph.program).splitlines()
@@ -185,6 +185,13 @@ def _fault_name(budget: str, excess: int) -> str:
 
 
 FAULTS = [
-    Fault(_fault_name(budget, 1), budget, frozenset(), 2, partial(_grow, budget, 1, None), when=has_budgets)
+    Fault(
+        _fault_name(budget, 1),
+        budget,
+        frozenset(),
+        2,
+        partial(_grow, budget, 1, None),
+        when=attrgetter("has_budgets"),
+    )
     for budget in MOST
 ]

@@ -1,9 +1,10 @@
 """Faults in params and calls."""
 
+from operator import attrgetter
+
 from fuzz.generate.faults import parts
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.table import is_by_line, rows
-from oracle.dialect import has_list_operands, is_week_1_mode
 from oracle.literals import MAX, MIN, i32, literal
 
 
@@ -58,7 +59,7 @@ def argument_of_another_dtype(p: Patch) -> None:
 def argument_of_another_shape(p: Patch) -> None:
     slot, dtype = p.choices.below(2), parts.some_dtype(p)
     wanted, given = p.choices.pick([((), (1,)), ((1,), ()), ((2,), (3,)), ((3,), (2,)), ((2,), ())])
-    p.require(not wanted or not is_week_1_mode(p.dialect))
+    p.require(not wanted or not p.dialect.is_week_1_mode)
     _call_with(p, parts.param_on(p, slot, dtype, wanted), slot, parts.value(p, dtype, given))
 
 
@@ -100,6 +101,6 @@ FAULTS = [
     *rows("missing-argument", {argument_left_out: 8, inner_call_without_its_argument: 3}, "param call"),
     *rows("argument-type", {argument_of_another_dtype: 6, argument_of_another_shape: 4}, "param call"),
     *rows("param-conflict", {slot_with_two_types: 8}, "param", when=is_by_line),
-    *rows("param-conflict", {slot_with_two_limits: 8}, "param call", when=has_list_operands),
+    *rows("param-conflict", {slot_with_two_limits: 8}, "param call", when=attrgetter("has_list_operands")),
     *rows("memory-in-body", {load_in_a_body: 8}, "call buffer load"),
 ]

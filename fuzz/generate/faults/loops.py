@@ -1,12 +1,13 @@
 """Faults in open ranges, ends, and the afters of loops."""
 
+from operator import attrgetter
+
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.calls import joined
 from fuzz.generate.faults.ordering import LOOPS, filling_loop, some_version
 from fuzz.generate.faults.patch import Patch, Term, term_of
 from fuzz.generate.faults.samples import BINARY, sample
 from fuzz.generate.faults.table import is_by_line, rows
-from oracle.dialect import has_list_operands
 from oracle.graph import Type
 from oracle.literals import DType
 from oracle.program import Shape
@@ -188,7 +189,9 @@ FAULTS = [
     *rows("open-range", {vector_arithmetic_inside_a_loop: 6}, f"{LOOPS} vector-arithmetic"),
     *rows("open-range", {shape_op_inside_a_loop: 8, shape_op_of_a_varying_scalar: 3}, f"{LOOPS} stage"),
     *rows("open-range", {gradient_inside_a_loop: 3}, f"{LOOPS} gradient"),
-    *rows("open-range", {slice_at_a_counter: 1}, f"{LOOPS} value-shrink", when=has_list_operands),
+    *rows(
+        "open-range", {slice_at_a_counter: 1}, f"{LOOPS} value-shrink", when=attrgetter("has_list_operands")
+    ),
     *rows(
         "after-wrong-loop",
         {

@@ -10,7 +10,6 @@ from typing import Any
 
 from fuzz.choices import Choices
 from fuzz.generate.faults.lines import Line, split_line
-from oracle.dialect import has_list_operands
 from oracle.features import dtypes_of, missing_feature
 from oracle.graph import Graph, Node, Type, slot_of, walk
 from oracle.literals import DType, Literal, as_literal
@@ -84,7 +83,7 @@ class Patch:
 
     @property
     def has_lists(self) -> bool:
-        return has_list_operands(self.dialect)
+        return self.dialect.has_list_operands
 
     def has(self, *features: str) -> bool:
         return self.features.issuperset(features)

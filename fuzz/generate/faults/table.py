@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from fuzz.generate.faults.patch import Patch
-from oracle.dialect import Dialect, has_list_operands
+from oracle.dialect import Dialect
 
 Breaker = Callable[[Patch], None]
 
@@ -14,7 +14,7 @@ def _always(_: Dialect) -> bool:
 
 
 def is_by_line(dialect: Dialect) -> bool:
-    return not has_list_operands(dialect)
+    return not dialect.has_list_operands
 
 
 class Broken(NamedTuple):

@@ -1,11 +1,12 @@
 """Faults of encoding, grammar, number syntax and names."""
 
+from operator import attrgetter
+
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import BINARY, sample, victim
 from fuzz.generate.faults.table import is_by_line, rows
-from oracle.dialect import has_list_operands
 from oracle.graph import Type
 from oracle.literals import MAX, MIN, DType
 
@@ -219,25 +220,25 @@ def name_bound_anew(p: Patch) -> None:
 
 FAULTS = [
     *rows("bad-encoding", {bad_utf8_in_comment: 3, utf8_cut_short: 1}),
-    *rows("bad-encoding", {byte_order_mark: 1}, when=has_list_operands),
+    *rows("bad-encoding", {byte_order_mark: 1}, when=attrgetter("has_list_operands")),
     *rows("empty-program", {no_binding: 2}),
     *rows("bad-syntax", {foreign_blank: 3}),
-    *rows("bad-syntax", {malformed_first_definition: 3}, when=has_list_operands),
+    *rows("bad-syntax", {malformed_first_definition: 3}, when=attrgetter("has_list_operands")),
     *rows(
         "bad-syntax", {malformed_definition: 4, foreign_comment: 1, statement_without_op: 2}, when=is_by_line
     ),
     *rows(
         "bad-syntax",
         {binding_without_op: 2, unbalanced_bracket: 3, foreign_character: 2},
-        when=has_list_operands,
+        when=attrgetter("has_list_operands"),
     ),
     *rows("bad-literal", {host_number_syntax: 16, name_without_percent: 2, comment_without_hash: 1}),
     *rows("bad-literal", {hex_or_foreign_digits: 3}, when=is_by_line),
     *rows("bad-literal", {const_of_a_name: 1}, "const", when=is_by_line),
     *rows("integer-out-of-range", {integer_too_large: 14}),
-    *rows("integer-out-of-range", {hex_too_large: 3}, when=has_list_operands),
+    *rows("integer-out-of-range", {hex_too_large: 3}, when=attrgetter("has_list_operands")),
     *rows("unknown-op", {op_of_no_week: 3, misspelt_op: 2}),
-    *rows("unknown-op", {const_as_an_op: 1}, when=has_list_operands),
+    *rows("unknown-op", {const_as_an_op: 1}, when=attrgetter("has_list_operands")),
     *rows("undefined-name", {undefined_name: 4, use_above_definition: 3}),
     *rows("redefined-name", {line_written_twice: 3, name_bound_anew: 3}),
 ]

@@ -1,11 +1,12 @@
 """Faults against the rules for test files, and against what week 1 of the bracket dialect allows."""
 
+from operator import attrgetter
+
 from fuzz.generate.faults import closing, parts
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import sample
 from fuzz.generate.faults.table import rows
-from oracle.dialect import has_budgets, is_week_1_mode
 from oracle.features import feature_weeks
 from oracle.graph import Type
 
@@ -179,12 +180,12 @@ FAULTS = [
         "assert-not-literal",
         {computed_element_in_the_expectation: 4},
         "stack",
-        when=lambda dialect: not is_week_1_mode(dialect),
+        when=lambda dialect: not dialect.is_week_1_mode,
     ),
     *rows(
         "later-week",
         {float_literal: 3, cast_to_float: 3, vector_where_a_scalar_must_be: 8, assert_on_vectors: 3},
-        when=has_budgets,
+        when=attrgetter("has_budgets"),
     ),
-    *rows("unknown-op", {op_of_a_later_week: 4, float_op_of_a_later_week: 1}, when=has_budgets),
+    *rows("unknown-op", {op_of_a_later_week: 4, float_op_of_a_later_week: 1}, when=attrgetter("has_budgets")),
 ]

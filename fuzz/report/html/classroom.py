@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corpus import Corpus, Damaged
-from fuzz.grading.results import DistinctBug, HandedInTest, Results, Student, SuiteTest, Tally, load_results
+from fuzz.grading.results import DistinctBug, HandedInTest, Results, Score, Student, SuiteTest, load_results
 from fuzz.report.html.findings import FindingView, finding_view, most_pressing_first
 from fuzz.report.html.listing import Line, listing
 
@@ -29,7 +29,7 @@ class Hit(NamedTuple):
     anchor: str
 
 
-class Score(NamedTuple):
+class Share(NamedTuple):
     text: str
     is_full: bool
 
@@ -42,7 +42,7 @@ class StudentView:
     bugs: int  # Those that count.
     hits: list[Hit | None]  # For each column.
     other_bugs: int
-    scores: list[Score]
+    scores: list[Share]
     findings: list[FindingView]
     unsaved: list[DistinctBug]  # Bugs whose findings are not on disk.
 
@@ -119,7 +119,7 @@ def _student_view(
     anchor: str,
     findings: list[FindingView],
     columns: list[BugColumn],
-    tallies: list[Tally | None],
+    tallies: list[Score | None],
 ) -> StudentView:
     anchors = {finding.record.id: finding.anchor for finding in findings}
     hits: Mapping[str, Hit] = {
@@ -132,14 +132,14 @@ def _student_view(
         sum(bug.counts for bug in student.bugs),
         [hits.get(column.example.key) for column in columns],
         len(hits.keys() - {column.example.key for column in columns}),
-        [_score(tally or Tally()) for tally in tallies],
+        [_score(tally or Score()) for tally in tallies],
         findings,
         [bug for bug in student.bugs if bug.id not in anchors],
     )
 
 
-def _score(tally: Tally) -> Score:
-    return Score(f"{tally.passed}/{tally.total}", tally.passed == tally.total)
+def _score(tally: Score) -> Share:
+    return Share(f"{tally.passed}/{tally.total}", tally.passed == tally.total)
 
 
 def _program(path: Path, damaged: list[Damaged]) -> list[Line]:

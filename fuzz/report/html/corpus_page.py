@@ -8,7 +8,7 @@ from corpus import Corpus, Damaged
 from fuzz.report.html.findings import FindingView, finding_view, most_pressing_first
 from fuzz.report.html.history import Status, read_history
 from fuzz.report.html.plots import Plot, plots_of
-from fuzz.report.status import clock
+from fuzz.text import clock
 
 _MOST_PLOTTED = 10
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from corpus import KERNEL_FILE, Entry, Record
 from corpus.record import BLAMES
-from fuzz.report.finding import plural, replay_command
+from fuzz.report.finding import dispute, replay_command
 from fuzz.report.html.cells import Drawing, draw
 from fuzz.report.html.listing import Line, listing, split_lines
 from fuzz.report.html.memory import scenes_of
-from oracle.disputes import ROWS
+from fuzz.text import plural
 
 BLAME_MEANINGS = {
     "firm": "The published rules decide it.",
@@ -54,7 +54,7 @@ def finding_view(entry: Entry, anchor: str) -> FindingView:
         BLAME_MEANINGS[record.blame],
         _facts(record),
         listing(entry.source, broken_lines),
-        [f"{row}: {ROWS[row].sentence if row in ROWS else 'see the manual'}" for row in record.disputed_rows],
+        [*map(dispute, record.disputed_rows)],
         [draw(scene) for scene in scenes_of(entry)],
         listing(code, _guilty_lines(record, code)),
         replay_command(record, entry.folder.parent),

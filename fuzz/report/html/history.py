@@ -7,9 +7,10 @@ from typing import Annotated
 import msgspec
 
 from corpus import Damaged
-from fuzz.campaign.state import FORMAT, STATUS_FILE
+from fuzz.campaign.state import STATUS_FILE
 from fuzz.errors import SetupError
-from fuzz.report.finding import plural, safe
+from fuzz.report.figures import STATUS_FORMAT
+from fuzz.text import plural, safe
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
@@ -44,7 +45,7 @@ def read_history(corpus: Path) -> tuple[list[list[Status]], list[Damaged]]:
     unreadable = 0
     for line in filter(bytes.strip, reversed(lines)):
         try:
-            if msgspec.json.decode(line, type=_Versioned).format > FORMAT:
+            if msgspec.json.decode(line, type=_Versioned).format > STATUS_FORMAT:
                 raise SetupError(safe(f"{path} was written by a newer uirfuzz: upgrade to report on it"))
             status = msgspec.json.decode(line, type=Status)
         except (msgspec.DecodeError, ValueError, RecursionError):

@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from fuzz.process import printable
-from fuzz.report.finding import plural
+from fuzz.text import plural, printable
 
 _MOST_LINES = 80
 _MOST_MARKS = 3

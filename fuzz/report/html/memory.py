@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from corpus import Entry, Record
-from fuzz.report.finding import plural
 from fuzz.report.html.cells import Scene, Span
+from fuzz.text import plural
 from oracle.check import read
 from oracle.checks.bounds import Access, accesses
 from oracle.diagnostics import Diagnostic, Invalid

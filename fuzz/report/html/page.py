@@ -13,9 +13,9 @@ from corpus.record import is_id
 from fuzz.campaign.state import STATUS_FILE
 from fuzz.errors import SetupError
 from fuzz.grading.results import RESULTS_FILE
-from fuzz.report.finding import plural, safe
 from fuzz.report.html.classroom import class_page
 from fuzz.report.html.corpus_page import corpus_page
+from fuzz.text import plural, safe
 
 _LONGEST_TEXT = 10_000
 

@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzz.checks.coverage import GROUPS
-from fuzz.report.finding import plural
+from fuzz.campaign.coverage import GROUPS
 from fuzz.report.html.history import Status
-from fuzz.report.status import clock
+from fuzz.text import clock, plural
 
 # A campaign of a day has over 8,000 lines.
 _MOST_POINTS = 240

@@ -67,6 +67,8 @@ BRACKET = Dialect(
     sink=sink_loads,
     admit_test=VERDICT_RULES.admit,
     finish_test=VERDICT_RULES.finish,
+    has_list_operands=True,
+    has_test_files=True,
 )
 
 BRACKET_WEEK_1 = replace(
@@ -77,6 +79,8 @@ BRACKET_WEEK_1 = replace(
     admit_test=WEEK_1_VERDICT_RULES.admit,
     finish_test=WEEK_1_VERDICT_RULES.finish,
     spending=WEEK_1_VERDICT_RULES.spending,
+    has_budgets=True,
+    is_week_1_mode=True,
 )
 
 

@@ -76,10 +76,10 @@ def graded_class(save, typed, tmp_path):
 
     adas = (bug("a", "a masked read", ("t3",), counts=False), bug("a", "nested views", ("t1", "t2")))
     students = (
-        student("ada", "a", graded.Tally(1, 2), bugs=adas),
-        student(text, "b", graded.Tally(2, 1), bugs=(bug("b", "nested views", ("t1",)),)),
-        student("cy", "c", graded.Tally(3)),
-        student("di", "d", graded.Tally(not_run=3), "does-not-build", detail=text, build_log="d.log"),
+        student("ada", "a", graded.Score(1, 2), bugs=adas),
+        student(text, "b", graded.Score(2, 1), bugs=(bug("b", "nested views", ("t1",)),)),
+        student("cy", "c", graded.Score(3)),
+        student("di", "d", graded.Score(not_run=3), "does-not-build", detail=text, build_log="d.log"),
     )
     (tmp_path / "class" / "t1.uir").write_text("%unclear = assert 1 1\n")
     about = {"week": 2, "topic": "views", "command": "run", "expected": "pass"}

@@ -1,0 +1,99 @@
+"""One unit while it runs in a worker: its programs, and what it tells the coordinator."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from fuzz.campaign.coverage import reached
+from fuzz.campaign.mix import builds_quickly
+from fuzz.campaign.settings import Settings
+from fuzz.checks.case import Case
+from fuzz.checks.harness import Emit, Harness
+from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed
+from fuzz.findings.finding import UnconfirmedFailure
+from fuzz.findings.triggers import Triggers, triggers_of
+from oracle.limits import Refused
+
+_PROGRESS_SECONDS = 0.1
+
+
+@dataclass(eq=False)
+class TestProgram:
+    """A generated program that is ready for a compiler."""
+
+    case: Case
+    intent: str  # What kind of program it is.
+    has_failed: bool = False
+    has_outcome: bool = False
+    is_covered: bool = False  # Whether it has been counted towards the coverage.
+
+    @cached_property
+    def triggers(self) -> Triggers:
+        return triggers_of(self.case.source, self.case.dialect)
+
+
+class Progress(NamedTuple):
+    """All that a unit has done so far.
+
+    It is sent as the unit goes, so that one which is cut short still counts.
+    """
+
+    counts: Counter[str]
+    coverage: Counter[str]
+
+
+@dataclass
+class UnitContext:
+    """Counts each outcome, and hands each failure to the coordinator.
+
+    A failure is not counted here. Triage counts it, once it is known what it was.
+    """
+
+    harness: Harness
+    settings: Settings
+    index: int
+    emit: Emit
+    coverage: Counter[str] = field(default_factory=Counter)
+    _told_at: float = 0.0
+
+    def count(self, name: str, amount: int = 1) -> None:
+        self.harness.counts[name] += amount
+
+    def record(self, command: str, programs: Sequence[TestProgram], outcome: Outcome) -> None:
+        """The outcome of programs that shared a file."""
+        if isinstance(outcome, Passed):
+            self.count("passed", len(programs))
+            self.count(f"passed_{command}", len(programs))
+        elif isinstance(outcome, NotJudged):
+            self.count(outcome.reason, len(programs))
+        else:
+            self.count("failed_pack", len(programs) - 1)
+            self.report(programs, outcome)
+        was_run = not isinstance(outcome, NotJudged) or outcome.reason == "failed_pack"
+        for program in programs:
+            self.count("programs_with_outcome", not (program.has_outcome or program.case.is_derived))
+            program.has_outcome = True
+            if was_run and not (program.is_covered or program.case.is_derived):
+                program.is_covered = True
+                with self.harness.timing("coverage and variants"), suppress(Refused):
+                    self.coverage.update(reached(program.case))
+        if time.monotonic() - self._told_at > _PROGRESS_SECONDS:
+            self.tell_progress()
+
+    def report(self, programs: Sequence[TestProgram], failed: Failed) -> None:
+        for program in programs:
+            program.has_failed = True
+        triggers = frozenset().union(*(program.triggers for program in programs))
+        is_quick = builds_quickly(self.index, self.settings)
+        for failure in failed.failures:
+            self.emit(
+                UnconfirmedFailure(failure, failed.source, triggers, failed.pack, failed.earlier, is_quick)
+            )
+
+    def tell_progress(self) -> None:
+        self._told_at = time.monotonic()
+        self.emit(Progress(self.harness.counts, self.coverage))

@@ -1,0 +1,173 @@
+"""The oracle's half of a unit: the right answer for each program, and our own checks against each other."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from fuzz.campaign.context import TestProgram, UnitContext
+from fuzz.campaign.coverage import edges_met
+from fuzz.campaign.mix import is_opening
+from fuzz.checks.case import Case, Expected
+from fuzz.checks.commands import COMMANDS, RENDER
+from fuzz.checks.cross_check import against_z3, as_failures, disagreement, run_on_many_inputs
+from fuzz.checks.failure import Failure
+from fuzz.checks.judges import interpret
+from fuzz.checks.outcome import Failed, Passed
+from fuzz.checks.packs import graph_of
+from fuzz.choices import seeded
+from fuzz.compilers.in_process import BuiltInCompiler
+from fuzz.families.drawing import Modelled
+from fuzz.generate.samples import Sample
+from fuzz.prover import confirm_omissions
+from fuzz.source import Source
+from oracle.interpreter.arrays import bits_of
+from oracle.limits import Refused
+from oracle.staging import stage_uses, staged
+
+# One program in so many is:
+_STAGED_SAMPLE = 29  # also run with its shared values staged
+_WATCHED_SAMPLE = 9  # watched for edge cases among its values
+_PROVED_SAMPLE = 5  # shown to Z3, where the time is for the user's compiler
+_DISPUTED_SAMPLE = 8  # put to the disputed rows, in a self-test past its first units
+_LEAN_SAMPLE = 48  # rendered with --lean too, in a self-test
+_FIRST_UNITS = 2
+
+
+def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[TestProgram]:
+    """The sample with its right answers, and any variants of it. Empty if it is past the oracle's limits."""
+    unit.count("programs")
+    case, modelled = unit.harness.case(sample.source), sample.modelled
+    case.goes_alone = bool(sample.source.files) or sample.intent in ("stress", "deep")
+    case.is_respelled = sample.is_respelled
+    program, variants = TestProgram(case, sample.intent), []
+    seed = position + 1000 * unit.index + (unit.settings.seed % 2**64 << 64)
+    try:
+        with unit.harness.timing("judging"):
+            failures = _against_prediction(unit, case, sample)
+        with unit.harness.timing("cross-checking"):
+            failures += run_on_many_inputs(case, seed, modelled.inputs if modelled else None)
+        if modelled is not None:
+            unit.count("modelled")
+            failures += _against_model(case, modelled)
+        if seed % _STAGED_SAMPLE == 0 and "stage" in unit.settings.recipe.features:
+            with unit.harness.timing("coverage and variants"):
+                variants = _staged_variants(unit, program, seed, failures)
+    except Refused:
+        unit.count("too_large")
+        unit.count("programs_with_outcome")
+        return []
+    if failures:
+        unit.report([program], Failed(tuple(failures), case.source))
+    return [program, *variants]
+
+
+def _against_prediction(unit: UnitContext, case: Case, sample: Sample) -> list[Failure]:
+    judgement = case.judgement
+    if sample.intent not in ("broken", "budget"):
+        unit.count("meant_valid")
+        is_test = sample.intent not in ("kernel", "simplify")
+        unit.count("discarded", case.graph is None or (is_test and judgement.diagnostic is not None))
+    elif sample.rule != judgement.rule:
+        facts = (
+            f"the fault {sample.fault} predicts {sample.rule}, and the checker says {judgement.diagnostic}"
+        )
+        return [disagreement("prediction", facts)]
+    return []
+
+
+def _against_model(case: Case, modelled: Modelled) -> list[Failure]:
+    if case.judgement.verdict != "pass":
+        why = case.judgement.diagnostic or f"%{case.judgement.failed} does not hold"
+        return [disagreement("model", f"a lowered kernel fails the asserts of its NumPy model: {why}")]
+    if _same_outputs(Expected(modelled.inputs, modelled.outputs, len(modelled.inputs[0])), case.expected):
+        return []
+    return [disagreement("model", "on one of its other inputs, a lowered kernel and its NumPy model differ")]
+
+
+def _same_outputs(a: Expected, b: Expected | None) -> bool:
+    if b is None or a.rows != b.rows:
+        return False
+    return all((bits_of(x) == bits_of(y)).all() for x, y in zip(a.outputs, b.outputs, strict=True))
+
+
+def has_kernel(program: TestProgram) -> bool:
+    return program.intent != "broken" and program.case.graph is not None and RENDER.applies_to(program.case)
+
+
+def _staged_variants(
+    unit: UnitContext, program: TestProgram, seed: int, failures: list[Failure]
+) -> list[TestProgram]:
+    """The program with some, and with all, uses of its shared values materialised. No bit may change."""
+    expected = program.case.expected if has_kernel(program) and program.intent != "stress" else None
+    if expected is None:
+        return []
+    graph, choices = graph_of(program.case), seeded(seed)
+    uses = stage_uses(graph)
+    some = [use for use in uses if choices.chance(0.5)]
+    variants = []
+    for chosen in (uses, some)[: bool(uses) + (0 < len(some) < len(uses))]:
+        text = graph.dialect.format(staged(graph, chosen))
+        case = unit.harness.case(Source(text.encode(), program.case.source.files))
+        unit.count("variants")
+        if _same_outputs(expected, interpret(case, expected.inputs)):
+            case.expected, case.goes_alone, case.is_derived = expected, bool(case.source.files), True
+            variants.append(TestProgram(case, "kernel"))
+        else:
+            failures.append(disagreement("stage", f"staging {len(chosen)} use(s) changes the outputs"))
+    return variants
+
+
+def cross_check_oracles(unit: UnitContext, programs: Sequence[TestProgram]) -> None:
+    """Z3's opinion and the edge cases. They come last in a unit, so that no compiler has to wait for them."""
+    settings = unit.settings
+    programs = [program for program in programs if not program.case.is_derived]
+    for at, program in enumerate(programs, unit.index):
+        is_sampled = not settings.is_self_test and (
+            is_opening(unit.index, settings) or not has_kernel(program)
+        )
+        if not is_sampled or program.has_failed or at % _PROVED_SAMPLE == 0:
+            with unit.harness.timing("cross-checking"):
+                failures = tuple(against_z3(unit.harness, program.case))
+            if failures:
+                unit.report([program], Failed(failures, program.case.source))
+            elif settings.is_self_test and not program.has_failed:
+                # The built-in compiler's verdicts are the oracle's own, so this is the only test of them.
+                unit.record("run", [program], Passed())
+        if at % _WATCHED_SAMPLE == 0 and program.is_covered:
+            with unit.harness.timing("coverage and variants"), suppress(Refused):
+                unit.coverage.update(edges_met(program.case))
+    if settings.is_self_test:
+        _try_what_only_other_compilers_need(unit, programs)
+
+
+def _try_what_only_other_compilers_need(unit: UnitContext, programs: Sequence[TestProgram]) -> None:
+    """The disputed rows, in which an exception ends the unit as our own error, and the C of --lean."""
+    with unit.harness.timing("disputes"):
+        for program in programs[:: 1 if unit.index < _FIRST_UNITS else _DISPUTED_SAMPLE]:
+            for command in COMMANDS.values():
+                if command.applies_to(program.case):
+                    program.case.disputed_rows(command.answer)
+    if "render" not in unit.settings.commands:
+        return
+    sound = [program for program in programs if has_kernel(program) and not program.has_failed][
+        ::_LEAN_SAMPLE
+    ]
+    lean = unit.harness.with_target(replace(unit.settings.target, compiler=BuiltInCompiler(lean=True)))
+    with unit.harness.timing("building and running C"):
+        outcomes = RENDER.outcomes(
+            lean, [program.case for program in sound], lean.target.search(checks=("render",))
+        )
+    for program, outcome in zip(sound, outcomes, strict=True):
+        unit.count("lean_kernels")
+        failures, source = (
+            as_failures(confirm_omissions(graph_of(program.case), lean.prover)),
+            program.case.source,
+        )
+        if isinstance(outcome, Failed) and outcome.source is not None:
+            outcome = RENDER.outcome(
+                lean, lean.case(source := outcome.source), lean.target.final(checks=("render",))
+            )
+        if isinstance(outcome, Failed):
+            failures.append(disagreement("lean", f"with --lean, {outcome.failures[0].summary}"))
+        if failures:
+            unit.report([program], Failed(tuple(failures), source))

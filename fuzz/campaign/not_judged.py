@@ -1,0 +1,40 @@
+"""Keeps the programs that failed once and did not become findings, so that the user can look at them."""
+
+from collections import Counter
+from pathlib import Path
+
+from corpus import make_id
+from corpus.files import write_whole
+from fuzz.campaign.state import writing
+from fuzz.checks.commands import owner_of
+from fuzz.checks.outcome import NotJudged
+from fuzz.findings.finding import UnconfirmedFailure
+from fuzz.source import CASE_FILE
+
+FOLDER = ".not-judged"
+# For each reason. A compiler with a false alarm in every program must not fill the disk.
+MOST_SAVED = 200
+
+
+class NotJudgedPrograms:
+    """A folder for each, in the corpus, with the program and a line on what was seen."""
+
+    def __init__(self, corpus: Path) -> None:
+        self._folder = corpus / FOLDER
+        self._saved: Counter[str] = Counter()
+
+    def save(self, seen: UnconfirmedFailure, why: NotJudged) -> bool:
+        """False if there are enough for that reason already."""
+        self._saved[why.reason] += 1
+        if self._saved[why.reason] > MOST_SAVED:
+            return False
+        members = {f"pack-{at}.uir": source for at, source in enumerate(seen.pack, start=1)}
+        sources = members if seen.source is None else {CASE_FILE: seen.source}
+        identity = b"".join(source.data for source in sources.values()) + seen.failure.signature.encode()
+        story = f"{owner_of(seen.failure.check).name}: {seen.failure.summary}\nnot judged: {why}\n"
+        with writing(self._folder / make_id(why.reason, identity)) as folder:
+            write_whole(folder / "why.txt", story.encode(errors="backslashreplace"))
+            for name, source in sources.items():
+                source.write(folder, name)
+            (self._folder / ".gitignore").write_text("*\n")
+        return True

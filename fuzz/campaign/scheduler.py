@@ -1,0 +1,79 @@
+"""Which unit comes next, and when its failures may go to triage."""
+
+from collections import deque
+from collections.abc import Callable
+
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.state import State
+from fuzz.campaign.steering import Steering
+from fuzz.campaign.unit import Unit
+from fuzz.findings.finding import UnconfirmedFailure
+
+_FIRST_ROUND = 4
+_LONGEST_ROUND = 512
+
+
+class UnitScheduler:
+    """Against the clock, failures are handed on as they arrive, and each unit gets the latest steering.
+
+    With a budget of programs alone the findings must not depend on timing. Failures are then handed on in the
+    order of their units, and steering changes only between rounds, once all earlier work is done.
+    """
+
+    def __init__(self, settings: Settings, state: State, steering: Callable[[], Steering]) -> None:
+        self.is_repeatable = state.budget.seconds is None
+        self._settings, self._state, self._latest_steering = settings, state, steering
+        self._steering = Steering()
+        self._index = self._dealt_programs = self._round_end = 0
+        self._held = state.held
+        self._taken_back: deque[Unit] = deque()
+
+    @property
+    def is_exhausted(self) -> bool:
+        most = self._state.budget.programs
+        return (most is not None and self._dealt_programs >= most) or not self._settings.commands
+
+    @property
+    def holds_failures(self) -> bool:
+        """Those that wait for an earlier unit do not count: after a resume, it has yet to be dealt."""
+        return any(some for index, some in self._held.items() if index < self._state.first_unfinished)
+
+    def next_unit(self, is_all_quiet: bool) -> Unit | None:
+        if self._taken_back:
+            return self._taken_back.popleft()
+        while not self.is_exhausted:
+            if self._index >= self._round_end or not self.is_repeatable:
+                if self.is_repeatable and not is_all_quiet:
+                    return None
+                self._round_end = self._index + min(_LONGEST_ROUND, max(_FIRST_ROUND, self._index))
+                self._steering = self._latest_steering()
+            most, settings = self._state.budget.programs, self._settings
+            left = None if most is None else most - self._dealt_programs
+            unit = Unit(settings.target, settings, self._index, self._steering, left)
+            self._dealt_programs += len(unit.intents)
+            self._index += 1
+            # A unit that an earlier run lost gets another chance.
+            if not self._state.is_finished(unit.index) or unit.index in self._state.lost_units:
+                return unit
+        return None
+
+    def take_back(self, unit: Unit) -> None:
+        """It was stopped early, and is the next to be dealt if the campaign goes on after all."""
+        self.forget(unit.index)
+        self._taken_back.append(unit)
+
+    def hold(self, index: int, failure: UnconfirmedFailure) -> None:
+        self._held.setdefault(index, deque()).append(failure)
+
+    def forget(self, index: int) -> None:
+        """The unit will run again, and report the same failures again."""
+        self._held.pop(index, None)
+
+    def next_failure(self) -> UnconfirmedFailure | None:
+        for index in sorted(self._held):
+            if self.is_repeatable and index >= self._state.first_unfinished:
+                return None
+            if self._held[index]:
+                return self._held[index].popleft()
+            del self._held[index]
+        return None

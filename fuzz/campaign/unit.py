@@ -1,0 +1,76 @@
+"""A unit of work: generate a batch of programs, put them to each command, and report what comes of that."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from fuzz.campaign.context import UnitContext
+from fuzz.campaign.expected import cross_check_oracles
+from fuzz.campaign.mix import builds_quickly, intents_of, is_opening
+from fuzz.campaign.programs import Programs
+from fuzz.campaign.settings import Settings
+from fuzz.campaign.steering import Steering
+from fuzz.campaign.steps import steps_of
+from fuzz.checks.command import Command
+from fuzz.checks.commands import COMMANDS
+from fuzz.checks.failure import KINDS
+from fuzz.checks.harness import Emit, Harness, HarnessTask, Mode
+from fuzz.checks.outcome import NotJudged, failures_in
+from fuzz.generate.samples import Intent
+from fuzz.process import require_scratch_space
+
+# One unit in so many has a strict build too.
+_STRICT_SAMPLE = 16
+_OPENING_STRICT_SAMPLE = 4
+# A sweep for `simplify` is a hundred questions for Z3, so it is asked them in only one unit of so many.
+_PROVED_SAMPLE = 4
+_ALWAYS_PROVED_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Unit(HarnessTask[Counter[str]]):
+    """Its programs depend on the settings, the index and the steering alone.
+
+    It emits each `UnconfirmedFailure` and its `Progress`, and its result is the coverage.
+    """
+
+    settings: Settings
+    index: int
+    steering: Steering
+    most_programs: int | None = None
+
+    @property
+    def intents(self) -> list[Intent]:
+        return intents_of(self.index, self.settings)[: self.most_programs]
+
+    def work(self, harness: Harness, emit: Emit) -> Counter[str]:
+        require_scratch_space()
+        unit = UnitContext(harness, self.settings, self.index, emit)
+        programs = Programs(unit, self.intents, self.steering)
+        at_a_limit: set[str] = set()
+        for step in steps_of(self.index, self.settings):
+            command, chosen = COMMANDS[step.command], step.choose(unit, programs.unavoided(step.intents))
+            unit.tell_progress()
+            if command.name in at_a_limit:
+                unit.record(command.name, chosen, NotJudged("unfinished"))
+                continue
+            by_case = {program.case: program for program in chosen}
+            for cases, outcome in command.check(harness, list(by_case), self._mode(command)):
+                unit.record(command.name, [by_case[case] for case in cases], outcome)
+                if any(KINDS[failure.kind].compiler_limit for failure in failures_in(outcome)):
+                    at_a_limit.add(command.name)
+            unit.tell_progress()
+        cross_check_oracles(unit, programs.of(self.intents))
+        return unit.coverage
+
+    def _mode(self, command: Command) -> Mode:
+        index, settings = self.index, self.settings
+        is_strict = index % (_OPENING_STRICT_SAMPLE if is_opening(index, settings) else _STRICT_SAMPLE) == 2
+        return self.target.search(
+            checks=tuple(name for name in command.checks if name != "strict" or is_strict),
+            is_optimised=not builds_quickly(index, settings),
+            most_z3_bytes=math.inf if index % _PROVED_SAMPLE == _PROVED_SAMPLE - 1 else _ALWAYS_PROVED_BYTES,
+            packs=self.steering.packs and not settings.is_self_test,
+            shares_calls=True,
+            stops_at_limit=True,
+        )

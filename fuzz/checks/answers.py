@@ -1,0 +1,108 @@
+"""The verdict of a file, and the refusal of an invalid one by `render` and `simplify`."""
+
+from dataclasses import replace
+
+from fuzz.checks.case import Case
+from fuzz.checks.failure import Failure, abnormal_end, shown_stderr
+from fuzz.compilers.replies import SLIPS, Reply, read_exit
+from fuzz.process import Finished
+from fuzz.text import printable
+from oracle.rules import RULES
+
+_REFUSAL = "exit 2 (invalid)"
+_FIRST_ASSERT = "the first assert that fails, in file order, is the one to name"
+
+
+def spoken(case: Case, verdict: str, failed: str | None) -> str:
+    """A verdict in the words of the dialect's contract."""
+    word = case.dialect.contract.words[verdict]
+    return f"{word} at %{failed}" if failed and not case.dialect.contract.prints_verdicts else word
+
+
+def _slip(check: str, reply: Reply, expected: str) -> Failure:
+    assert reply.slip is not None
+    summary, rule = SLIPS[reply.slip]
+    stdout = printable(reply.finished.stdout, 200).strip()
+    notes = (f"its stdout: {stdout}",) if stdout and check == "run" else ()
+    return Failure(
+        check,
+        "broken-contract",
+        reply.slip,
+        summary,
+        expected=expected,
+        rule=rule,
+        cause=reply.slip,
+        notes=notes,
+        stderr=shown_stderr(reply.finished),
+    )
+
+
+def _wrong(check: str, case: Case, reply: Reply, expected: str, actual: str) -> Failure:
+    judgement, is_refusal = case.judgement, reply.verdict == "invalid"
+    failure = Failure(
+        check,
+        "wrong-verdict",
+        f"{judgement.verdict if check == 'run' else 'valid'}->{reply.verdict}",
+        f"expected {expected}, the compiler gave {actual}",
+        expected=expected,
+        actual=actual,
+        stderr=shown_stderr(reply.finished),
+        wrongly="refused" if is_refusal else None,
+    )
+    diagnostic = judgement.diagnostic
+    if diagnostic is None or (check != "run" and judgement.well_formed):
+        names_another_assert = check == "run" and judgement.verdict == reply.verdict
+        return replace(failure, rule=_FIRST_ASSERT) if names_another_assert else failure
+    # A fault that was met as a failing assert may be any wrong value on the way to it.
+    is_telling = RULES[diagnostic.rule].stage != "run" or reply.verdict == "pass"
+    return replace(
+        failure,
+        detail=f"{diagnostic.rule}->{'invalid' if is_refusal else 'accepted'}",
+        rule=diagnostic.sentence,
+        cause=diagnostic.rule if is_telling else "",
+        notes=(f"why: {diagnostic}",),
+        wrongly="refused" if is_refusal else "accepted",
+    )
+
+
+def _with_budgets(failure: Failure, case: Case) -> Failure:
+    """A test that is wrongly called over budget is about a count, and its ops may be mere ballast."""
+    spending = case.dialect.spending(case.source.data, case.graph)
+    if not spending:
+        return replace(failure, rule="only week 1 has budgets", cause="budgets after week 1")
+    if any(spent.amount > spent.most for spent in spending):
+        # It is over budget, but breaks a rule that is checked first.
+        return failure
+    counts = ", ".join(f"{spent.unit} {spent.amount:,} of {spent.most:,}" for spent in spending)
+    failure = replace(failure, notes=(f"our counts, of the most allowed: {counts}", *failure.notes))
+    full = next((spent for spent in spending if spent.amount == spent.most), None)
+    if full is None:
+        rule = "a test is over budget only if a count is above the most allowed"
+        return replace(failure, rule=rule, cause="")
+    return replace(failure, rule=RULES[full.rule].sentence, cause=full.rule)
+
+
+def verdict_failure(case: Case, reply: Reply) -> Failure | None:
+    judgement = case.judgement
+    expected = spoken(case, judgement.verdict, judgement.failed)
+    if reply.verdict is None:
+        return abnormal_end("run", reply.finished, expected)
+    if reply.verdict != judgement.verdict or reply.failed not in (None, judgement.failed):
+        if reply.slip == "no-failed-line":
+            # Exit 1 with no such line is how many runtimes die.
+            return abnormal_end("run", reply.finished, expected)
+        failure = _wrong("run", case, reply, expected, spoken(case, reply.verdict, reply.failed))
+        return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
+    return None if reply.slip is None else _slip("run", reply, expected)
+
+
+def acceptance_failure(check: str, case: Case, finished: Finished) -> Failure | None:
+    """Whether `render` or `simplify` exits 0 on a well-formed program, and refuses any other."""
+    reply = read_exit(finished)
+    expected = "exit 0" if case.judgement.well_formed else _REFUSAL
+    if reply.verdict not in ("pass", "invalid"):
+        return abnormal_end(check, finished, expected)
+    if (reply.verdict == "pass") != case.judgement.well_formed:
+        actual = "exit 0" if reply.verdict == "pass" else _REFUSAL
+        return _wrong(check, case, reply, f"{expected} from {check}", actual)
+    return None if reply.slip is None else _slip(check, reply, expected)

@@ -1,0 +1,118 @@
+"""What every command of a compiler has in common. The commands themselves are in `commands/`."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, NamedTuple
+
+from fuzz.checks.case import Case
+from fuzz.checks.failure import Failure
+from fuzz.checks.fairness import later_week, unfair
+from fuzz.checks.harness import Harness, Mode, Target
+from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
+from fuzz.source import TRIVIAL, Source
+from oracle import commands
+from oracle.dialect import Dialect
+from oracle.features import week_of
+from oracle.limits import Refused
+
+
+class Result(NamedTuple):
+    """The outcome of some cases that shared a file. If it is `Failed`, one of them at least is to blame."""
+
+    cases: Sequence[Case]
+    outcome: Outcome
+
+
+class Command(ABC):
+    """One thing that a compiler can be asked to do, with the checks of its answer.
+
+    Campaigns, `check`, `replay`, `shrink`, `grade` and pytest all go through `check`, in different modes.
+    """
+
+    name: ClassVar[str]  # On the compiler's command line, in --only, and in a finding's record.
+    answer: ClassVar[commands.Command]  # Which of the language's answers it is held to.
+    checks: ClassVar[tuple[str, ...]]  # The names that its failures carry. The first is its own.
+    needs: ClassVar[frozenset[str]] = frozenset()  # The features without which it has nothing to do.
+    builds_kernels: ClassVar[bool] = False
+    # The comment that makes a file a test of this command: as we write it, and as the grader finds it.
+    header: ClassVar[bytes] = b""
+    header_pattern: ClassVar[re.Pattern[bytes]] = re.compile(rb"(?!)")
+    # For the doctor: what the command prints, how that starts, and a word that it is sure to hold.
+    product: ClassVar[str] = ""
+    start_of_output: ClassVar[re.Pattern[bytes]] = re.compile(b"")
+    sign_of_output: ClassVar[bytes] = b""
+
+    def first_week(self, dialect: Dialect) -> int:
+        return week_of(self.needs, dialect)
+
+    def trivial(self, dialect: Dialect) -> Source:
+        """A file that any compiler which has the command gets right."""
+        return TRIVIAL
+
+    def applies_to(self, case: Case) -> bool:
+        """Whether a file is worth putting to this command even without its header."""
+        return True
+
+    def has_no_answer(self, case: Case) -> NotJudged | None:
+        """Why the language defines no right answer to this command for the case, if it defines none."""
+        return None
+
+    def checks_to_confirm(self, seen: Failure) -> tuple[str, ...]:
+        """Those that decide whether a failure from the search is real."""
+        return (seen.check,)
+
+    @abstractmethod
+    def _check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
+        """At most one result for each of the cases, all of which are fair, as soon as it is known."""
+
+    def why_not(self, target: Target, case: Case) -> NotJudged | None:
+        """Why the case may not be put to this command of the target, if it may not."""
+        if self.first_week(target.dialect) > target.week:
+            return later_week(self.first_week(target.dialect))
+        try:
+            return unfair(target.demands, target.week, case, self.name, self.answer) or self.has_no_answer(
+                case
+            )
+        except Refused as error:
+            return NotJudged("too_large", str(error))
+
+    def check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
+        """Each case is in exactly one result. Results come as they are known, in any order."""
+        waiting: dict[Case, None] = {}
+        for case in cases:
+            with harness.timing("disputes"):
+                why_not = self.why_not(harness.target, case)
+            if why_not is None:
+                waiting[case] = None
+            else:
+                yield Result([case], why_not)
+        for result in self._check(harness, list(waiting), mode) if waiting else ():
+            for case in result.cases:
+                del waiting[case]
+            is_timeout = any(failure.kind == "timeout" for failure in failures_in(result.outcome))
+            if mode.is_final and is_timeout and _is_machine_busy(harness):
+                yield Result(result.cases, NotJudged("excused_timeouts"))
+            else:
+                yield result
+        if waiting:
+            yield Result(list(waiting), NotJudged("unfinished"))
+
+    def outcomes(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> list[Outcome]:
+        """In the order of the cases."""
+        found = {case: outcome for some, outcome in self.check(harness, cases, mode) for case in some}
+        return [found[case] for case in cases]
+
+    def outcome(self, harness: Harness, case: Case, mode: Mode) -> Outcome:
+        return self.outcomes(harness, [case], mode)[0]
+
+
+def alone(case: Case, failure: Failure | None) -> Outcome:
+    """The outcome of a case whose answer, from a file of its own, has been compared."""
+    return Passed() if failure is None else Failed((failure,), case.source)
+
+
+def _is_machine_busy(harness: Harness) -> bool:
+    """Whether even a trivial file now takes so long that a time-out says nothing about the compiler."""
+    (reply,) = harness.verdicts([harness.case(TRIVIAL)], harness.target.final())
+    return reply.verdict is not None and reply.finished.seconds > max(1.0, 5 * harness.target.start_seconds)

@@ -1,0 +1,188 @@
+"""`render`: from the compiler's C to the bits that it leaves in the buffers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from corpus import HARNESS_FILE, KERNEL_FILE
+from fuzz.checks.answers import acceptance_failure
+from fuzz.checks.c_text import allows_for, text_failures
+from fuzz.checks.case import Case
+from fuzz.checks.command import Command, Result
+from fuzz.checks.failure import KINDS, Failure
+from fuzz.checks.harness import Harness, Mode
+from fuzz.checks.kernels import Miss, Trial, diagnosed, run_as_grader, run_together, signature_failure
+from fuzz.checks.optimiser import is_miscompiled
+from fuzz.checks.outcome import NotJudged, Passed
+from fuzz.checks.packs import blame_pack, graph_of, kernel_packs, pack, pack_expected
+from fuzz.native import harness_source
+from fuzz.process import Finished
+from fuzz.source import Source
+from oracle.dialect import Dialect
+from oracle.dialects import get_dialect
+
+_COPY = """%b = buffer 2 dtype=i32 slot=0 data=[5 6]
+%w = shrink %b 1 shape=[]
+%x = load %w
+%o = buffer 1 dtype=i32 slot=1
+%v = shrink %o 0 shape=[]
+%s = store %v %x
+%n = after %o %s
+"""
+
+
+@dataclass
+class _Rendered:
+    """A group of programs whose C has the right signature, and what is wrong with its text."""
+
+    group: list[Case]
+    trial: Trial
+    text_failures: list[Failure]
+
+
+class Render(Command):
+    """An invalid program is refused. For any other, the C has the right signature and passes these checks:
+
+    "render"  built with the grader's flags, it leaves every bit of every buffer right
+    "text"    it keeps the rules on loops, size, recursion and calls
+    "strict"  built with AddressSanitizer and with unset variables filled, it is still right
+    """
+
+    name = answer = "render"
+    checks = ("render", "text", "strict")
+    needs = frozenset({"buffer"})
+    builds_kernels = True
+    header = b"# render\n"
+    header_pattern = re.compile(rb"^#[ \t]*render[ \t\r]*$", re.MULTILINE)
+    product = "C"
+    start_of_output = re.compile(
+        rb"\s*(#|//|/\*|(static|void|typedef|extern|inline|const|enum|struct|union|unsigned|signed"
+        rb"|u?int\w*|size_t|long|short|char|float|double|bool|_\w+)\b)"
+    )
+    sign_of_output = b"kernel"
+
+    def trivial(self, dialect: Dialect) -> Source:
+        return Source(dialect.format(get_dialect("classic").parse(_COPY)).encode())
+
+    def applies_to(self, case: Case) -> bool:
+        return case.graph is None or (bool(case.graph.buffers) and case.expected is not None)
+
+    def has_no_answer(self, case: Case) -> NotJudged | None:
+        return NotJudged("no_result") if case.graph is not None and case.expected is None else None
+
+    def checks_to_confirm(self, seen: Failure) -> tuple[str, ...]:
+        """What the grader sees is firm, whichever build met it first. What it does not see may be hidden."""
+        if seen.check == "text":
+            return ("text", "render") if seen.is_hidden else ("text",)
+        return ("render", "strict")
+
+    def _check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
+        target = harness.target
+        possible = {"render": target.toolchain is not None, "text": True, "strict": target.has_strict_build}
+        checks = [name for name in mode.checks or self.checks if possible[name]]
+        if not checks:
+            yield Result(cases, NotJudged("no_sanitizer", "it needs AddressSanitizer"))
+            return
+        groups = kernel_packs(cases, mode.is_optimised) if mode.packs else [[case] for case in cases]
+        outputs = mode.map(lambda group: self._call(harness, group, mode), groups)
+        waiting = []
+        for group, finished in zip(groups, outputs, strict=True):
+            harness.counts["packs"] += len(group) > 1
+            rendered = _read(harness, group, finished, "text" in checks, mode)
+            if isinstance(rendered, _Rendered):
+                waiting.append(rendered)
+            else:
+                yield from blame_pack(harness, group, [rendered]) if rendered else [Result(group, Passed())]
+            if mode.stops_at_limit and finished.exceeded:
+                break
+        # Only a kernel that is right in the grader's build goes on to the strict one.
+        for check in [name for name in ("render", "strict") if name in checks]:
+            built, waiting = waiting, []
+            for rendered, miss in zip(built, _build(harness, built, check, mode), strict=True):
+                if miss is None:
+                    waiting.append(rendered)
+                else:
+                    yield from _results(harness, rendered, miss, mode)
+        for rendered in waiting:
+            yield from _results(harness, rendered, None, mode)
+
+    def _call(self, harness: Harness, group: list[Case], mode: Mode) -> Finished:
+        return harness.translate(self.name, group[0] if len(group) == 1 else harness.case(pack(group)), mode)
+
+
+def _read(
+    harness: Harness, group: list[Case], finished: Finished, checks_text: bool, mode: Mode
+) -> _Rendered | Failure | None:
+    """The C that is to be built, or why there is none. None if an invalid program was rightly refused."""
+    failure = acceptance_failure("render", group[0], finished)
+    if failure is not None or group[0].graph is None:
+        return failure
+    graphs = [graph_of(case) for case in group]
+    buffers = [buffer for graph in graphs for buffer in graph.buffers]
+    trial = Trial.of(finished.stdout, buffers, pack_expected(group, own_data_only=mode.is_final))
+    with harness.timing("reading C"):
+        if misdeclared := signature_failure(trial):
+            return _with_evidence(misdeclared, trial, mode)
+        # A pack may have a `for` if any of its programs may, and has no size that could be demanded.
+        loosest, week = max(graphs, key=allows_for), harness.target.week if len(group) == 1 else 1
+        return _Rendered(
+            group, trial, list(text_failures(trial.kernel, loosest, week)) if checks_text else []
+        )
+
+
+def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) -> list[Miss | None]:
+    trials, is_strict = [each.trial for each in rendered], check == "strict"
+    with harness.timing("strict build" if is_strict else "building and running C"):
+        if mode.is_final and not is_strict:
+            misses = [run_as_grader(harness.target, trial) for trial in trials]
+        else:
+            misses = run_together(harness.target, trials, strict=is_strict, quick=not mode.is_optimised)
+    for each, miss in zip(rendered, misses, strict=True):
+        has_run = miss is None or miss.failure.kind != "build-error"
+        kernels = sum(not case.is_derived for case in each.group) if has_run else 0
+        harness.counts["strict_kernels" if is_strict else "kernels"] += kernels
+        harness.counts["quick_kernels"] += kernels * (not is_strict and not mode.is_optimised)
+    return misses
+
+
+def _results(harness: Harness, rendered: _Rendered, miss: Miss | None, mode: Mode) -> list[Result]:
+    group, trial, failures = rendered.group, rendered.trial, rendered.text_failures
+    excuse = _excuse(harness, trial, miss.failure, mode) if miss else None
+    blamed, row = None, 0
+    if miss is not None and excuse is None:
+        # A kernel that prints or eats memory is reported for that, and not again for the call that does it.
+        firm_on_text = [failure for failure in failures if not failure.is_hidden]
+        failures = [diagnosed(harness.target, miss.failure, trial) if mode.is_final else miss.failure]
+        failures += firm_on_text
+        owners = [at for at, case in enumerate(group) for _ in graph_of(case).buffers]
+        blamed, row = None if miss.buffer is None else owners[miss.buffer], miss.row
+    if not failures:
+        return [Result(group, excuse or Passed())]
+    return blame_pack(
+        harness, group, [_with_evidence(failure, trial, mode) for failure in failures], blamed, row
+    )
+
+
+def _excuse(harness: Harness, trial: Trial, failure: Failure, mode: Mode) -> NotJudged | None:
+    """Why a kernel that went wrong says nothing about the compiler under test, if it does not."""
+    kind = KINDS[failure.kind]
+    if failure.check == "strict":
+        # That build is far slower and larger than the grader's, whose limits are the ones that count.
+        return NotJudged("no_sanitizer", f"in the strict build, {failure.summary}") if kind.is_limit else None
+    if (
+        mode.is_final
+        and mode.doubts_optimiser
+        and kind.may_be_optimisers
+        and is_miscompiled(harness.target, trial)
+    ):
+        detail = f"{failure.summary}; but the C is right unoptimised, so this is put down to the C compiler"
+        return NotJudged("miscompiled", f"{detail}; a grader with the same one would fail this input")
+    return None
+
+
+def _with_evidence(failure: Failure, trial: Trial, mode: Mode) -> Failure:
+    """A pack's C is left out: it is large, and the failure will be confirmed on one program."""
+    if mode.packs:
+        return failure
+    code = trial.kernel.source.encode(errors="surrogateescape")
+    return replace(failure, evidence={KERNEL_FILE: code, HARNESS_FILE: harness_source(trial.kernel).encode()})

@@ -1,0 +1,170 @@
+"""What a check needs besides its cases: what is being tested, how hard to look, and the tools to look with."""
+
+import itertools
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from fuzz.checks.case import Case, Judge
+from fuzz.checks.fairness import Demands
+from fuzz.checks.judges import OracleJudge
+from fuzz.compilers.compiler import GRADER_SECONDS, Compiler
+from fuzz.compilers.in_process import BuiltInCompiler
+from fuzz.compilers.replies import Reply
+from fuzz.native import Toolchain
+from fuzz.process import Finished, scratch_dir
+from fuzz.prover import Prover
+from fuzz.source import Source
+from fuzz.workers import WorkerContext
+from oracle.dialect import Dialect
+from oracle.dialects import get_dialect
+
+T = TypeVar("T")
+U = TypeVar("U")
+# Hands something to whoever submitted a task, before the task is over.
+Emit = Callable[[Any], None]
+
+
+@dataclass(frozen=True)
+class Mode:
+    """How hard to look. `Target.final` and `Target.search` give the two that the others are made from."""
+
+    seconds: float  # For one call of the compiler.
+    # The grader's way: each kernel is built alone and run on the file's own data, and a failure is diagnosed.
+    is_final: bool
+    checks: tuple[str, ...] | None = None  # Which of a command's checks to make. None is all of them.
+    is_optimised: bool = True  # An unoptimised build takes a quarter of the time.
+    doubts_optimiser: bool = True  # Whether a final failure may be put down to the C compiler.
+    most_z3_bytes: float = math.inf  # A longer program's simplified form is compared on samples alone.
+    packs: bool = False  # Whether programs may share a file.
+    shares_calls: bool = False  # Whether files may share a call, where the compiler takes several.
+    stops_at_limit: bool = False  # After a time-out or a flood, more calls would mostly cost time.
+    threads: int = 1
+
+    def map(self, function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+        """For functions that mostly wait for the compiler.
+
+        With one thread, nothing runs before it is asked for.
+        """
+        if self.threads < 2 or len(items) < 2:
+            return map(function, items)
+        with ThreadPoolExecutor(self.threads) as pool:
+            return pool.map(function, items)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is being tested, and what may be demanded of it. The doctor makes it, and each task carries it."""
+
+    dialect_name: str
+    week: int
+    demands: Demands
+    compiler: Compiler = field(default_factory=BuiltInCompiler)
+    toolchain: Toolchain | None = None  # None if no C is to be built.
+    is_week_detected: bool = False  # The doctor found it, and the user named none.
+    takes_many_files: bool = False
+    start_seconds: float = 0.0  # How long the compiler took over a trivial file.
+    seconds: float = GRADER_SECONDS
+    reference: Compiler | None = None  # A second compiler to try each finding on.
+
+    @property
+    def dialect(self) -> Dialect:
+        return get_dialect(self.dialect_name, self.week)
+
+    @property
+    def has_strict_build(self) -> bool:
+        return self.toolchain is not None and self.toolchain.has_strict_build
+
+    def final(self, **changes: Any) -> Mode:
+        """The mode whose failures count."""
+        return replace(Mode(self.seconds, is_final=True), **changes)
+
+    def search(self, **changes: Any) -> Mode:
+        """The quick mode, whose failures have yet to be confirmed.
+
+        It suspects a hang long before the grader.
+        """
+        return replace(Mode(min(self.seconds, max(3.0, 30 * self.start_seconds)), is_final=False), **changes)
+
+    def demanding(self, **changes: Any) -> "Target":
+        return replace(self, demands=replace(self.demands, **changes))
+
+
+class Harness(ExitStack):
+    """Makes cases and calls the compiler, counting what it does.
+
+    Use it in a `with`, which ends Z3 and scratch.
+    """
+
+    def __init__(self, target: Target, prover: Prover | None = None) -> None:
+        super().__init__()
+        self.target, self.dialect = target, target.dialect
+        self.prover = prover or self.enter_context(Prover())
+        self.judge: Judge = OracleJudge(self.prover)
+        self.counts: Counter[str] = Counter()
+        self._folder_numbers = itertools.count()
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return self.enter_context(scratch_dir())
+
+    def case(self, source: Source, judge: Judge | None = None) -> Case:
+        folder = (
+            source.write(self._scratch / str(next(self._folder_numbers))).parent if source.files else None
+        )
+        return Case(source, self.dialect, judge or self.judge, folder)
+
+    def with_target(self, target: Target) -> "Harness":
+        """A harness for another compiler or week, which shares this one's Z3 and ends with it."""
+        return self.enter_context(Harness(target, self.prover))
+
+    def verdicts(self, cases: Sequence[Case], mode: Mode) -> list[Reply]:
+        self.counts["compiler_calls"] += 1
+        seconds = mode.seconds * (1 + (len(cases) - 1) / 20)
+        with self.timing("run"):
+            return self.target.compiler.verdicts(self.dialect.contract, cases, seconds)
+
+    def translate(self, command: str, case: Case, mode: Mode) -> Finished:
+        self.counts["compiler_calls"] += 1
+        with self.timing("compiler"):
+            return self.target.compiler.translate(command, case, mode.seconds)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self.counts[f"microseconds_{stage}"] += round((time.monotonic() - started) * 1e6)
+
+
+@dataclass(frozen=True)
+class Done(Generic[T]):
+    """The result of a `HarnessTask`, with what its harness counted."""
+
+    result: T
+    counts: Counter[str]
+
+
+@dataclass(frozen=True)
+class HarnessTask(ABC, Generic[T]):
+    """A task for a worker that needs a harness. Z3 and its cache last from one task to the next."""
+
+    target: Target
+
+    @abstractmethod
+    def work(self, harness: Harness, emit: Emit) -> T: ...
+
+    def run(self, context: WorkerContext) -> Done[T]:
+        with Harness(self.target, context.keep(Prover)) as harness:
+            result = self.work(harness, context.emit)
+        harness.counts.update({f"z3_{name}": amount for name, amount in harness.prover.take_stats().items()})
+        return Done(result, harness.counts)

@@ -1,0 +1,93 @@
+"""Who says what is right: our oracle, or an answer that it gave earlier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fuzz.checks.case import Case, Expected, Judge
+from fuzz.prover import Prover, really_unsafe
+from oracle import limits
+from oracle.check import read
+from oracle.commands import Command
+from oracle.diagnostics import Invalid
+from oracle.disputes import disputed_rows
+from oracle.interpreter.arrays import Array, initial_buffers
+from oracle.interpreter.machine import Observer
+from oracle.interpreter.run import run_outputs
+from oracle.verdict import Judgement, judge
+
+# What the other inputs of a kernel may cost. A loaded trip count can be two billion.
+_STEPS_FOR_EXTRA_ROWS = 1_500
+
+
+@dataclass(frozen=True)
+class OracleJudge(Judge):
+    """Our own checker and interpreter.
+
+    Z3 helps to decide whether a refused offset is really unsafe. Without it, more of them are disputed.
+    """
+
+    prover: Prover | None = None
+
+    def judgement(self, case: Case) -> Judgement:
+        return judge(case.source.data, case.dialect, case.folder)
+
+    def expected(self, case: Case) -> Expected | None:
+        return interpret(case)
+
+    def disputed_rows(self, case: Case, answer: Command) -> tuple[str, ...]:
+        is_unsafe = None if self.prover is None else partial(really_unsafe, prover=self.prover)
+        return disputed_rows(
+            case.source.data, case.judgement, case.dialect, answer, folder=case.folder, is_unsafe=is_unsafe
+        )
+
+
+@dataclass(frozen=True)
+class FrozenJudge(Judge):
+    """The saved answer to one test, whose disputes were settled when it was saved."""
+
+    saved: Judgement
+    outputs: Sequence[bytes]  # Each buffer's final contents, in slot order.
+    needs_graph: bool  # A verdict test does not, which saves reading it again for every student.
+
+    def judgement(self, case: Case) -> Judgement:
+        graph = read(case.source.data, case.dialect, case.folder) if self.needs_graph else None
+        return self.saved._replace(graph=graph)
+
+    def expected(self, case: Case) -> Expected | None:
+        if case.graph is None:
+            return None
+        inputs = initial_buffers(case.graph)
+        pairs = zip(self.outputs, inputs, strict=True)
+        return Expected(
+            inputs, [np.frombuffer(saved, rows.dtype).reshape(rows.shape) for saved, rows in pairs], 1
+        )
+
+    def disputed_rows(self, case: Case, answer: Command) -> tuple[str, ...]:
+        return ()
+
+
+def interpret(
+    case: Case, inputs: list[Array] | None = None, observer: Observer | None = None
+) -> Expected | None:
+    """The outputs on each of the inputs that runs without a fault. None if the file's own data faults."""
+    if case.flat is None:
+        return None
+    limits.KERNEL_BUFFERS.enforce(len(case.flat.graph.buffers))
+    inputs = initial_buffers(case.flat.graph) if inputs is None else inputs
+    has_more_rows = any(len(rows) > 1 for rows in inputs)
+    try:
+        step_limit = _STEPS_FOR_EXTRA_ROWS if has_more_rows else limits.STEPS.most
+        outputs = run_outputs(case.flat, inputs, step_limit=step_limit, observer=observer)
+    except Invalid:
+        return None
+    usable = outputs.usable
+    if not usable[0]:
+        if 0 not in outputs.faults and not has_more_rows:
+            limits.STEPS.enforce(step_limit + 1)
+        return None if 0 in outputs.faults else interpret(case, None, observer)
+    return Expected(
+        [rows[usable] for rows in inputs], [rows[usable] for rows in outputs.buffers], int(usable.sum())
+    )

@@ -1,0 +1,31 @@
+"""What the doctor has learnt about a compiler."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fuzz.checks.failure import Failure
+from fuzz.checks.harness import Target
+from fuzz.source import Source
+
+
+class Sighting(NamedTuple):
+    """A failure on a program that is already as small as can be."""
+
+    source: Source
+    failure: Failure
+    is_flaky: bool = False  # It was seen once, and a second call went well.
+
+
+@dataclass
+class Profile:
+    """The target to test, and what to tell the user about it."""
+
+    target: Target
+    slips: list[str] = field(default_factory=list)  # Ways in which it bends the contract, a line each.
+    untested: list[str] = field(default_factory=list)  # What is left out and why, a line each.
+    sightings: list[Sighting] = field(default_factory=list)
+
+    @property
+    def breakdowns(self) -> list[Sighting]:
+        """Where a command hangs, floods or dies on a trivial file."""
+        return [sighting for sighting in self.sightings if sighting.failure.kind != "missing-op"]

@@ -1,0 +1,101 @@
+"""From what the user asked for to a target that is known to be testable."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from fuzz.checks.commands import COMMANDS
+from fuzz.checks.fairness import Demands
+from fuzz.checks.harness import Target
+from fuzz.compilers.compiler import GRADER_SECONDS, ProcessCompiler
+from fuzz.doctor.diagnosis import diagnose
+from fuzz.doctor.profile import Profile
+from fuzz.errors import SetupError
+from fuzz.native import Toolchain, checked_toolchain
+from fuzz.process import split_command
+from fuzz.process.system import require_posix
+from fuzz.source import TRIVIAL
+from oracle.dialects import get_dialect
+from oracle.features import feature_weeks
+from oracle.ops import LAST_WEEK
+
+_MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field is a flag, and a key of the campaign state. None means that the doctor decides."""
+
+    compiler: str | None = None
+    dialect: str | None = None
+    week: int | None = None
+    seed: int = 0
+    only: tuple[str, ...] = ()  # Empty for all commands.
+    skip_ops: tuple[str, ...] = ()
+    disputed: bool = False
+    stress: bool = False
+    cc: str | None = None
+    wrap: str | None = None
+    reference: str | None = None
+    family: str | None = None
+    budgets: bool = False
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return tuple(name for name in COMMANDS if name in (self.only or COMMANDS))
+
+
+def prepare(options: Options, jobs: int | None = None) -> Profile:
+    """Examine the compiler and the C compiler. Raises SetupError if testing cannot start."""
+    require_posix()
+    wrap = split_command(options.wrap, "--wrap") if options.wrap else ()
+    with ThreadPoolExecutor(1) as background:
+        may_build = options.week != 1 and any(COMMANDS[name].builds_kernels for name in options.commands)
+        toolchain = background.submit(checked_toolchain, options.cc, wrap) if may_build else None
+        profile = _profile(options, wrap, threads=1 if jobs == 1 else _MOST_THREADS)
+        _leave_out_what_cannot_be_tested(profile)
+        demands = profile.target.demands
+        # A command that is broken today is still run on the saved findings.
+        if toolchain and any(COMMANDS[name].builds_kernels for name in {*demands.commands, *demands.broken}):
+            profile.target = replace(profile.target, toolchain=toolchain.result())
+            profile.untested += _blind_spots(toolchain.result())
+    if options.reference is not None:
+        reference = ProcessCompiler.named(options.reference, wrap, "--reference")
+        # This fails now if it cannot start, and not at the first finding.
+        reference.call(profile.target.dialect.contract.verdict_command, [TRIVIAL], GRADER_SECONDS)
+        profile.target = replace(profile.target, reference=reference)
+    return profile
+
+
+def _profile(options: Options, wrap: tuple[str, ...], threads: int) -> Profile:
+    demands = Demands(options.commands, frozenset(options.skip_ops), options.disputed)
+    if options.compiler is None:
+        # The built-in compiler takes the reference's side of every dispute, so nothing need be left out.
+        demands = replace(demands, includes_disputed=True)
+        return Profile(Target(options.dialect or "classic", options.week or LAST_WEEK, demands))
+    compiler = ProcessCompiler.named(options.compiler, wrap)
+    return diagnose(
+        compiler, options.dialect, options.week, demands, keeps_budgets=options.budgets, threads=threads
+    )
+
+
+def _leave_out_what_cannot_be_tested(profile: Profile) -> None:
+    target, demands = profile.target, profile.target.demands
+    known = feature_weeks(get_dialect(target.dialect_name))
+    for name in sorted(demands.skipped - known.keys()):
+        raise SetupError(f"there is no op {name!r} to skip; choose from {', '.join(sorted(known))}")
+    too_early = [name for name in demands.asked if COMMANDS[name].first_week(target.dialect) > target.week]
+    idle = {name: COMMANDS[name].needs & demands.skipped for name in demands.asked if name not in too_early}
+    profile.untested += [f"{name}, which needs {', '.join(sorted(ops))}" for name, ops in idle.items() if ops]
+    profile.target = target.demanding(asked=tuple(name for name, ops in idle.items() if not ops))
+    if not profile.target.demands.commands and not profile.sightings:
+        reasons = "; ".join([*profile.untested, *(f"week {target.week} has no {name}" for name in too_early)])
+        raise SetupError(f"--only {','.join(demands.asked)} leaves nothing to test: {reasons}")
+
+
+def _blind_spots(toolchain: Toolchain) -> list[str]:
+    spots = [f"some undefined behaviour: {caveat}" for caveat in toolchain.caveats]
+    if not toolchain.has_strict_build:
+        spots.append(
+            f"hidden memory errors, since AddressSanitizer does not work here; {toolchain.sanitizer_cure}"
+        )
+    return spots

@@ -1,0 +1,246 @@
+"""Shrinks a finding against the compiler, holding its signature fixed."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from fuzz.checks.case import Case
+from fuzz.checks.commands import RENDER, without_header
+from fuzz.checks.cross_check import DISAGREEMENT
+from fuzz.checks.failure import KINDS, Failure
+from fuzz.checks.harness import Emit, Harness, HarnessTask
+from fuzz.checks.outcome import NotJudged, Outcome, failures_in
+from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
+from fuzz.findings.leaks import leak_into, smallest_earlier, smallest_pair
+from fuzz.findings.records import earlier_files
+from fuzz.findings.repeating import check_again, same_failure, with_rate, with_reference, with_repeats
+from fuzz.findings.triggers import Triggers, triggers_of
+from fuzz.source import Source
+from shrinker import shrink
+
+_MOST_CALLS = 500
+# For a slow kind of failure, every candidate that still fails costs a whole time limit.
+_MOST_SLOW_SUCCESSES = 12
+_RECENT_CASES = 16
+
+
+@dataclass(frozen=True)
+class Minimise(HarnessTask[Finding]):
+    """The task of shrinking one finding.
+
+    It emits each smaller `Finding`, and each other failure that it meets.
+    """
+
+    finding: Finding
+    seconds: float | None = None
+    threads: int = 1
+    # For a second look at a known bug: the triggers of its variants. See `_Search.is_familiar`.
+    familiar: tuple[Triggers, ...] = ()
+
+    def work(self, harness: Harness, emit: Emit) -> Finding:
+        finding = self.finding
+        if not (finding.disputed_rows or harness.target.compiler.is_built_in):
+            # A firm finding never drifts into a disputed one, even under --disputed.
+            harness.target = harness.target.demanding(includes_disputed=False)
+        if finding.is_by_chance:
+            finding = with_repeats(harness, finding)
+            if 2 * finding.repeats_failed < finding.repeats:
+                # The shrinker would take nearly every candidate for a pass.
+                return with_rate(harness, finding, emit)
+        case = harness.case(finding.source)
+        if finding.failure.kind == DISAGREEMENT and not _fails_alike(harness, finding.failure, case):
+            # It rests on the generator's inputs or predictions, which a file does not hold.
+            return finding
+        can_be_quick = finding.failure.check == "render" and KINDS[finding.failure.kind].may_be_optimisers
+        unoptimised = (
+            _fails_alike(harness, finding.failure, case, is_optimised=False) if can_be_quick else None
+        )
+        unset = _as_unset_memory(harness, finding, case, unoptimised)
+        if unset is None:
+            return self._shrunk(harness, finding, emit, is_quick=unoptimised is not None)
+
+        def emit_as_firm(event: Finding | UnconfirmedFailure) -> None:
+            emit(_seen_by_grader(event, finding.failure) if isinstance(event, Finding) else event)
+
+        return _seen_by_grader(self._shrunk(harness, unset, emit_as_firm, is_quick=False), finding.failure)
+
+    def _shrunk(self, harness: Harness, start: Finding, emit: Emit, is_quick: bool) -> Finding:
+        deadline = None if self.seconds is None else time.monotonic() + self.seconds
+        search = _Search(harness, start, emit, deadline, self.threads, self.familiar)
+        is_over = search.run(is_quick)
+        if search.is_familiar:
+            return search.history[-1]
+        finding = _verified(harness, search.history, is_over)
+        if is_quick and is_over and not finding.is_minimal and finding.repeats == finding.repeats_failed:
+            # It drifted to what only unoptimised C shows, such as an unset variable.
+            search = _Search(harness, finding, emit, deadline, self.threads)
+            finding = _verified(harness, search.history, search.run(is_quick=False))
+        return (
+            with_rate(harness, finding, emit)
+            if finding.is_by_chance and finding.repeats_failed == 1
+            else finding
+        )
+
+
+def _fails_alike(
+    harness: Harness, model: Failure, case: Case, *, is_optimised: bool = True
+) -> Failure | None:
+    mode = harness.target.final(is_final=False, is_optimised=is_optimised)
+    return same_failure(model, check_again(harness, model, [case], mode)[0])
+
+
+def _as_unset_memory(
+    harness: Harness, finding: Finding, case: Case, unoptimised: Failure | None
+) -> Finding | None:
+    """An output that is another in each build is what lay in memory. Only the strict build holds it still."""
+    seen = {failure.summary for failure in (finding.failure, unoptimised) if failure is not None}
+    if finding.failure.kind != "wrong-output" or (unoptimised is not None and len(seen) == 1):
+        return None
+    for failure in failures_in(RENDER.outcome(harness, case, harness.target.search(checks=("strict",)))):
+        if failure.kind == "uninitialised-memory" and failure.summary not in seen:
+            return replace(describe(harness.target, case, failure), original=finding.original or finding)
+    return None
+
+
+def _seen_by_grader(finding: Finding, first: Failure) -> Finding:
+    notes = (*finding.failure.notes, f"before shrinking, the grader's build failed too: {first.summary}")
+    return replace(finding, failure=replace(finding.failure, is_hidden=False, notes=notes))
+
+
+class _Search:
+    """One run of the shrinker: its predicate, its budget, and the ever smaller findings in `history`."""
+
+    def __init__(
+        self,
+        harness: Harness,
+        start: Finding,
+        emit: Emit,
+        deadline: float | None,
+        threads: int,
+        familiar: tuple[Triggers, ...] = (),
+    ) -> None:
+        self.history = [start]
+        self._harness, self._start, self._emit = harness, start, emit
+        self._deadline, self._familiar = deadline, familiar
+        self._mode = harness.target.search(threads=threads)
+        self._calls = 0
+        # The filter, the test and the report of one candidate share the oracle's work.
+        self._case = lru_cache(_RECENT_CASES)(self._new_case)
+        self._failed: dict[bytes, Failure] = {}
+        self._other_signatures: set[str] = set()
+
+    def run(self, is_quick: bool) -> bool:
+        """Whether the shrinker came to its end."""
+        harness, model, threads = self._harness, self._start.failure, self._mode.threads
+        seconds = round(self._mode.seconds / 2, 1) if model.kind == "timeout" else self._mode.seconds
+        self._mode = replace(self._mode, seconds=seconds, is_optimised=not is_quick)
+        builds_c = KINDS[model.kind].shows_in_a_build
+        if model.check == "batch":
+            self._shrink_as_a_pair()
+        result = shrink(
+            without_header(self.history[-1].source.data),
+            harness.dialect,
+            self._test_together if builds_c else self._test_in_turn,
+            command=self._start.command.answer,
+            folder=harness.case(self._start.source).folder,
+            allowed=lambda data: self._start.command.why_not(harness.target, self._case(data)) is None,
+            should_stop=self._is_spent,
+            on_progress=self._improved,
+            batch_size=max(4, threads),
+            # A build costs the same for two small kernels as for one.
+            least_batch=max(threads, 2 if builds_c else 1),
+        )
+        if model.check == "batch":
+            last = self.history[-1]
+            earlier = earlier_files(last.failure.evidence)
+            self._take_leak(smallest_earlier(harness, earlier, last.source, self._is_spent), last.source)
+        harness.counts["shrink_calls"] += result.calls
+        return result.finished
+
+    @property
+    def is_familiar(self) -> bool:
+        """Whether the program has come down to the triggers of a known bug, so that going on would show
+        nothing.
+        """
+        own = self.history[-1].triggers
+        return any(known <= own for known in self._familiar) and own <= frozenset().union(*self._familiar)
+
+    def _shrink_as_a_pair(self) -> None:
+        earlier = earlier_files(self._start.failure.evidence)
+        if pair := len(earlier) == 1 and smallest_pair(self._harness, earlier[0], self._is_spent):
+            self._take_leak([pair[0]], pair[1])
+
+    def _take_leak(self, earlier: list[Source], source: Source) -> None:
+        if failure := leak_into(self._harness, earlier, source):
+            self._failed[source.data] = failure
+            self._improved(source.data)
+
+    def _new_case(self, data: bytes) -> Case:
+        return self._harness.case(Source(data, self._start.source.files).without_unnamed_files())
+
+    def _is_spent(self) -> bool:
+        is_slow = KINDS[self._start.failure.kind].is_slow
+        if (
+            self.is_familiar
+            or self._calls >= _MOST_CALLS
+            or (is_slow and len(self.history) > _MOST_SLOW_SUCCESSES)
+        ):
+            return True
+        return self._deadline is not None and time.monotonic() > self._deadline
+
+    def _test_together(self, candidates: Sequence[bytes]) -> list[bool]:
+        cases = [self._case(data) for data in candidates]
+        outcomes = check_again(self._harness, self.history[-1].failure, cases, self._mode)
+        return [self._still_fails(*pair) for pair in zip(cases, outcomes, strict=True)]
+
+    def _test_in_turn(self, candidates: Sequence[bytes]) -> Iterable[bool]:
+        for at in range(0, len(candidates), self._mode.threads):
+            yield from self._test_together(candidates[at : at + self._mode.threads])
+
+    def _still_fails(self, case: Case, outcome: Outcome) -> bool:
+        self._calls += 1
+        if same := same_failure(self._start.failure, outcome):
+            self._failed[case.source.data] = same
+            return True
+        for other in failures_in(outcome):
+            if other.signature not in self._other_signatures:
+                self._other_signatures.add(other.signature)
+                self._emit(UnconfirmedFailure(other, case.source, triggers_of(case.source, case.dialect)))
+        return False
+
+    def _improved(self, data: bytes) -> None:
+        failure = self._failed.get(data, self._start.failure)
+        failure = replace(failure, cause=failure.cause or self._start.failure.cause)
+        self._failed.clear()
+        finding = describe(self._harness.target, self._case(data), failure)
+        self.history.append(replace(finding, original=self._start.original or self._start))
+        self._emit(self.history[-1])
+
+
+def _verified(harness: Harness, history: list[Finding], is_minimal: bool) -> Finding:
+    """The smallest that still fails the grader's way, which is more patient than the search."""
+    start, mode = history[0], harness.target.final()
+    tries, passes = 1 if KINDS[start.failure.kind].is_slow else 3, 0
+    # Steps back double, since each try may cost a whole time limit.
+    steps_back = [0, *(2**power for power in range(len(history).bit_length()))]
+    for finding in [history[-1 - back] for back in steps_back if back < len(history) - 1] + [start]:
+        case, passes = _with_header(harness, finding), 0
+        for _ in range(tries):
+            (outcome,) = check_again(harness, finding.failure, [case], mode)
+            if failure := same_failure(start.failure, outcome):
+                final = replace(describe(harness.target, case, failure), original=start.original or start)
+                final = final.shrunk_to_the_end() if is_minimal and finding is history[-1] else final
+                return with_reference(harness, with_repeats(harness, final))
+            passes += not isinstance(outcome, NotJudged)
+    # It failed when it was confirmed, and no longer does.
+    return replace(start, repeats=passes + 1, repeats_failed=1)
+
+
+def _with_header(harness: Harness, finding: Finding) -> Case:
+    """The file as the course's grader takes it for a test of this command."""
+    case, header, data = harness.case(finding.source), finding.command.header, finding.source.data
+    # A header cannot go in front of a byte-order mark.
+    if not case.judgement.well_formed or data.startswith(header) or not data[:1].isascii():
+        return case
+    return harness.case(finding.source._replace(data=header + data))

@@ -1,0 +1,85 @@
+"""Running a finding's program again: to see whether it still fails, how often, and on a second compiler."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fuzz.checks.case import Case
+from fuzz.checks.commands import owner_of
+from fuzz.checks.failure import KINDS, Failure
+from fuzz.checks.harness import Emit, Harness, Mode
+from fuzz.checks.outcome import Failed, NotJudged, Outcome, failures_in
+from fuzz.findings.finding import Finding, describe
+from fuzz.findings.records import earlier_files
+
+_REPEATS = 2
+_REPEATS_IF_FLAKY = 10
+# A crash that comes in 3% of the calls is met in so many with a chance of 95%.
+_REPEATS_IF_RARE = 100
+
+
+def check_again(harness: Harness, model: Failure, cases: Sequence[Case], mode: Mode) -> list[Outcome]:
+    """The outcomes of the one check that `model` came from."""
+    for case in cases:
+        case.earlier = earlier_files(model.evidence)
+    return owner_of(model.check).outcomes(harness, cases, replace(mode, checks=(model.check,)))
+
+
+def same_failure(model: Failure, outcome: Outcome) -> Failure | None:
+    return next((failure for failure in failures_in(outcome) if failure.signature == model.signature), None)
+
+
+def with_repeats(harness: Harness, finding: Finding) -> Finding:
+    """Given a finding that has just failed, adds how often it does."""
+    if KINDS[finding.failure.kind].is_slow:
+        return finding
+    case, mode = harness.case(finding.source), harness.target.final(is_final=False)
+    failed: list[bool] = []
+    while len(failed) < (_REPEATS if all(failed) else _REPEATS_IF_FLAKY):
+        failed.append(isinstance(check_again(harness, finding.failure, [case], mode)[0], Failed))
+    return replace(finding, repeats=len(failed) + 1, repeats_failed=sum(failed) + 1)
+
+
+def with_rate(harness: Harness, finding: Finding, emit: Emit) -> Finding:
+    """For a crash that seldom repeats. If a trivial file crashes alike, the program was a bystander."""
+    trivial = finding.command.trivial(harness.dialect)
+    for source in (trivial._replace(data=finding.command.header + trivial.data), finding.source):
+        case, crashes = harness.case(source), 0
+        for calls in range(1, _REPEATS_IF_RARE + 1):
+            (outcome,) = check_again(harness, finding.failure, [case], harness.target.final())
+            crash = same_failure(finding.failure, outcome)
+            crashes += crash is not None
+            if source is finding.source:
+                emit(
+                    measured := replace(
+                        finding,
+                        repeats=finding.repeats + calls,
+                        repeats_failed=finding.repeats_failed + crashes,
+                    )
+                )
+            elif crashes:
+                smallest = replace(
+                    describe(harness.target, case, finding.failure), original=finding, is_minimal=True
+                )
+                emit(measured := replace(smallest, repeats=calls, repeats_failed=crashes))
+        if crashes:
+            break
+    return measured
+
+
+def with_reference(harness: Harness, finding: Finding) -> Finding:
+    """Adds what the compiler of --reference makes of the program, if there is one."""
+    target, failure = harness.target, finding.failure
+    if target.reference is None:
+        return finding
+    theirs = harness.with_target(replace(target, compiler=target.reference))
+    (outcome,) = check_again(theirs, failure, [theirs.case(finding.source)], target.final())
+    same = same_failure(failure, outcome)
+    if same is not None and same.actual == failure.actual:
+        note = "the reference compiler sides with yours here, against the written rules"
+    elif isinstance(outcome, Failed):
+        note = f"the reference compiler fails here too, in another way: {outcome.failures[0].summary}"
+    elif isinstance(outcome, NotJudged):
+        note = f"the reference compiler was not judged: {outcome}"
+    else:
+        note = "confirmed: the reference compiler gives the expected answer"
+    return replace(finding, failure=replace(failure, notes=(*failure.notes, note)))

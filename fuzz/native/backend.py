@@ -1,0 +1,23 @@
+"""The language that a compiler prints, and what building it takes. C is the only one so far."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Backend(NamedTuple):
+    """All that a `Toolchain` needs to know about one language of kernels."""
+
+    suffix: str  # Of a source file.
+    standard: str  # The flag that selects the language.
+    flags: tuple[str, ...]  # The grader's other flags, less those that differ between clang and gcc.
+    libraries: tuple[str, ...]
+    driver: Path  # The program that runs many kernels on many inputs.
+
+
+C = Backend(
+    suffix=".c",
+    standard="-std=c11",
+    flags=("-O2", "-ffp-contract=off", "-fsanitize=undefined"),
+    libraries=("-lm",),
+    driver=Path(__file__).with_name("driver.c"),
+)

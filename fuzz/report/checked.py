@@ -1,0 +1,101 @@
+"""What `fuzz check` says of a file, as lines and as JSON."""
+
+from msgspec import Struct
+
+from fuzz.checks.harness import Target
+from fuzz.checks.outcome import Counts, NotJudged, Passed, word_for
+from fuzz.findings.own_files import Checked
+from fuzz.findings.records import to_record
+from fuzz.report.finding import format_finding
+from fuzz.text import safe
+
+
+class FindingRow(Struct):
+    """A finding in `--json`."""
+
+    kind: str
+    blame: str
+    command: str
+    summary: str
+    expected: str
+    actual: str
+    rule: str
+    notes: tuple[str, ...]
+    disputed_rows: tuple[str, ...]
+
+
+class FileRow(Struct, kw_only=True):
+    """A file in `--json`."""
+
+    file: str
+    outcome: str
+    reason: str | None
+    verdict: str | None
+    findings: list[FindingRow]
+    remarks: list[str]
+    notes: list[str]
+    unsupported: str | None
+
+
+class CheckReport(Struct):
+    """The whole of `--json`."""
+
+    files: list[FileRow]
+    outcomes: Counts
+    shortfall: str | None
+
+
+def remarks(checked: Checked) -> list[str]:
+    """What was not judged. Commands that were left out for one reason share a line."""
+    by_reason: dict[str, list[str]] = {}
+    for name, outcome in checked.by_command.items():
+        if isinstance(outcome, NotJudged):
+            by_reason.setdefault(str(outcome), []).append(name)
+    return [
+        f"not judged: {why}"
+        if len(names) == len(checked.by_command)
+        else f"{' and '.join(names)} not judged: {why}"
+        for why, names in by_reason.items()
+    ]
+
+
+def notes(checked: Checked) -> list[str]:
+    return [
+        outcome.note
+        for outcome in checked.by_command.values()
+        if isinstance(outcome, Passed) and outcome.note
+    ]
+
+
+def finding_texts(name: str, checked: Checked, target: Target, again: str | None) -> list[str]:
+    return [
+        format_finding(
+            to_record(finding, target), finding.source.data, f"{name}: {finding.failure.kind}", again
+        )
+        for finding in checked.findings
+    ]
+
+
+def file_lines(name: str, checked: Checked, target: Target, again: str | None) -> list[str]:
+    lines = ["; ".join(["ok", *notes(checked)])] if isinstance(checked.outcome, Passed) else remarks(checked)
+    return [*finding_texts(name, checked, target, again), *(safe(f"{name}: {line}") for line in lines)]
+
+
+def file_row(name: str, checked: Checked, target: Target) -> FileRow:
+    outcome, records = checked.outcome, [to_record(finding, target) for finding in checked.findings]
+    reason = outcome.reason if isinstance(outcome, NotJudged) else None
+    return FileRow(
+        file=name,
+        outcome=word_for(outcome),
+        reason=reason,
+        verdict=checked.verdict,
+        findings=[
+            FindingRow(
+                r.kind, r.blame, r.command, r.summary, r.expected, r.actual, r.rule, r.notes, r.disputed_rows
+            )
+            for r in records
+        ],
+        remarks=remarks(checked),
+        notes=notes(checked),
+        unsupported=str(outcome) if reason == "too_large" else None,
+    )
