@@ -1,18 +1,22 @@
 """The one way to write a file whole, and to store versioned JSON."""
 
+import errno
+import itertools
 import json
 import os
 import secrets
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from corpus.errors import DamageError, NewerFormatError
+from corpus.errors import CorpusError, DamageError, NewerFormatError
 
 T = TypeVar("T")
+_LOCK_POLL_SECONDS = 0.005
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -29,6 +33,38 @@ def write_whole(path: Path, content: bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def free_name(path: Path) -> Path:
+    """`path` if nothing is there, else the first of NAME.2.EXT, NAME.3.EXT... at which nothing is."""
+    others = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], others) if not os.path.lexists(each))
+
+
+def keep_out_of_git(folder: Path, patterns: str = "*\n") -> None:
+    """For what changes at each run. A `.gitignore` that is there already stays as it is."""
+    with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
+        file.write(patterns)
+
+
+@contextmanager
+def exclusive(path: Path, seconds: float, busy: str) -> Iterator[None]:
+    """Holds a lock, which dies with its holder, if the file system has locks. `busy` says who else does."""
+    # It brings asyncio along, which commands that write nothing should not wait for.
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=seconds, poll_interval=_LOCK_POLL_SECONDS)
+    except Timeout:
+        raise CorpusError(busy) from None
+    except (NotImplementedError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+            raise
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def to_document(value: object, version: int) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class Record:
     week: _Count
     seed: int | None = None
     compiler: str | None = None
+    flags: tuple[str, ...] = ()
     versions: Mapping[str, Any] = field(default_factory=dict)
     summary: str = ""
     expected: str = ""
@@ -46,6 +47,7 @@ class Record:
     repeats: _Count = 0
     repeats_failed: _Count = 0
     file: str = "case.uir"
+    same_as: str | None = None
     # Keys that this version does not know, kept so that a rewrite does not drop them.
     extra: Mapping[str, Any] = field(default_factory=dict)
 

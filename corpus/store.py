@@ -9,7 +9,7 @@ from pathlib import Path
 
 from corpus.entry import RECORD_FILE, Damaged, Entry, read_entry, write_entry
 from corpus.errors import CorpusError, DamageError
-from corpus.files import write_whole
+from corpus.files import keep_out_of_git, write_whole
 from corpus.record import Record, encode, is_id
 from corpus.workspace import Workspace
 
@@ -29,11 +29,15 @@ class Corpus:
             probe.unlink()
             if not os.access(self.path, os.W_OK):
                 raise PermissionError("Permission denied")
+            keep_out_of_git(
+                self.path, "/.gitignore\n/.campaigns\n/.not-judged\n/status.jsonl\n/report.html\n"
+            )
 
     def save(self, record: Record, source: bytes, files: Mapping[str, bytes] | None = None) -> Entry:
-        """Create the entry, or replace it and all its files.
+        """Create the entry, or replace it and the files that were saved with it.
 
-        Replacing keeps unknown keys and never lowers the sightings, as another process may have added some.
+        Replacing keeps unknown keys and the user's own files, and never lowers the sightings, as another
+        process may have added some.
         """
         encode(record)  # The id must be sound before it is used as a path.
         with self._writing():
@@ -49,7 +53,7 @@ class Corpus:
             return self._add_sightings(self._read(self._workspace.follow(id)), count)
 
     def retire(self, id: str, into_id: str) -> Entry:
-        """Move an entry's sightings to `into_id` and drop it. If there is no such entry, it takes that id."""
+        """Drop an entry, moving its sightings and the user's files to `into_id`, which is made if need be."""
         if not is_id(into_id):
             raise CorpusError(f"{into_id!r} is not the id of a finding")
         with self._writing():
@@ -58,13 +62,20 @@ class Corpus:
                 return self._read(self._workspace.follow(id))
             entry = self._read(id)
             if self._make_way(into_id) is None:
-                heir = self._install(replace(entry.record, id=into_id), entry.source, entry.files)
+                users = self._workspace.users_files(id)
+                ours = {name: content for name, content in entry.files.items() if name not in users}
+                self._install(replace(entry.record, id=into_id), entry.source, ours)
             else:
-                heir = self._add_sightings(self._read(into_id), entry.record.sightings)
+                self._add_sightings(self._read(into_id), entry.record.sightings)
             # In this order a kill can count sightings twice, but never lose them.
             self._workspace.forward(id, into_id)
-            self._workspace.remove(entry.folder)
-            return heir
+            self._workspace.remove(id, self.path / into_id)
+            return self._read(into_id)
+
+    def is_untouched(self, id: str) -> bool:
+        """Whether the entry's folder is there, and holds just what was saved."""
+        with self._reading():
+            return (self.path / id).is_dir() and not self._workspace.users_files(id)
 
     def entries(self) -> tuple[list[Entry], list[Damaged]]:
         """The sound entries and the damaged ones, each in order of name."""

@@ -1,11 +1,13 @@
 """What every command of a compiler has in common. The commands themselves are in `commands/`."""
 
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from fuzz.checks.case import Case
+from fuzz.checks.disturbance import did_not_start, is_machine_busy, was_disturbed
 from fuzz.checks.failure import Failure
 from fuzz.checks.fairness import later_week, unfair
 from fuzz.checks.harness import Harness, Mode, Target
@@ -50,6 +52,11 @@ class Command(ABC):
         """A file that any compiler which has the command gets right."""
         return TRIVIAL
 
+    def with_header(self, source: Source) -> Source:
+        """As the course's grader takes a test of this command. No header can go before a byte-order mark."""
+        is_needed = not self.header_pattern.search(source.data) and source.data[:1].isascii()
+        return source._replace(data=self.header + source.data) if is_needed else source
+
     def applies_to(self, case: Case) -> bool:
         """Whether a file is worth putting to this command even without its header."""
         return True
@@ -59,7 +66,7 @@ class Command(ABC):
         return None
 
     def checks_to_confirm(self, seen: Failure) -> tuple[str, ...]:
-        """Those that decide whether a failure from the search is real."""
+        """The checks that decide whether a failure from the search is real."""
         return (seen.check,)
 
     @abstractmethod
@@ -71,13 +78,14 @@ class Command(ABC):
         if self.first_week(target.dialect) > target.week:
             return later_week(self.first_week(target.dialect))
         try:
-            return unfair(target.demands, target.week, case, self.name, self.answer) or self.has_no_answer(
-                case
-            )
+            why_unfair = unfair(target.demands, target.week, case, self.name, self.answer)
+            return why_unfair or self.has_no_answer(case)
         except Refused as error:
             return NotJudged("too_large", str(error))
 
-    def check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
+    def check(
+        self, harness: Harness, cases: Sequence[Case], mode: Mode, *, is_retry: bool = False
+    ) -> Iterator[Result]:
         """Each case is in exactly one result. Results come as they are known, in any order."""
         waiting: dict[Case, None] = {}
         for case in cases:
@@ -87,11 +95,17 @@ class Command(ABC):
                 waiting[case] = None
             else:
                 yield Result([case], why_not)
+        started, trivial = time.time(), self.trivial(harness.dialect)
         for result in self._check(harness, list(waiting), mode) if waiting else ():
             for case in result.cases:
                 del waiting[case]
-            is_timeout = any(failure.kind == "timeout" for failure in failures_in(result.outcome))
-            if mode.is_final and is_timeout and _is_machine_busy(harness):
+            failures = failures_in(result.outcome)
+            is_disturbed = failures and was_disturbed(harness, self.name, trivial, failures[0], started)
+            if not is_retry and (is_disturbed or any(map(did_not_start, failures))):
+                yield from self.check(harness, result.cases, mode, is_retry=True)
+            elif is_disturbed:
+                yield Result(result.cases, NotJudged("changed"))
+            elif mode.as_grader and any(each.is_timeout for each in failures) and is_machine_busy(harness):
                 yield Result(result.cases, NotJudged("excused_timeouts"))
             else:
                 yield result
@@ -110,9 +124,3 @@ class Command(ABC):
 def alone(case: Case, failure: Failure | None) -> Outcome:
     """The outcome of a case whose answer, from a file of its own, has been compared."""
     return Passed() if failure is None else Failed((failure,), case.source)
-
-
-def _is_machine_busy(harness: Harness) -> bool:
-    """Whether even a trivial file now takes so long that a time-out says nothing about the compiler."""
-    (reply,) = harness.verdicts([harness.case(TRIVIAL)], harness.target.final())
-    return reply.verdict is not None and reply.finished.seconds > max(1.0, 5 * harness.target.start_seconds)

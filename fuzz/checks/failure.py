@@ -11,7 +11,7 @@ from fuzz.text import printable
 
 
 class Kind(NamedTuple):
-    """All that the rest of uirfuzz needs to know about one kind of failure."""
+    """How the search, the shrinker and the reports treat one kind of failure."""
 
     rule: str = ""  # What a failure of this kind breaks, unless it names a rule of its own.
     # How a compiler's process (`Finished.exceeded`) or a kernel (`native.Failure.kind`) shows it.
@@ -23,6 +23,7 @@ class Kind(NamedTuple):
     shows_in_a_build: bool = False  # Seeing it takes a build of the C.
     may_be_optimisers: bool = False  # A bug in the C compiler can cause it too.
     counts_if_seen_once: bool = False  # Nothing but the compiler can cause it, so it need not repeat.
+    may_be_outage: bool = False  # A compiler that is missing or half built fails in this way.
 
 
 _MODEST = "a compiler keeps to modest memory, output and processes"
@@ -50,13 +51,14 @@ KINDS: dict[str, Kind] = {
         kernel_endings=("build",),
         is_symptom=True,
     ),
-    "broken-contract": Kind("the kernel prints nothing", kernel_endings=("stdout",)),
+    "broken-contract": Kind("the kernel prints nothing", kernel_endings=("stdout",), may_be_outage=True),
     "missing-op": Kind(),
     "state-leak": Kind("each file of a call is judged by itself: no state leaks from one to the next"),
     "crash": Kind(
         "a compiler answers every file, valid or not, and never crashes",
         is_symptom=True,
         counts_if_seen_once=True,
+        may_be_outage=True,
     ),
     "timeout": Kind(
         "the grader gives a compiler 10 seconds, and a shared node is computed only once",
@@ -107,11 +109,13 @@ class Failure:
     is_hidden: bool = False  # Whether the course's grader would miss it.
     notes: tuple[str, ...] = ()
     stderr: str = ""
-    evidence: Mapping[str, bytes] = field(
-        default_factory=dict, repr=False
-    )  # Files to save beside it, by name.
+    evidence: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # Files to save beside it.
     # For a wrong verdict: whether the compiler took an invalid program, or refused a valid one.
     wrongly: typing.Literal["accepted", "refused"] | None = None
+
+    @property
+    def is_timeout(self) -> bool:
+        return KINDS[self.kind].compiler_limit == "time"
 
     @property
     def signature(self) -> str:
@@ -152,6 +156,5 @@ def _crash_site(stderr: str) -> str:
         return error if error == "RecursionError" else f"{error} at {':'.join(frames[-1])}"
     telling = (line for line in lines if re.search("error|exception|panic|fatal|fault", line, re.IGNORECASE))
     place = _SOURCE_PLACE.search(stderr)
-    return without_particulars(next(telling, lines[-1] if lines else "")) + (
-        f" at {place[0]}" if place else ""
-    )
+    message = without_particulars(next(telling, lines[-1] if lines else ""))
+    return f"{message} at {place[0]}" if place else message

@@ -1,4 +1,4 @@
-"""What a check needs besides its cases: what is being tested, how hard to look, and the tools to look with."""
+"""What a check needs besides its cases: what is being tested, how hard to look, and the tools for it."""
 
 import itertools
 import math
@@ -39,7 +39,7 @@ class Mode:
 
     seconds: float  # For one call of the compiler.
     # The grader's way: each kernel is built alone and run on the file's own data, and a failure is diagnosed.
-    is_final: bool
+    as_grader: bool
     checks: tuple[str, ...] | None = None  # Which of a command's checks to make. None is all of them.
     is_optimised: bool = True  # An unoptimised build takes a quarter of the time.
     doubts_optimiser: bool = True  # Whether a final failure may be put down to the C compiler.
@@ -50,10 +50,7 @@ class Mode:
     threads: int = 1
 
     def map(self, function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
-        """For functions that mostly wait for the compiler.
-
-        With one thread, nothing runs before it is asked for.
-        """
+        """For functions that mostly wait for the compiler. With one thread, each runs when asked for."""
         if self.threads < 2 or len(items) < 2:
             return map(function, items)
         with ThreadPoolExecutor(self.threads) as pool:
@@ -74,6 +71,7 @@ class Target:
     start_seconds: float = 0.0  # How long the compiler took over a trivial file.
     seconds: float = GRADER_SECONDS
     reference: Compiler | None = None  # A second compiler to try each finding on.
+    flags: tuple[str, ...] = ()  # The user's, less --compiler, that a command needs to repeat a finding.
 
     @property
     def dialect(self) -> Dialect:
@@ -85,24 +83,22 @@ class Target:
 
     def final(self, **changes: Any) -> Mode:
         """The mode whose failures count."""
-        return replace(Mode(self.seconds, is_final=True), **changes)
+        return replace(Mode(self.seconds, as_grader=True), **changes)
 
     def search(self, **changes: Any) -> Mode:
-        """The quick mode, whose failures have yet to be confirmed.
+        """The mode whose failures have yet to be confirmed. It suspects a hang long before the grader."""
+        return replace(Mode(min(self.seconds, max(3.0, 30 * self.start_seconds)), as_grader=False), **changes)
 
-        It suspects a hang long before the grader.
-        """
-        return replace(Mode(min(self.seconds, max(3.0, 30 * self.start_seconds)), is_final=False), **changes)
+    def repeating(self, **changes: Any) -> Mode:
+        """For a program that has failed before: the grader's time limit, with the search's cheaper builds."""
+        return self.final(as_grader=False, **changes)
 
     def demanding(self, **changes: Any) -> "Target":
         return replace(self, demands=replace(self.demands, **changes))
 
 
 class Harness(ExitStack):
-    """Makes cases and calls the compiler, counting what it does.
-
-    Use it in a `with`, which ends Z3 and scratch.
-    """
+    """Makes cases and calls the compiler, counting what it does. Leaving its `with` ends Z3 and scratch."""
 
     def __init__(self, target: Target, prover: Prover | None = None) -> None:
         super().__init__()
@@ -110,6 +106,7 @@ class Harness(ExitStack):
         self.prover = prover or self.enter_context(Prover())
         self.judge: Judge = OracleJudge(self.prover)
         self.counts: Counter[str] = Counter()
+        self.genuine: set[str] = set()  # The signatures that were seen while the compiler was in order.
         self._folder_numbers = itertools.count()
 
     @cached_property
@@ -117,10 +114,8 @@ class Harness(ExitStack):
         return self.enter_context(scratch_dir())
 
     def case(self, source: Source, judge: Judge | None = None) -> Case:
-        folder = (
-            source.write(self._scratch / str(next(self._folder_numbers))).parent if source.files else None
-        )
-        return Case(source, self.dialect, judge or self.judge, folder)
+        path = source.write(self._scratch / str(next(self._folder_numbers))) if source.files else None
+        return Case(source, self.dialect, judge or self.judge, path and path.parent)
 
     def with_target(self, target: Target) -> "Harness":
         """A harness for another compiler or week, which shares this one's Z3 and ends with it."""

@@ -30,7 +30,7 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, printed: bytes, buffers: Sequence[Node], expected: Expected) -> "Trial":
-        code = printed.decode(errors="surrogateescape")
+        code = printed.decode(errors="replace")
         return cls(Kernel(code, expected.inputs, expected.rows), buffers, expected.outputs)
 
 

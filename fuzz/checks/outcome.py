@@ -37,6 +37,7 @@ REASONS: dict[str, Reason] = {
     "unconfirmed": Reason("it failed once, and passed when it was run again alone"),
     "unexamined": Reason("it failed once, and was never run again"),
     "excused_timeouts": Reason("it timed out while even a trivial file was slow"),
+    "changed": Reason("it failed while the compiler was being edited or rebuilt"),
     "miscompiled": Reason("the C is right unoptimised, and the C compiler's optimiser gets it wrong"),
     "unfinished": Reason("the run ended, or the compiler ran into a limit, before its turn came"),
     "lost": Reason("its worker died, or uirfuzz itself failed on it"),
@@ -84,9 +85,7 @@ def failures_in(outcome: Outcome) -> tuple[Failure, ...]:
 
 def word_for(outcome: Outcome) -> str:
     """As JSON gives it, under the key `outcome`."""
-    return (
-        "passed" if isinstance(outcome, Passed) else "failed" if isinstance(outcome, Failed) else "not_judged"
-    )
+    return {Passed: "passed", Failed: "failed", NotJudged: "not_judged"}[type(outcome)]
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:

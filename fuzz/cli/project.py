@@ -44,7 +44,7 @@ def is_typed(name: str) -> bool:
 
 
 def _may_be_anothers(corpus: object) -> bool:
-    """The file names commands to run, so it is not read in a corpus, nor where a graded finding is replayed."""
+    """The file names commands to run, so it is not read in a corpus, nor to replay a graded finding."""
     is_graded = isinstance(corpus, str) and (Path(corpus).absolute().parent.parent / "suite.json").exists()
     return is_graded or any(any(Path().glob(pattern)) for pattern in _IN_A_CORPUS)
 

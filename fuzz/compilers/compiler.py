@@ -3,25 +3,30 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol
 
+from fuzz.compilers.files import Stamps
 from fuzz.compilers.replies import Reply, read_verdicts
-from fuzz.process import Finished, Limits, run, scratch_dir, split_command
+from fuzz.errors import SetupError
+from fuzz.process import Finished, Limits, Sandbox, scratch_dir, split_command
+from fuzz.process.turns import one_at_a_time
 from fuzz.source import Source
 from oracle.dialect import Contract
 from oracle.verdict import Judgement
 
 GRADER_SECONDS = 10.0
 # For one call, whose time limit the caller sets.
-LIMITS = Limits()
+LIMITS = Limits(waits_for_output=True)
+# For a compiler's first call, in which a build tool may have to build it.
+BUILD_SECONDS = 120.0
+# What a shell exits with if it cannot start a command.
+CANNOT_START = (126, 127)
 
 
 class Program(Protocol):
-    """What a compiler is handed.
-
-    Only the built-in one looks at the judgement, to save reading the text again.
-    """
+    """What a compiler is handed. Only the built-in one looks at the judgement, to save reading the text."""
 
     source: Source
 
@@ -47,15 +52,20 @@ class Compiler(ABC):
 
 @dataclass(frozen=True)
 class ProcessCompiler(Compiler):
-    """The user's command, started afresh for each call. `argv` starts with the wrapper, if there is one."""
+    """The user's command, started afresh for each call."""
 
     command: str
     argv: tuple[str, ...]
     cwd: str | None = None
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    runs_alone: bool = False  # Whether each call waits until no other is running.
+    # The doctor has seen these commands answer a trivial file, while the compiler's files had these stamps.
+    working: frozenset[str] = frozenset()
+    stamps: Stamps = field(default_factory=dict)
 
     @classmethod
-    def named(cls, command: str, wrap: Sequence[str] = (), flag: str = "--compiler") -> "ProcessCompiler":
-        return cls(command, (*wrap, *split_command(command, flag)))
+    def named(cls, command: str, flag: str = "--compiler", **more: Any) -> "ProcessCompiler":
+        return cls(command, split_command(command, flag), **more)
 
     def verdicts(self, contract: Contract, programs: Sequence[Program], seconds: float) -> list[Reply]:
         finished = self.call(contract.verdict_command, [program.source for program in programs], seconds)
@@ -66,9 +76,15 @@ class ProcessCompiler(Compiler):
 
     def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
         """Each source is `case.uir` in a new folder. In a call with several, the folders are 0, 1, 2..."""
-        with scratch_dir() as folder:
+        with scratch_dir() as folder, one_at_a_time() if self.runs_alone else nullcontext():
             paths = [source.write(folder / str(at)) for at, source in enumerate(sources)]
-            finished = run([*self.argv, *words, *paths], replace(LIMITS, seconds=seconds), cwd=self.cwd)
+            limits = replace(LIMITS, seconds=seconds)
+            try:
+                finished = self.sandbox.run([*self.argv, *words, *paths], limits, folder, cwd=self.cwd)
+            except SetupError as error:
+                if not self.working:
+                    raise
+                return Finished(CANNOT_START[-1], b"", str(error).encode(errors="backslashreplace"), 0.0)
         # The scratch folder's name differs from call to call, and must not make two messages differ.
         stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
         return replace(finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from fuzz.process import Finished
+from fuzz.process.sandbox import SIGNAL_BASE
 from fuzz.source import CASE_FILE
 from oracle.dialect import Contract
 
@@ -14,8 +15,6 @@ _CRASH_WORDS = re.compile(
     rb"|^Exception in thread|^Unhandled exception|^ +at .*:\d+:\d+\)?$|^CallStack \(from",
     re.MULTILINE,
 )
-# A shell reports that its last command died of signal N with this code plus N.
-_SHELL_SIGNAL_BASE = 128
 # For each slip: what happened, and the rule.
 SLIPS: dict[str, tuple[str, str]] = {
     "no-invalid-line": (
@@ -58,7 +57,7 @@ def has_crashed(finished: Finished) -> bool:
     """Whether the compiler died of a signal or an exception, as opposed to choosing to exit."""
     if finished.exceeded is not None or finished.code == 0:
         return False
-    return not 0 < finished.code <= _SHELL_SIGNAL_BASE or _CRASH_WORDS.search(finished.stderr) is not None
+    return not 0 < finished.code <= SIGNAL_BASE or _CRASH_WORDS.search(finished.stderr) is not None
 
 
 def read_verdicts(finished: Finished, contract: Contract, count: int = 1) -> list[Reply]:

@@ -31,7 +31,7 @@ class Prober:
         self._first_week = get_dialect(harness.dialect.name, 1)
 
     def find_features(self, command: Command) -> None:
-        demands = self._profile.target.demands
+        profile, demands = self._profile, self._profile.target.demands
         known = [probe for probe in self._probes if probe.week <= (self._week or self._profile.target.week)]
         asked = [
             probe
@@ -43,15 +43,13 @@ class Prober:
         refusals = [(probe, reply) for probe, reply in replies if _is_refusal(reply)]
         refused = [probe for probe, _ in refusals]
         features = frozenset().union(*(probe.features for probe in refused))
-        self._profile.target = self._profile.target.demanding(
-            refused={**demands.refused, command.name: features}
-        )
+        profile.target = profile.target.demanding(refused={**demands.refused, command.name: features})
         if command is RUN and self._week is None:
             self._find_week([probe for probe in asked if probe not in refused])
         self._report(command, refusals)
         if refused:
             known = [probe for probe in known if probe in refused or not self._passes_in_week_1(probe)]
-            self._profile.untested.append(
+            profile.untested.append(
                 f"{_listing(refused, known)}, which the compiler refuses to {command.name}"
             )
 
@@ -69,9 +67,8 @@ class Prober:
     def _find_week(self, taken: list[Probe]) -> None:
         later = [probe.week for probe in taken if probe.week > 1 and not self._passes_in_week_1(probe)]
         is_later = len(later) >= (_PROBES_TO_LEAVE_WEEK_1 if self._first_week.is_week_1_mode else 1)
-        self._profile.target = replace(
-            self._profile.target, week=max(later) if is_later else 1, is_week_detected=True
-        )
+        week = max(later) if is_later else 1
+        self._profile.target = replace(self._profile.target, week=week, is_week_detected=True)
 
     def _passes_in_week_1(self, probe: Probe) -> bool:
         """Where week 1 is a mode of its own, it has a few features that later modes bring back only late."""
@@ -79,10 +76,7 @@ class Prober:
         return first.is_week_1_mode and judge(probe.source(RUN).data, first).verdict == "pass"
 
     def _report(self, command: Command, refusals: list[tuple[Probe, Reply]]) -> None:
-        """With a named week each refusal is a finding.
-
-        Without, only a crash in a week that it has reached is.
-        """
+        """With a named week each refusal is a finding. Without, only a crash in a week it has reached is."""
         missing: set[str] = set()
         crash_sites: set[str] = set()
         for probe, reply in refusals:
@@ -121,9 +115,7 @@ def _is_refusal(reply: Reply) -> bool:
 
 def _listing(refused: list[Probe], known: list[Probe]) -> str:
     """Whole weeks by number, and the rest by name."""
-    whole = sorted(
-        {probe.week for probe in refused} - {probe.week for probe in known if probe not in refused}
-    )
+    whole = sorted({each.week for each in refused} - {each.week for each in known if each not in refused})
     names = [probe.name for probe in refused if probe.week not in whole]
     if len(whole) > 1 and whole == list(range(whole[0], whole[-1] + 1)):
         return ", ".join([*names, f"all of weeks {whole[0]}-{whole[-1]}"])
@@ -141,5 +133,4 @@ def _missing_op(probe: Probe, command: Command, reply: Reply) -> Sighting:
         cause=f"missing {probe.name}",
         stderr=shown_stderr(reply.finished),
     )
-    source = probe.source(command)
-    return Sighting(source._replace(data=command.header + source.data), failure)
+    return Sighting(command.with_header(probe.source(command)), failure)

@@ -1,8 +1,10 @@
 """Tries each command of a compiler on trivial files, and tells working from unwritten from broken."""
 
+import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from fuzz.checks.command import Command
 from fuzz.checks.commands import COMMANDS, RUN
@@ -10,7 +12,8 @@ from fuzz.checks.failure import abnormal_end
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Harness, Mode, Target
 from fuzz.checks.outcome import failures_in
-from fuzz.compilers.compiler import GRADER_SECONDS, ProcessCompiler
+from fuzz.compilers.compiler import BUILD_SECONDS, GRADER_SECONDS, ProcessCompiler
+from fuzz.compilers.files import changed, stamps_of
 from fuzz.compilers.replies import SLIPS, Reply, has_crashed, read_lines, read_verdicts
 from fuzz.doctor.abilities import Prober
 from fuzz.doctor.profile import Profile, Sighting
@@ -24,11 +27,19 @@ from oracle.ops import LAST_WEEK
 
 _INVALID = Source(b"%t = assert 1 true\n")
 _COLD_SECONDS = 1.0
+# Calls of a compiler that starts faster than this may not overlap, so they are made again and again.
+_OVERLAP_SECONDS = 0.04
+# Of so many calls side by side, so many must fail before that is taken for a lock and not for chance.
+_CALLS_SIDE_BY_SIDE, _COLLISIONS = 8, 3
+
+
+class _CannotRunTwice(Exception):
+    """Calls that overlap fail, as under `dune exec`, and calls that do not overlap pass."""
 
 
 @dataclass(frozen=True)
 class _RetryingCompiler(ProcessCompiler):
-    """Calls again after a crash, so that one which comes by chance is not taken for a missing op or command."""
+    """Calls again after a crash, so that one by chance is not taken for a missing op or command."""
 
     flaky: list[Sighting] = field(default_factory=list)
     _steady: set[str] = field(default_factory=set)  # The places of the crashes that have repeated.
@@ -43,9 +54,7 @@ class _RetryingCompiler(ProcessCompiler):
         if has_crashed(second):
             self._steady.add(crash.detail)
         else:
-            self.flaky.append(
-                Sighting(sources[0]._replace(data=command.header + sources[0].data), crash, True)
-            )
+            self.flaky.append(Sighting(command.with_header(sources[0]), crash, is_flaky=True))
         return second
 
 
@@ -58,28 +67,40 @@ def diagnose(
     keeps_budgets: bool = False,
     threads: int = 1,
 ) -> Profile:
-    """Raises SetupError if the compiler cannot be tested at all.
-
-    `keeps_budgets` demands week 1's regardless.
-    """
-    retrying = _RetryingCompiler(compiler.command, compiler.argv, compiler.cwd)
+    """Raises SetupError if the compiler cannot be tested at all. `keeps_budgets` demands week 1's."""
+    retrying, started = _RetryingCompiler(**vars(compiler)), time.monotonic()
     dialect, trivial = _detect(retrying, (dialect_name,) if dialect_name else DIALECT_NAMES)
-    start, seconds = trivial.finished.seconds, GRADER_SECONDS
-    profile = Profile(
-        Target(dialect.name, week or LAST_WEEK, demands, retrying, start_seconds=start, seconds=seconds)
+    target = Target(dialect.name, week or LAST_WEEK, demands, retrying, seconds=GRADER_SECONDS)
+    profile = Profile(replace(target, start_seconds=trivial.finished.seconds))
+    profile.build_seconds = max(
+        0.0, time.monotonic() - started - 2 * max(_COLD_SECONDS, trivial.finished.seconds)
     )
+    stamps, working = stamps_of(compiler.argv), set[str]()
     if trivial.finished.exceeded is not None or trivial.finished.code < 0:
-        profile.sightings.append(
-            Sighting(TRIVIAL, abnormal_end("run", trivial.finished, dialect.contract.words["pass"]))
-        )
+        failure = abnormal_end("run", trivial.finished, dialect.contract.words["pass"])
+        profile.sightings.append(Sighting(TRIVIAL, failure))
         profile.target = profile.target.demanding(broken=frozenset(demands.asked))
         profile.untested.append(f"anything more, since on a trivial file {_said(trivial.finished)}")
     else:
-        with Harness(replace(profile.target, week=LAST_WEEK)) as harness:
-            doctor = _Doctor(harness, profile, week, threads)
-            doctor.examine(trivial, keeps_budgets, doubts_dialect=dialect_name is not None)
+        try:
+            with Harness(replace(profile.target, week=LAST_WEEK)) as harness:
+                doctor = _Doctor(harness, profile, week, threads)
+                working = doctor.examine(trivial, keeps_budgets, doubts_dialect=dialect_name is not None)
+        except _CannotRunTwice as error:
+            alone = replace(compiler, runs_alone=True)
+            again = diagnose(alone, dialect_name, week, demands, keeps_budgets=keeps_budgets)
+            cure = "the course's grader runs tests side by side, so give it the built program"
+            again.slips.append(
+                f"it cannot run twice at once ({error}), so it gets one call at a time; {cure}"
+            )
+            return replace(again, build_seconds=profile.build_seconds)
     profile.sightings += {each.failure.detail: each for each in retrying.flaky}.values()
-    profile.target = replace(profile.target, compiler=compiler)
+    # A file that the compiler writes itself says nothing about an edit.
+    own_output = changed(stamps)
+    stamps = {path: stamp for path, stamp in stamps.items() if path not in own_output}
+    profile.target = replace(
+        profile.target, compiler=replace(compiler, working=frozenset(working), stamps=stamps)
+    )
     return profile
 
 
@@ -88,15 +109,15 @@ def _said(finished: Finished) -> str:
     return f"it {finished.describe()}" + (f", saying: {printable(lines[-1], 160)}" if lines else "")
 
 
-def _ask(compiler: ProcessCompiler, dialect: Dialect) -> Reply:
-    finished = compiler.call(dialect.contract.verdict_command, [TRIVIAL], GRADER_SECONDS)
+def _ask(compiler: ProcessCompiler, dialect: Dialect, seconds: float | None = None) -> Reply:
+    finished = compiler.call(dialect.contract.verdict_command, [TRIVIAL], seconds or GRADER_SECONDS)
     return read_verdicts(finished, dialect.contract)[0]
 
 
 def _detect(compiler: ProcessCompiler, names: tuple[str, ...]) -> tuple[Dialect, Reply]:
     """The dialect whose contract the compiler answers in, and its reply to a trivial file."""
     dialects = [get_dialect(name) for name in names]
-    first = _ask(compiler, dialects[0])
+    first = _ask(compiler, dialects[0], BUILD_SECONDS)
     if first.finished.exceeded == "time" or first.finished.seconds > _COLD_SECONDS:
         # A build tool may have had to build the compiler first.
         first = _ask(compiler, dialects[0])
@@ -120,36 +141,40 @@ class _Doctor:
     """Fills in the profile of a compiler that has answered one trivial file."""
 
     def __init__(self, harness: Harness, profile: Profile, week: int | None, threads: int) -> None:
-        self._harness, self._profile = harness, profile
+        assert isinstance(profile.target.compiler, _RetryingCompiler)
+        self._harness, self._profile, self._compiler = harness, profile, profile.target.compiler
         self._mode: Mode = profile.target.final(threads=threads)
         self._prober = Prober(harness, profile, week, profile.target.search(threads=threads))
 
-    def examine(self, trivial: Reply, keeps_budgets: bool, *, doubts_dialect: bool) -> None:
+    def examine(self, trivial: Reply, keeps_budgets: bool, *, doubts_dialect: bool) -> set[str]:
+        """Gives the commands that answer a trivial file."""
         harness, profile, asked = self._harness, self._profile, self._profile.target.demands.asked
         with ThreadPoolExecutor() as background:
             # Asked for now and read later, since a campaign's first finding waits for the doctor.
             early = self._translations() if self._mode.threads > 1 else []
             answers = {command: background.submit(self._translate_trivial, command) for command in early}
-            complaint = self._check_verdicts(trivial)
+            replies = self._first_verdicts([*answers.values()], trivial)
+            complaint = self._check_verdicts(trivial, replies)
+            working = set() if complaint else {"run"}
             if complaint is None:
                 self._prober.find_features(RUN)
                 if not keeps_budgets:
                     self._prober.find_later_weeks()
             elif "run" in asked:
-                usage = " ".join(
-                    [str(profile.target.compiler.command), *harness.dialect.contract.verdict_command]
-                )
+                usage = " ".join([self._compiler.command, *harness.dialect.contract.verdict_command])
                 doubt = f"; is it really a {harness.dialect.name} compiler?" if doubts_dialect else ""
                 raise SetupError(f"`{usage} FILE` {complaint}{doubt}")
             for command in self._translations():
-                finished = (
-                    answers[command].result() if command in answers else self._translate_trivial(command)
-                )
-                if self._works(command, finished) and command.builds_kernels:
-                    self._prober.find_features(command)
-        profile.sightings = [
-            each for each in profile.sightings if each.failure.check != "run" or "run" in asked
-        ]
+                early_answer = answers.get(command)
+                if self._works(
+                    command, early_answer.result() if early_answer else self._translate_trivial(command)
+                ):
+                    working.add(command.name)
+                    if command.builds_kernels:
+                        self._prober.find_features(command)
+        if "run" not in asked:
+            profile.sightings = [each for each in profile.sightings if each.failure.check != "run"]
+        return working
 
     def _translations(self) -> list[Command]:
         target = self._profile.target
@@ -160,46 +185,56 @@ class _Doctor:
         harness = self._harness
         return harness.translate(command.name, harness.case(command.trivial(harness.dialect)), self._mode)
 
-    def _check_verdicts(self, trivial: Reply) -> str | None:
+    def _first_verdicts(self, beside: list[Future[Finished]], trivial: Reply) -> list[Reply]:
+        """Of a failing and an invalid file. Raises _CannotRunTwice if asking side by side spoils them."""
+        harness, mode = self._harness, self._mode
+        cases = [harness.case(TRIVIAL_FAILING), harness.case(_INVALID)]
+        rounds = min(_CALLS_SIDE_BY_SIDE, 1 + int(_OVERLAP_SECONDS / max(1e-3, trivial.finished.seconds)))
+        replies = list(mode.map(lambda case: harness.verdicts([case], mode)[0], cases * rounds))
+        is_right = [(reply.verdict, reply.slip) for reply in replies] == [
+            ("assert_fail", None),
+            ("invalid", None),
+        ] * rounds
+        if mode.threads > 1 and trivial.verdict == "pass" and (self._compiler.flaky or not is_right):
+            wait(beside)
+            plain = ProcessCompiler(
+                self._compiler.command, self._compiler.argv, sandbox=self._compiler.sandbox
+            )
+            dialects = [harness.dialect] * _CALLS_SIDE_BY_SIDE
+            spoilt = [each for each in mode.map(partial(_ask, plain), dialects) if each.verdict != "pass"]
+            if len(spoilt) >= _COLLISIONS and all(_ask(plain, each).verdict == "pass" for each in dialects):
+                raise _CannotRunTwice(_said(spoilt[0].finished))
+        return replies[:2]
+
+    def _check_verdicts(self, trivial: Reply, others: list[Reply]) -> str | None:
         """What makes its verdicts of no use, if anything does."""
-        harness, profile, mode = self._harness, self._profile, self._mode
-        passing, failing, invalid = map(harness.case, (TRIVIAL, TRIVIAL_FAILING, _INVALID))
-        replies = [trivial, *mode.map(lambda case: harness.verdicts([case], mode)[0], [failing, invalid])]
+        harness, profile, mode, replies = self._harness, self._profile, self._mode, [trivial, *others]
         if len({(reply.verdict, reply.finished.code) for reply in replies}) == 1:
             cure = 'if it is a wrapper script, pass the arguments on with "$@"'
             return f"gives the same answer for every file ({_said(trivial.finished)}): {cure}"
         if trivial.verdict != "pass":
-            return (
-                f"fails `{TRIVIAL.text.strip()}` ({_said(trivial.finished)}): make that one line pass first"
-            )
+            return f"fails `{TRIVIAL.text.strip()}` ({_said(trivial.finished)}): make that pass first"
         profile.slips += [SLIPS[slip][0] for slip in dict.fromkeys(reply.slip for reply in replies) if slip]
         if harness.dialect.contract.prints_verdicts:
-            answers_all = all(reply.verdict for reply in harness.verdicts([passing, failing], mode))
+            cases = [harness.case(TRIVIAL), harness.case(TRIVIAL_FAILING)]
+            answers_all = all(reply.verdict for reply in harness.verdicts(cases, mode))
             profile.target = replace(profile.target, takes_many_files=answers_all)
             if not answers_all:
-                profile.slips.append(
-                    "it does not answer every file of a call, so each gets a call of its own"
-                )
+                profile.slips.append("it does not answer every file of a call, so each gets its own")
         return None
 
     def _works(self, command: Command, finished: Finished) -> bool:
         """Only a plain refusal means that a command is not written yet. Any other failure is a finding."""
         harness, profile = self._harness, self._profile
-        has_output = (
-            finished.code == 0 and not finished.exceeded and command.sign_of_output in finished.stdout
-        )
-        has_refused = finished.code != 0 and not finished.exceeded and not has_crashed(finished)
+        demands, code = profile.target.demands, None if finished.exceeded else finished.code
+        has_output = code == 0 and command.sign_of_output in finished.stdout
         # A bracket compiler that lacks the command takes its name for one more file.
-        if has_refused or _prints_a_verdict(finished, harness.dialect):
-            profile.target = profile.target.demanding(
-                unwritten=profile.target.demands.unwritten | {command.name}
-            )
+        if (code and not has_crashed(finished)) or _prints_a_verdict(finished, harness.dialect):
+            profile.target = profile.target.demanding(unwritten=demands.unwritten | {command.name})
             profile.untested.append(f"{command.name}, which is not written yet ({_said(finished)})")
             return False
-        source = command.trivial(harness.dialect)
-        failures = (
-            () if has_output else failures_in(command.outcome(harness, harness.case(source), self._mode))
-        )
+        case = harness.case(command.trivial(harness.dialect))
+        failures = () if has_output else failures_in(command.outcome(harness, case, self._mode))
         if not failures:
             if has_output and not command.start_of_output.match(finished.stdout):
                 noise = printable(finished.stdout.strip().splitlines()[0], 60)
@@ -207,14 +242,12 @@ class _Doctor:
                 profile.slips.append(f"{slip}; send it to stderr")
             return True
         failure = failures[0]
-        profile.target = profile.target.demanding(broken=profile.target.demands.broken | {command.name})
+        profile.target = profile.target.demanding(broken=demands.broken | {command.name})
         profile.untested.append(
             f"{command.name}, since on a trivial file {failure.summary}; if it is not written yet, see --only"
         )
         # Failing in the same way in a second command is not a second bug.
-        if not any(
-            known.failure.summary == failure.summary and known.failure.stderr == failure.stderr
-            for known in profile.sightings
-        ):
-            profile.sightings.append(Sighting(source._replace(data=command.header + source.data), failure))
+        known = [(each.failure.summary, each.failure.stderr) for each in profile.sightings]
+        if (failure.summary, failure.stderr) not in known:
+            profile.sightings.append(Sighting(command.with_header(case.source), failure))
         return False

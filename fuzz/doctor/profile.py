@@ -24,6 +24,7 @@ class Profile:
     slips: list[str] = field(default_factory=list)  # Ways in which it bends the contract, a line each.
     untested: list[str] = field(default_factory=list)  # What is left out and why, a line each.
     sightings: list[Sighting] = field(default_factory=list)
+    build_seconds: float = 0.0  # What its first call took beyond the usual, which no budget is charged.
 
     @property
     def breakdowns(self) -> list[Sighting]:

@@ -11,11 +11,9 @@ from fuzz.workers import LocalPool, Pool, open_cluster
 
 
 def open_pool(target: Target, jobs: int | None, scheduler: str | None, say: Callable[[str], None]) -> Pool:
-    return (
-        LocalPool(jobs)
-        if scheduler is None
-        else open_cluster(scheduler, jobs, SameSetup.like_here(target), say)
-    )
+    if scheduler is None:
+        return LocalPool(jobs)
+    return open_cluster(scheduler, jobs, SameSetup.like_here(target), say)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
-from fuzz.compilers.compiler import GRADER_SECONDS, ProcessCompiler
+from fuzz.compilers.compiler import BUILD_SECONDS, ProcessCompiler
 from fuzz.doctor.diagnosis import diagnose
 from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
 from fuzz.native import Toolchain, checked_toolchain
-from fuzz.process import split_command
+from fuzz.process import Sandbox, require_scratch_space
 from fuzz.process.system import require_posix
 from fuzz.source import TRIVIAL
 from oracle.dialects import get_dialect
@@ -19,6 +19,10 @@ from oracle.features import feature_weeks
 from oracle.ops import LAST_WEEK
 
 _MOST_THREADS = 4
+_GCC_BLIND_SPOT = (
+    "some undefined behaviour: gcc sees less of it than clang, which the grader prefers. "
+    "It folds (a + 1) > a without a check. Install clang to see it all."
+)
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,23 @@ class Options:
     def commands(self) -> tuple[str, ...]:
         return tuple(name for name in COMMANDS if name in (self.only or COMMANDS))
 
+    @property
+    def deciding_flags(self) -> tuple[str, ...]:
+        """Those besides --compiler that decide what fails, and what it is run in."""
+        valued = {"--dialect": self.dialect, "--week": self.week, "--cc": self.cc, "--wrap": self.wrap}
+        words = [str(word) for pair in valued.items() if pair[1] is not None for word in pair]
+        return (*words, *["--budgets"] * self.budgets)
+
 
 def prepare(options: Options, jobs: int | None = None) -> Profile:
     """Examine the compiler and the C compiler. Raises SetupError if testing cannot start."""
     require_posix()
-    wrap = split_command(options.wrap, "--wrap") if options.wrap else ()
+    require_scratch_space()
+    sandbox = Sandbox.named(options.wrap)
     with ThreadPoolExecutor(1) as background:
         may_build = options.week != 1 and any(COMMANDS[name].builds_kernels for name in options.commands)
-        toolchain = background.submit(checked_toolchain, options.cc, wrap) if may_build else None
-        profile = _profile(options, wrap, threads=1 if jobs == 1 else _MOST_THREADS)
+        toolchain = background.submit(checked_toolchain, options.cc, sandbox) if may_build else None
+        profile = _profile(options, sandbox, threads=1 if jobs == 1 else _MOST_THREADS)
         _leave_out_what_cannot_be_tested(profile)
         demands = profile.target.demands
         # A command that is broken today is still run on the saved findings.
@@ -59,20 +71,22 @@ def prepare(options: Options, jobs: int | None = None) -> Profile:
             profile.target = replace(profile.target, toolchain=toolchain.result())
             profile.untested += _blind_spots(toolchain.result())
     if options.reference is not None:
-        reference = ProcessCompiler.named(options.reference, wrap, "--reference")
+        reference = ProcessCompiler.named(
+            options.reference, "--reference", sandbox=sandbox, runs_alone=jobs == 1
+        )
         # This fails now if it cannot start, and not at the first finding.
-        reference.call(profile.target.dialect.contract.verdict_command, [TRIVIAL], GRADER_SECONDS)
+        reference.call(profile.target.dialect.contract.verdict_command, [TRIVIAL], BUILD_SECONDS)
         profile.target = replace(profile.target, reference=reference)
-    return profile
+    return replace(profile, target=replace(profile.target, flags=options.deciding_flags))
 
 
-def _profile(options: Options, wrap: tuple[str, ...], threads: int) -> Profile:
+def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
     demands = Demands(options.commands, frozenset(options.skip_ops), options.disputed)
     if options.compiler is None:
         # The built-in compiler takes the reference's side of every dispute, so nothing need be left out.
         demands = replace(demands, includes_disputed=True)
         return Profile(Target(options.dialect or "classic", options.week or LAST_WEEK, demands))
-    compiler = ProcessCompiler.named(options.compiler, wrap)
+    compiler = ProcessCompiler.named(options.compiler, sandbox=sandbox, runs_alone=threads == 1)
     return diagnose(
         compiler, options.dialect, options.week, demands, keeps_budgets=options.budgets, threads=threads
     )
@@ -81,8 +95,8 @@ def _profile(options: Options, wrap: tuple[str, ...], threads: int) -> Profile:
 def _leave_out_what_cannot_be_tested(profile: Profile) -> None:
     target, demands = profile.target, profile.target.demands
     known = feature_weeks(get_dialect(target.dialect_name))
-    for name in sorted(demands.skipped - known.keys()):
-        raise SetupError(f"there is no op {name!r} to skip; choose from {', '.join(sorted(known))}")
+    if unknown := demands.skipped - known.keys():
+        raise SetupError(f"there is no op {min(unknown)!r} to skip; choose from {', '.join(sorted(known))}")
     too_early = [name for name in demands.asked if COMMANDS[name].first_week(target.dialect) > target.week]
     idle = {name: COMMANDS[name].needs & demands.skipped for name in demands.asked if name not in too_early}
     profile.untested += [f"{name}, which needs {', '.join(sorted(ops))}" for name, ops in idle.items() if ops]
@@ -93,9 +107,5 @@ def _leave_out_what_cannot_be_tested(profile: Profile) -> None:
 
 
 def _blind_spots(toolchain: Toolchain) -> list[str]:
-    spots = [f"some undefined behaviour: {caveat}" for caveat in toolchain.caveats]
-    if not toolchain.has_strict_build:
-        spots.append(
-            f"hidden memory errors, since AddressSanitizer does not work here; {toolchain.sanitizer_cure}"
-        )
-    return spots
+    lacking = f"hidden memory errors, since AddressSanitizer does not work here; {toolchain.sanitizer_cure}"
+    return [_GCC_BLIND_SPOT] * (toolchain.name == "gcc") + [lacking] * (not toolchain.has_strict_build)

@@ -86,7 +86,7 @@ class Minimise(HarnessTask[Finding]):
 def _fails_alike(
     harness: Harness, model: Failure, case: Case, *, is_optimised: bool = True
 ) -> Failure | None:
-    mode = harness.target.final(is_final=False, is_optimised=is_optimised)
+    mode = harness.target.repeating(is_optimised=is_optimised)
     return same_failure(model, check_again(harness, model, [case], mode)[0])
 
 

@@ -43,7 +43,7 @@ def of_breakdowns(target: Target, breakdowns: Sequence[tuple[Source, Failure, bo
 
 @dataclass(frozen=True)
 class CheckFile(HarnessTask[Checked]):
-    """The task of putting a file to its header's command, and to every other that it gives something to do."""
+    """The task of putting a file to its header's command, and to every other that applies to it."""
 
     source: Source
     dialect_name: str | None = None  # The one that its text is in, if the text shows that.
@@ -96,7 +96,7 @@ def _check(harness: Harness, command: Command, case: Case, findings: list[Findin
     if not (has_run_well and command.builds_kernels and case.graph and case.graph.buffers):
         return outcome
     run_on_many_inputs(case, zlib.crc32(case.source.data))
-    deeper = command.outcome(harness, case, target.final(is_final=False, checks=(command.name, "strict")))
+    deeper = command.outcome(harness, case, target.repeating(checks=(command.name, "strict")))
     if isinstance(deeper, Failed):
         result = confirm(harness, UnconfirmedFailure(deeper.failures[0], deeper.source, frozenset()))
         if isinstance(result, Finding):

@@ -38,6 +38,7 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
         week=min(target.week, max(finding.week, 2 if is_later_mode else 1)),
         seed=seed,
         compiler=target.compiler.command,
+        flags=target.flags,
         versions=_versions() | ({toolchain.name: toolchain.version} if toolchain else {}),
         summary=failure.summary,
         expected=failure.expected,

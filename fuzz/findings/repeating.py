@@ -32,7 +32,7 @@ def with_repeats(harness: Harness, finding: Finding) -> Finding:
     """Given a finding that has just failed, adds how often it does."""
     if KINDS[finding.failure.kind].is_slow:
         return finding
-    case, mode = harness.case(finding.source), harness.target.final(is_final=False)
+    case, mode = harness.case(finding.source), harness.target.repeating()
     failed: list[bool] = []
     while len(failed) < (_REPEATS if all(failed) else _REPEATS_IF_FLAKY):
         failed.append(isinstance(check_again(harness, finding.failure, [case], mode)[0], Failed))

@@ -10,7 +10,7 @@ from fuzz.errors import SetupError
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.results import Status
 from fuzz.grading.submissions import Stamps
-from fuzz.process import Limits, require_scratch_space, run
+from fuzz.process import Limits, require_scratch_space, scratch_dir, split_command
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING, Source
 from fuzz.text import printable
 
@@ -60,9 +60,9 @@ class Admit(HarnessTask[Admission]):
             return None, None
         limits = replace(_BUILD_LIMITS, seconds=terms.build_seconds)
         try:
-            finished = run(
-                submission.argv(terms.build, "--build", self.context.wrapper), limits, cwd=submission.folder
-            )
+            with scratch_dir() as scratch:
+                argv = split_command(terms.build, "--build", submission.folder)
+                finished = self.context.sandbox.run(argv, limits, scratch, cwd=submission.folder)
         except SetupError as error:
             return None, str(error)
         ends = [output[-_LOG_BYTES:] for output in (finished.stdout, finished.stderr)]
@@ -71,7 +71,7 @@ class Admit(HarnessTask[Admission]):
         return printable(b"".join(ends), 8 * _LOG_BYTES), complaint
 
     def _try(self, harness: Harness) -> Admission:
-        mode = harness.target.final(is_final=False)
+        mode = harness.target.repeating()
         try:
             # This also warms a build tool's cache, so the answer is not held against it.
             first = self.context.compiler.call(

@@ -1,6 +1,5 @@
 """From a student's failed tests to distinct bugs, and from those to a corpus."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,12 +11,11 @@ from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.records import files_of, to_record
 from fuzz.grading.context import SubmissionContext
-from fuzz.grading.files import writing
 from fuzz.grading.questions import Question
 
 # For each student. One who fails everything has enough to go on with by then.
 _MOST_SHRINKS = 12
-# A record's list of failed tests, which also marks it as written by grading.
+# A record's list of failed tests.
 _TESTS_KEY = "failed_tests"
 
 
@@ -121,18 +119,15 @@ class Shrink(HarnessTask[Finding]):
 
 
 def save_findings(corpus: Corpus, groups: Sequence[Group], target: Target, seed: int) -> None:
-    """Makes the corpus hold these bugs. Findings that a campaign has put there stay."""
+    """Adds these bugs to the corpus. A shrunk one takes the place of the tests that were saved for it."""
     corpus.ensure_writable()
-    wanted = {}
+    saved = {entry.record.id: entry.record for entry in corpus.entries()[0]}
     for group in groups:
         finding, tests = group.bug.finding, [failed.question.name for failed in group.failed]
         record = replace(to_record(finding, target, seed, len(tests)), extra={_TESTS_KEY: tests})
-        wanted[record.id] = (record, finding)
-    for entry in corpus.entries()[0]:
-        if entry.record.id in wanted and entry.record == wanted[entry.record.id][0]:
-            del wanted[entry.record.id]
-        elif _TESTS_KEY in entry.record.extra:
-            with writing(entry.folder):
-                shutil.rmtree(entry.folder)
-    for record, finding in wanted.values():
-        corpus.save(record, finding.source.data, files_of(finding))
+        unshrunk = ({failed.finding.id for failed in group.failed} & saved.keys()) - {record.id}
+        if unshrunk or saved.get(record.id) != record:
+            entry = corpus.save(record, finding.source.data, files_of(finding))
+            for id in sorted(unshrunk):
+                entry = corpus.retire(id, record.id)
+            corpus.add_sightings(record.id, len(tests) - entry.record.sightings)

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from filelock import FileLock, Timeout
-
 from corpus import Corpus
+from corpus.files import exclusive
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
 from fuzz.doctor.remote import open_pool
+from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.flags import first_change
 from fuzz.grading import journal, marks
@@ -95,7 +95,7 @@ def grade_class(request: Request, display: Display) -> GradedClass:
             hand_ins = vet_hand_ins(request.hand_ins, target, pool)
             sections, terms = _sections(suite, hand_ins), request.terms
             states = [
-                StudentState(SubmissionContext(target, submission, terms, terms.wrapper), own, sections)
+                StudentState(SubmissionContext(target, submission, terms, terms.sandbox), own, sections)
                 for submission, own in zip(request.submissions, journals, strict=True)
             ]
             tests = plural(sum(map(len, sections)), "test")
@@ -109,17 +109,10 @@ def _claimed(out: Path) -> Iterator[None]:
     if any(out.glob("[!.]*")) and not (out / SUITE_FILE).exists():
         raise SetupError(f"{out} holds other files: name a new or empty folder with --out")
     path = out / journal.FOLDER / "lock"
-    lock = FileLock(path)
     with writing(path):
         path.touch()
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise SetupError(f"another `fuzz grade` is writing to {out}: wait for it, or stop it") from None
-    try:
+    with exclusive(path, 0, f"another `fuzz grade` is writing to {out}: wait for it, or stop it"):
         yield
-    finally:
-        lock.release()
 
 
 def _shared_target(plan: Plan, terms: Terms) -> Target:
@@ -135,11 +128,12 @@ def _shared_target(plan: Plan, terms: Terms) -> Target:
     if any(COMMANDS[name].builds_kernels for name in asked):
         # If the C compiler needs a variable that students do not get, that has to show now.
         with terms.clean_environment():
-            toolchain = checked_toolchain(terms.cc, terms.wrapper)
+            toolchain = checked_toolchain(terms.cc, terms.sandbox)
         if terms.strict and not toolchain.has_strict_build:
             raise SetupError(f"--strict needs AddressSanitizer, which fails here: {toolchain.sanitizer_cure}")
         toolchain = replace(toolchain, has_strict_build=terms.strict)
-    return Target(plan.dialect, plan.week, Demands(asked), toolchain=toolchain)
+    flags = Options(dialect=plan.dialect, week=plan.week, cc=terms.cc, wrap=terms.wrap).deciding_flags
+    return Target(plan.dialect, plan.week, Demands(asked), toolchain=toolchain, flags=flags)
 
 
 def _frozen(plan: Plan, target: Target, pool: Pool, out: Path, display: Display) -> Suite:

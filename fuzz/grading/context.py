@@ -8,7 +8,7 @@ from fuzz.checks.harness import Harness, Target
 from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.errors import SetupError
 from fuzz.grading.submissions import Submission, Terms
-from fuzz.process import Finished, require_scratch_space
+from fuzz.process import Finished, Sandbox, require_scratch_space, split_command
 from fuzz.source import Source
 
 _CANNOT_START = 127
@@ -32,14 +32,14 @@ class SubmissionContext:
     shared: Target
     submission: Submission
     terms: Terms
-    wrapper: tuple[str, ...] = ()
+    sandbox: Sandbox
     start_seconds: float = 0.0  # How long its compiler took over a trivial file.
 
     @property
     def compiler(self) -> ProcessCompiler:
-        command, submission = self.terms.compiler, self.submission
+        command, folder = self.terms.compiler, self.submission.folder
         return ProcessCompiler(
-            command, submission.argv(command, "--compiler", self.wrapper), str(submission.folder)
+            command, split_command(command, "--compiler", folder), str(folder), self.sandbox
         )
 
     @property

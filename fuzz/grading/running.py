@@ -64,7 +64,7 @@ class RunTests(HarnessTask[None]):
 
 def _outcomes(harness: Harness, questions: list[Question]) -> list[Outcome]:
     """Of questions with one command, against their saved answers."""
-    mode = harness.target.final(is_final=False, stops_at_limit=True)
+    mode = harness.target.repeating(stops_at_limit=True)
     cases = [question.case(harness) for question in questions]
     outcomes = COMMANDS[questions[0].command].outcomes(harness, cases, mode)
     for at, question in enumerate(questions):

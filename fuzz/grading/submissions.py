@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fuzz.compilers.compiler import GRADER_SECONDS
 from fuzz.errors import SetupError
-from fuzz.process import anchored, split_command
+from fuzz.process import Sandbox, split_command
 from fuzz.text import one_line
 
 # Enough for a build tool to find itself. All else has to be named with --env.
@@ -45,9 +45,8 @@ class Terms:
                 raise SetupError(f"cannot read --env {setting!r}: write NAME or NAME=VALUE")
 
     @property
-    def wrapper(self) -> tuple[str, ...]:
-        """A path in it is relative to where `fuzz grade` was started."""
-        return () if self.wrap is None else anchored(split_command(self.wrap, "--wrap"))
+    def sandbox(self) -> Sandbox:
+        return Sandbox.named(self.wrap)
 
     @contextmanager
     def clean_environment(self) -> Iterator[None]:
@@ -82,9 +81,6 @@ class Submission:
         if plain == self.name:
             return plain
         return f"{plain or 'student'}.{hashlib.sha256(os.fsencode(self.name)).hexdigest()[:8]}"
-
-    def argv(self, command: str, flag: str, wrapper: Sequence[str]) -> tuple[str, ...]:
-        return (*wrapper, *split_command(command, flag, self.folder))
 
     def stamps(self) -> Stamps:
         found = {}

@@ -62,7 +62,8 @@ def write_tests(folder: Path, suite: Suite) -> None:
     for question in suite.questions:
         path = folder / suite.file_of(question)
         with writing(path):
-            question.source.write(path.parent, path.name)
+            if not path.exists():
+                question.source.write(path.parent, path.name)
 
 
 def load_suite(folder: Path) -> Suite | None:

@@ -15,6 +15,7 @@ from fuzz.generate.samples import Recipe
 from fuzz.grading.renaming import up_to_renaming
 from fuzz.mutants.catching import Deviation, are_wrong, deviations, mutants_for
 from fuzz.native import checked_toolchain
+from fuzz.process import Sandbox
 from fuzz.source import Source
 from fuzz.workers import LocalPool, Pool, run_all
 from shrinker import count_statements, shrink
@@ -122,7 +123,9 @@ def best_tests(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int)
     mutants = mutants_for(recipe.dialect_name, recipe.week, commands)
     affordable = min(_ANSWERS // max(1, len(mutants)), _MOST_CANDIDATES_PER_TEST * count)
     candidates = _draw(recipe, seed, commands, max(affordable, _LEAST_CANDIDATES_PER_TEST * count))
-    toolchain = replace(checked_toolchain(None, ()), has_strict_build=False) if "render" in commands else None
+    toolchain = (
+        replace(checked_toolchain(None, Sandbox()), has_strict_build=False) if "render" in commands else None
+    )
     # The search builds without optimising, which is far quicker. What is claimed is built the grader's way.
     quick = toolchain and replace(toolchain, overrides=("-O0",))
     target = Target(recipe.dialect_name, recipe.week, Demands(commands, recipe.skipped), toolchain=quick)

@@ -14,10 +14,17 @@ class Backend(NamedTuple):
     driver: Path  # The program that runs many kernels on many inputs.
 
 
+# Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
+_NOW_ERRORS = (
+    "implicit-function-declaration",
+    "implicit-int",
+    "int-conversion",
+    "incompatible-pointer-types",
+)
 C = Backend(
     suffix=".c",
     standard="-std=c11",
-    flags=("-O2", "-ffp-contract=off", "-fsanitize=undefined"),
+    flags=("-O2", "-ffp-contract=off", "-fsanitize=undefined", *(f"-Werror={name}" for name in _NOW_ERRORS)),
     libraries=("-lm",),
     driver=Path(__file__).with_name("driver.c"),
 )

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fuzz.native import packing
-from fuzz.native.driver import Driver, can_link_libraries, write_source
+from fuzz.native.driver import Driver, can_link_libraries
 from fuzz.native.failures import build_failure
 from fuzz.native.kernel import Kernel, KernelRun, failed_run
 from fuzz.native.toolchain import Build, Toolchain
@@ -55,7 +55,7 @@ def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
     """Build the file as it stands, as its own translation unit. The run comes with the kernel's stderr."""
     with scratch_dir() as folder:
         name = f"kernel{driver.toolchain.backend.suffix}"
-        write_source(folder / name, kernel.source)
+        (folder / name).write_bytes(kernel.source.encode())
         built = driver.link([name], folder)
         if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
             # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
@@ -76,7 +76,7 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
     files = {packing.file_name(number): source for number, source in sources.items()}
     with scratch_dir() as folder:
         for name, text in {**files, **units}.items():
-            write_source(folder / name, text)
+            (folder / name).write_bytes(text.encode())
         built = driver.link(list(units), folder)
         if built.exceeded:
             # Each halving would cost the whole limit again.

@@ -21,7 +21,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_BUFFERS = 1024, TICK_MILLISECONDS = 10, KEPT_STDERR = 8192, DRIVER_FAILED = 99 };
+enum { MAX_BUFFERS = 1024, TICK_MILLISECONDS = 10, SUSPENDED_MILLISECONDS = 1000 };
+enum { KEPT_STDERR = 8192, FILLED_STACK = 32768, DRIVER_FAILED = 99 };
 enum { FINISHED, MISSING, ENDED, HUNG, ATE_MEMORY, PRINTED };
 
 typedef struct {
@@ -86,6 +87,12 @@ static int readable(int descriptor, int milliseconds) {
     return poll(&watched, 1, milliseconds) > 0;
 }
 
+/* A variable that the kernel never sets is then true, or a huge positive number, which no sum or max hides. */
+static void fill_stack(void) {
+    char stack[FILLED_STACK];
+    memset(stack, 0x7f, sizeof stack);
+}
+
 static void call_rows(Kernel kernel, int64_t end, int printed) {
     static void *buffers[MAX_BUFFERS];
     pid_t self = getpid();
@@ -93,6 +100,7 @@ static void call_rows(Kernel kernel, int64_t end, int printed) {
     for (int64_t row = shared->rows_done; row < end; row++) {
         char *start = shared->rows + row * job.row_bytes, *at = start;
         for (int i = 0; i < job.buffers; at += sizes[i++]) memcpy(buffers[i], at, sizes[i]);
+        fill_stack();
         kernel(X1024(BUFFER));
         fflush(stdout);
         if (getpid() != self || readable(printed, 0)) break;
@@ -122,6 +130,8 @@ static int watch(pid_t child, int printed, int complaints, Report *report, int *
         if (!is_open) usleep(50);
         else if (readable(complaints, TICK_MILLISECONDS)) is_open = keep_stderr(complaints, report);
         int64_t now = now_in_milliseconds();
+        /* A long gap means that all our processes were suspended. */
+        if (now - measured > SUSPENDED_MILLISECONDS) row_started += now - measured;
         if (row != shared->rows_done) row = shared->rows_done, row_started = now;
         if (readable(printed, 0)) return PRINTED;
         if (now - row_started > job.milliseconds) return HUNG;

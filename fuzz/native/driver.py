@@ -15,7 +15,7 @@ from fuzz.native.failures import MEMORY_BYTES, PRINTED, exit_failure, limit_fail
 from fuzz.native.kernel import Array, Failure, Kernel, KernelRun, failed_run, output_dtype
 from fuzz.native.prebuilt import driver_object, driver_program
 from fuzz.native.toolchain import BUILD_LIMITS, Build, Toolchain
-from fuzz.process import Finished, Limits, run
+from fuzz.process import Finished, Limits
 
 _PROGRAM = "kernels"
 _LIBRARY = "kernels.so"
@@ -25,6 +25,8 @@ _REPORT = struct.Struct("=4q")
 _KEPT_STDERR = 8192
 # A wide red zone catches an index that is a whole row too far, and not only the next element.
 _ASAN_OPTIONS = "detect_leaks=0:redzone=512:allocator_may_return_null=1:allow_addr2line=1"
+# The user's settings would switch AddressSanitizer off, or make its reports wait for a server.
+_CLEARED = {"LSAN_OPTIONS": "", "DEBUGINFOD_URLS": ""}
 
 
 class _Outcome(IntEnum):
@@ -53,7 +55,9 @@ class Driver:
             return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
-        output = [str(driver_object(self.toolchain)), "-o", _PROGRAM, "-rdynamic", "-ldl"]
+        # A sandbox may show the C compiler only this folder.
+        shutil.copyfile(driver_object(self.toolchain), folder / "driver.o")
+        output = ["driver.o", "-o", _PROGRAM, "-rdynamic", "-ldl"]
         libraries = self.toolchain.backend.libraries
         return self.toolchain.compile([*flags, *all_errors, *files, *output, *libraries], folder)
 
@@ -62,13 +66,13 @@ class Driver:
         program = driver_program(self.toolchain)
         if isinstance(program, Finished):
             return program
-        # A sandbox may show the kernel only this folder.
         (folder / _PROGRAM).hardlink_to(program)
         compiled = self.toolchain.compile([*self.toolchain.flags(self.build), "-fPIC", "-c", *files], folder)
         if compiled.code != 0:
             return compiled
         objects = [Path(file).with_suffix(".o") for file in files]
-        return run(["ld", "-shared", "-Bsymbolic", *objects, "-o", _LIBRARY], BUILD_LIMITS, cwd=folder)
+        link: list[str | Path] = ["ld", "-shared", "-Bsymbolic", *objects, "-o", _LIBRARY]
+        return self.toolchain.sandbox.run(link, BUILD_LIMITS, folder, cwd=folder)
 
     def run(self, jobs: Sequence[tuple[str, Kernel]], folder: Path) -> list[tuple[KernelRun, bytes]]:
         """Run the kernels linked in `folder`, each given with its symbol. Each comes back with its stderr."""
@@ -96,7 +100,7 @@ class Driver:
         symbolize = f"symbolize={int(self.with_lines)}"
         options = {"ASAN_OPTIONS": f"{_ASAN_OPTIONS}:{symbolize}", "UBSAN_OPTIONS": symbolize}
         paths = [folder / name for name in (_PROGRAM, "jobs", *[_LIBRARY] * self.as_library)]
-        return run([*self.toolchain.wrap, *paths], limits, cwd=folder, env=options)
+        return self.toolchain.sandbox.run(paths, limits, folder, cwd=folder, env=options | _CLEARED)
 
     def _encode(self, symbol: str, kernel: Kernel) -> bytes:
         sizes = _sizes(kernel)
@@ -137,10 +141,6 @@ class Driver:
 
 def can_link_libraries() -> bool:
     return sys.platform == "linux" and shutil.which("ld") is not None
-
-
-def write_source(path: Path, source: str) -> None:
-    path.write_bytes(source.encode("utf-8", "surrogateescape"))
 
 
 def _driver_failure(finished: Finished) -> Failure:

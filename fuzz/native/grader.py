@@ -2,24 +2,22 @@
 
 import re
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 
-from fuzz.native.driver import write_source
 from fuzz.native.failures import MEMORY_BYTES, PRINTED, build_failure, exit_failure, limit_failure
 from fuzz.native.kernel import C_TYPES, Array, Failure, Kernel, KernelRun, failed_run, output_dtype
-from fuzz.native.toolchain import Toolchain
-from fuzz.process import Finished, Limits, run, scratch_dir
+from fuzz.native.toolchain import BUILD_LIMITS, Toolchain
+from fuzz.process import Finished, Limits, scratch_dir
 
-# A shell used as a wrapper reports death by signal N as this plus N.
-_SHELL_SIGNAL_BASE = 128
 _STDERR_BYTES = 16 << 20
 _VALUES_PER_LINE = 8
 
 _HARNESS = """\
 /* Calls kernel once and prints each buffer on a line, as the bits of its elements in hexadecimal.
  * clang -std=c11 -O2 -ffp-contract=off -fsanitize=undefined -fsanitize-trap=undefined \\
- *     kernel.c harness.c -o run -lm */
+ *     -Werror=implicit-function-declaration kernel.c harness.c -o run -lm */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -64,8 +62,10 @@ def harness_source(kernel: Kernel) -> str:
     )
 
 
-def run_as_grader(toolchain: Toolchain, kernel: Kernel, seconds: float = 10) -> KernelRun:
-    """Run row 0 only; the outputs have one row. C that the optimiser overruns on is built without it."""
+def run_as_grader(
+    toolchain: Toolchain, kernel: Kernel, seconds: float = 10, *, is_patient: bool = True
+) -> KernelRun:
+    """Run row 0 only. If it `is_patient`, C that the optimiser overruns on is built without it."""
     kernel, backend = kernel.first_row(), toolchain.backend
     printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
     limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
@@ -75,15 +75,16 @@ def run_as_grader(toolchain: Toolchain, kernel: Kernel, seconds: float = 10) -> 
             f"harness{backend.suffix}": harness_source(kernel),
         }
         for name, source in sources.items():
-            write_source(folder / name, source)
+            (folder / name).write_bytes(source.encode())
         files = [*sources, "-o", "run", *backend.libraries]
-        built = toolchain.compile([*toolchain.flags(), *files], folder)
-        if built.exceeded:
+        build_limits = replace(BUILD_LIMITS, seconds=max(BUILD_LIMITS.seconds, seconds))
+        built = toolchain.compile([*toolchain.flags(), *files], folder, build_limits)
+        if built.exceeded and is_patient:
             built = toolchain.compile([*toolchain.flags("quick"), *files], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built))
-        finished = run([*toolchain.wrap, folder / "run"], limits, cwd=folder)
-    if failure := _failure(finished, wrapped=bool(toolchain.wrap)):
+        finished = toolchain.sandbox.run([folder / "run"], limits, folder, cwd=folder)
+    if failure := _failure(finished):
         return failed_run(kernel, failure)
     outputs = _parse(finished.stdout, kernel)
     return failed_run(kernel, Failure("stdout", 0, PRINTED)) if outputs is None else KernelRun(outputs)
@@ -109,17 +110,12 @@ def _initialiser(items: list[str]) -> str:
     return "{\n" + textwrap.indent(lines, "    ") + "\n}"
 
 
-def _failure(finished: Finished, wrapped: bool) -> Failure | None:
+def _failure(finished: Finished) -> Failure | None:
     if finished.exceeded == "output" and len(finished.stdout) < len(finished.stderr):
         return Failure("hang", 0, "the kernel kept writing to stderr and did not finish")
     if finished.exceeded:
         return limit_failure(finished, 0)
-    if finished.code == 0 and finished.stdout:
-        return None
-    signalled = wrapped and finished.code > _SHELL_SIGNAL_BASE
-    return exit_failure(
-        _SHELL_SIGNAL_BASE - finished.code if signalled else finished.code, finished.stderr, 0
-    )
+    return None if finished.code == 0 and finished.stdout else exit_failure(finished.code, finished.stderr, 0)
 
 
 def _parse(stdout: bytes, kernel: Kernel) -> list[Array] | None:

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fuzz.errors import SetupError
 from fuzz.native.failures import build_failure
 from fuzz.native.toolchain import Toolchain
-from fuzz.process import Finished, scratch_dir, scratch_root
+from fuzz.process import Finished, Sandbox, scratch_dir, scratch_root
 
 
 def driver_object(toolchain: Toolchain) -> Path:
@@ -35,7 +36,7 @@ def _once(toolchain: Toolchain, name: str, arguments: Sequence[str]) -> Path | F
     path = scratch_root() / f"{key}-{name}"
     if not path.exists():
         with scratch_dir() as folder:
-            finished = toolchain.compile([*arguments, "-o", name], folder)
+            finished = replace(toolchain, sandbox=Sandbox()).compile([*arguments, "-o", name], folder)
             if finished.code != 0:
                 return finished
             (folder / name).replace(path)

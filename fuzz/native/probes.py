@@ -1,7 +1,6 @@
 """Prove on planted bugs that a toolchain sees what it should."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,15 +9,18 @@ from fuzz.errors import SetupError
 from fuzz.native.batch import run_batch
 from fuzz.native.kernel import Kernel
 from fuzz.native.toolchain import Toolchain, find_toolchain
+from fuzz.process import Sandbox
+from fuzz.process.scope import require_room_to_build
 
 _ADDS_ONE = "#include <stdint.h>\nvoid kernel(int32_t *b) { b[0] = b[0] + 1; }\n"
 _READS_AT_INDEX = "#include <stdint.h>\nvoid kernel(int32_t *b) { b[0] = b[b[0]]; }\n"
 _SECONDS = 10
 
 
-def checked_toolchain(cc: str | None, wrap: Sequence[str] = ()) -> Toolchain:
+def checked_toolchain(cc: str | None, sandbox: Sandbox) -> Toolchain:
     """The C compiler, once it is shown to trap, knowing whether it has a strict build."""
-    toolchain = find_toolchain(cc, wrap)
+    require_room_to_build()
+    toolchain = replace(find_toolchain(cc), sandbox=sandbox)
     self_test(toolchain)
     return replace(toolchain, has_strict_build=strict_available(toolchain))
 
@@ -30,10 +32,9 @@ def self_test(toolchain: Toolchain) -> None:
     failure, compiler = run.failure, shlex.join(toolchain.command)
     if failure is not None and failure.row != 1:
         cause = failure.message.partition("\n")[0]
-        if failure.kind == "build":
-            raise SetupError(f"{compiler} cannot build a correct kernel ({cause}): name another with --cc")
-        cure = "let --wrap run programs in the temporary folder" if toolchain.wrap else "try another --cc"
-        raise SetupError(f"a correct kernel does not run ({cause}): {cure}")
+        cure = "let --wrap use the temporary folder" if toolchain.sandbox.wrap else "name another with --cc"
+        does = "build" if failure.kind == "build" else "run"
+        raise SetupError(f"with {compiler}, a correct kernel does not {does} ({cause}): {cure}")
     if failure is None or failure.kind != "trap" or run.outputs[0][0, 0] != 42:
         raise SetupError(f"a planted overflow does not trap with {compiler}: name a working clang with --cc")
 

@@ -20,7 +20,7 @@ _CHECKS = {
     "shift": "shift",
     "outside the range of representable": "float-cast-overflow",
     "out of bounds": "bounds",
-    "not a valid value for type": "invalid-value",
+    "not (?:a )?valid (?:value )?for type": "invalid-value",
     "insufficient space": "object-size",
     "misaligned": "alignment",
     "null pointer": "null",
@@ -53,7 +53,7 @@ def sanitizer_message(
     lines = kernel.source.split("\n")
     if location is None or not 1 <= int(location[1]) <= len(lines):
         return SanitizerReport(_check(message), message, None, "")
-    line = lines[int(location[1]) - 1].strip().encode("utf-8", "surrogateescape")
+    line = lines[int(location[1]) - 1].strip().encode()
     return SanitizerReport(_check(message), message, int(location[1]), printable(line, _LINE_LENGTH))
 
 

@@ -7,13 +7,14 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from fuzz.errors import SetupError
 from fuzz.native.backend import Backend, C
-from fuzz.process import Finished, Limits, anchored, run, split_command
+from fuzz.process import Finished, Limits, Sandbox, anchored, run, split_command
+from fuzz.process.scope import has_address_limit
 from fuzz.text import printable
 
 Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
@@ -21,30 +22,33 @@ Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
 BUILD_LIMITS = Limits(seconds=60, memory_bytes=4 << 30)
 
 _TRAP = {"clang": ("-fsanitize-trap=undefined",), "gcc": ("-fsanitize-undefined-trap-on-error",)}
-_EXTRA_CHECKS = {"clang": (), "gcc": ("-fsanitize=float-cast-overflow",)}
+_EXTRA_CHECKS = {
+    # gcc 14 only warns of this part of a warning that `Backend.flags` makes an error.
+    "clang": ("-Wno-error=incompatible-pointer-types-discards-qualifiers",),
+    "gcc": ("-fsanitize=float-cast-overflow",),
+}
+# gcc's pattern is false as a bool and tiny as a float, so with gcc the driver fills the stack.
+_FILL = {"clang": ("-ftrivial-auto-var-init=pattern",), "gcc": ()}
 _REPORT = ("-fno-sanitize-recover=all",)
-_STRICT = (*_REPORT, "-fsanitize=address", "-ftrivial-auto-var-init=pattern")
-_GCC_CAVEAT = (
-    "gcc sees less undefined behaviour than clang, which the grader prefers: "
-    "it folds (a + 1) > a without a check. Install clang to see it all."
-)
+_STRICT = (*_REPORT, "-fsanitize=address")
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    """A C compiler.
-
-    `name` is its family, "clang" or "gcc". `wrap` goes before each command that runs a kernel.
-    """
+    """A C compiler. `name` is its family, "clang" or "gcc"."""
 
     command: tuple[str, ...]
     name: str
     version: str
-    caveats: tuple[str, ...] = ()
-    wrap: tuple[str, ...] = ()
+    sandbox: Sandbox = field(
+        default_factory=Sandbox
+    )  # For the compiler, and for the programs that it builds.
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
     has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
     backend: Backend = C
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
 
     def flags(self, build: Build = "grader") -> tuple[str, ...]:
         particular = {
@@ -53,8 +57,8 @@ class Toolchain:
             "quick": (*_TRAP[self.name], "-O0", "-fgnu89-inline"),
             "diagnosing": _REPORT,
             # Optimising would drop a read out of range whose value is then masked.
-            "strict": (*_STRICT, "-O0"),
-            "strict-optimised": _STRICT,
+            "strict": (*_STRICT, *_FILL[self.name], "-O0"),
+            "strict-optimised": (*_STRICT, *_FILL[self.name]),
         }
         # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
         fixed_address = ("-no-pie",) if build not in ("grader", "quick") and sys.platform == "linux" else ()
@@ -64,17 +68,19 @@ class Toolchain:
     @property
     def sanitizer_cure(self) -> str:
         """What to do where AddressSanitizer does not work."""
+        if has_address_limit():
+            return "it reserves terabytes of addresses, so lift `ulimit -v`"
         if Path(self.command[0]).stem == "zig":
             return "zig cc has none, so install clang"
         return "install libclang-rt-dev" if self.name == "clang" else "install libasan"
 
-    def compile(self, arguments: Sequence[str], folder: Path) -> Finished:
+    def compile(self, arguments: Sequence[str], folder: Path, limits: Limits = BUILD_LIMITS) -> Finished:
         """Run the compiler in `folder`, where its temporary files go too."""
         environment = {"TMPDIR": str(folder), "LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
-        return run([*self.command, *arguments], BUILD_LIMITS, cwd=folder, env=environment)
+        return self.sandbox.run([*self.command, *arguments], limits, folder, cwd=folder, env=environment)
 
 
-def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain:
+def find_toolchain(cc: str | None = None) -> Toolchain:
     """The compiler that `cc` names (a path or a command line), else clang, gcc, or the zig extra's."""
     cc = cc or shutil.which("clang") or shutil.which("gcc") or _zig()
     if cc is None:
@@ -92,7 +98,7 @@ def find_toolchain(cc: str | None = None, wrap: Sequence[str] = ()) -> Toolchain
         said = printable(finished.stderr.strip().partition(b"\n")[0], 120) or f"it {finished.describe()}"
         raise SetupError(f"{cc!r} does not work like clang or gcc ({said}): name one of them with --cc")
     version = ".".join(macros.get(part, "0") for part in parts)
-    return Toolchain(command, name, version, (_GCC_CAVEAT,) if name == "gcc" else (), anchored(wrap))
+    return Toolchain(command, name, version)
 
 
 def _zig() -> str | None:

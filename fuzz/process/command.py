@@ -23,6 +23,8 @@ _CHUNK_BYTES = 1 << 16
 _CENSUS_SECONDS = 0.05
 # Where the system cannot signal a child's exit on a descriptor, we ask this often.
 _EXIT_POLL_SECONDS = 0.002
+# If one look at a command comes this long after the last, we were suspended, and so presumably was it.
+_SUSPENDED_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,13 @@ class Limits:
     memory_bytes: int = 2048 * _MIB
     output_bytes: int = 16 * _MIB
     processes: int = 128
+    # The course's grader reads until the output is closed, even by a process that outlives the command.
+    waits_for_output: bool = False
 
 
 @dataclass(frozen=True)
 class Finished:
-    """How a command ended. `code` is negative for a signal, and means nothing if a limit was exceeded."""
+    """How a command ended. `code` is negative for a signal, such as the one that ends it at a limit."""
 
     code: int
     stdout: bytes
@@ -50,7 +54,8 @@ class Finished:
         """A phrase that follows the command's name, such as "exited with code 3"."""
         phrases = {
             None: describe_exit(self.code),
-            "time": f"did not finish within {self.limits.seconds:g} s",
+            "time": f"did not finish within {self.limits.seconds:g} s"
+            + ", since a process that it left behind kept its output open" * (self.code >= 0),
             "memory": f"used more than {self.limits.memory_bytes // _MIB:,} MiB of memory",
             "output": f"printed more than {self.limits.output_bytes:,} bytes",
             "processes": f"started more than {self.limits.processes} processes",
@@ -77,13 +82,11 @@ def run(
 ) -> Finished:
     """Run `argv` with no shell and no input. `env` is laid over the inherited environment."""
     mark = own_scope().new_mark()
-    started = time.monotonic()
     child = _start(argv, cwd, {**os.environ, **(env or {}), MARK_VARIABLE: mark})
     tree = Tree(mark, [child.pid], just_started=True)
     with child, _Output(child, limits.output_bytes) as output:
         try:
-            exceeded = _watch(child, tree, output, limits, started + limits.seconds)
-            seconds = time.monotonic() - started
+            exceeded, seconds = _watch(child, tree, output, limits)
         finally:
             _end(child, tree)
         output.drain()
@@ -133,6 +136,10 @@ class _Output(ExitStack):
             self.callback(os.close, exit_signal)
             self._selector.register(exit_signal, selectors.EVENT_READ)
 
+    @property
+    def is_open(self) -> bool:
+        return any(key.data is not None for key in self._selector.get_map().values())
+
     def read(self, timeout: float) -> bool:
         """Wait for output or the child's exit, and tell whether anything happened."""
         ready = self._selector.select(min(timeout, self._longest_wait))
@@ -153,24 +160,26 @@ class _Output(ExitStack):
 
 
 def _watch(
-    child: subprocess.Popen[bytes], tree: Tree, output: _Output, limits: Limits, deadline: float
-) -> Exceeded | None:
-    next_census = time.monotonic() + _CENSUS_SECONDS
-    while child.poll() is None:
-        now = time.monotonic()
+    child: subprocess.Popen[bytes], tree: Tree, output: _Output, limits: Limits
+) -> tuple[Exceeded | None, float]:
+    """The limit that the command ran into, if any, and its seconds, less any that it spent suspended."""
+    seconds, next_census, last_look = 0.0, _CENSUS_SECONDS, time.monotonic()
+    while child.poll() is None or (limits.waits_for_output and output.is_open):
         if output.overflowed:
-            return "output"
-        if now >= deadline:
-            return "time"
-        if now >= next_census:
+            return "output", seconds
+        if seconds >= limits.seconds:
+            return "time", seconds
+        if seconds >= next_census:
             members = tree.members()
             if len(members) > limits.processes:
-                return "processes"
+                return "processes", seconds
             if resident_bytes(members) > limits.memory_bytes:
-                return "memory"
-            next_census = time.monotonic() + _CENSUS_SECONDS
-        output.read(min(deadline, next_census) - now)
-    return None
+                return "memory", seconds
+            next_census = seconds + _CENSUS_SECONDS
+        output.read(min(limits.seconds - seconds, _CENSUS_SECONDS))
+        step = (now := time.monotonic()) - last_look
+        seconds, last_look = seconds + (step if step < _SUSPENDED_SECONDS else _CENSUS_SECONDS), now
+    return None, seconds
 
 
 def _end(child: subprocess.Popen[bytes], tree: Tree) -> None:

@@ -117,3 +117,20 @@ def require_scratch_space() -> None:
     """On a full disk every build fails, which is not the compiler's fault."""
     if shutil.disk_usage(scratch_root()).free < _LEAST_FREE_BYTES:
         raise full_disk()
+
+
+def require_room_to_build() -> None:
+    """Names what keeps a program from being built and run in a scratch folder, if it is this machine."""
+    import resource
+
+    require_scratch_space()
+    if 0 <= (most := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) < _LEAST_FREE_BYTES:
+        raise SetupError(f"`ulimit -f` limits files to {most:,} bytes, too few to build C: raise it")
+    if os.statvfs(scratch_root()).f_flag & getattr(os, "ST_NOEXEC", 0):
+        raise SetupError(f"{scratch_root().parent} is mounted noexec: set TMPDIR to a folder that is not")
+
+
+def has_address_limit() -> bool:
+    import resource
+
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY

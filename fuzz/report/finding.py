@@ -25,6 +25,7 @@ def program_lines(data: bytes) -> list[str]:
 def replay_command(record: Record, corpus: Path) -> str:
     words = ["fuzz", "replay", record.id]
     words += ["--compiler", record.compiler] if record.compiler else []
+    words += record.flags
     return shlex.join(words if corpus == DEFAULT_CORPUS else [*words, "--corpus", str(corpus)])
 
 

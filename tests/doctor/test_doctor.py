@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from fuzz.doctor.setup import Options, prepare
@@ -120,10 +122,10 @@ def test_budgets_and_bans_are_asked_only_of_a_compiler_that_is_still_in_week_1(f
     assert ran.code == 1 and "expected OVERBUDGET" in ran.out
 
 
-def test_a_wrapper_goes_round_both_the_compiler_and_its_kernels(fuzz, script, uir, tmp_path):
+def test_a_wrapper_goes_round_the_compiler_the_c_compiler_and_kernels(fuzz, script, uir, tmp_path):
     script(CLASSIC)
     script(f'echo "$1" >> "{tmp_path}/wrapped"; exec "$@"', "wrap")
     uir("%b = buffer 1 dtype=i32 slot=0")
     assert fuzz("check a.uir --compiler ./mlc --week 2 --wrap ./wrap").code == 0
     wrapped = set((tmp_path / "wrapped").read_text().splitlines())
-    assert "./mlc" in wrapped and len(wrapped) > 1
+    assert {"mlc", "run"} < {Path(word).name for word in wrapped} & {"mlc", "run", "clang", "gcc"}

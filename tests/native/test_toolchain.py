@@ -2,20 +2,22 @@ import pickle
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 
 from fuzz.errors import SetupError
 from fuzz.native import find_toolchain, self_test
+from fuzz.process import Sandbox
 
 
 @pytest.mark.parametrize("name", ["clang", "gcc"])
 def test_a_planted_overflow_traps(name):
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")
-    toolchain = pickle.loads(pickle.dumps(find_toolchain(name, wrap=["env"])))
+    toolchain = pickle.loads(pickle.dumps(replace(find_toolchain(name), sandbox=Sandbox(("env",)))))
     self_test(toolchain)
-    assert bool(toolchain.caveats) == (toolchain.name == "gcc")
+    assert toolchain.name == name
 
 
 def test_a_compiler_that_drops_the_checks_is_refused(toolchain, tmp_path, monkeypatch):
@@ -29,7 +31,7 @@ def test_a_compiler_that_drops_the_checks_is_refused(toolchain, tmp_path, monkey
 
 def test_a_wrapper_that_runs_nothing_is_refused():
     with pytest.raises(SetupError, match="--wrap"):
-        self_test(find_toolchain(wrap=["false"]))
+        self_test(replace(find_toolchain(), sandbox=Sandbox(("false",))))
 
 
 @pytest.mark.parametrize(("cc", "cause"), [("true", "like clang"), ("no-such-cc", "PATH"), ("'cc", "quotes")])

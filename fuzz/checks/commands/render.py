@@ -119,7 +119,7 @@ def _read(
         return failure
     graphs = [graph_of(case) for case in group]
     buffers = [buffer for graph in graphs for buffer in graph.buffers]
-    trial = Trial.of(finished.stdout, buffers, pack_expected(group, own_data_only=mode.is_final))
+    trial = Trial.of(finished.stdout, buffers, pack_expected(group, own_data_only=mode.as_grader))
     with harness.timing("reading C"):
         if misdeclared := signature_failure(trial):
             return _with_evidence(misdeclared, trial, mode)
@@ -133,7 +133,7 @@ def _read(
 def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) -> list[Miss | None]:
     trials, is_strict = [each.trial for each in rendered], check == "strict"
     with harness.timing("strict build" if is_strict else "building and running C"):
-        if mode.is_final and not is_strict:
+        if mode.as_grader and not is_strict:
             misses = [run_as_grader(harness.target, trial) for trial in trials]
         else:
             misses = run_together(harness.target, trials, strict=is_strict, quick=not mode.is_optimised)
@@ -152,7 +152,7 @@ def _results(harness: Harness, rendered: _Rendered, miss: Miss | None, mode: Mod
     if miss is not None and excuse is None:
         # A kernel that prints or eats memory is reported for that, and not again for the call that does it.
         firm_on_text = [failure for failure in failures if not failure.is_hidden]
-        failures = [diagnosed(harness.target, miss.failure, trial) if mode.is_final else miss.failure]
+        failures = [diagnosed(harness.target, miss.failure, trial) if mode.as_grader else miss.failure]
         failures += firm_on_text
         owners = [at for at, case in enumerate(group) for _ in graph_of(case).buffers]
         blamed, row = None if miss.buffer is None else owners[miss.buffer], miss.row
@@ -170,7 +170,7 @@ def _excuse(harness: Harness, trial: Trial, failure: Failure, mode: Mode) -> Not
         # That build is far slower and larger than the grader's, whose limits are the ones that count.
         return NotJudged("no_sanitizer", f"in the strict build, {failure.summary}") if kind.is_limit else None
     if (
-        mode.is_final
+        mode.as_grader
         and mode.doubts_optimiser
         and kind.may_be_optimisers
         and is_miscompiled(harness.target, trial)
@@ -184,5 +184,5 @@ def _with_evidence(failure: Failure, trial: Trial, mode: Mode) -> Failure:
     """A pack's C is left out: it is large, and the failure will be confirmed on one program."""
     if mode.packs:
         return failure
-    code = trial.kernel.source.encode(errors="surrogateescape")
+    code = trial.kernel.source.encode()
     return replace(failure, evidence={KERNEL_FILE: code, HARNESS_FILE: harness_source(trial.kernel).encode()})

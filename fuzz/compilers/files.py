@@ -1,0 +1,42 @@
+"""The files that a compiler seems to be made of, so that an edit or a rebuild is not taken for a bug."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+# When each file last changed, by path.
+Stamps = dict[str, float]
+
+_CODE = re.compile(r"\.(py|mli?|rs|go|java|jar|class|kt|scala|hs|[jt]s|rb|sh|zig|[ch]|cc|[ch]pp)$")
+_MOST_ENTRIES = 2000
+
+
+def stamps_of(argv: Sequence[str]) -> Stamps:
+    """Of the files that the command names, and of the code nearest to them and to the working folder."""
+    named = [Path(word).absolute() for word in argv if os.path.isfile(word)]
+    near = itertools.islice(_below([Path.cwd(), *(path.parent for path in named)]), _MOST_ENTRIES)
+    code = [path for path in near if path.is_file() and (_CODE.search(path.name) or os.access(path, os.X_OK))]
+    return {str(path): stamp for path in (*named, *code) if (stamp := _stamp(path))}
+
+
+def changed(stamps: Stamps, since: float = 0) -> list[str]:
+    """The files that have changed, at that time or later."""
+    return [path for path, was in stamps.items() if (now := _stamp(path)) and was != now >= since]
+
+
+def _stamp(path: str | Path) -> float | None:
+    with suppress(OSError):
+        return os.stat(path).st_ctime
+    return None
+
+
+def _below(folders: list[Path]) -> Iterator[Path]:
+    """Breadth first. A corpus holds C too, but it is ours."""
+    for folder in folders:
+        with suppress(OSError):
+            paths = [] if (folder / "record.json").exists() else sorted(folder.glob("[!._]*"))
+            yield from paths
+            folders += [path for path in paths if path.is_dir() and path not in folders]
