@@ -9,5 +9,9 @@ class DamageError(CorpusError):
     """One entry or file cannot be read. The others are unaffected."""
 
 
+class UnknownFinding(CorpusError):
+    """The corpus has no entry of that id."""
+
+
 class NewerFormatError(CorpusError):
     """A later release wrote the file. It is left as it is."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from corpus.entry import RECORD_FILE, Damaged, Entry, read_entry, write_entry
-from corpus.errors import CorpusError, DamageError
+from corpus.errors import CorpusError, DamageError, UnknownFinding
 from corpus.files import keep_out_of_git, write_whole
 from corpus.record import Record, encode, is_id
 from corpus.workspace import Workspace
@@ -89,9 +89,9 @@ class Corpus:
         return sound, damaged
 
     def get(self, prefix: str) -> Entry:
-        """The entry with this id, or the only one whose id starts so."""
+        """The entry with this id, or the only one whose id starts so, or the one that it was retired into."""
         with self._reading():
-            names = self._names()
+            names, prefix = self._names(), self._workspace.follow(prefix)
             matches = [prefix] if prefix in names else [name for name in names if name.startswith(prefix)]
             if len(matches) > 1:
                 raise CorpusError(f"{prefix!r} could be {' or '.join(matches[:3])}; give more of the id")
@@ -106,7 +106,7 @@ class Corpus:
         return sorted(folder.name for folder in folders if not folder.name.startswith("."))
 
     def _unknown(self, id: str) -> CorpusError:
-        return CorpusError(f"{self.path} has no finding {id!r}; its folders' names are the ids")
+        return UnknownFinding(f"{self.path} has no finding {id!r}; its folders' names are the ids")
 
     def _read(self, id: str) -> Entry:
         if not is_id(id) or not (self.path / id).is_dir():

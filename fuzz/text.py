@@ -1,5 +1,7 @@
 """Small pieces of wording, and users' text made safe to show."""
 
+import re
+
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -15,16 +17,17 @@ def printable(data: bytes, limit: int) -> str:
     longest_character = 4
     head = data[: (limit + 1) * longest_character]
     text = head.decode("utf-8", "backslashreplace").replace("\r\n", "\n")
-    shown = "".join(_escaped(character) for character in text)
+    shown = spelled_out(text)
     if len(shown) <= limit and len(head) == len(data):
         return shown
     return f"{shown[:limit]}... ({len(data):,} bytes in all)"
 
 
-def _escaped(character: str) -> str:
-    if character.isprintable() or character in "\n\t":
-        return character
-    return character.encode("unicode_escape").decode("ascii")
+def spelled_out(text: str) -> str:
+    """With an escape for each character that could steer a terminal, but for line ends and tabs."""
+    return re.sub(
+        r"[^ -~\n\t]", lambda found: ascii(found[0])[1:-1] if not found[0].isprintable() else found[0], text
+    )
 
 
 def safe(text: str, limit: int = 2000) -> str:

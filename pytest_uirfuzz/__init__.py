@@ -18,7 +18,7 @@ _VALUES = {
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("uirfuzz", "testing a .uir compiler, as in: pytest --uir-compiler ./mlc findings")
+    group = parser.getgroup("uirfuzz", "testing a .uir compiler, as in: pytest --uir-compiler=./mlc findings")
     for name, (metavar, description) in _VALUES.items():
         group.addoption(f"--uir-{name}", metavar=metavar, help=description)
     group.addoption(

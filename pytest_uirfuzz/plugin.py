@@ -11,6 +11,7 @@ import pytest
 
 from fuzz.checks.outcome import Tally
 from fuzz.cli import options as flags
+from fuzz.cli.files import is_passed_over
 from fuzz.doctor.profile import Profile
 from fuzz.doctor.setup import Options, prepare
 from fuzz.errors import NO_EVIDENCE, SetupError
@@ -75,6 +76,10 @@ class Plugin:
         head = f"uirfuzz: testing {self._options.compiler}: {target.dialect_name} dialect, week {target.week}"
         return [safe(head), *profile_lines(self._profile)]
 
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """dune copies the whole project to `_build`, and macOS puts a `._` file beside each in an archive."""
+        return is_passed_over(collection_path.name) or None
+
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
         return collector_for(file_path, parent)
 
@@ -108,11 +113,8 @@ class Plugin:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """pytest exits 0 when tests are only skipped, even if that is all of them."""
-        if (
-            self._shortfall
-            and session.exitstatus == pytest.ExitCode.OK
-            and not hasattr(self._config, "workerinput")
-        ):
+        is_worker = hasattr(self._config, "workerinput")
+        if self._shortfall and session.exitstatus == pytest.ExitCode.OK and not is_worker:
             session.exitstatus = NO_EVIDENCE
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:

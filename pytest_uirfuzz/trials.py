@@ -1,6 +1,5 @@
 """The compiler under test, and what it makes of a finding or a file."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,7 +48,7 @@ class Trials:
         except Refused as error:
             return of_not_judged(str(path), NotJudged("too_large", f"not judged: {error}"))
         checked = self._run(task_for(loaded, target, options.disputed))
-        return of_checked(str(path), checked, target, command_line(["shrink", str(path)], asdict(options)))
+        return of_checked(str(path), checked, target, command_line("shrink", path, target, options.disputed))
 
     def _run(self, task: HarnessTask[T]) -> T:
         try:

@@ -1,8 +1,6 @@
-"""The campaign's loop: it keeps the workers busy, and routes what they send.
+"""The campaign's loop: it keeps the workers busy, routes what they send, and alone writes the corpus."""
 
-Only this process writes the corpus.
-"""
-
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -20,6 +18,7 @@ from fuzz.campaign.triage import Triage, TriageJob
 from fuzz.campaign.unit import Unit
 from fuzz.checks.harness import Done
 from fuzz.checks.outcome import NotJudged
+from fuzz.errors import SetupError
 from fuzz.findings.confirm import Confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import Bug
@@ -70,6 +69,7 @@ class Campaign:
         self.replayed: list[Replayed] = []
         self.errors: list[str] = []
         self.is_interrupted = False
+        self.stopped_by: SetupError | None = None
         self._pool, self._watcher = pool, watcher
         self._origin = started - state.seconds
         self._scheduler = UnitScheduler(settings, state, self._steering)
@@ -83,7 +83,7 @@ class Campaign:
 
     @property
     def seconds_left(self) -> float:
-        return float("inf") if self.state.budget.seconds is None else self.state.budget.seconds - self.seconds
+        return math.inf if self.state.budget.seconds is None else self.state.budget.seconds - self.seconds
 
     @property
     def bugs(self) -> list[Bug]:
@@ -91,7 +91,8 @@ class Campaign:
 
     def run(self, saved: Sequence[Entry], from_doctor: Sequence[Finding]) -> None:
         """Replay the saved findings, then search until the budget is spent or `is_interrupted` is set."""
-        self._to_replay = list(reversed(saved))
+        # They are taken from the end, and a look-alike comes after the finding that it resembles.
+        self._to_replay = sorted(saved, key=lambda entry: entry.record.same_as is not None)[::-1]
         for finding in from_doctor:
             self.triage.take_from_doctor(finding)
         try:
@@ -105,6 +106,8 @@ class Campaign:
                 for message in self._pool.poll(0.1):
                     self._receive(message)
                 self._watcher.tick(self)
+        except SetupError as error:
+            self.stopped_by = error
         finally:
             self._pool.close()
         self._wind_up()
@@ -121,16 +124,15 @@ class Campaign:
         return bool(self.state.lost_units) and self.state.budget.programs is not None and has_time
 
     def _wind_up(self) -> None:
-        self.state.is_over = not (self.is_interrupted or self.has_lost_programs)
+        self.state.is_over = not (self.is_interrupted or self.stopped_by or self.has_lost_programs)
         if self.state.is_over:
             for seen in [seen for some in self.state.held.values() for seen in some]:
                 self.triage.offer(seen, may_confirm=False)
             self.state.held.clear()
         self.triage.wind_up(is_for_good=self.state.is_over)
         replaying = [each.task.entry for each in self._running.values() if isinstance(each.task, Replay)]
-        self.replayed += [
-            not_replayed(entry, NotJudged("unfinished")) for entry in (*replaying, *self._to_replay)
-        ]
+        unfinished = NotJudged("unfinished")
+        self.replayed += [not_replayed(entry, unfinished) for entry in (*replaying, *self._to_replay)]
         waiting = len(self.triage.uncounted()) + sum(map(len, self.state.held.values()))
         self.totals.close(self.replayed, waiting)
         self.checkpoint()
@@ -183,10 +185,7 @@ class Campaign:
             self._start(unit)
 
     def _confirm_what_is_left(self) -> None:
-        """The time is up.
-
-        The search and the shrinks stop, but a failure in hand may be the only one there is.
-        """
+        """Once the time is up the search and the shrinks stop, but a failure in hand may be the only one."""
         for task in self._tasks(Unit, Minimise):
             self._cancel(task)
         self._offer_failures()
@@ -195,14 +194,15 @@ class Campaign:
     def _offer_failures(self) -> None:
         triage = self.triage
         triage.takes_second_looks = self.seconds_left > _LAST_LOOK_SECONDS
-        while not (
-            self._scheduler.is_repeatable
-            and (triage.to_confirm or triage.to_shrink or self._tasks(Confirm, Minimise))
+        while (
+            seen := not (self._scheduler.is_repeatable and self._is_triaging)
+            and self._scheduler.next_failure()
         ):
-            seen = self._scheduler.next_failure()
-            if seen is None:
-                return
             triage.offer(seen)
+
+    @property
+    def _is_triaging(self) -> bool:
+        return bool(self.triage.to_confirm or self.triage.to_shrink or self._tasks(Confirm, Minimise))
 
     def _dispatch_confirmation(self) -> None:
         if self.triage.to_confirm and not self._tasks(Confirm):
@@ -216,9 +216,8 @@ class Campaign:
             del waiting[at]
             is_last_work = self._has_enough(even_unshrunk=True) and not is_repeatable
             threads = min(self._pool.size, 4) if is_last_work else 1
-            self._start(
-                replace(task, seconds=None if is_repeatable else _SHRINK_SECONDS, threads=threads), job
-            )
+            seconds = math.inf if is_repeatable else _SHRINK_SECONDS
+            self._start(replace(task, seconds=seconds, threads=threads), job)
 
     def _may_shrink(self, job: TriageJob) -> bool:
         """Half the workers shrink, or all if the new bugs would otherwise be left large at the end."""
@@ -278,7 +277,7 @@ class Campaign:
         if isinstance(task, Replay):
             self.replayed.append(done.result)
             if done.result.finding is not None:
-                self.triage.adopt(task.entry, done.result.finding)
+                self.triage.adopt(done.result)
         elif isinstance(task, Confirm) and job is not None:
             if bug := self.triage.confirmed(job, done.result):
                 self._stamp(bug)

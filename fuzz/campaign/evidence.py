@@ -16,15 +16,15 @@ def shortfall(campaign: Campaign) -> str | None:
     # Work that the end of the run cut short was not tried, so it says nothing against the rest.
     tried = {name: count for name, count in tally.reasons.items() if name != "unfinished"}
     commonest = max(tried, key=tried.__getitem__, default=None)
+    if campaign.stopped_by:
+        return f"it could not go on: {campaign.stopped_by}"
     if not (tally.passed or tally.failed):
         if campaign.is_interrupted:
             return "nothing was tested before the interruption"
         if campaign.seconds_left > 0 and commonest is not None:
             return f"nothing was tested: for most programs, {REASONS[commonest].sentence}"
         start = f"; the compiler takes {target.start_seconds:.1f} s to start" * (target.start_seconds >= 0.5)
-        return (
-            f"nothing was tested: the time was up before the first program was judged{start}; run for longer"
-        )
+        return f"nothing was tested: the time was up before a program was judged{start}; run for longer"
     if campaign.has_lost_programs:
         return f"workers died, so {plural(tally.reasons['lost'], 'program')} of --programs went untested"
     undecided = tally.undecided - tally.reasons["unfinished"]
@@ -48,9 +48,8 @@ def exit_code(campaign: Campaign) -> int:
     target = campaign.settings.target
     if campaign.is_interrupted:
         return INTERRUPTED
-    if campaign.state.counts["internal_errors"] or any(
-        is_our_bug(target, bug.finding.failure) for bug in campaign.bugs
-    ):
+    failures = [bug.finding.failure for bug in campaign.bugs]
+    if campaign.state.counts["internal_errors"] or any(is_our_bug(target, each) for each in failures):
         return OUR_BUG
     if campaign.bugs:
         return FINDINGS

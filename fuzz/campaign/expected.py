@@ -9,7 +9,7 @@ from fuzz.campaign.coverage import edges_met
 from fuzz.campaign.mix import is_opening
 from fuzz.checks.case import Case, Expected
 from fuzz.checks.commands import COMMANDS, RENDER
-from fuzz.checks.cross_check import against_z3, as_failures, disagreement, run_on_many_inputs
+from fuzz.checks.cross_check import against_z3, as_failures, disagreement, on_many_inputs
 from fuzz.checks.failure import Failure
 from fuzz.checks.judges import interpret
 from fuzz.checks.outcome import Failed, Passed
@@ -34,31 +34,33 @@ _FIRST_UNITS = 2
 
 
 def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[TestProgram]:
-    """The sample with its right answers, and any variants of it. Empty if it is past the oracle's limits."""
+    """The sample with its right answers, and any staged copies. Empty if it is past the oracle's limits."""
     unit.count("programs")
     case, modelled = unit.harness.case(sample.source), sample.modelled
     case.goes_alone = bool(sample.source.files) or sample.intent in ("stress", "deep")
     case.is_respelled = sample.is_respelled
-    program, variants = TestProgram(case, sample.intent), []
+    program, copies = TestProgram(case, sample.intent), []
     seed = position + 1000 * unit.index + (unit.settings.seed % 2**64 << 64)
     try:
         with unit.harness.timing("judging"):
             failures = _against_prediction(unit, case, sample)
-        with unit.harness.timing("cross-checking"):
-            failures += run_on_many_inputs(case, seed, modelled.inputs if modelled else None)
+        if case.graph is not None and case.graph.buffers:
+            with unit.harness.timing("cross-checking"):
+                case.expected, strays = on_many_inputs(case, seed, modelled.inputs if modelled else None)
+            failures += strays
         if modelled is not None:
             unit.count("modelled")
             failures += _against_model(case, modelled)
         if seed % _STAGED_SAMPLE == 0 and "stage" in unit.settings.recipe.features:
             with unit.harness.timing("coverage and variants"):
-                variants = _staged_variants(unit, program, seed, failures)
+                copies = _staged_copies(unit, program, seed, failures)
     except Refused:
         unit.count("too_large")
         unit.count("programs_with_outcome")
         return []
     if failures:
         unit.report([program], Failed(tuple(failures), case.source))
-    return [program, *variants]
+    return [program, *copies]
 
 
 def _against_prediction(unit: UnitContext, case: Case, sample: Sample) -> list[Failure]:
@@ -68,10 +70,8 @@ def _against_prediction(unit: UnitContext, case: Case, sample: Sample) -> list[F
         is_test = sample.intent not in ("kernel", "simplify")
         unit.count("discarded", case.graph is None or (is_test and judgement.diagnostic is not None))
     elif sample.rule != judgement.rule:
-        facts = (
-            f"the fault {sample.fault} predicts {sample.rule}, and the checker says {judgement.diagnostic}"
-        )
-        return [disagreement("prediction", facts)]
+        predicted = f"the fault {sample.fault} predicts {sample.rule}"
+        return [disagreement("prediction", f"{predicted}, and the checker says {judgement.diagnostic}")]
     return []
 
 
@@ -94,7 +94,7 @@ def has_kernel(program: TestProgram) -> bool:
     return program.intent != "broken" and program.case.graph is not None and RENDER.applies_to(program.case)
 
 
-def _staged_variants(
+def _staged_copies(
     unit: UnitContext, program: TestProgram, seed: int, failures: list[Failure]
 ) -> list[TestProgram]:
     """The program with some, and with all, uses of its shared values materialised. No bit may change."""
@@ -104,17 +104,17 @@ def _staged_variants(
     graph, choices = graph_of(program.case), seeded(seed)
     uses = stage_uses(graph)
     some = [use for use in uses if choices.chance(0.5)]
-    variants = []
+    copies = []
     for chosen in (uses, some)[: bool(uses) + (0 < len(some) < len(uses))]:
         text = graph.dialect.format(staged(graph, chosen))
         case = unit.harness.case(Source(text.encode(), program.case.source.files))
         unit.count("variants")
         if _same_outputs(expected, interpret(case, expected.inputs)):
             case.expected, case.goes_alone, case.is_derived = expected, bool(case.source.files), True
-            variants.append(TestProgram(case, "kernel"))
+            copies.append(TestProgram(case, "kernel"))
         else:
             failures.append(disagreement("stage", f"staging {len(chosen)} use(s) changes the outputs"))
-    return variants
+    return copies
 
 
 def cross_check_oracles(unit: UnitContext, programs: Sequence[TestProgram]) -> None:
@@ -122,10 +122,8 @@ def cross_check_oracles(unit: UnitContext, programs: Sequence[TestProgram]) -> N
     settings = unit.settings
     programs = [program for program in programs if not program.case.is_derived]
     for at, program in enumerate(programs, unit.index):
-        is_sampled = not settings.is_self_test and (
-            is_opening(unit.index, settings) or not has_kernel(program)
-        )
-        if not is_sampled or program.has_failed or at % _PROVED_SAMPLE == 0:
+        is_proved = settings.is_self_test or (not is_opening(unit.index, settings) and has_kernel(program))
+        if is_proved or program.has_failed or at % _PROVED_SAMPLE == 0:
             with unit.harness.timing("cross-checking"):
                 failures = tuple(against_z3(unit.harness, program.case))
             if failures:
@@ -149,24 +147,17 @@ def _try_what_only_other_compilers_need(unit: UnitContext, programs: Sequence[Te
                     program.case.disputed_rows(command.answer)
     if "render" not in unit.settings.commands:
         return
-    sound = [program for program in programs if has_kernel(program) and not program.has_failed][
-        ::_LEAN_SAMPLE
-    ]
+    sound = [each for each in programs if has_kernel(each) and not each.has_failed][::_LEAN_SAMPLE]
     lean = unit.harness.with_target(replace(unit.settings.target, compiler=BuiltInCompiler(lean=True)))
+    search, final = lean.target.search(checks=("render",)), lean.target.final(checks=("render",))
     with unit.harness.timing("building and running C"):
-        outcomes = RENDER.outcomes(
-            lean, [program.case for program in sound], lean.target.search(checks=("render",))
-        )
+        outcomes = RENDER.outcomes(lean, [program.case for program in sound], search)
     for program, outcome in zip(sound, outcomes, strict=True):
         unit.count("lean_kernels")
-        failures, source = (
-            as_failures(confirm_omissions(graph_of(program.case), lean.prover)),
-            program.case.source,
-        )
+        source = program.case.source
+        failures = as_failures(confirm_omissions(graph_of(program.case), lean.prover))
         if isinstance(outcome, Failed) and outcome.source is not None:
-            outcome = RENDER.outcome(
-                lean, lean.case(source := outcome.source), lean.target.final(checks=("render",))
-            )
+            outcome = RENDER.outcome(lean, lean.case(source := outcome.source), final)
         if isinstance(outcome, Failed):
             failures.append(disagreement("lean", f"with --lean, {outcome.failures[0].summary}"))
         if failures:

@@ -1,6 +1,6 @@
-"""Decides which failures are worth confirming and shrinking, and keeps the corpus up to date.
+"""Decides which failures are worth confirming and shrinking, and which findings are one bug.
 
-offer -> (Confirm) -> confirmed: saved -> (Minimise) -> shrunk: saved again, or merged into a known bug
+offer -> (Confirm) -> confirmed: saved -> (Minimise) -> shrunk: saved again, or grouped with a known bug
 """
 
 from collections import Counter, deque
@@ -8,15 +8,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from corpus import Corpus, Entry
+from corpus import Corpus
 from fuzz.campaign.not_judged import NotJudgedPrograms
+from fuzz.campaign.saved import SavedFindings
 from fuzz.campaign.settings import Settings
+from fuzz.checks.failure import KINDS
 from fuzz.checks.outcome import NotJudged
 from fuzz.findings.confirm import Confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
-from fuzz.findings.records import files_of, saved_variants, to_record
+from fuzz.findings.replay import Replayed
 
 # Of the failures that wait for one job, only so many may get a job of their own afterwards.
 _MOST_WAITING = 6
@@ -48,7 +50,8 @@ class Triage:
         # The coordinator runs these, and reports back.
         self.to_confirm: deque[tuple[Confirm, TriageJob]] = deque()
         self.to_shrink: deque[tuple[Minimise, TriageJob]] = deque()
-        self._settings, self._corpus, self._counts, self._announce = settings, corpus, counts, announce
+        self.saved = SavedFindings(corpus, settings)
+        self._settings, self._counts, self._announce = settings, counts, announce
         self._not_judged = NotJudgedPrograms(corpus.path)
         # These are by signature.
         self._confirming: dict[str, UnconfirmedFailure] = {}
@@ -58,10 +61,8 @@ class Triage:
 
     def uncounted(self, most: int | None = None) -> list[UnconfirmedFailure]:
         """The failures that have no outcome yet, with `most` of those that wait for each job."""
-        return [
-            *self._confirming.values(),
-            *(seen for some in self._waiting.values() for seen in some[:most]),
-        ]
+        waiting = [seen for some in self._waiting.values() for seen in some[:most]]
+        return [*self._confirming.values(), *waiting]
 
     @property
     def to_resume(self) -> list[UnconfirmedFailure]:
@@ -69,14 +70,13 @@ class Triage:
 
     def offer(self, seen: UnconfirmedFailure, *, may_confirm: bool = True) -> None:
         signature = seen.failure.signature
-        known = next((bug for bug in self.bugs if bug.explains(seen)), None)
+        known = next((bug for bug in self.bugs if bug.matches_unshrunk(seen)), None)
         if known is not None:
             self._count_sighting(known)
             self._look_again(known, seen)
         elif may_confirm and signature in self._waiting:
             waiting = self._waiting[signature]
-            # The later ones will never be run again, so they need not hold on to the files that came with
-            # them.
+            # The later ones will never be run again, so they need not keep the files that came before them.
             waiting.append(seen._replace(earlier=()) if len(waiting) >= _MOST_WAITING else seen)
         elif not may_confirm or self._should_back_off(signature):
             self._count_not_judged(seen, NotJudged("unexamined"))
@@ -127,7 +127,7 @@ class Triage:
             self._false_alarms[job.signature] += 1
             self._release(job)
             return None
-        known = next((bug for bug in self.bugs if bug.explains(result)), None)
+        known = next((bug for bug in self.bugs if bug.matches_unshrunk(result)), None)
         if known is None:
             self._counts["failed"] += uncounted is not None
             bug = self._add(result)
@@ -147,28 +147,28 @@ class Triage:
         self.to_shrink.append((Minimise(self._settings.target, finding, familiar=familiar), job))
 
     def _add(self, finding: Finding) -> Bug:
-        bug = Bug(finding, finding.id)
-        self._save(bug, sightings=1)
-        self.bugs.append(bug)
+        self.bugs.append(bug := Bug(finding, finding.id))
+        self.saved.save(bug)
         return bug
 
     def take_from_doctor(self, finding: Finding) -> None:
-        """Its program is as small as can be, so it is settled at once, unless its rate has yet to be
-        measured.
-        """
+        """The doctor's programs are as small as can be, so only a flaky finding has work left: its rate."""
         self._counts["failed"] += 1
         self._take(self._add(replace(finding, is_minimal=not finding.is_by_chance)), finding.is_by_chance)
 
-    def adopt(self, entry: Entry, finding: Finding) -> None:
+    def adopt(self, replayed: Replayed) -> None:
         """A finding of an earlier campaign that still fails."""
-        record, variants = entry.record, [*saved_variants(entry).values()]
+        record, finding = replayed.entry.record, replayed.finding
+        assert finding is not None
         self._counts["failed"] += 1
-        if all(bug.id != record.id for bug in self.bugs):
-            sightings = record.sightings
-            self.bugs.append(Bug(finding, record.id, False, sightings, sightings, earlier_variants=variants))
-            self._take(
-                self.bugs[-1], not record.shrunk and not record.repeats and "timeout" not in record.kind
-            )
+        known = next((bug for bug in self.bugs if bug.id in (record.id, record.same_as)), None)
+        if known is None:
+            self.bugs.append(bug := Bug(finding, record.id, False, record.sightings, record.sightings))
+            self.saved.refresh(replayed)
+            self._take(bug, not record.shrunk and not record.repeats and not KINDS[record.kind].is_slow)
+        elif known.id != record.id:
+            known.look_alikes.append(record.id)
+            known.variants += [finding] * finding.is_small
 
     def _take(self, bug: Bug, needs_shrinking: bool) -> None:
         if needs_shrinking:
@@ -183,75 +183,74 @@ class Triage:
 
     def shrunk(self, job: TriageJob, finding: Finding) -> Bug:
         """Gives the bug that the finding turned out to be."""
-        own, settled = job.bug, [bug for bug in self.bugs if bug.is_settled]
+        settled = [bug for bug in self.bugs if bug.is_settled]
         # A second look stops early while the program still has a known bug's triggers.
-        is_cut_short = own is None and not finding.is_minimal
-        bug = next((bug for bug in settled if bug.explains(finding)), None) if is_cut_short else None
-        if bug is None and (bug := next((bug for bug in settled if bug.is_shown_by(finding)), None)):
-            self._merge(bug, own, finding)
-        if bug is None:
-            if (
-                own is None
-                and job.presumed is not None
-                and job.presumed.sightings > job.presumed.saved_sightings
-            ):
-                # The second look has shown that this failure was not a sighting of that bug after all.
-                job.presumed.sightings -= 1
-            bug = own or self._add(finding)
-            bug.finding, bug.is_settled = finding, True
-            self._save(bug)
-            self._announce(bug)
+        if job.bug is None and not finding.is_minimal:
+            known = next((bug for bug in settled if bug.matches_unshrunk(finding)), None)
+            if known is not None:
+                self._release(job)
+                return known
+        if job.bug is not None:
+            job.bug.finding = finding
+        known = next((bug for bug in settled if bug.matches_shrunk(finding)), None)
+        if known is None:
+            return self._settle(job, job.bug or self._split_off(job, finding), settled)
+        self._group(known, finding, job.bug)
         self._release(job)
+        return known
+
+    def _split_off(self, job: TriageJob, finding: Finding) -> Bug:
+        """A second look has shown that its failure was not a sighting of the presumed bug after all."""
+        if job.presumed is not None and job.presumed.sightings > job.presumed.saved_sightings:
+            job.presumed.sightings -= 1
+        return self._add(finding)
+
+    def _settle(self, job: TriageJob, bug: Bug, others: list[Bug]) -> Bug:
+        bug.is_settled = True
+        self.saved.save(bug, may_rename=True)
+        # A bug that had seemed hidden is reported by the program on which the grader does see it.
+        for milder in others:
+            if milder.finding.failure.is_hidden and bug.matches_shrunk(milder.finding):
+                self._group(bug, milder.finding, milder)
+        self._release(job)
+        self._announce(bug)
         return bug
 
-    def _merge(self, known: Bug, repeat: Bug | None, finding: Finding) -> None:
-        if repeat is not None:
-            self.bugs.remove(repeat)
-            self._corpus.retire(repeat.id, known.id)
-            known.sightings += repeat.sightings
-            known.saved_sightings += repeat.saved_sightings
+    def _group(self, known: Bug, finding: Finding, repeat: Bug | None) -> None:
+        """The finding is taken for `known` again. That is a guess, so it stays on disk, and is replayed."""
+        is_new = all(finding.id != each.id for each in known.findings)
         is_covered = any(
-            finding.signatures <= variant.signatures and variant.triggers <= finding.triggers
-            for variant in known.findings
+            finding.signatures <= each.signatures and each.triggers <= finding.triggers
+            for each in known.findings
         )
         if finding.is_small and not is_covered and not finding.is_by_chance:
             known.variants.append(finding)
-            self._save(known)
+        if repeat is not None:
+            self.bugs.remove(repeat)
+            self.saved.save_look_alike(repeat, known)
+        elif is_new:
+            self.saved.save(known, variant=finding.source)
 
     def _release(self, job: TriageJob) -> None:
         for at, seen in enumerate(self._waiting.pop(job.signature, [])):
             self.offer(seen, may_confirm=at < _MOST_WAITING)
 
-    def _save(self, bug: Bug, sightings: int = 0) -> None:
-        """Under the id of its present form. Sightings move over from the id that it had."""
-        finding, settings = bug.finding, self._settings
-        record = to_record(finding, settings.target, settings.seed, sightings)
-        if bug.is_settled and bug.variants:
-            record = replace(record, id=bug.id)
-        variants = [*bug.earlier_variants, *(variant.source for variant in bug.variants)]
-        self._corpus.save(record, finding.source.data, files_of(finding, variants))
-        if record.id != bug.id:
-            self._corpus.retire(bug.id, record.id)
-            bug.id = record.id
-
     def save_sightings(self) -> None:
         for bug in self.bugs:
-            if bug.sightings > bug.saved_sightings:
-                self._corpus.add_sightings(bug.id, bug.sightings - bug.saved_sightings)
-                bug.saved_sightings = bug.sightings
+            self.saved.save_sightings(bug)
 
     def wind_up(self, *, is_for_good: bool) -> None:
-        """Keep the best so far of each shrink that was cut short, unless a settled bug explains it.
+        """Keep the best so far of each shrink that was cut short.
 
         The failures that still wait are counted too, but for those that a resumed campaign will confirm.
         """
         for bug in [bug for bug in self.bugs if not bug.is_settled]:
             settled = (other for other in self.bugs if other.is_settled)
-            known = next((other for other in settled if other.accounts_for(bug.finding)), None)
+            known = next((other for other in settled if other.matches_partly_shrunk(bug.finding)), None)
             if known is not None:
-                self._merge(known, bug, bug.finding)
+                self._group(known, bug.finding, bug)
             else:
-                self._save(bug)
+                self.saved.save(bug, may_rename=True)
                 self._announce(bug)
         self.takes_second_looks, kept = False, 0 if is_for_good else _MOST_WAITING
         left = [*self._confirming.values()] if is_for_good else []

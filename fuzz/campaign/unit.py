@@ -23,7 +23,7 @@ from fuzz.process import require_scratch_space
 _STRICT_SAMPLE = 16
 _OPENING_STRICT_SAMPLE = 4
 # A sweep for `simplify` is a hundred questions for Z3, so it is asked them in only one unit of so many.
-_PROVED_SAMPLE = 4
+_SWEEP_SAMPLE = 4
 _ALWAYS_PROVED_BYTES = 2000
 
 
@@ -45,23 +45,23 @@ class Unit(HarnessTask[Counter[str]]):
 
     def work(self, harness: Harness, emit: Emit) -> Counter[str]:
         require_scratch_space()
-        unit = UnitContext(harness, self.settings, self.index, emit)
-        programs = Programs(unit, self.intents, self.steering)
+        context = UnitContext(harness, self.settings, self.index, emit)
+        programs = Programs(context, self.intents, self.steering)
         at_a_limit: set[str] = set()
         for step in steps_of(self.index, self.settings):
-            command, chosen = COMMANDS[step.command], step.choose(unit, programs.unavoided(step.intents))
-            unit.tell_progress()
+            command, chosen = COMMANDS[step.command], step.choose(context, programs.unavoided(step.intents))
+            context.tell_progress()
             if command.name in at_a_limit:
-                unit.record(command.name, chosen, NotJudged("unfinished"))
+                context.record(command.name, chosen, NotJudged("unfinished"))
                 continue
             by_case = {program.case: program for program in chosen}
             for cases, outcome in command.check(harness, list(by_case), self._mode(command)):
-                unit.record(command.name, [by_case[case] for case in cases], outcome)
+                context.record(command.name, [by_case[case] for case in cases], outcome)
                 if any(KINDS[failure.kind].compiler_limit for failure in failures_in(outcome)):
                     at_a_limit.add(command.name)
-            unit.tell_progress()
-        cross_check_oracles(unit, programs.of(self.intents))
-        return unit.coverage
+            context.tell_progress()
+        cross_check_oracles(context, programs.of(self.intents))
+        return context.coverage
 
     def _mode(self, command: Command) -> Mode:
         index, settings = self.index, self.settings
@@ -69,7 +69,7 @@ class Unit(HarnessTask[Counter[str]]):
         return self.target.search(
             checks=tuple(name for name in command.checks if name != "strict" or is_strict),
             is_optimised=not builds_quickly(index, settings),
-            most_z3_bytes=math.inf if index % _PROVED_SAMPLE == _PROVED_SAMPLE - 1 else _ALWAYS_PROVED_BYTES,
+            most_z3_bytes=math.inf if index % _SWEEP_SAMPLE == _SWEEP_SAMPLE - 1 else _ALWAYS_PROVED_BYTES,
             packs=self.steering.packs and not settings.is_self_test,
             shares_calls=True,
             stops_at_limit=True,

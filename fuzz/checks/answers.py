@@ -98,11 +98,17 @@ def verdict_failure(case: Case, reply: Reply) -> Failure | None:
 
 def acceptance_failure(check: str, case: Case, finished: Finished) -> Failure | None:
     """Whether `render` or `simplify` exits 0 on a well-formed program, and refuses any other."""
-    reply = read_exit(finished)
-    expected = "exit 0" if case.judgement.well_formed else _REFUSAL
+    reply, is_valid = read_exit(finished), case.judgement.well_formed
+    expected = "exit 0" if is_valid else _REFUSAL
     if reply.verdict not in ("pass", "invalid"):
-        return abnormal_end(check, finished, expected)
-    if (reply.verdict == "pass") != case.judgement.well_formed:
-        actual = "exit 0" if reply.verdict == "pass" else _REFUSAL
-        return _wrong(check, case, reply, f"{expected} from {check}", actual)
-    return None if reply.slip is None else _slip(check, reply, expected)
+        failure = abnormal_end(check, finished, expected)
+    elif (reply.verdict == "pass") != is_valid:
+        failure = _wrong(check, case, reply, f"{expected} from {check}", _REFUSAL if is_valid else "exit 0")
+    elif reply.slip is not None:
+        failure = _slip(check, reply, expected)
+    else:
+        return None
+    # Only the grader that goes by file names puts an invalid program to a second command: `render`.
+    return replace(
+        failure, is_hidden=not is_valid and not (check == "render" and case.dialect.has_test_files)
+    )

@@ -48,9 +48,7 @@ class Case:
     def __init__(self, source: Source, dialect: Dialect, judge: Judge, folder: Path | None = None) -> None:
         self.source, self.dialect, self.judge, self.folder = source, dialect, judge, folder
         self.earlier: tuple[Source, ...] = ()  # For the "batch" check: the files before it in the call.
-        self.is_derived = (
-            False  # Made from another case, and so not counted as a program or kernel of its own.
-        )
+        self.is_derived = False  # Made from another case, so not counted as a program or kernel of its own.
         # Where programs are packed into one file:
         self.goes_alone = False
         self.is_respelled = False  # A pack is printed afresh, which would undo its unusual spelling.
@@ -89,8 +87,5 @@ class Case:
 
     @property
     def week(self) -> int:
-        """The week that brings its last feature.
-
-        Week 1 as a mode of its own decides by itself what it has.
-        """
+        """The week that brings its last feature. Week 1 as a mode of its own decides for itself."""
         return 1 if self.dialect.is_week_1_mode else week_of(self.features, self.dialect)

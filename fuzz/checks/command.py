@@ -11,6 +11,7 @@ from fuzz.checks.disturbance import did_not_start, is_machine_busy, was_disturbe
 from fuzz.checks.failure import Failure
 from fuzz.checks.fairness import later_week, unfair
 from fuzz.checks.harness import Harness, Mode, Target
+from fuzz.checks.headers import Headers, read_headers
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
 from fuzz.source import TRIVIAL, Source
 from oracle import commands
@@ -51,6 +52,11 @@ class Command(ABC):
     def trivial(self, dialect: Dialect) -> Source:
         """A file that any compiler which has the command gets right."""
         return TRIVIAL
+
+    def headers_of(self, target: Target, case: Case) -> Headers | None:
+        """None unless the case is the user's own test of this command."""
+        is_own = target.demands.obeys_headers and self.header_pattern.search(case.source.data)
+        return read_headers(case.source.data) if is_own else None
 
     def with_header(self, source: Source) -> Source:
         """As the course's grader takes a test of this command. No header can go before a byte-order mark."""

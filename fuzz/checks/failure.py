@@ -24,6 +24,7 @@ class Kind(NamedTuple):
     may_be_optimisers: bool = False  # A bug in the C compiler can cause it too.
     counts_if_seen_once: bool = False  # Nothing but the compiler can cause it, so it need not repeat.
     may_be_outage: bool = False  # A compiler that is missing or half built fails in this way.
+    can_shrink: bool = True  # False if it is measured against a figure that holds for one program only.
 
 
 _MODEST = "a compiler keeps to modest memory, output and processes"
@@ -52,6 +53,7 @@ KINDS: dict[str, Kind] = {
         is_symptom=True,
     ),
     "broken-contract": Kind("the kernel prints nothing", kernel_endings=("stdout",), may_be_outage=True),
+    "missed-target": Kind("a test's header may ask for more than the right bits", can_shrink=False),
     "missing-op": Kind(),
     "state-leak": Kind("each file of a call is judged by itself: no state leaks from one to the next"),
     "crash": Kind(

@@ -3,11 +3,11 @@
 `Command.check` applies it before any compiler is called, so no caller can go round it.
 """
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from fuzz.checks.case import Case
+from fuzz.checks.headers import LIMIT_LINE
 from fuzz.checks.outcome import NotJudged
 from oracle.commands import Command
 from oracle.dialects import get_dialect
@@ -15,8 +15,6 @@ from oracle.disputes import ROWS
 from oracle.features import features_up_to
 from oracle.ops import LAST_WEEK
 from oracle.verdict import judge
-
-_OWN_LIMITS = re.compile(rb"^#[ \t]*(time|max_bytes|render check):", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,12 @@ class Demands:
     includes_disputed: bool = False
     unwritten: frozenset[str] = frozenset()  # Commands that the compiler plainly refuses.
     broken: frozenset[str] = frozenset()  # Commands that fail on a trivial file, which is a finding already.
-    refused: Mapping[str, frozenset[str]] = field(
-        default_factory=dict
-    )  # The features that each command lacks.
+    refused: Mapping[str, frozenset[str]] = field(default_factory=dict)  # The features that each lacks.
     # It is tested in week 1, whose budgets and bans no compiler of a later week can keep.
     accepts_later_weeks: bool = False
+    # The user's own tests are held to their headers and to all the grader's limits. A generated or handed-in
+    # program is not, since nothing says that a correct compiler can keep them on it.
+    obeys_headers: bool = False
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -53,10 +52,8 @@ def unfair(demands: Demands, week: int, case: Case, command: str, answer: Comman
     if command in demands.broken:
         return NotJudged("broken", f"it needs {command}, which fails even on a trivial file")
     # An invalid program is refused in any week, and by any grader.
-    if case.graph is not None and (header := _OWN_LIMITS.search(case.source.data)):
-        return NotJudged(
-            "unsupported", f"its header `# {header[1].decode()}:` changes what the grader demands"
-        )
+    if case.graph is not None and not demands.obeys_headers and (line := LIMIT_LINE.search(case.source.data)):
+        return NotJudged("unsupported", f"its header `# {line[1].decode()}:` changes what the grader demands")
     if case.graph is not None and week < LAST_WEEK and case.week > week:
         return later_week(case.week)
     for reason, barred in (("not_asked", demands.skipped), ("unwritten", demands.lacking(command))):

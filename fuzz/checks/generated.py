@@ -51,9 +51,8 @@ def generated_tests(
     """Endless. Only firm programs, unless the recipe allows disputed ones. It starts no process."""
     left_out = {"budget": not recipe.has_budgets, "stress": not stress}
     whole = [(family, name) for family in recipe.families for name in _FOR_FAMILIES]
-    others: list[tuple[Intent, str]] = [
-        ("valid", name) for name in commands if name not in {n for _, n in _MIX}
-    ]
+    named = {name for _, name in _MIX}
+    others: list[tuple[Intent, str]] = [("valid", name) for name in commands if name not in named]
     mix = [
         (intent, COMMANDS[name])
         for intent, name in (whole if recipe.family else [*_MIX, *others])
@@ -94,5 +93,5 @@ def _as_test(number: int, case: Case, command: Command) -> GeneratedTest:
     data, files = case.source.data, {f"{stem}/{url}": content for url, content in case.source.files.items()}
     for url in case.source.files:
         data = data.replace(f"url={url}".encode(), f"url={stem}/{url}".encode())
-    source = Source(command.header + data, files)
+    source = command.with_header(Source(data, files))
     return GeneratedTest(f"{prefix}{stem}_{topic}.uir", source, command.name, judgement)

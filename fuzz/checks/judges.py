@@ -61,9 +61,8 @@ class FrozenJudge(Judge):
             return None
         inputs = initial_buffers(case.graph)
         pairs = zip(self.outputs, inputs, strict=True)
-        return Expected(
-            inputs, [np.frombuffer(saved, rows.dtype).reshape(rows.shape) for saved, rows in pairs], 1
-        )
+        outputs = [np.frombuffer(saved, rows.dtype).reshape(rows.shape) for saved, rows in pairs]
+        return Expected(inputs, outputs, 1)
 
     def disputed_rows(self, case: Case, answer: Command) -> tuple[str, ...]:
         return ()
@@ -88,6 +87,5 @@ def interpret(
         if 0 not in outputs.faults and not has_more_rows:
             limits.STEPS.enforce(step_limit + 1)
         return None if 0 in outputs.faults else interpret(case, None, observer)
-    return Expected(
-        [rows[usable] for rows in inputs], [rows[usable] for rows in outputs.buffers], int(usable.sum())
-    )
+    inputs, finals = [rows[usable] for rows in inputs], [rows[usable] for rows in outputs.buffers]
+    return Expected(inputs, finals, int(usable.sum()))

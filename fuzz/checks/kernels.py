@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from corpus import KERNEL_FILE
 from fuzz import native
 from fuzz.checks.case import Expected
 from fuzz.checks.failure import KINDS, Failure, without_particulars
 from fuzz.checks.harness import Target
+from fuzz.checks.headers import Headers
+from fuzz.compilers.compiler import GRADER_SECONDS
 from fuzz.native import Kernel, KernelRun
-from oracle.graph import Node, slot_of
+from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import Array, bits_of, to_literals
 
 _STATIC_DATA = re.compile(r"^(?:\s*static\b|\w)[^(){};]*[;=]", re.MULTILINE)
@@ -27,11 +27,20 @@ class Trial(NamedTuple):
     kernel: Kernel
     buffers: Sequence[Node]
     outputs: Sequence[Array]
+    headers: Headers | None = None  # Of the user's own test.
+    overlooked: frozenset[Node] = frozenset()  # Buffers that the grader does not compare.
 
     @classmethod
-    def of(cls, printed: bytes, buffers: Sequence[Node], expected: Expected) -> "Trial":
-        code = printed.decode(errors="replace")
-        return cls(Kernel(code, expected.inputs, expected.rows), buffers, expected.outputs)
+    def of(
+        cls, printed: bytes, graphs: Sequence[Graph], expected: Expected, headers: Headers | None
+    ) -> "Trial":
+        kernel = Kernel(printed.decode(errors="replace"), expected.inputs, expected.rows)
+        buffers = [buffer for graph in graphs for buffer in graph.buffers]
+        from_files = frozenset(buffer for buffer in buffers if buffer.attrs.url)
+        written = (
+            node.args[0] for graph in graphs if from_files for node in graph.nodes if node.op == "after"
+        )
+        return cls(kernel, buffers, expected.outputs, headers, from_files.difference(written))
 
 
 class Miss(NamedTuple):
@@ -42,19 +51,25 @@ class Miss(NamedTuple):
     buffer: int | None = None  # The position of the wrong one among the kernel's arguments.
 
 
-def signature_failure(trial: Trial) -> Failure | None:
+def signature_failure(target: Target, trial: Trial, is_alone: bool) -> Failure | None:
     problem = native.signature_problem(trial.kernel.text, [buffer.dtype for buffer in trial.buffers])
     if problem is None:
         return None
     rule = "the C defines void kernel(...) with one pointer for each buffer, used or not, in slot order"
-    return Failure("render", "broken-contract", "signature", problem, rule=rule, cause="signature")
+    # The grader never reads the signature, and its call may well work.
+    works = is_alone and target.toolchain is not None and run_as_grader(target, trial) is None
+    return Failure(
+        "render", "broken-contract", "signature", problem, rule=rule, cause="signature", is_hidden=works
+    )
 
 
 def run_as_grader(target: Target, trial: Trial, *flags: str) -> Miss | None:
     """The kernel by itself, on its first input. `flags` go after the grader's own."""
     assert target.toolchain is not None
-    run = native.run_as_grader(replace(target.toolchain, overrides=flags), trial.kernel)
-    return _first_miss("render", trial, run)
+    toolchain, kernel = replace(target.toolchain, overrides=flags), trial.kernel.first_row()
+    seconds = (trial.headers and trial.headers.seconds) or GRADER_SECONDS
+    run = native.run_as_grader(toolchain, kernel, seconds, is_patient=trial.headers is None)
+    return _first_miss("render", trial._replace(kernel=kernel), run)
 
 
 def run_together(
@@ -98,15 +113,28 @@ def diagnosed(target: Target, failure: Failure, trial: Trial) -> Failure:
 
 def _first_miss(check: str, trial: Trial, run: KernelRun) -> Miss | None:
     good_rows = trial.kernel.rows if run.failure is None else run.failure.row or 0
-    first: tuple[int, int, int] | None = None
+    if good_rows and trial.headers and trial.headers.at_least:
+        return _below_bound(check, trial, run, *trial.headers.at_least)
+    places = []
     for at, (wanted, got) in enumerate(zip(trial.outputs, run.outputs, strict=True)):
         differs = bits_of(wanted[:good_rows]) != bits_of(got[:good_rows])
         if differs.any():
-            row, element = np.argwhere(differs)[0].tolist()
-            first = min(first or (row, at, element), (row, at, element))
-    if first is not None:
-        return Miss(_wrong_output(check, trial, run, *first), first[0], first[1])
+            row, element = divmod(int(differs.argmax()), differs.shape[1])
+            places.append((trial.buffers[at] in trial.overlooked, row, at, element))
+    if places:
+        _, row, at, element = min(places)
+        return Miss(_wrong_output(check, trial, run, row, at, element), row, at)
     return None if run.failure is None else Miss(_bad_ending(check, run.failure), good_rows)
+
+
+def _below_bound(check: str, trial: Trial, run: KernelRun, slot: float, least: float) -> Miss | None:
+    firsts = {slot_of(buffer): rows[0, :1] for buffer, rows in zip(trial.buffers, run.outputs, strict=True)}
+    first = next((item for own, item in firsts.items() if own == slot and item.size), None)
+    if first is not None and first[0] >= least:
+        return None
+    actual = "no such element" if first is None else _spelled(first)
+    summary = f"slot {slot:.0f}, element 0: the header asks for {least:g} or more, your kernel left {actual}"
+    return Miss(Failure(check, "missed-target", "render check", summary, cause="render check"), 0)
 
 
 def _bad_ending(check: str, ending: native.Failure) -> Failure:
@@ -134,7 +162,7 @@ def _wrong_output(check: str, trial: Trial, run: KernelRun, row: int, at: int, e
     summary = f"{place}: expected {expected}, your kernel left {actual}"
     failure = Failure(check, "wrong-output", "", summary, expected=expected, actual=actual)
     if check != "strict":
-        return failure
+        return replace(failure, is_hidden=trial.buffers[at] in trial.overlooked)
     notes = ("seen in the strict build, which fills uninitialised variables with a pattern",)
     return replace(failure, kind="uninitialised-memory", is_hidden=True, notes=notes)
 

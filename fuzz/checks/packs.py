@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzz.checks.c_text import allows_for
 from fuzz.checks.case import Case, Expected
 from fuzz.checks.command import Result
 from fuzz.checks.failure import Failure
 from fuzz.checks.harness import Harness
 from fuzz.checks.outcome import Failed, NotJudged
 from fuzz.source import Source
+from oracle.features import may_use_for
 from oracle.graph import Graph, slot_of
 from oracle.interpreter.arrays import to_literals
 from oracle.program import Statement
@@ -44,10 +44,7 @@ def graph_of(case: Case) -> Graph:
 
 
 def verdict_packs(cases: Sequence[Case]) -> list[list[Case]]:
-    """Packs of passing programs, each with at most one failing assert, at its end.
-
-    Then those that go alone.
-    """
+    """Packs of passing programs, each with at most one failing assert at its end. Then the lone ones."""
 
     def is_packable(case: Case, verdict: str) -> bool:
         return case.judgement.verdict == verdict and not (case.goes_alone or case.is_respelled)
@@ -62,15 +59,10 @@ def verdict_packs(cases: Sequence[Case]) -> list[list[Case]]:
 
 def kernel_packs(cases: Sequence[Case], is_optimised: bool) -> list[list[Case]]:
     """Packs of programs that agree on whether their C may have a `for`. Then those that go alone."""
-    packable = [
-        case
-        for case in cases
-        if case.graph
-        and not case.goes_alone
-        and all(node.size <= _LONGEST_PACKED for node in case.graph.nodes)
-    ]
+    valid = [case for case in cases if case.graph and not case.goes_alone]
+    packable = [case for case in valid if all(node.size <= _LONGEST_PACKED for node in graph_of(case).nodes)]
     most = _FOR_OPTIMISED_KERNELS if is_optimised else _FOR_KERNELS
-    return _and_the_rest(_filled(packable, most, lambda case: allows_for(graph_of(case))), cases)
+    return _and_the_rest(_filled(packable, most, lambda case: may_use_for(graph_of(case))), cases)
 
 
 def _and_the_rest(packs: list[list[Case]], cases: Sequence[Case]) -> list[list[Case]]:

@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
@@ -20,6 +21,7 @@ from fuzz.cli.prove import prove
 from fuzz.cli.replay import replay
 from fuzz.cli.report import report
 from fuzz.cli.shrink import shrink
+from fuzz.cli.terminal import echo
 from fuzz.errors import INTERRUPTED, NO_EVIDENCE, OUR_BUG, PIPE_CLOSED, InternalError, SetupError
 from oracle.limits import Refused
 
@@ -47,7 +49,7 @@ def cli() -> None:
     """Find the bugs in a .uir compiler, and get each back as a few lines.
 
     Exit codes: 0 tested and nothing wrong, 1 findings, 2 usage, set-up or nothing tested, 3 our own checks
-    disagree, 130 interrupted.
+    disagree, 130 interrupted, 141 a closed pipe.
     """
 
 
@@ -71,14 +73,31 @@ def main(arguments: Sequence[str]) -> int:
         return _fail(f"error in uirfuzz itself; please report it:\n{error}", OUR_BUG)
     except (click.Abort, KeyboardInterrupt):
         return _fail("interrupted", INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+    except (BrokenPipeError, SystemExit) as error:
+        # click and rich turn a closed pipe into exit 1, which would read as "findings".
+        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+            raise
+        return _without_stdout(PIPE_CLOSED)
+    except OSError as error:
+        place = "go on" if error.filename is None else f"use {error.filename}"
+        return _without_stdout(_fail(f"error: cannot {place}: {error.strerror or error}", NO_EVIDENCE))
+    except MemoryError:
+        return _fail("error: out of memory: give it more, or a smaller input", NO_EVIDENCE)
     except Exception:
         # Python's own exit code would read as "findings".
         return _fail(f"error in uirfuzz itself; please report it:\n{traceback.format_exc()}", OUR_BUG)
 
 
 def _fail(message: str, code: int) -> int:
-    click.echo(message, err=True)
+    with suppress(OSError):
+        echo(message, err=True)
+    return code
+
+
+def _without_stdout(code: int) -> int:
+    """Python would otherwise try a broken stdout again on its way out, and report that."""
+    try:
+        click.echo(nl=False)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return code

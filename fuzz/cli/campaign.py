@@ -10,6 +10,7 @@ import click
 
 from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand, is_typed
+from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.flags import first_change
 from fuzz.text import clock
@@ -83,23 +84,25 @@ def campaign(
             budget = Budget(total or (None if programs else _DEFAULT_SECONDS), programs, stop_after)
             state = State(Options(seed=secrets.randbelow(10**9) if seed is None else seed, **asked), budget)
         profile = prepare(state.options, jobs)
-        settings, findings = settings_for(profile.target, state.options), Corpus(corpus)
-        findings.ensure_writable()
+        settings, saved = settings_for(profile.target, state.options), Corpus(corpus)
+        saved.ensure_writable()
         watcher = stack.enter_context(StatusWatcher(text.progress_stream(as_json)))
         workers = pool or stack.enter_context(
-            closing(open_pool(profile.target, jobs, scheduler, watcher.say))
+            closing(open_pool(settings.target, jobs, scheduler, watcher.say))
         )
         watcher.say("\n".join(summary.opening(settings, profile, workers.size)))
         if resume:
             watcher.say(f"resuming after {clock(state.seconds)} and {state.counts['programs']:,} programs")
-        finished, damaged = run_campaign(settings, profile, state, findings, workers, watcher, started)
+        finished, damaged = run_campaign(settings, profile, state, saved, workers, watcher, started)
     logged_status(finished)
     figures = figures_of(finished, profile)
     suite.counts = figures.outcomes
     suite.add(*of_campaign(finished, figures, damaged))
-    click.echo("\n".join([*summary.damage_lines(damaged), *summary.closing(figures)]), err=as_json)
+    echo(*summary.damage_lines(damaged), *summary.closing(figures), err=as_json)
     if as_json:
-        click.echo(text.as_json(figures))
+        echo(text.as_json(figures))
+    if finished.stopped_by:
+        raise finished.stopped_by
     return exit_code(finished)
 
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fuzz.cli import options
-from fuzz.cli.files import command_line, prepare_for_files
+from fuzz.cli.files import command_line, prepare_for_files, tests_in
 from fuzz.cli.project import ProjectCommand
+from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, NO_EVIDENCE, OUR_BUG
-from fuzz.text import plural, safe
+from fuzz.text import plural
 
 if TYPE_CHECKING:
     from fuzz.findings.own_files import Checked
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @options.several(options.reference, options.jobs, options.cc, options.wrap, options.as_json)
 @options.junit
 def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suite", **asked: Any) -> int:
-    """Compare a compiler with the oracle on your own files, as a campaign would."""
+    """Compare a compiler with the oracle on your own files and folders, as the grader would and beyond."""
     from fuzz.checks.cross_check import is_our_bug
     from fuzz.checks.outcome import Tally
     from fuzz.findings.own_files import TRIVIAL_FILE, of_breakdowns
@@ -33,6 +34,7 @@ def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suit
     from fuzz.report.testcases import of_checked
     from fuzz.workers import run_locally
 
+    files = tests_in(files)
     profile, tasks = prepare_for_files(files, asked, jobs)
     target, tally, rows, codes = profile.target, Tally(), [], {0}
 
@@ -42,16 +44,20 @@ def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suit
         suite.add(of_checked(name, checked, target, again))
         rows.append(file_row(name, checked, target))
         if rows[-1].unsupported:
-            click.echo(safe(f"unsupported: {name}: {rows[-1].unsupported}"), err=True)
+            echo(f"unsupported: {name}: {rows[-1].unsupported}", err=True)
         elif not as_json:
-            click.echo("\n".join(file_lines(name, checked, target, again)))
+            echo(*file_lines(name, checked, target, again))
 
     for path, done in zip(files, run_locally(tasks, jobs), strict=True):
-        report(str(path), done.result, command_line(["shrink", str(path)], asked))
+        report(str(path), done.result, command_line("shrink", path, target, asked["disputed"]))
     if profile.breakdowns:
         report(TRIVIAL_FILE, of_breakdowns(target, profile.breakdowns), None)
     suite.conclude(tally)
     shortfall = None if tally.failed else tally.shortfall()
-    lines = [*text.outcome_lines(plural(len(rows), "file"), tally.counts()), *filter(None, [shortfall])]
-    click.echo(text.as_json(CheckReport(rows, tally.counts(), shortfall)) if as_json else "\n".join(lines))
+    c_compiler = None if target.toolchain is None else str(target.toolchain)
+    if as_json:
+        echo(text.as_json(CheckReport(rows, tally.counts(), shortfall, c_compiler)))
+    else:
+        echo(c_compiler and f"kernels are built with {c_compiler}")
+        echo(*text.outcome_lines(plural(len(rows), "file"), tally.counts()), shortfall)
     return max(codes) or (NO_EVIDENCE if shortfall else 0)

@@ -7,10 +7,17 @@ import click
 
 from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand
+from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS
 from fuzz.text import safe
+from oracle.dialects import DIALECT_NAMES
+from oracle.ops import LAST_WEEK
 
 _PASS_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
+_of_dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: both.")
+_of_week = click.option(
+    "--week", type=click.IntRange(1, LAST_WEEK), metavar="N", help="Up to this. Default: all."
+)
 
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz doctor --compiler ./mlc")
@@ -23,20 +30,17 @@ def doctor(as_json: bool, **asked: Any) -> int:
 
     profile = prepare(Options(**asked))
     target, toolchain, commands = profile.target, profile.target.toolchain, profile.target.demands.commands
-    problems = [
-        *profile.slips,
-        *(f"{each.failure.check}: {each.failure.summary}" for each in profile.sightings),
-    ]
+    problems = profile.slips + [f"{each.failure.check}: {each.failure.summary}" for each in profile.sightings]
     if as_json:
         facts = {"dialect": target.dialect_name, "week": target.week, "commands": commands}
-        click.echo(json.dumps({**facts, "problems": problems, "untested": profile.untested}))
+        echo(json.dumps({**facts, "problems": problems, "untested": profile.untested}))
     else:
         answers = ", ".join(commands) or "nothing"
         lines = [f"{target.dialect_name} dialect, week {target.week}; it answers {answers}"]
         if toolchain is not None:
-            lines.append(f"{toolchain.name} {toolchain.version} builds kernels and traps a planted overflow")
+            lines.append(f"{toolchain} builds kernels and traps a planted overflow")
         lines += [f"doctor: {safe(problem)}" for problem in problems] + untested_lines(profile.untested)
-        click.echo("\n".join(lines if problems else [*lines, "ready for a campaign"]))
+        echo("\n".join(lines if problems else [*lines, "ready for a campaign"]))
     return FINDINGS if problems else 0
 
 
@@ -55,7 +59,7 @@ def mutants() -> None:
 
 
 @mutants.command("list", epilog="Example: fuzz mutants list --dialect classic --week 2")
-@options.several(options.dialect, options.week, options.as_json)
+@options.several(_of_dialect, _of_week, options.as_json)
 def list_mutants(dialect: str | None, week: int | None, as_json: bool) -> None:
     """Name each mutant, with its dialect, week, stage and bug."""
     from fuzz.mutants.score import choose
@@ -64,7 +68,7 @@ def list_mutants(dialect: str | None, week: int | None, as_json: bool) -> None:
 
     chosen = choose((), dialect, week)
     rows = [(each.name, each.dialect, f"week {each.week}", each.stage, each.summary) for each in chosen]
-    click.echo(text.as_json([*map(mutant_row, chosen)]) if as_json else "\n".join(text.columns(rows)))
+    echo(text.as_json([*map(mutant_row, chosen)]) if as_json else "\n".join(text.columns(rows)))
 
 
 @mutants.command(
@@ -89,7 +93,7 @@ def run_mutant(name: str, arguments: tuple[str, ...]) -> int:
 @click.option(
     "--shrink/--no-shrink", default=True, help="Without shrinking, stop at the first confirmed finding."
 )
-@options.several(options.dialect, options.week, options.jobs, options.cc, options.as_json)
+@options.several(_of_dialect, _of_week, options.jobs, options.cc, options.as_json)
 def score(
     names: tuple[str, ...],
     seeds: int,
@@ -108,7 +112,7 @@ def score(
     for mutant in choose(names, dialect, week):
         for each_seed in range(seed, seed + seeds):
             hunts.append(hunt(mutant, each_seed, **how))
-            click.echo(hunt_line(hunts[-1]), err=as_json)
+            echo(hunt_line(hunts[-1]), err=as_json)
     total = score_of(hunts)
-    click.echo(text.as_json(total) if as_json else "\n".join(score_lines(total)))
+    echo(text.as_json(total) if as_json else "\n".join(score_lines(total)))
     return FINDINGS if total.survivors else 0

@@ -7,6 +7,7 @@ import click
 
 from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand
+from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, SetupError
 from oracle.limits import Refused
 from oracle.ops import LAST_WEEK
@@ -22,25 +23,25 @@ def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_j
     """
     from fuzz.checks.case import Case
     from fuzz.checks.judges import OracleJudge
-    from fuzz.cli.files import load
+    from fuzz.cli.files import load, tests_in
     from fuzz.report.explanation import Explanation
 
     code = 0
-    for path in files:
+    for path in (files := tests_in(files)):
         try:
             loaded = load(path, dialect, week)
             case = Case(loaded.source, loaded.dialect, OracleJudge(), path.parent)
             explanation = Explanation(case, week or LAST_WEEK)
             if as_json:
-                click.echo(json.dumps({"file": str(path), **explanation.as_json()}))
+                echo(json.dumps({"file": str(path), **explanation.as_json()}))
             else:
-                notes = [f"({loaded.assumption})"] if loaded.assumption else []
+                note = loaded.assumption and f"({loaded.assumption})"
                 first, *rest = explanation.as_lines()
-                click.echo("\n".join([f"{path}: {first}", *notes, *rest, *[""] * (len(files) > 1)]))
+                echo(f"{path}: {first}", note, *rest, "" if len(files) > 1 else None)
         except SetupError as error:
-            click.echo(f"error: {error}", err=True)
+            echo(f"error: {error}", err=True)
             code = NO_EVIDENCE
         except Refused as error:
-            click.echo(f"unsupported: {path}: {error}", err=True)
+            echo(f"unsupported: {path}: {error}", err=True)
             code = NO_EVIDENCE
     return code

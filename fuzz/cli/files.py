@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import click
-
+from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.report.hints import hints, takes_marks
 from fuzz.source import Source
@@ -37,6 +36,22 @@ class Loaded(NamedTuple):
     source: Source
     dialect: Dialect
     assumption: str | None  # A line to show if the dialect was only assumed.
+
+
+def tests_in(paths: Sequence[Path]) -> tuple[Path, ...]:
+    """With each folder replaced by the `.uir` files below it, less hidden ones and a build tool's copies."""
+    found: list[Path] = []
+    for path in paths:
+        below = sorted(path.rglob("*.[uU][iI][rR]")) if path.is_dir() else [path]
+        tests = [each for each in below if not any(map(is_passed_over, each.relative_to(path).parts))]
+        if not tests:
+            raise SetupError(f"{path} holds no .uir file: check the path")
+        found += tests
+    return tuple(found)
+
+
+def is_passed_over(name: str) -> bool:
+    return name.startswith(".") or name == "_build"
 
 
 def read_bytes(path: Path) -> bytes:
@@ -95,28 +110,23 @@ def _data_files(data: bytes, dialect: Dialect, folder: Path) -> dict[str, bytes]
 def prepare_for_files(
     paths: Sequence[Path], asked: dict[str, Any], jobs: int | None
 ) -> tuple["Profile", list["CheckFile"]]:
-    """Examines the compiler, and gives a task for each file.
-
-    The built-in compiler takes the files' dialect.
-    """
+    """Examines the compiler, and gives a task for each file. The built-in one takes the files' dialect."""
     from fuzz.doctor.setup import Options, prepare
     from fuzz.report.summary import profile_lines
 
     loaded = [load(path, asked["dialect"], asked["week"]) for path in paths]
+    pairs = list(zip(paths, loaded, strict=True))
     if asked["compiler"] is None:
-        shown = {
-            each.dialect.name: path for path, each in zip(paths, loaded, strict=True) if not each.assumption
-        }
+        shown = {each.dialect.name: path for path, each in pairs if not each.assumption}
         if len(shown) > 1:
             mixed = " and ".join(f"{path} is {name}" for name, path in shown.items())
             raise SetupError(f"{mixed}: check one dialect at a time, or name it with --dialect")
         asked = {**asked, "dialect": next(iter(shown), loaded[0].dialect.name)}
-        click.echo("" if shown else f"{loaded[0].assumption}\n", nl=False, err=True)
+        echo(None if shown else loaded[0].assumption, err=True)
     profile = prepare(Options(**asked), jobs)
-    for path, each in zip(paths, loaded, strict=True):
+    for path, each in pairs:
         show_hints(path, each.source.data, profile.target.dialect if each.assumption else each.dialect)
-    for line in profile_lines(profile):
-        click.echo(line, err=True)
+    echo(*profile_lines(profile), err=True)
     return profile, [task_for(each, profile.target, asked["disputed"]) for each in loaded]
 
 
@@ -137,14 +147,10 @@ def as_graded(source: Source, dialect: Dialect) -> Source:
 
 
 def show_hints(path: Path, data: bytes, dialect: Dialect) -> None:
-    for hint in hints(data, dialect):
-        click.echo(f"{path}: {hint}", err=True)
+    echo(*(f"{path}: {hint}" for hint in hints(data, dialect)), err=True)
 
 
-def command_line(words: Sequence[str], asked: dict[str, Any]) -> str:
-    """Another `fuzz` command, with those of the user's flags that decide what fails."""
-    given = [name for name in ("compiler", "dialect", "week", "cc", "wrap") if asked[name] is not None]
-    flags = [word for name in given for word in (f"--{name}", str(asked[name]))]
-    return shlex.join(
-        ["fuzz", *words, *flags, *(f"--{name}" for name in ("disputed", "budgets") if asked[name])]
-    )
+def command_line(command: str, path: Path, target: "Target", is_disputed: bool) -> str:
+    """Another `fuzz` command on a file, with those of the user's flags that decide what fails."""
+    compiler = ["--compiler", target.compiler.command] if target.compiler.command else []
+    return shlex.join(["fuzz", command, str(path), *compiler, *target.flags, *["--disputed"] * is_disputed])

@@ -2,16 +2,20 @@
 
 import itertools
 import json
+import os
 import secrets
 from contextlib import closing
 from pathlib import Path
 
 import click
 
+from corpus.files import write_whole
 from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand, is_typed
+from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.text import plural
+from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
 
 
@@ -26,14 +30,18 @@ from oracle.ops import LAST_WEEK
 @click.option(
     "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="Where to put them."
 )
-@options.several(options.dialect, options.week, options.seed, options.only, options.skip_ops)
+@click.option("--dialect", type=click.Choice(DIALECT_NAMES), default="classic", help="Default: classic.")
+@click.option(
+    "--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, metavar="N", help="Default: the last."
+)
+@options.several(options.seed, options.only, options.skip_ops)
 @options.several(options.family, options.disputed, options.stress, options.as_json)
 def generate(
     count: int,
     best: int | None,
     out: Path,
-    dialect: str | None,
-    week: int | None,
+    dialect: str,
+    week: int,
     seed: int | None,
     only: tuple[str, ...],
     skip_ops: tuple[str, ...],
@@ -44,7 +52,7 @@ def generate(
 ) -> None:
     """Write test files, valid and broken, as the course's grader takes them."""
     from fuzz.checks.commands import COMMANDS
-    from fuzz.checks.generated import generated_tests
+    from fuzz.checks.handing_in import tests_to_hand_in, with_claim
     from fuzz.generate.samples import Recipe
     from fuzz.mutants.best import best_tests
     from fuzz.report.mutants import best_lines
@@ -54,45 +62,43 @@ def generate(
     chosen, only = None, only or tuple(COMMANDS)
     seed = secrets.randbelow(10**9) if seed is None else seed
     try:
-        recipe = Recipe(
-            dialect or "classic", week or LAST_WEEK, frozenset(skip_ops), disputed and not best, family
-        )
+        recipe = Recipe(dialect, week, frozenset(skip_ops), disputed and not best, family)
         if best is None:
-            with closing(generated_tests(recipe, seed, only, stress=stress)) as endless:
+            with closing(tests_to_hand_in(recipe, seed, only, stress=stress)) as endless:
                 tests = list(itertools.islice(endless, count))
         else:
             chosen = best_tests(recipe, seed, only, best)
             tests = [each.test for each in chosen.chosen]
     except ValueError as error:
         raise SetupError(str(error)) from None
-    try:
-        for test in tests:
-            if (out / test.name).exists() and (out / test.name).read_bytes() != test.source.data:
-                raise SetupError(f"{out / test.name} exists already: choose another folder with --out")
-        paths = [test.source.write(out, test.name) for test in tests]
-    except OSError as error:
-        raise SetupError(
-            f"cannot write to {out} ({error.strerror}): choose another folder with --out"
-        ) from None
+    files = {out / name: content for test in tests for name, content in test.source.files.items()}
+    _write_new(files | {out / test.name: with_claim(test, recipe.dialect).data for test in tests})
     if as_json:
         rows: list[dict[str, object]] = [
-            {
-                "file": str(path),
-                "command": test.command,
-                "verdict": test.judgement.verdict,
-                "rule": test.judgement.rule,
-            }
-            for path, test in zip(paths, tests, strict=True)
+            {"file": str(out / name), "command": command, "verdict": answer.verdict, "rule": answer.rule}
+            for name, _, command, answer in tests
         ]
         for row, each in zip(rows, chosen.chosen if chosen else [], strict=False):
             row.update(statements=each.statements, catches=each.catches)
         score = {"caught": chosen.caught, "missed": chosen.missed} if chosen else {}
-        click.echo(json.dumps({"seed": seed, "tests": rows, **score}))
+        echo(json.dumps({"seed": seed, "tests": rows, **score}))
     else:
-        for line in best_lines(chosen) if chosen else []:
-            click.echo(line)
+        echo(*best_lines(chosen) if chosen else [])
         written = plural(len(tests), f"{recipe.dialect_name} test")
-        click.echo(f"wrote {written} for week {recipe.week} to {out}, with seed {seed}")
+        echo(f"wrote {written} for week {recipe.week} to {out}, with seed {seed}")
+
+
+def _write_new(files: dict[Path, bytes]) -> None:
+    """Writes none if one would replace something else."""
+    cure = "choose another folder with --out"
+    try:
+        for path, content in files.items():
+            if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content):
+                raise SetupError(f"{path} exists already: {cure}")
+        for path, content in files.items():
+            write_whole(path, content)
+    except OSError as error:
+        raise SetupError(f"cannot write to {path.parent} ({error.strerror}): {cure}") from None
 
 
 def _refuse_beside_best() -> None:

@@ -8,6 +8,7 @@ import click
 from fuzz.cli import options
 from fuzz.cli.files import load, show_hints
 from fuzz.cli.project import ProjectCommand
+from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, OUR_BUG, SetupError
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.limits import Refused
@@ -38,10 +39,10 @@ def _prove_rules(dialect_names: list[str], week: int, as_json: bool) -> int:
 
     with Prover() as prover:
         proofs = {name: prove_rules(get_dialect(name, week), prover) for name in dialect_names}
-    click.echo(json.dumps(show.rules_as_json(proofs)) if as_json else show.rules_as_text(proofs))
+    echo(json.dumps(show.rules_as_json(proofs)) if as_json else show.rules_as_text(proofs))
     statuses = {proof.status for each in proofs.values() for proof in each}
     if "unknown" in statuses:
-        click.echo("Z3 could not decide every rule, so they are not shown sound: upgrade z3-solver", err=True)
+        echo("Z3 could not decide every rule, so they are not shown sound: upgrade z3-solver", err=True)
     return OUR_BUG if "refuted" in statuses else NO_EVIDENCE if "unknown" in statuses else 0
 
 
@@ -50,8 +51,7 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
     from fuzz.report.place import marked_line
 
     (data, _), dialect, assumption = load(file, dialect_name, week)
-    if assumption is not None:
-        click.echo(assumption, err=True)
+    echo(assumption, err=True)
     show_hints(file, data, dialect)
     try:
         with Prover(THOROUGH) as prover:
@@ -59,9 +59,9 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
     except Refused as error:
         raise Refused(f"{file}: {error}") from None
     if as_json:
-        click.echo(json.dumps({"file": str(file), **show.report_as_json(report, refine)}))
+        echo(json.dumps({"file": str(file), **show.report_as_json(report, refine)}))
     else:
         first, *rest = show.report_as_text(report, refine).split("\n")
         place = marked_line(report.diagnostic, data) if report.diagnostic else []
-        click.echo("\n".join([f"{file}: {first}", *place, *rest]))
+        echo(f"{file}: {first}", *place, *rest)
     return OUR_BUG if report.disagreements else 0

@@ -11,6 +11,7 @@ import click
 import corpus as corpora
 from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand
+from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, NO_EVIDENCE, SetupError
 from fuzz.text import plural, safe
 
@@ -45,29 +46,27 @@ def replay(
 
     saved = corpora.regressions() if regressions else corpora.Corpus(corpus)
     if not saved.path.is_dir():
-        raise SetupError(
-            f"there is no corpus at {saved.path}: run a campaign first, or name one with --corpus"
-        )
+        raise SetupError(f"there is no corpus at {saved.path}: run a campaign, or name one with --corpus")
     entries, damaged = ([saved.get(_id_in(word)) for word in ids], []) if ids else saved.entries()
     tally, rows = Tally(), []
     for each in damaged:
         tally.add(NotJudged("damaged"))
         suite.add(of_damaged(each))
-        click.echo(damage_lines([each])[0], err=True)
+        echo(damage_lines([each])[0], err=True)
     for replayed in replay_all(entries, Options(**asked), jobs, regressions):
         tally.add(replayed.outcome)
         suite.add(of_replayed(replayed, asked["compiler"]))
         rows.append(replay_row(replayed))
         is_noise = regressions and not ids and not isinstance(replayed.outcome, Failed)
         if not as_json and not is_noise:
-            click.echo(replay_line(replayed) + safe(f"\n  {replayed.entry.path}") * regressions)
+            echo(replay_line(replayed) + safe(f"\n  {replayed.entry.path}") * regressions)
     suite.conclude(tally)
     shortfall = None if tally.failed else tally.shortfall()
     if not entries and not damaged:
         shortfall = safe(f"{shortfall}: {saved.path} has no findings to replay")
     report = ReplayReport(rows, [str(each.path) for each in damaged], tally.counts(), shortfall)
     lines = [*text.outcome_lines(plural(len(entries) + len(damaged), "finding"), tally.counts()), shortfall]
-    click.echo(text.as_json(report) if as_json else "\n".join(filter(None, lines)))
+    echo(text.as_json(report) if as_json else "\n".join(filter(None, lines)))
     return FINDINGS if tally.failed else NO_EVIDENCE if shortfall else 0
 
 
@@ -85,10 +84,8 @@ def replay_all(
         record = entry.record
         if asked.compiler is None and record.compiler is not None and not are_regressions:
             # Anyone can write a corpus, so the command that it holds is shown and never run.
-            why = f"it was found with --compiler {shlex.quote(record.compiler)}"
-            yield not_replayed(
-                entry, NotJudged("no_compiler", f"{why}; name yours, or set it in uirfuzz.toml")
-            )
+            why = f"it was found with --compiler {shlex.quote(record.compiler)}; name yours"
+            yield not_replayed(entry, NotJudged("no_compiler", f"{why}, or set it in uirfuzz.toml"))
         else:
             # The built-in compiler speaks every dialect, so it is set up once for each.
             speaks_it = asked.compiler is None and record.dialect in DIALECT_NAMES

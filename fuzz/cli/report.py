@@ -6,7 +6,7 @@ import click
 
 from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand, is_typed
-from fuzz.text import safe
+from fuzz.cli.terminal import echo
 
 _PAGE = "report.html"
 
@@ -20,17 +20,16 @@ _PAGE = "report.html"
 def report(folder: Path | None, out: Path | None, corpus: Path) -> int:
     """Write one HTML page, which works offline, for a corpus or for the results of `fuzz grade`."""
     from fuzz.report.html.page import build_report
-    from fuzz.report.output import require_writable, write_report
+    from fuzz.report.output import PAGE
     from fuzz.report.summary import damage_lines
 
     if is_typed("corpus") and folder not in (None, corpus):
         raise click.UsageError("give either FOLDER or --corpus")
     if out is not None:
-        require_writable(out, "-o")
+        PAGE.require_writable(out)
     folder = folder or corpus
     built, out = build_report(folder), out or folder / _PAGE
-    for line in damage_lines(built.damaged):
-        click.echo(line, err=True)
-    write_report(out, built.html.encode(), "-o")
-    click.echo(safe(f"wrote {out}: {built.contents}"))
+    echo(*damage_lines(built.damaged), err=True)
+    PAGE.write(out, built.html.encode())
+    echo(f"wrote {out}: {built.contents}")
     return 0

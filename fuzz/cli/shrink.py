@@ -1,40 +1,60 @@
 """`fuzz shrink`."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from corpus.files import write_whole
+from corpus.files import free_name, write_whole
 from fuzz.cli import options
+from fuzz.cli.files import command_line, load, prepare_for_files, read_bytes
 from fuzz.cli.project import ProjectCommand, is_typed
+from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.source import Source
 
+_MOST_THREADS = 4
+_jobs = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: all cores, up to 4.")
+
 
 class _Output:
-    """Holds the best so far on disk, so that an interrupted shrink loses nothing."""
+    """Holds the best so far on disk, so that an interrupted shrink loses nothing. It replaces no file."""
 
     def __init__(self, original: Path, chosen: Path | None) -> None:
-        self.path = chosen or original.with_name(f"{original.stem}.min{original.suffix}")
-        if self.path.exists() and original.exists() and self.path.samefile(original):
-            raise SetupError(f"{self.path} is the input file, which is never overwritten: choose another -o")
-        if self.path.is_dir():
-            raise SetupError(f"{self.path} is a folder: give -o the name of a file")
+        self._wanted = chosen or original.with_name(f"{original.stem}.min{original.suffix}")
+        if os.path.isdir(self._wanted):
+            raise SetupError(f"{self._wanted} is a folder: give -o the name of a file")
+        if os.path.exists(self._wanted) and self._wanted.samefile(original):
+            raise SetupError(
+                f"{self._wanted} is the input file, which is never overwritten: choose another -o"
+            )
+        self.path = self._wanted if self._holds(self._wanted, b"") else free_name(self._wanted)
         self.is_written = False
-        self._is_beside_original = self.path.resolve().parent == original.resolve().parent
+
+    @staticmethod
+    def _holds(path: Path, content: bytes) -> bool:
+        return os.path.isfile(path) and path.read_bytes() == content
 
     def write(self, source: Source) -> None:
+        files = {self.path.parent / name: content for name, content in source.files.items()}
+        missing = {path: content for path, content in files.items() if not self._holds(path, content)}
+        if taken := next(filter(os.path.lexists, missing), None):
+            raise SetupError(f"{taken} is not the data file that the program needs: give -o another folder")
         try:
-            kept = {} if self._is_beside_original else source.files
-            for name, content in {**kept, self.path.name: source.data}.items():
-                write_whole(self.path.parent / name, content)
+            for path, content in {**missing, self.path: source.data}.items():
+                write_whole(path, content)
             self.is_written = True
         except OSError as error:
-            raise SetupError(
-                f"cannot write {self.path} ({error.strerror}): choose another place with -o"
-            ) from None
+            raise SetupError(f"cannot write {self.path} ({error.strerror}): choose another -o") from None
+
+    def finish(self) -> str:
+        """Says where the result is."""
+        if self.path != self._wanted and self._holds(self._wanted, self.path.read_bytes()):
+            self.path.unlink()
+            self.path = self._wanted
+        return f"written to {self.path}" + f", since {self._wanted} exists" * (self.path != self._wanted)
 
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz shrink failing.uir --compiler ./mlc")
@@ -50,53 +70,53 @@ class _Output:
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
 )
-@options.several(options.reference, options.jobs, options.cc, options.wrap, options.as_json)
+@options.several(options.reference, _jobs, options.cc, options.wrap, options.as_json)
 def shrink(
     file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
 ) -> None:
-    """Make a failing file as small as it gets. The file itself is never changed."""
+    """Make a failing file as small as it gets. No file that exists is ever changed."""
     from fuzz.workers import all_cores
 
     if test is not None and is_typed("compiler"):
         raise SetupError("--test and --compiler each say what failing means: give only one")
-    output, threads = _Output(file, out), min(4, jobs or all_cores())
+    read_bytes(file)
+    output, threads = _Output(file, out), min(_MOST_THREADS, jobs or all_cores())
     try:
         if test is not None:
             report, statements = _with_script(file, output, test, threads, asked)
         else:
             report, statements = _with_compiler(file, output, threads, asked)
     except KeyboardInterrupt:
-        if output.is_written:
-            click.echo(f"the smallest so far is in {output.path}", err=True)
+        echo(f"the smallest so far is in {output.path}" if output.is_written else None, err=True)
         raise
+    place = output.finish()
     facts = {"file": str(file), "path": str(output.path), "statements": statements}
-    click.echo(json.dumps(facts) if as_json else f"{report}\nwritten to {output.path}")
+    echo(json.dumps(facts) if as_json else f"{report}\n{place}")
 
 
 def _with_script(
     file: Path, output: _Output, test: str, threads: int, asked: dict[str, Any]
 ) -> tuple[str, int]:
-    from fuzz.cli.files import load
     from fuzz.findings.scripted import shrink_with_script
+    from fuzz.process import Sandbox
     from fuzz.report.finding import program_lines
 
     source, dialect, assumption = load(file, asked["dialect"], asked["week"])
-    if assumption is not None:
-        click.echo(assumption, err=True)
+    echo(assumption, err=True)
 
     def keep(data: bytes) -> None:
         output.write(source._replace(data=data))
 
-    shrunk = shrink_with_script(test, file, source, dialect, threads, keep)
+    shrunk = shrink_with_script(test, Sandbox.named(asked["wrap"]), file, source, dialect, threads, keep)
     keep(shrunk.source)
     return "\n".join(program_lines(shrunk.source)), shrunk.statements
 
 
 def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, Any]) -> tuple[str, int]:
     from fuzz.checks.outcome import NotJudged
-    from fuzz.cli.files import command_line, prepare_for_files
     from fuzz.findings.finding import Finding, UnconfirmedFailure
     from fuzz.findings.minimise import Minimise
+    from fuzz.findings.own_files import for_own_files
     from fuzz.findings.records import to_record
     from fuzz.report.checked import remarks
     from fuzz.report.finding import format_finding
@@ -107,14 +127,12 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
         if isinstance(event, Finding):
             output.write(event.source)
         else:
-            click.echo(
-                f"met another failure on the way, which a campaign can find: {event.failure.kind}", err=True
-            )
+            echo(f"met another failure on the way, for a campaign to find: {event.failure.kind}", err=True)
 
     profile, (task,) = prepare_for_files([file], asked, threads)
     if not profile.target.demands.commands:
         raise SetupError(
-            f"the compiler fails even on a trivial file, so nothing in {file} is the cause: fix that first"
+            f"the compiler fails even on a trivial file, so {file} is not the cause: fix that first"
         )
     with WorkerContext(on_event) as context:
         checked = context.run(task).result
@@ -125,9 +143,9 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
             why = "; ".join(remarks(checked)) or is_right
             raise SetupError(f"{file} does not fail, so there is nothing to shrink: {why}")
         output.write(checked.findings[0].source)
-        # The file may fail just because it uses an op that the compiler refuses.
-        target = profile.target.demanding(refused={})
+        target = for_own_files(profile.target)
         finding = context.run(Minimise(target, checked.findings[0], threads=threads)).result
     output.write(finding.source)
-    record, again = to_record(finding, target), command_line(["check", str(output.path)], asked)
+    output.finish()
+    record, again = to_record(finding, target), command_line("check", output.path, target, asked["disputed"])
     return format_finding(record, finding.source.data, record.kind, again), finding.statements

@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from fuzz.compilers.translations import TRANSLATIONS, NothingToPrint
+from fuzz.errors import INTERRUPTED, PIPE_CLOSED
 from oracle import limits
 from oracle.check import read
 from oracle.diagnostics import Invalid
@@ -33,7 +35,7 @@ A program that is too large, or from a later week, gets a line that starts "unsu
 Example: fuzz oracle --week 2 render kernel.uir
 """
 
-_FAILED, _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_FAILED, _REFUSED = 1, 2
 _WEEKS = [str(week) for week in range(1, LAST_WEEK + 1)]
 
 
@@ -48,22 +50,18 @@ class _Stop(Exception):
     """Ends the command with this text on stderr, and exit 2."""
 
 
-def identity(dialect: Dialect) -> Dialect:
-    return dialect
-
-
-def main(argv: Sequence[str], *, adapt: Callable[[Dialect], Dialect] = identity) -> int:
+def main(argv: Sequence[str], *, adapt: Callable[[Dialect], Dialect] = lambda dialect: dialect) -> int:
     """Gives the exit code. `adapt` may put a variant in place of the chosen dialect."""
     # Starting a pool of threads costs more than most programs do.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         return _answer(argv, adapt)
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except OSError as error:
         _discard(sys.stdout)
         if isinstance(error, BrokenPipeError):
-            return _PIPE_CLOSED
+            return PIPE_CLOSED
         _complain(f"error: cannot write the output: {error.strerror}")
         return _REFUSED
 
@@ -77,7 +75,7 @@ def _answer(argv: Sequence[str], adapt: Callable[[Dialect], Dialect]) -> int:
         return _dispatch(options, adapt(get_dialect(options.dialect, options.week)))
     except _Stop as stop:
         _complain(str(stop))
-    except Invalid as error:
+    except (Invalid, NothingToPrint) as error:
         _complain(f"invalid: {error}")
     except (limits.Refused, MemoryError) as error:
         _complain(f"unsupported: {_reason(error)}")
@@ -108,9 +106,10 @@ def parse_options(argv: Sequence[str]) -> Options:
 
 def _dispatch(options: Options, dialect: Dialect) -> int:
     words, contract = options.words, dialect.contract
-    if words and words[0] in _TRANSLATIONS:
+    if words and words[0] in TRANSLATIONS:
         path = _only_file(words[0], words[1:])
-        _write(sys.stdout, _TRANSLATIONS[words[0]](path, dialect, options))
+        graph = read(_contents(path), dialect, Path(path).parent)
+        _write(sys.stdout, TRANSLATIONS[words[0]](graph, options.lean))
         return 0
     command, paths = words[: len(contract.verdict_command)], words[len(contract.verdict_command) :]
     if not words or tuple(command) != contract.verdict_command:
@@ -118,26 +117,6 @@ def _dispatch(options: Options, dialect: Dialect) -> int:
     if contract.prints_verdicts:
         return _print_verdicts(paths, dialect)
     return _exit_with_verdict(_only_file(" ".join(command), paths), dialect)
-
-
-def _render(path: str, dialect: Dialect, options: Options) -> str:
-    graph = read(_contents(path), dialect, Path(path).parent)
-    from oracle.render import render
-
-    return render(graph, lean=options.lean)
-
-
-def _simplify(path: str, dialect: Dialect, options: Options) -> str:
-    graph = read(_contents(path), dialect, Path(path).parent)
-    from oracle.simplify import NoOutput, simplify
-
-    try:
-        return dialect.format(simplify(graph))
-    except NoOutput as error:
-        raise _Stop(f"invalid: {error}") from None
-
-
-_TRANSLATIONS = {"render": _render, "simplify": _simplify}
 
 
 def _exit_with_verdict(path: str, dialect: Dialect) -> int:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from fuzz.compilers.compiler import Compiler, Program
 from fuzz.compilers.replies import Reply
+from fuzz.compilers.translations import TRANSLATIONS, NothingToPrint
 from fuzz.process import Finished
 from oracle.dialect import Contract
-from oracle.render import render
-from oracle.simplify import NoOutput, simplify
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,8 @@ class BuiltInCompiler(Compiler):
         if graph is None:
             return _finished(2, stderr=f"invalid: {program.judgement.diagnostic}")
         try:
-            if command == "render":
-                return _finished(0, render(graph, lean=self.lean))
-            return _finished(0, graph.dialect.format(simplify(graph)))
-        except NoOutput as error:
+            return _finished(0, TRANSLATIONS[command](graph, self.lean))
+        except NothingToPrint as error:
             return _finished(2, stderr=f"invalid: {error}")
         except Exception:
             return _finished(1, stderr=traceback.format_exc())

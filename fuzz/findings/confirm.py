@@ -1,7 +1,7 @@
 """From a failure of the search to a finding: one file, in a fresh process, the grader's way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fuzz.checks.case import Case
 from fuzz.checks.commands import owner_of
@@ -43,7 +43,7 @@ def confirm(harness: Harness, seen: UnconfirmedFailure, *, stress: bool = False)
         raise full_disk()
     if result is None and KINDS[seen.failure.kind].counts_if_seen_once:
         case = _as_one_file(harness, seen.pack) if seen.source is None else harness.case(seen.source)
-        return replace(describe(harness.target, case, seen.failure), repeats=2, repeats_failed=1)
+        return describe(harness.target, case, seen.failure).seen_only_once()
     return result or NotJudged("unconfirmed", f"{seen.failure.summary}; but it passed when run again alone")
 
 
@@ -52,9 +52,8 @@ def _alone(harness: Harness, seen: UnconfirmedFailure, case: Case) -> Finding | 
     command = owner_of(seen.failure.check)
     # What went wrong in an unoptimised build is not the optimiser's doing.
     is_in_quick_build = seen.is_unoptimised and seen.failure.check == "render"
-    mode = harness.target.final(
-        checks=command.checks_to_confirm(seen.failure), doubts_optimiser=not is_in_quick_build
-    )
+    checks = command.checks_to_confirm(seen.failure)
+    mode = harness.target.final(checks=checks, doubts_optimiser=not is_in_quick_build)
     outcome = command.outcome(harness, case, mode)
     if not isinstance(outcome, Failed):
         return None if isinstance(outcome, Passed) else outcome
@@ -64,7 +63,6 @@ def _alone(harness: Harness, seen: UnconfirmedFailure, case: Case) -> Finding | 
 
 def _within_pack(harness: Harness, seen: UnconfirmedFailure, stress: bool) -> Finding | NotJudged | None:
     """First on the bet that one member is at fault, and that its C need not be optimised to show it."""
-    result = None
     for is_hasty in (True, False):
         members = _smallest_failing(harness, seen.failure, seen.pack, is_hasty)
         result = _alone(harness, seen, _as_one_file(harness, members))
@@ -87,10 +85,8 @@ def _smallest_failing(
     """Halve a pack while one half still fails. In haste, that is the second if it is not the first."""
     # Each member was fair, and whatever is found here is held to the rule again.
     lenient = harness.with_target(harness.target.demanding(includes_disputed=True))
-    command, mode = (
-        owner_of(seen.check),
-        harness.target.search(checks=(seen.check,), is_optimised=not is_hasty),
-    )
+    command = owner_of(seen.check)
+    mode = harness.target.search(checks=(seen.check,), is_optimised=not is_hasty)
 
     def fails(half: Sequence[Source]) -> bool:
         return isinstance(command.outcome(lenient, _as_one_file(lenient, half), mode), Failed)

@@ -21,10 +21,7 @@ _NEARLY_SHRUNK = 20
 
 
 class UnconfirmedFailure(NamedTuple):
-    """A failure from the search.
-
-    It may owe something to the pack, the call or the build that it was seen in.
-    """
+    """A failure from the search. It may owe something to the pack, call or build that it was seen in."""
 
     failure: Failure
     source: Source | None  # None if it is not known which program of a pack is to blame.
@@ -61,7 +58,7 @@ class Finding:
 
     @property
     def signatures(self) -> set[str]:
-        """Two, if a wrong output turned out to be unset memory."""
+        """Its signature, and the one before shrinking, which differs if a wrong output was unset memory."""
         return {self.failure.signature, (self.original or self).failure.signature}
 
     @property
@@ -84,31 +81,28 @@ class Finding:
 
     def shrunk_to_the_end(self) -> "Finding":
         """The shrinker prints a program plainly if it can, so an odd spelling that is left is the trigger."""
-        return replace(
-            self, is_minimal=True, triggers=self.triggers.intersection(SPELLING_RULES) or self.triggers
-        )
+        spellings = self.triggers.intersection(SPELLING_RULES)
+        return replace(self, is_minimal=True, triggers=spellings or self.triggers)
+
+    def seen_only_once(self) -> "Finding":
+        """As a flaky finding, which failed in one call and passed in the next."""
+        return replace(self, repeats=2, repeats_failed=1)
 
 
 def describe(target: Target, case: Case, failure: Failure) -> Finding:
-    data, dialect, judgement, command = (
-        case.source.data,
-        case.dialect,
-        case.judgement,
-        owner_of(failure.check),
-    )
+    dialect, judgement, command = case.dialect, case.judgement, owner_of(failure.check)
     is_verdict = command.answer == RUN.answer or not judgement.well_formed
     rule = judgement.rule if is_verdict else None
+    weeks = (week_of(case.features, dialect), RULES[rule].week if rule else 1, command.first_week(dialect))
     return Finding(
-        case.source,
+        command.with_header(case.source) if judgement.well_formed else case.source,
         failure,
         triggers=_telling(triggers_of(case.source, dialect)),
         static_rule=rule if rule and RULES[rule].stage != "run" else None,
         # No dispute excuses our own compiler, nor our own checks.
         disputed_rows=() if is_our_bug(target, failure) else case.disputed_rows(command.answer),
-        statements=count_statements(data, dialect),
-        week=max(
-            week_of(case.features, dialect), RULES[rule].week if rule else 1, command.first_week(dialect)
-        ),
+        statements=count_statements(case.source.data, dialect),
+        week=max(weeks),
         file_name=(dialect.contract.test_prefixes[judgement.verdict] if is_verdict else "") + CASE_FILE,
     )
 
@@ -117,7 +111,7 @@ def from_trivial_file(target: Target, source: Source, failure: Failure, is_flaky
     """For what the doctor saw, which needs no confirming."""
     with Harness(target) as harness:
         finding = describe(target, harness.case(source), failure)
-    return replace(finding, repeats=2, repeats_failed=1) if is_flaky else finding
+    return finding.seen_only_once() if is_flaky else finding
 
 
 def _telling(found: Triggers) -> Triggers:

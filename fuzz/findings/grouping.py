@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from fuzz.checks.failure import KINDS
+from fuzz.checks.failure import KINDS, Failure
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.triggers import Triggers
-from fuzz.source import Source
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.ops import OPS
 from oracle.rules import RULES
@@ -13,7 +12,7 @@ from oracle.rules import RULES
 _FIRST_SECOND_LOOK = 5
 # What this many programs of one bug have in common is taken for its trigger.
 _VARIANTS_TO_GENERALISE = 3
-# The binary ones without add, from which any interval is built.
+# The binary i32 primitives. Add is left out, since it is used to build any interval.
 _INTEGER_OPS = frozenset(
     primitive
     for name in DIALECT_NAMES
@@ -37,7 +36,7 @@ class Bug:
     shrink_calls: int = 0
     variants: list[Finding] = field(default_factory=list)  # Other minimal programs that were taken for it.
     next_look: int = _FIRST_SECOND_LOOK  # At so many sightings, one more is shrunk in case it is another bug.
-    earlier_variants: list[Source] = field(default_factory=list)  # From the campaigns before this one.
+    look_alikes: list[str] = field(default_factory=list)  # The ids of other saved findings that were.
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,18 +52,21 @@ class Bug:
         is_general = len({each.triggers for each in self.findings}) >= _VARIANTS_TO_GENERALISE
         return (is_general and self.core) or known.triggers
 
+    def _is_milder_than(self, failure: Failure) -> bool:
+        return self.finding.failure.is_hidden and not failure.is_hidden
+
     def has_cause(self, cause: str) -> bool:
         return bool(cause) and cause in (self.finding.cause, self.finding.static_rule)
 
-    def explains(self, other: UnconfirmedFailure | Finding) -> bool:
+    def matches_unshrunk(self, other: UnconfirmedFailure | Finding) -> bool:
         """Whether a failure that is not shrunk yet is probably this bug again."""
         # A disputed finding must not absorb a firm one, and an unconfirmed failure's rows are not known yet.
-        rows, cause = (
-            (other.disputed_rows, other.cause) if isinstance(other, Finding) else ((), other.failure.cause)
-        )
-        if self.finding.disputed_rows != rows:
+        if self.finding.disputed_rows != (other.disputed_rows if isinstance(other, Finding) else ()):
             return False
-        if self.has_cause(cause):
+        # Nor must a hidden one. Whether the grader sees a pack's failure is not known.
+        if self._is_milder_than(other.failure) and (isinstance(other, Finding) or not other.pack):
+            return False
+        if self.has_cause(other.cause if isinstance(other, Finding) else other.failure.cause):
             return True
         return self.is_settled and any(
             other.failure.signature in known.signatures and self.trigger_in(known) <= other.triggers
@@ -72,9 +74,9 @@ class Bug:
             if not known.is_by_chance
         )
 
-    def is_shown_by(self, other: Finding) -> bool:
+    def matches_shrunk(self, other: Finding) -> bool:
         """Whether a shrunk finding is this bug again."""
-        if other.disputed_rows != self.finding.disputed_rows:
+        if other.disputed_rows != self.finding.disputed_rows or self._is_milder_than(other.failure):
             return False
         if self.has_cause(other.cause) or other.id in (known.id for known in self.findings):
             return True
@@ -89,16 +91,13 @@ class Bug:
             return False
         return any(_look_alike(known, other) for known in self.findings)
 
-    def accounts_for(self, other: Finding) -> bool:
+    def matches_partly_shrunk(self, other: Finding) -> bool:
         """Whether a finding whose shrink was cut short is this bug again."""
-        return self.explains(other) or (other.is_small and self.is_shown_by(other))
+        return self.matches_unshrunk(other) or (other.is_small and self.matches_shrunk(other))
 
     @property
     def avoidable(self) -> list[Finding]:
-        """Those whose triggers a search can steer away from.
-
-        A broken program goes alone, and hides nothing.
-        """
+        """The findings whose triggers a search can steer away from. A broken program hides nothing."""
         return [known for known in self.findings if known.triggers and _depends_on_program(known)]
 
 
@@ -139,18 +138,14 @@ def _look_alike(a: Finding, b: Finding) -> bool:
         return False
     if not a.triggers or not b.triggers:
         # The commands share a front end, so each refuses what it does.
-        is_same_place = (
-            a.failure.check == b.failure.check or a.failure.wrongly == b.failure.wrongly == "refused"
-        )
-        return a.triggers == b.triggers and is_same_place
+        are_refusals = a.failure.wrongly == b.failure.wrongly == "refused"
+        return a.triggers == b.triggers and (a.failure.check == b.failure.check or are_refusals)
     if _hangs_on_a_gradient(a, unlike=b) or _hangs_on_a_gradient(b, unlike=a):
         return False
-    shared = len(a.triggers & b.triggers)
-    return shared == min(len(a.triggers), len(b.triggers)) or 2 * shared >= max(
-        len(a.triggers), len(b.triggers)
-    )
+    shared, sizes = len(a.triggers & b.triggers), (len(a.triggers), len(b.triggers))
+    return shared == min(sizes) or 2 * shared >= max(sizes)
 
 
 def _hangs_on_a_gradient(finding: Finding, unlike: Finding) -> bool:
-    """It brings many ops with it. The shrinker tries them written out, so one that stays is itself needed."""
+    """A gradient brings many ops. The shrinker tries them written out, so one that stays is needed."""
     return finding.is_minimal and "gradient" in finding.triggers - unlike.triggers

@@ -1,5 +1,6 @@
 """Shrinks a finding against the compiler, holding its signature fixed."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from fuzz.checks.commands import RENDER, without_header
 from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Emit, Harness, HarnessTask
+from fuzz.checks.headers import LIMIT_LINE
 from fuzz.checks.outcome import NotJudged, Outcome, failures_in
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.leaks import leak_into, smallest_earlier, smallest_pair
@@ -27,19 +29,18 @@ _RECENT_CASES = 16
 
 @dataclass(frozen=True)
 class Minimise(HarnessTask[Finding]):
-    """The task of shrinking one finding.
-
-    It emits each smaller `Finding`, and each other failure that it meets.
-    """
+    """The task of shrinking one finding. It emits each smaller one, and each other failure that it meets."""
 
     finding: Finding
-    seconds: float | None = None
+    seconds: float = math.inf
     threads: int = 1
     # For a second look at a known bug: the triggers of its variants. See `_Search.is_familiar`.
     familiar: tuple[Triggers, ...] = ()
 
     def work(self, harness: Harness, emit: Emit) -> Finding:
         finding = self.finding
+        if not KINDS[finding.failure.kind].can_shrink:
+            return finding
         if not (finding.disputed_rows or harness.target.compiler.is_built_in):
             # A firm finding never drifts into a disputed one, even under --disputed.
             harness.target = harness.target.demanding(includes_disputed=False)
@@ -52,35 +53,32 @@ class Minimise(HarnessTask[Finding]):
         if finding.failure.kind == DISAGREEMENT and not _fails_alike(harness, finding.failure, case):
             # It rests on the generator's inputs or predictions, which a file does not hold.
             return finding
-        can_be_quick = finding.failure.check == "render" and KINDS[finding.failure.kind].may_be_optimisers
+        is_in_a_build = finding.failure.check == "render" and KINDS[finding.failure.kind].may_be_optimisers
         unoptimised = (
-            _fails_alike(harness, finding.failure, case, is_optimised=False) if can_be_quick else None
+            _fails_alike(harness, finding.failure, case, is_optimised=False) if is_in_a_build else None
         )
         unset = _as_unset_memory(harness, finding, case, unoptimised)
         if unset is None:
-            return self._shrunk(harness, finding, emit, is_quick=unoptimised is not None)
+            return self._shrunk(harness, finding, emit, is_optimised=unoptimised is None)
 
         def emit_as_firm(event: Finding | UnconfirmedFailure) -> None:
             emit(_seen_by_grader(event, finding.failure) if isinstance(event, Finding) else event)
 
-        return _seen_by_grader(self._shrunk(harness, unset, emit_as_firm, is_quick=False), finding.failure)
+        return _seen_by_grader(self._shrunk(harness, unset, emit_as_firm, is_optimised=True), finding.failure)
 
-    def _shrunk(self, harness: Harness, start: Finding, emit: Emit, is_quick: bool) -> Finding:
-        deadline = None if self.seconds is None else time.monotonic() + self.seconds
+    def _shrunk(self, harness: Harness, start: Finding, emit: Emit, is_optimised: bool) -> Finding:
+        deadline = time.monotonic() + self.seconds
         search = _Search(harness, start, emit, deadline, self.threads, self.familiar)
-        is_over = search.run(is_quick)
+        is_over = search.run(is_optimised)
         if search.is_familiar:
             return search.history[-1]
         finding = _verified(harness, search.history, is_over)
-        if is_quick and is_over and not finding.is_minimal and finding.repeats == finding.repeats_failed:
+        if is_over and not (is_optimised or finding.is_minimal or finding.repeats > finding.repeats_failed):
             # It drifted to what only unoptimised C shows, such as an unset variable.
             search = _Search(harness, finding, emit, deadline, self.threads)
-            finding = _verified(harness, search.history, search.run(is_quick=False))
-        return (
-            with_rate(harness, finding, emit)
-            if finding.is_by_chance and finding.repeats_failed == 1
-            else finding
-        )
+            finding = _verified(harness, search.history, search.run(is_optimised=True))
+        is_rare = finding.is_by_chance and finding.repeats_failed == 1
+        return with_rate(harness, finding, emit) if is_rare else finding
 
 
 def _fails_alike(
@@ -93,7 +91,7 @@ def _fails_alike(
 def _as_unset_memory(
     harness: Harness, finding: Finding, case: Case, unoptimised: Failure | None
 ) -> Finding | None:
-    """An output that is another in each build is what lay in memory. Only the strict build holds it still."""
+    """A wrong value that changes between builds may be unset memory, which the strict build holds still."""
     seen = {failure.summary for failure in (finding.failure, unoptimised) if failure is not None}
     if finding.failure.kind != "wrong-output" or (unoptimised is not None and len(seen) == 1):
         return None
@@ -116,7 +114,7 @@ class _Search:
         harness: Harness,
         start: Finding,
         emit: Emit,
-        deadline: float | None,
+        deadline: float,
         threads: int,
         familiar: tuple[Triggers, ...] = (),
     ) -> None:
@@ -125,21 +123,23 @@ class _Search:
         self._deadline, self._familiar = deadline, familiar
         self._mode = harness.target.search(threads=threads)
         self._calls = 0
+        # The headers of the user's own test hold for each candidate too.
+        self._limits = b"".join(line[0] for line in LIMIT_LINE.finditer(start.source.data))
         # The filter, the test and the report of one candidate share the oracle's work.
         self._case = lru_cache(_RECENT_CASES)(self._new_case)
         self._failed: dict[bytes, Failure] = {}
         self._other_signatures: set[str] = set()
 
-    def run(self, is_quick: bool) -> bool:
+    def run(self, is_optimised: bool) -> bool:
         """Whether the shrinker came to its end."""
         harness, model, threads = self._harness, self._start.failure, self._mode.threads
         seconds = round(self._mode.seconds / 2, 1) if model.kind == "timeout" else self._mode.seconds
-        self._mode = replace(self._mode, seconds=seconds, is_optimised=not is_quick)
+        self._mode = replace(self._mode, seconds=seconds, is_optimised=is_optimised)
         builds_c = KINDS[model.kind].shows_in_a_build
         if model.check == "batch":
             self._shrink_as_a_pair()
         result = shrink(
-            without_header(self.history[-1].source.data),
+            LIMIT_LINE.sub(b"", without_header(self.history[-1].source.data)),
             harness.dialect,
             self._test_together if builds_c else self._test_in_turn,
             command=self._start.command.answer,
@@ -160,9 +160,7 @@ class _Search:
 
     @property
     def is_familiar(self) -> bool:
-        """Whether the program has come down to the triggers of a known bug, so that going on would show
-        nothing.
-        """
+        """Whether the program has come down to a known bug's triggers, so that going on would be idle."""
         own = self.history[-1].triggers
         return any(known <= own for known in self._familiar) and own <= frozenset().union(*self._familiar)
 
@@ -173,21 +171,18 @@ class _Search:
 
     def _take_leak(self, earlier: list[Source], source: Source) -> None:
         if failure := leak_into(self._harness, earlier, source):
-            self._failed[source.data] = failure
+            self._failed[self._case(source.data).source.data] = failure
             self._improved(source.data)
 
     def _new_case(self, data: bytes) -> Case:
-        return self._harness.case(Source(data, self._start.source.files).without_unnamed_files())
+        source = Source(self._limits + data, self._start.source.files).without_unnamed_files()
+        is_own_test = self._harness.target.demands.obeys_headers
+        return self._harness.case(self._start.command.with_header(source) if is_own_test else source)
 
     def _is_spent(self) -> bool:
         is_slow = KINDS[self._start.failure.kind].is_slow
-        if (
-            self.is_familiar
-            or self._calls >= _MOST_CALLS
-            or (is_slow and len(self.history) > _MOST_SLOW_SUCCESSES)
-        ):
-            return True
-        return self._deadline is not None and time.monotonic() > self._deadline
+        is_costly = self._calls >= _MOST_CALLS or (is_slow and len(self.history) > _MOST_SLOW_SUCCESSES)
+        return self.is_familiar or is_costly or time.monotonic() > self._deadline
 
     def _test_together(self, candidates: Sequence[bytes]) -> list[bool]:
         cases = [self._case(data) for data in candidates]
@@ -210,7 +205,7 @@ class _Search:
         return False
 
     def _improved(self, data: bytes) -> None:
-        failure = self._failed.get(data, self._start.failure)
+        failure = self._failed.get(self._case(data).source.data, self._start.failure)
         failure = replace(failure, cause=failure.cause or self._start.failure.cause)
         self._failed.clear()
         finding = describe(self._harness.target, self._case(data), failure)
@@ -221,11 +216,11 @@ class _Search:
 def _verified(harness: Harness, history: list[Finding], is_minimal: bool) -> Finding:
     """The smallest that still fails the grader's way, which is more patient than the search."""
     start, mode = history[0], harness.target.final()
-    tries, passes = 1 if KINDS[start.failure.kind].is_slow else 3, 0
+    tries = 1 if KINDS[start.failure.kind].is_slow else 3
     # Steps back double, since each try may cost a whole time limit.
     steps_back = [0, *(2**power for power in range(len(history).bit_length()))]
     for finding in [history[-1 - back] for back in steps_back if back < len(history) - 1] + [start]:
-        case, passes = _with_header(harness, finding), 0
+        case, passes = harness.case(finding.source), 0
         for _ in range(tries):
             (outcome,) = check_again(harness, finding.failure, [case], mode)
             if failure := same_failure(start.failure, outcome):
@@ -235,12 +230,3 @@ def _verified(harness: Harness, history: list[Finding], is_minimal: bool) -> Fin
             passes += not isinstance(outcome, NotJudged)
     # It failed when it was confirmed, and no longer does.
     return replace(start, repeats=passes + 1, repeats_failed=1)
-
-
-def _with_header(harness: Harness, finding: Finding) -> Case:
-    """The file as the course's grader takes it for a test of this command."""
-    case, header, data = harness.case(finding.source), finding.command.header, finding.source.data
-    # A header cannot go in front of a byte-order mark.
-    if not case.judgement.well_formed or data.startswith(header) or not data[:1].isascii():
-        return case
-    return harness.case(finding.source._replace(data=header + data))

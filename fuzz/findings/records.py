@@ -1,6 +1,7 @@
 """A finding as an entry of the corpus, and an entry's programs again."""
 
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import metadata
@@ -13,8 +14,8 @@ from fuzz.findings.finding import Finding
 from fuzz.findings.lessons import lesson
 from fuzz.source import Source
 
-# Other small programs that were taken for the same bug are saved beside its reproducer.
-_VARIANT_FILES = [f"also-{number}.uir" for number in range(1, 13)]
+# Other small programs that were taken for the same bug are saved beside its reproducer, from 1 up.
+_VARIANT_FILE = re.compile(r"also-\d+\.uir")
 
 
 @cache
@@ -27,6 +28,7 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
     failure, toolchain = finding.failure, target.toolchain
     # Week 1 may be a mode of its own, in which a program of week 1 has another verdict.
     is_later_mode = target.week > 1 and target.dialect.has_test_files
+    rule = failure.rule or KINDS[failure.kind].rule or lesson(finding.triggers, is_minimal=finding.is_minimal)
     return Record(
         id=finding.id,
         kind=failure.kind,
@@ -43,9 +45,7 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
         summary=failure.summary,
         expected=failure.expected,
         actual=failure.actual,
-        rule=failure.rule
-        or KINDS[failure.kind].rule
-        or lesson(finding.triggers, is_minimal=finding.is_minimal),
+        rule=rule,
         notes=failure.notes,
         stderr=failure.stderr,
         disputed_rows=finding.disputed_rows,
@@ -66,7 +66,7 @@ def files_of(finding: Finding, variants: Sequence[Source] = ()) -> dict[str, byt
     texts = dict.fromkeys(variant.data for variant in variants)
     return {
         **{name: held for source in sources for name, held in source.files.items()},
-        **dict(zip(_VARIANT_FILES, texts, strict=False)),
+        **{f"also-{number}.uir": text for number, text in enumerate(texts, start=1)},
         **finding.failure.evidence,
         ORIGINAL_FILE: original.data,
     }
@@ -78,7 +78,8 @@ def source_of(entry: Entry, name: str | None = None) -> Source:
 
 
 def saved_variants(entry: Entry) -> dict[str, Source]:
-    return {name: source_of(entry, name) for name in _VARIANT_FILES if name in entry.files}
+    names = sorted(filter(_VARIANT_FILE.fullmatch, entry.files), key=lambda name: (len(name), name))
+    return {name: source_of(entry, name) for name in names}
 
 
 def earlier_files(files: Mapping[str, bytes]) -> tuple[Source, ...]:

@@ -25,7 +25,9 @@ def check_again(harness: Harness, model: Failure, cases: Sequence[Case], mode: M
 
 
 def same_failure(model: Failure, outcome: Outcome) -> Failure | None:
-    return next((failure for failure in failures_in(outcome) if failure.signature == model.signature), None)
+    """One that the grader would miss is not the same as one that it would see."""
+    alike = (failure for failure in failures_in(outcome) if failure.signature == model.signature)
+    return next((failure for failure in alike if model.is_hidden or not failure.is_hidden), None)
 
 
 def with_repeats(harness: Harness, finding: Finding) -> Finding:
@@ -41,26 +43,19 @@ def with_repeats(harness: Harness, finding: Finding) -> Finding:
 
 def with_rate(harness: Harness, finding: Finding, emit: Emit) -> Finding:
     """For a crash that seldom repeats. If a trivial file crashes alike, the program was a bystander."""
-    trivial = finding.command.trivial(harness.dialect)
-    for source in (trivial._replace(data=finding.command.header + trivial.data), finding.source):
-        case, crashes = harness.case(source), 0
-        for calls in range(1, _REPEATS_IF_RARE + 1):
-            (outcome,) = check_again(harness, finding.failure, [case], harness.target.final())
-            crash = same_failure(finding.failure, outcome)
-            crashes += crash is not None
-            if source is finding.source:
-                emit(
-                    measured := replace(
-                        finding,
-                        repeats=finding.repeats + calls,
-                        repeats_failed=finding.repeats_failed + crashes,
-                    )
-                )
-            elif crashes:
-                smallest = replace(
-                    describe(harness.target, case, finding.failure), original=finding, is_minimal=True
-                )
-                emit(measured := replace(smallest, repeats=calls, repeats_failed=crashes))
+    target, command = harness.target, finding.command
+    trivial = harness.case(command.with_header(command.trivial(harness.dialect)))
+    smallest = replace(describe(target, trivial, finding.failure), original=finding, is_minimal=True)
+    for start, case in ((smallest, trivial), (finding, harness.case(finding.source))):
+        measured = start
+        for _ in range(_REPEATS_IF_RARE):
+            crash = same_failure(
+                finding.failure, check_again(harness, finding.failure, [case], target.final())[0]
+            )
+            crashes = measured.repeats_failed + (crash is not None)
+            measured = replace(measured, repeats=measured.repeats + 1, repeats_failed=crashes)
+            if crashes:
+                emit(measured)
         if crashes:
             break
     return measured

@@ -26,6 +26,8 @@ _CHANCE_OF_MISSING = 0.01
 _LOWEST_RATE = 0.02
 # These disagreements compare a program with what the generator knew of it, which its file does not hold.
 _NOT_IN_THE_FILE = ("model", "prediction", "stage", "lean")
+# What a record says of its failure, under the failure's own names.
+_TOLD = ("kind", "signature", "summary", "expected", "actual", "notes", "stderr")
 
 
 class Replayed(NamedTuple):
@@ -45,6 +47,17 @@ class Replayed(NamedTuple):
             "flaky"
             if self.finding and self.finding.repeats_failed < self.finding.repeats
             else "still failing"
+        )
+
+    @property
+    def record(self) -> Record:
+        """The saved one, telling how the compiler fails now."""
+        if self.finding is None:
+            return replace(self.entry.record, summary=self.detail, notes=(), stderr="")
+        now = self.finding.failure
+        told = {name: getattr(now, name) for name in _TOLD}
+        return replace(
+            self.entry.record, **told, blame=self.finding.blame, rule=now.rule or self.entry.record.rule
         )
 
 
@@ -118,15 +131,8 @@ class Replay(HarnessTask[Replayed]):
     def _reproducer(self, harness: Harness) -> Replayed:
         entry, record, model = self.entry, self.entry.record, model_of(self.entry)
         case, mode = harness.case(source_of(entry)), harness.target.final()
-        least = (
-            1
-            if KINDS[record.kind].is_slow
-            else _TRIES_IF_FLAKY
-            if record.flaky
-            else _TRIES
-            if self.is_own and self.is_patient
-            else 1
-        )
+        least = _TRIES_IF_FLAKY if record.flaky else _TRIES if self.is_own and self.is_patient else 1
+        least = 1 if KINDS[record.kind].is_slow else least
         enough = max(least, _passes_to_be_sure(record))
         calls, failures = 0, list[Failure]()
         while calls < (enough if self.is_patient and not failures else least):
@@ -135,14 +141,14 @@ class Replay(HarnessTask[Replayed]):
                 return not_replayed(entry, outcome)
             calls += 1
             # A file can break several rules on the text, each of which is a finding of its own.
-            failures += [
-                f for f in failures_in(outcome) if f.check != "text" or f.signature == record.signature
-            ][:1]
+            own = [f for f in failures_in(outcome) if f.check != "text" or f.signature == record.signature]
+            failures += own[:1]
         if not failures:
             why_not = _why_a_pass_shows_nothing(record, model, calls >= enough)
             detail = f"it passed {calls} times in a row" if record.flaky else ""
             return not_replayed(entry, why_not) if why_not else Replayed(entry, Passed(), detail=detail)
         finding = describe(harness.target, case, failures[0])
+        finding = replace(finding, source=case.source)
         original = replace(
             finding, source=source_of(entry, ORIGINAL_FILE), statements=record.original_statements
         )
@@ -167,22 +173,14 @@ class Replay(HarnessTask[Replayed]):
             for failure in failures_in(outcomes[name])[:1]:
                 emit(UnconfirmedFailure(failure, source, triggers_of(source, case.dialect)))
         outcome = worst([Passed(), *outcomes.values()])
-        if isinstance(outcome, Passed) or (
-            isinstance(outcome, NotJudged) and REASONS[outcome.reason].is_on_purpose
-        ):
+        if isinstance(outcome, Failed):
+            story = f": {outcome.failures[0].summary}"
+        elif isinstance(outcome, NotJudged) and not REASONS[outcome.reason].is_on_purpose:
+            story = f", which was not judged: {outcome}"
+        else:
             return None
         name = next(name for name in outcomes if outcomes[name] is outcome)
-        if isinstance(outcome, Failed):
-            return Replayed(
-                self.entry,
-                outcome,
-                detail=f"the reproducer passes, but not {name} beside it: {outcome.failures[0].summary}",
-            )
-        return Replayed(
-            self.entry,
-            outcome,
-            detail=f"the reproducer passes, but {name} beside it was not judged: {outcome}",
-        )
+        return Replayed(self.entry, outcome, detail=f"the reproducer passes, but not {name} beside it{story}")
 
 
 def _passes_to_be_sure(record: Record) -> int:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzz.errors import SetupError
-from fuzz.process import Finished, Limits, run, scratch_dir, split_command
+from fuzz.process import Finished, Limits, Sandbox, scratch_dir, split_command
 from fuzz.source import Source
 from oracle.dialect import Dialect
 from shrinker import Shrunk, shrink
@@ -16,6 +16,7 @@ _LIMITS = Limits(seconds=60)
 
 def shrink_with_script(
     command: str,
+    sandbox: Sandbox,
     path: Path,
     source: Source,
     dialect: Dialect,
@@ -24,15 +25,13 @@ def shrink_with_script(
 ) -> Shrunk:
     """The test runs with no arguments in a new folder that holds the candidate under the file's own name."""
     # It runs elsewhere, where a relative path would be lost.
-    argv = [
-        os.path.abspath(word) if _names_a_script(word, path) else word
-        for word in split_command(command, "--test")
-    ]
+    words = split_command(command, "--test")
+    argv = [os.path.abspath(word) if _names_a_script(word, path) else word for word in words]
 
     def attempt(data: bytes) -> Finished:
         with scratch_dir() as folder:
             source._replace(data=data).write(folder, path.name)
-            return run(argv, _LIMITS, cwd=folder)
+            return sandbox.run(argv, _LIMITS, folder, cwd=folder)
 
     def test(candidates: Sequence[bytes]) -> Iterable[bool]:
         for at in range(0, len(candidates), jobs):

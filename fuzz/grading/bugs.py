@@ -60,11 +60,11 @@ def group_failures(failures: Sequence[FailedQuestion], shrunk: Mapping[str, Find
     # Small programs shrink soonest, and have the fewest features that another bug could hide behind.
     for failed in sorted(failures, key=lambda failed: failed.finding.statements):
         alike = [group for group in groups if group.failed[0].finding.blame == failed.finding.blame]
-        group = next((group for group in alike if group.bug.explains(failed.finding)), None)
+        group = next((group for group in alike if group.bug.matches_unshrunk(failed.finding)), None)
         small = shrunk.get(failed.question.key)
         if group is None and small is not None:
             shrinks += 1
-            group = next((group for group in alike if group.bug.is_shown_by(small)), None)
+            group = next((group for group in alike if group.bug.matches_shrunk(small)), None)
             if group is not None:
                 group.bug.variants.append(small)
             else:
@@ -82,7 +82,9 @@ def _may_hold(group: Group, finding: Finding) -> bool:
     """Until it is shrunk, a failure goes with the first that has its cause or its symptom."""
     first = group.failed[0].finding
     symptoms = [(each.failure.signature, each.failure.cause) for each in (first, finding)]
-    return first.blame == finding.blame and (symptoms[0] == symptoms[1] or group.bug.explains(finding))
+    return first.blame == finding.blame and (
+        symptoms[0] == symptoms[1] or group.bug.matches_unshrunk(finding)
+    )
 
 
 def _merged(groups: list[Group]) -> list[Group]:

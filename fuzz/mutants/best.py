@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from fuzz.checks.commands import COMMANDS, without_header
 from fuzz.checks.fairness import Demands
-from fuzz.checks.generated import GeneratedTest, generated_tests
+from fuzz.checks.generated import GeneratedTest
+from fuzz.checks.handing_in import are_fit, suits_course, tests_to_hand_in
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
 from fuzz.generate.samples import Recipe
 from fuzz.grading.renaming import up_to_renaming
@@ -98,9 +99,7 @@ class _Shrink(HarnessTask[Source]):
             nonlocal answers
             found = [deviations(harness, self.kept, source_of(data), self.command) for data in candidates]
             hopeful = [each for some in found if len(some) == len(self.kept) for each in some]
-            answers += (
-                len(candidates) + len(hopeful) + (_BUILD if hopeful and self.command == "render" else 0)
-            )
+            answers += len(candidates) + len(hopeful) + _BUILD * (bool(hopeful) and command.builds_kernels)
             wrong = [each.source.data for each in itertools.compress(hopeful, are_wrong(harness, hopeful))]
             return [wrong.count(header + data) >= len(self.kept) for data in candidates]
 
@@ -110,7 +109,7 @@ class _Shrink(HarnessTask[Source]):
             still_catch,
             command=command.answer,
             folder=harness.case(self.source).folder,
-            allowed=lambda data: command.why_not(harness.target, harness.case(source_of(data))) is None,
+            allowed=lambda data: suits_course(harness, harness.case(source_of(data)), self.command),
             should_stop=lambda: answers >= _SHRINK_ANSWERS[self.command],
             batch_size=4 if self.command == "render" else 1,
         )
@@ -132,9 +131,10 @@ def best_tests(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int)
     with closing(LocalPool()) as pool, Harness(target) as harness:
         _ask(pool, target, mutants, candidates)
         picks = _cover(harness, candidates, count)
-        final = _shrunk(pool, harness, picks)
+        optimising = harness.with_target(replace(target, toolchain=toolchain))
+        final = _shrunk(pool, harness, optimising, picks)
         _ask(pool, target, mutants, final)
-        _judge(harness.with_target(replace(target, toolchain=toolchain)), final, set())
+        _judge(optimising, final, set())
     chosen = [Chosen(each.test, each.statements, tuple(sorted(each.catches))) for each in final]
     return Best(chosen, sorted(set(mutants).difference(*(each.catches for each in final))))
 
@@ -143,7 +143,7 @@ def _draw(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int) -> l
     distinct: dict[object, _Candidate] = {}
     most_valid = _VALID_VERDICT_SHARE * count if "render" in commands else math.inf
     valid = 0
-    with closing(generated_tests(recipe, seed, commands)) as endless:
+    with closing(tests_to_hand_in(recipe, seed, commands)) as endless:
         for test in itertools.islice(endless, 10 * count):
             if test.command == "run" and test.judgement.rule is None:
                 valid += 1
@@ -160,12 +160,9 @@ def _draw(recipe: Recipe, seed: int, commands: tuple[str, ...], count: int) -> l
 def _ask(pool: Pool, target: Target, mutants: Sequence[str], candidates: Sequence[_Candidate]) -> None:
     tests = [(each.test.source, each.test.command) for each in candidates]
     size = min(_CANDIDATES_PER_TASK, max(1, len(tests) // pool.size))
-    answers = run_all(
-        pool, [_Ask(target, mutants, tests[at : at + size]) for at in range(0, len(tests), size)]
-    )
-    for candidate, found in zip(
-        candidates, itertools.chain.from_iterable(done.result for done in answers), strict=True
-    ):
+    tasks = [_Ask(target, mutants, tests[at : at + size]) for at in range(0, len(tests), size)]
+    answers = [found for done in run_all(pool, tasks) for found in done.result]
+    for candidate, found in zip(candidates, answers, strict=True):
         candidate.unjudged = found
 
 
@@ -211,21 +208,22 @@ def _topic(test: GeneratedTest) -> tuple[str, str, str | None]:
     return test.command, test.judgement.verdict, test.judgement.rule
 
 
-def _shrunk(pool: Pool, harness: Harness, picks: Sequence[tuple[_Candidate, set[str]]]) -> list[_Candidate]:
-    """A test stays as drawn if it catches nothing, or if it would shrink into another."""
-    tasks = [
-        _Shrink(harness.target, each.test.source, each.test.command, sorted(gain))
-        for each, gain in picks
-        if gain
-    ]
-    smaller = run_all(pool, tasks)
+def _shrunk(
+    pool: Pool, harness: Harness, optimising: Harness, picks: Sequence[tuple[_Candidate, set[str]]]
+) -> list[_Candidate]:
+    """A test stays as drawn if it catches nothing, or if it would shrink into another or become unfit."""
+    useful = [(each.test, sorted(gain)) for each, gain in picks if gain]
+    smaller = run_all(
+        pool, [_Shrink(harness.target, test.source, test.command, gain) for test, gain in useful]
+    )
     seen = {up_to_renaming(each.test.source) for each, _ in picks}
     final = []
     for candidate, gain in picks:
         test = candidate.test
         source = next(smaller).result if gain else test.source
-        if up_to_renaming(source) not in seen:
+        small = test._replace(source=source, judgement=harness.case(source).judgement)
+        if up_to_renaming(source) not in seen and all(are_fit(optimising, [small])):
             seen.add(up_to_renaming(source))
-            test = test._replace(source=source, judgement=harness.case(source).judgement)
+            test = small
         final.append(_Candidate(test, count_statements(test.source.data, harness.dialect)))
     return final

@@ -61,10 +61,8 @@ def deviations(harness: Harness, mutants: Sequence[str], source: Source, command
         arguments.append(str(source.write(folder)))
         sound = _captured(builtin.main, arguments)
         for name in mutants:
-            if (
-                command in MUTANTS[name].commands
-                and (answer := _captured(run.main, [name, *arguments])) != sound
-            ):
+            answer = _captured(run.main, [name, *arguments]) if command in MUTANTS[name].commands else sound
+            if answer != sound:
                 found.append(Deviation(name, source, command, answer))
     return found
 

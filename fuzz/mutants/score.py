@@ -93,6 +93,8 @@ def hunt(
         corpus.ensure_writable()
         settings = settings_for(profile.target, options)
         campaign, _ = run_campaign(settings, profile, state, corpus, pool, lookout, started)
+    if campaign.stopped_by:
+        raise campaign.stopped_by
     if campaign.is_interrupted and not lookout.has_stopped:
         raise KeyboardInterrupt
     bug = next((bug for bug in campaign.bugs if bug.finding.failure.kind != DISAGREEMENT), None)

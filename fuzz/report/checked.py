@@ -1,6 +1,6 @@
 """What `fuzz check` says of a file, as lines and as JSON."""
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from fuzz.checks.harness import Target
 from fuzz.checks.outcome import Counts, NotJudged, Passed, word_for
@@ -31,6 +31,7 @@ class FileRow(Struct, kw_only=True):
     outcome: str
     reason: str | None
     verdict: str | None
+    passes_grader: bool | None
     findings: list[FindingRow]
     remarks: list[str]
     notes: list[str]
@@ -43,6 +44,7 @@ class CheckReport(Struct):
     files: list[FileRow]
     outcomes: Counts
     shortfall: str | None
+    c_compiler: str | None
 
 
 def remarks(checked: Checked) -> list[str]:
@@ -52,32 +54,28 @@ def remarks(checked: Checked) -> list[str]:
         if isinstance(outcome, NotJudged):
             by_reason.setdefault(str(outcome), []).append(name)
     return [
-        f"not judged: {why}"
-        if len(names) == len(checked.by_command)
-        else f"{' and '.join(names)} not judged: {why}"
+        f"{' and '.join(names)} " * (len(names) < len(checked.by_command)) + f"not judged: {why}"
         for why, names in by_reason.items()
     ]
 
 
 def notes(checked: Checked) -> list[str]:
-    return [
-        outcome.note
-        for outcome in checked.by_command.values()
-        if isinstance(outcome, Passed) and outcome.note
-    ]
+    return [each.note for each in checked.by_command.values() if isinstance(each, Passed) and each.note]
 
 
 def finding_texts(name: str, checked: Checked, target: Target, again: str | None) -> list[str]:
     return [
-        format_finding(
-            to_record(finding, target), finding.source.data, f"{name}: {finding.failure.kind}", again
-        )
-        for finding in checked.findings
+        format_finding(to_record(each, target), each.source.data, f"{name}: {each.failure.kind}", again)
+        for each in checked.findings
     ]
 
 
 def file_lines(name: str, checked: Checked, target: Target, again: str | None) -> list[str]:
     lines = ["; ".join(["ok", *notes(checked)])] if isinstance(checked.outcome, Passed) else remarks(checked)
+    if checked.passes_grader and any(finding.blame == "firm" for finding in checked.findings):
+        lines.append(
+            "the grader passes it as it is, but not with the data above, or as a test of that command"
+        )
     return [*finding_texts(name, checked, target, again), *(safe(f"{name}: {line}") for line in lines)]
 
 
@@ -89,12 +87,8 @@ def file_row(name: str, checked: Checked, target: Target) -> FileRow:
         outcome=word_for(outcome),
         reason=reason,
         verdict=checked.verdict,
-        findings=[
-            FindingRow(
-                r.kind, r.blame, r.command, r.summary, r.expected, r.actual, r.rule, r.notes, r.disputed_rows
-            )
-            for r in records
-        ],
+        passes_grader=checked.passes_grader,
+        findings=convert(records, list[FindingRow], from_attributes=True),
         remarks=remarks(checked),
         notes=notes(checked),
         unsupported=str(outcome) if reason == "too_large" else None,

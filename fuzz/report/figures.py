@@ -9,6 +9,7 @@ from fuzz.campaign.coordinator import Campaign
 from fuzz.campaign.coverage import missed
 from fuzz.campaign.evidence import shortfall, thinness
 from fuzz.checks.cross_check import DISAGREEMENT
+from fuzz.checks.disturbance import changed_files
 from fuzz.checks.outcome import Counts
 from fuzz.doctor.profile import Profile
 from fuzz.findings.grouping import Bug
@@ -47,6 +48,7 @@ class FindingFigures(Struct, kw_only=True):
     id: str
     kind: str
     path: str
+    look_alikes: list[str]
     statements: int
     blame: str
     summary: str
@@ -82,6 +84,8 @@ class Figures(Struct, kw_only=True):
     seed: int
     dialect: str
     week: int
+    c_compiler: str | None
+    changed_files: str
     family: str | None
     interrupted: bool
     resumable: bool
@@ -140,7 +144,8 @@ def _finding_figures(campaign: Campaign, bug: Bug) -> FindingFigures:
     return FindingFigures(
         id=bug.id,
         kind=finding.failure.kind,
-        path=str(campaign.corpus.get(bug.id).path),
+        path=str(campaign.triage.saved.entries[bug.id].path),
+        look_alikes=bug.look_alikes,
         statements=finding.statements,
         blame=finding.blame,
         summary=finding.failure.summary,
@@ -156,7 +161,7 @@ def _finding_figures(campaign: Campaign, bug: Bug) -> FindingFigures:
 
 def figures_of(campaign: Campaign, profile: Profile) -> Figures:
     settings, totals = campaign.settings, campaign.totals.counts
-    counts = dict(sorted(totals.items()))
+    counts, toolchain = dict(sorted(totals.items())), settings.target.toolchain
 
     def prefixed(prefix: str) -> dict[str, float]:
         return {name.removeprefix(prefix): count for name, count in counts.items() if name.startswith(prefix)}
@@ -175,6 +180,8 @@ def figures_of(campaign: Campaign, profile: Profile) -> Figures:
         seed=settings.seed,
         dialect=settings.target.dialect_name,
         week=settings.target.week,
+        c_compiler=None if toolchain is None else str(toolchain),
+        changed_files=changed_files(settings.target.compiler),
         family=settings.recipe.family,
         interrupted=campaign.is_interrupted,
         resumable=not campaign.state.is_over,

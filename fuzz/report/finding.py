@@ -17,9 +17,7 @@ _STDERR_LINES = 6
 
 def program_lines(data: bytes) -> list[str]:
     lines = [printable(line, _LONGEST_LINE) for line in without_header(data).rstrip(b"\n").split(b"\n")]
-    return (
-        lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"... ({len(lines):,} lines in all)"]
-    )
+    return lines[:_MOST_LINES] + [f"... ({len(lines):,} lines in all)"] * (len(lines) > _MOST_LINES)
 
 
 def replay_command(record: Record, corpus: Path) -> str:
@@ -29,19 +27,17 @@ def replay_command(record: Record, corpus: Path) -> str:
     return shlex.join(words if corpus == DEFAULT_CORPUS else [*words, "--corpus", str(corpus)])
 
 
-def _history(record: Record) -> str:
-    parts = (
-        [f"seen {'once' if record.sightings == 1 else f'{record.sightings:,} times'}"]
-        if record.sightings
-        else []
-    )
-    if record.original_statements > record.statements:
-        parts.append(f"shrunk from {plural(record.original_statements, 'statement')} to {record.statements}")
-    if record.sightings and not record.shrunk:
-        parts.append("not fully shrunk")
-    if record.flaky:
-        parts.append(f"flaky: failed {record.repeats_failed} of {record.repeats} times")
-    return ", ".join(parts)
+def history(record: Record) -> list[str]:
+    """How it was found, in a few phrases. One from the user's own file has no sightings."""
+    shrunk = f"shrunk from {plural(record.original_statements, 'statement')} to {record.statements}"
+    phrases = {
+        f"seen {'once' if record.sightings == 1 else f'{record.sightings:,} times'}": record.sightings,
+        shrunk: record.original_statements > record.statements,
+        "not fully shrunk": record.sightings and not record.shrunk,
+        f"flaky: failed {record.repeats_failed} of {record.repeats} times": record.flaky,
+        f"may be the same bug as {record.same_as}": record.same_as,
+    }
+    return [phrase for phrase, holds in phrases.items() if holds]
 
 
 def dispute(row: str) -> str:
@@ -56,6 +52,6 @@ def format_finding(record: Record, data: bytes, title: str, again: str | None) -
         details.append("hidden: this is wrong, but the grader cannot see it")
     details += [f"stderr: {line}" for line in record.stderr.splitlines()[-_STDERR_LINES:]]
     details += [f"again: {again}"] if again else []
-    head = "   ".join(filter(None, (title, record.blame, _history(record))))
+    head = "   ".join(filter(None, (title, record.blame, ", ".join(history(record)))))
     body = textwrap.indent("\n".join(program_lines(data)), "    ")
     return "\n\n".join([safe(head), body, textwrap.indent("\n".join(map(safe, details)), "  ")]) + "\n"

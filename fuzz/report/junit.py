@@ -10,10 +10,9 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from fuzz.checks.outcome import Counts, Tally
-from fuzz.report.output import require_writable, write_report
+from fuzz.report.output import JUNIT
 from fuzz.text import safe
 
-_FLAG = "--junit"
 _LONGEST_TEXT = 50_000
 
 
@@ -48,10 +47,7 @@ class Suite:
             self._last_added = now
 
     def conclude(self, tally: Tally) -> None:
-        """For a run over files or findings.
-
-        Skipped cases alone must not make a green run of one that exits 2.
-        """
+        """For a run over files or findings. Skipped cases must not make a green run of one that exits 2."""
         self.counts = tally.counts()
         if not tally.failed and (why := tally.shortfall()):
             self.add(Row("evidence", "error", why))
@@ -97,7 +93,7 @@ def recording(path: Path | None, command: str) -> Iterator[Suite]:
     if path is None:
         yield suite
         return
-    require_writable(path, _FLAG)
+    JUNIT.require_writable(path)
     try:
         yield suite
     except KeyboardInterrupt:
@@ -107,4 +103,4 @@ def recording(path: Path | None, command: str) -> Iterator[Suite]:
         suite.add(Row("stopped", "error", str(error).partition("\n")[0], str(error)))
         raise
     finally:
-        write_report(path, suite.as_xml(), _FLAG)
+        JUNIT.write(path, suite.as_xml())

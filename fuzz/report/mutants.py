@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from fuzz.mutants import Mutant
 from fuzz.mutants.best import Best
@@ -24,16 +24,11 @@ class MutantRow(Struct):
 
 
 def mutant_row(each: Mutant) -> MutantRow:
-    return MutantRow(
-        each.name, each.dialect, each.week, each.stage, each.summary, each.coincidence, each.large
-    )
+    return convert(each, MutantRow, from_attributes=True)
 
 
 class Score(Struct, kw_only=True):
-    """Campaigns against mutants.
-
-    A survivor counts in the medians with all the time and programs that it outlasted.
-    """
+    """Campaigns against mutants. A survivor counts with all the time and programs that it outlasted."""
 
     campaigns: int
     caught: int

@@ -1,43 +1,61 @@
-"""Writes a report to the file that the user named."""
+"""Writes a report to the file that the user named, which may replace only an earlier report."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from corpus.files import write_whole
 from fuzz.errors import SetupError
-from fuzz.text import safe
 
 
-def require_writable(path: Path, flag: str) -> None:
-    """Fail before the work and not after it. `flag` is the option that names the file."""
-    with _writing(path, flag) as target:
-        tempfile.TemporaryFile(dir=target.parent).close()
+class Output(NamedTuple):
+    """An option that names a report's file, and what the start of such a report looks like."""
+
+    flag: str
+    noun: str
+    start: re.Pattern[bytes]
+
+    def require_writable(self, path: Path) -> None:
+        """Fail before the work and not after it."""
+        with _writing(path, self) as target:
+            tempfile.TemporaryFile(dir=target.parent).close()
+
+    def write(self, path: Path, content: bytes) -> None:
+        with _writing(path, self) as target:
+            write_whole(target, content)
 
 
-def write_report(path: Path, content: bytes, flag: str) -> None:
-    with _writing(path, flag) as target:
-        write_whole(target, content)
+JUNIT = Output("--junit", "JUnit XML", re.compile(rb"\A(<\?xml[^>]*>)?\s*<testsuite"))
+PAGE = Output("-o", "a page of ours", re.compile(rb"\A<!DOCTYPE html>.* - uirfuzz</title>", re.DOTALL))
+_START_BYTES = 4096
 
 
 @contextmanager
-def _writing(path: Path, flag: str) -> Iterator[Path]:
+def _writing(path: Path, output: Output) -> Iterator[Path]:
     """The file itself, past any links."""
     target = Path(os.path.realpath(path))
     try:
-        # Renaming would replace a device or a pipe, and ignores the file's own permissions.
-        if path.exists() and not path.is_file():
-            raise _cannot_write(path, "it is not a plain file", flag)
-        if path.exists() and not os.access(path, os.W_OK):
-            raise _cannot_write(path, "it is read-only", flag)
-        if not target.parent.is_dir():
-            raise _cannot_write(path, "its folder does not exist", flag)
+        if cause := _obstacle(target, output):
+            raise OSError(0, cause)
         yield target
     except OSError as error:
-        raise _cannot_write(path, error.strerror, flag) from None
+        raise SetupError(
+            f"cannot write {path} ({error.strerror}): name another file with {output.flag}"
+        ) from None
 
 
-def _cannot_write(path: Path, cause: str | None, flag: str) -> SetupError:
-    return SetupError(safe(f"cannot write {path} ({cause}): name another file with {flag}"))
+def _obstacle(path: Path, output: Output) -> str | None:
+    if not os.path.lexists(path):
+        return None if path.parent.is_dir() else "its folder does not exist"
+    # Renaming would replace a device or a pipe, and ignores the file's own permissions.
+    if not path.is_file():
+        return "it is not a plain file"
+    if not os.access(path, os.W_OK):
+        return "it is read-only"
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    return f"it exists, and is not {output.noun}" if start and not output.start.search(start) else None

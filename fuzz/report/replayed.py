@@ -16,6 +16,7 @@ class ReplayRow(Struct):
     detail: str
     outcome: str
     reason: str | None
+    same_as: str | None
 
 
 class ReplayReport(Struct):
@@ -30,11 +31,14 @@ class ReplayReport(Struct):
 def replay_row(replayed: Replayed) -> ReplayRow:
     entry, outcome = replayed.entry, replayed.outcome
     reason = outcome.reason if isinstance(outcome, NotJudged) else None
+    record, word = entry.record, word_for(outcome)
     return ReplayRow(
-        entry.record.id, replayed.state, str(entry.path), replayed.detail, word_for(outcome), reason
+        record.id, replayed.state, str(entry.path), replayed.detail, word, reason, record.same_as
     )
 
 
 def replay_line(replayed: Replayed) -> str:
     state = "not judged" if isinstance(replayed.outcome, NotJudged) else replayed.state
-    return safe(": ".join(filter(None, (replayed.entry.record.id, state, replayed.detail))))
+    record = replayed.entry.record
+    likeness = f" (may be the same bug as {record.same_as})" * bool(record.same_as)
+    return safe(": ".join(filter(None, (record.id + likeness, state, replayed.detail))))

@@ -5,6 +5,8 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
+from fuzz.text import spelled_out
+
 
 class Screen:
     """A stream for progress. `is_live` says whether it can be redrawn."""
@@ -16,6 +18,7 @@ class Screen:
 
     def say(self, text: str) -> None:
         """Lines that stay, above whatever is being redrawn."""
+        text = spelled_out(text)
         if self.is_live:
             self.console.print(Text(text), soft_wrap=True)
         else:

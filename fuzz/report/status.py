@@ -45,11 +45,10 @@ def logged_status(campaign: Campaign) -> Status:
 
 def report_of(campaign: Campaign, bug: Bug) -> str:
     campaign.triage.save_sightings()
-    entry = campaign.corpus.get(bug.id)
-    text = format_finding(
-        entry.record, entry.source, bug.id, replay_command(entry.record, campaign.corpus.path)
-    )
-    return text + (f"  variants of it: {entry.folder}/also-*.uir\n" if saved_variants(entry) else "")
+    entry = campaign.triage.saved.entries[bug.id]
+    again = replay_command(entry.record, campaign.corpus.path)
+    variants = f"  variants of it: {entry.folder}/also-*.uir\n" * bool(saved_variants(entry))
+    return format_finding(entry.record, entry.source, bug.id, again) + variants
 
 
 class StatusWatcher(Screen):

@@ -1,5 +1,6 @@
 """What a campaign says when it starts and when it ends."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -26,10 +27,8 @@ def untested_lines(untested: list[str]) -> list[str]:
 
 def opening(settings: Settings, profile: Profile, jobs: int) -> list[str]:
     target = settings.target
-    compiler = (
-        safe(target.compiler.command) if target.compiler.command else "the built-in compiler and the oracles"
-    )
-    toolchain = f", {target.toolchain.name} {target.toolchain.version}" if target.toolchain else ""
+    compiler = safe(target.compiler.command or "the built-in compiler and the oracles")
+    toolchain = f", {target.toolchain}" if target.toolchain else ""
     head = f"testing {compiler}: {target.dialect_name} dialect, week {target.week}"
     return [f"{head}, seed {settings.seed}, {plural(jobs, 'job')}{toolchain}", *profile_lines(profile)]
 
@@ -45,12 +44,8 @@ def _some_of(items: list[str]) -> str:
 
 def _coverage_lines(coverage: dict[str, Coverage]) -> list[str]:
     shares = ", ".join(f"{group.reached}/{group.of} {GROUPS[name]}" for name, group in coverage.items())
-    gaps = [
-        f"  {GROUPS[name]} never reached: {_some_of(group.never)}"
-        for name, group in coverage.items()
-        if group.never
-    ]
-    return [f"coverage: {shares}", *gaps]
+    gaps = {GROUPS[name]: _some_of(group.never) for name, group in coverage.items() if group.never}
+    return [f"coverage: {shares}", *(f"  {group} never reached: {items}" for group, items in gaps.items())]
 
 
 def _z3_lines(z3: dict[str, float]) -> list[str]:
@@ -59,9 +54,7 @@ def _z3_lines(z3: dict[str, float]) -> list[str]:
     lines = [f"Z3: {z3['queries']:,} queries, {z3.get('unknown', 0):,} unknown, {z3.get('seconds', 0):.1f} s"]
     if z3.get("safe_views"):
         shares = (z3.get(name, 0) / z3["safe_views"] for name in ("safe_by_standard", "safe_by_refined"))
-        lines.append(
-            "  of the safe views, the intervals prove {:.1%}, and refined ones {:.1%}".format(*shares)
-        )
+        lines.append("  of the safe views, intervals prove {:.1%}, and refined ones {:.1%}".format(*shares))
     return lines
 
 
@@ -72,9 +65,8 @@ def closing(figures: Figures) -> list[str]:
     # A family is not meant to reach the whole language.
     lines += _coverage_lines(figures.coverage)[: 1 if figures.family else None] + _z3_lines(figures.z3)
     if "meant_valid" in counts:
-        lines.append(
-            f"{counts.get('discarded', 0):,} of {counts['meant_valid']:,} meant to be valid were not"
-        )
+        discarded = counts.get("discarded", 0)
+        lines.append(f"{discarded:,} of {counts['meant_valid']:,} meant to be valid were not")
     lines += outcome_lines("checks", figures.outcomes)
     if "saved_not_judged" in counts:
         lines.append(safe(f"  those that failed once are in {Path(figures.corpus, not_judged.FOLDER)}"))
@@ -83,6 +75,8 @@ def closing(figures: Figures) -> list[str]:
     if figures.lost_units:
         lines.append(f"these units could not be run: {_some_of([*map(str, figures.lost_units)])}")
     lines += [f"{OUR_BUG}:\n{error}" for error in figures.errors]
+    if figures.changed_files:
+        lines.append(f"the compiler changed during this run: {figures.changed_files}")
     if figures.fixed:
         lines.append(f"fixed since they were saved: {_some_of(figures.fixed)}")
     return [*lines, *untested_lines(figures.untested), *_conclusion(figures)]
@@ -90,12 +84,13 @@ def closing(figures: Figures) -> list[str]:
 
 def _conclusion(figures: Figures) -> list[str]:
     lines = []
-    for rows, noun in (
-        (figures.findings, "finding"),
-        (figures.disagreements, "disagreement among our own checks"),
-    ):
+    groups = {"finding": figures.findings, "disagreement among our own checks": figures.disagreements}
+    for noun, rows in groups.items():
         lines += [f"{plural(len(rows), noun)}:"] * bool(rows)
-        lines += [safe(f"  {row.path}   {row.blame}, {plural(row.sightings, 'sighting')}") for row in rows]
+        for row in rows:
+            gone = "" if os.path.exists(row.path) else " (removed since)"
+            lines.append(safe(f"  {row.path}{gone}   {row.blame}, {plural(row.sightings, 'sighting')}"))
+            lines += [f"    may be the same bug: {_some_of(row.look_alikes)}"] * bool(row.look_alikes)
     if figures.shortfall:
         lines.append(figures.shortfall)
     elif not figures.findings:

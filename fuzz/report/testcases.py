@@ -7,7 +7,7 @@ from corpus import Damaged, Record
 from fuzz.campaign.coordinator import Campaign
 from fuzz.checks.cross_check import DISAGREEMENT, is_our_bug
 from fuzz.checks.harness import Target
-from fuzz.checks.outcome import REASONS, NotJudged, Passed
+from fuzz.checks.outcome import NotJudged, Passed
 from fuzz.findings.own_files import Checked
 from fuzz.findings.records import to_record
 from fuzz.findings.replay import Replayed
@@ -20,9 +20,8 @@ from fuzz.report.summary import OUR_BUG, closing
 
 
 def _failed(name: str, record: Record, text: str, *, is_ours: bool) -> Row:
-    return Row(
-        name, "error" if is_ours else "failure", f"{record.command}: {record.summary}", text, record.kind
-    )
+    message = f"{record.command}: {record.summary}"
+    return Row(name, "error" if is_ours else "failure", message, text, record.kind)
 
 
 def of_not_judged(name: str, why: NotJudged, message: str = "") -> Row:
@@ -52,18 +51,10 @@ def of_replayed(replayed: Replayed, compiler: str | None) -> Row:
         return Row(entry.record.id, "passed", text=replayed.detail)
     if isinstance(replayed.outcome, NotJudged):
         return of_not_judged(entry.record.id, replayed.outcome, replayed.detail)
-    record = replace(entry.record, compiler=compiler, summary=replayed.detail, notes=(), stderr="")
+    record = replace(replayed.record, compiler=compiler)
     if replayed.finding is not None:
-        finding, failure = replayed.finding, replayed.finding.failure
         record = replace(
-            record,
-            kind=failure.kind,
-            summary=failure.summary,
-            rule=failure.rule or record.rule,
-            notes=failure.notes,
-            stderr=failure.stderr,
-            repeats=finding.repeats,
-            repeats_failed=finding.repeats_failed,
+            record, repeats=replayed.finding.repeats, repeats_failed=replayed.finding.repeats_failed
         )
     text = format_finding(record, entry.source, record.id, replay_command(record, entry.folder.parent))
     return _failed(record.id, record, text, is_ours=record.kind == DISAGREEMENT)
@@ -72,19 +63,15 @@ def of_replayed(replayed: Replayed, compiler: str | None) -> Row:
 def of_campaign(campaign: Campaign, figures: Figures, damaged: list[Damaged]) -> Iterator[Row]:
     """The first is the campaign itself, so that a clean one is not an empty suite."""
     whole = Row("campaign", "passed", text="\n".join(closing(figures)).strip())
-    yield (
-        whole._replace(state="error", message=figures.shortfall)
-        if figures.shortfall and not campaign.bugs
-        else whole
-    )
+    shortfall = None if campaign.bugs else figures.shortfall
+    yield whole._replace(state="error", message=shortfall) if shortfall else whole
     for bug in campaign.bugs:
         is_ours = is_our_bug(campaign.settings.target, bug.finding.failure)
-        yield _failed(bug.id, campaign.corpus.get(bug.id).record, report_of(campaign, bug), is_ours=is_ours)
+        record = campaign.triage.saved.entries[bug.id].record
+        yield _failed(bug.id, record, report_of(campaign, bug), is_ours=is_ours)
     yield from (Row(id, "passed") for id in figures.fixed)
     for reason, count in figures.outcomes.reasons.items():
-        yield of_not_judged(
-            f"not judged: {reason}", NotJudged(reason), f"{count:,}: {REASONS[reason].sentence}"
-        )
+        yield of_not_judged(f"not judged: {reason}", NotJudged(reason, f"{count:,}: {NotJudged(reason)}"))
     yield from (Row(f"not tested: {line}", "skipped", line) for line in figures.untested)
     yield from map(of_damaged, damaged)
     if figures.errors:

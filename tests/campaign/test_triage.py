@@ -163,7 +163,7 @@ def test_a_wrong_interval_is_one_bug_wherever_it_shows(rule, kind, triggers, is_
 
     view = finding("view-out-of-bounds", "wrong-verdict", "computed-offset mod_floor mul_i32 where")
     other = finding(rule, kind, triggers)
-    assert Bug(view, view.id).is_shown_by(other) == Bug(other, other.id).is_shown_by(view) == is_same
+    assert Bug(view, view.id).matches_shrunk(other) == Bug(other, other.id).matches_shrunk(view) == is_same
 
 
 @pytest.mark.parametrize(("check", "is_same"), [("render", True), ("simplify", True), ("run", False)])
@@ -173,7 +173,7 @@ def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misse
         return Finding(Source(rule.encode()), failure, frozenset(), rule, (), 3, 2, "a.uir")
 
     first = finding("store-never-sequenced")
-    assert Bug(first, first.id).is_shown_by(finding("ordering-cycle")) == is_same
+    assert Bug(first, first.id).matches_shrunk(finding("ordering-cycle")) == is_same
 
 
 def test_a_wrong_output_that_shrank_as_unset_memory_explains_its_repeats(triage):

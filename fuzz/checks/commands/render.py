@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from corpus import HARNESS_FILE, KERNEL_FILE
 from fuzz.checks.answers import acceptance_failure
-from fuzz.checks.c_text import allows_for, text_failures
+from fuzz.checks.c_text import text_failures
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command, Result
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness, Mode
+from fuzz.checks.headers import Headers
 from fuzz.checks.kernels import Miss, Trial, diagnosed, run_as_grader, run_together, signature_failure
 from fuzz.checks.optimiser import is_miscompiled
 from fuzz.checks.outcome import NotJudged, Passed
@@ -20,6 +21,7 @@ from fuzz.process import Finished
 from fuzz.source import Source
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
+from oracle.features import may_use_for
 
 _COPY = """%b = buffer 2 dtype=i32 slot=0 data=[5 6]
 %w = shrink %b 1 shape=[]
@@ -53,7 +55,7 @@ class Render(Command):
     needs = frozenset({"buffer"})
     builds_kernels = True
     header = b"# render\n"
-    header_pattern = re.compile(rb"^#[ \t]*render[ \t\r]*$", re.MULTILINE)
+    header_pattern = re.compile(rb"^#[ \t]*render(?:[ \t\r]*$| check:)", re.MULTILINE)
     product = "C"
     start_of_output = re.compile(
         rb"\s*(#|//|/\*|(static|void|typedef|extern|inline|const|enum|struct|union|unsigned|signed"
@@ -88,7 +90,8 @@ class Render(Command):
         waiting = []
         for group, finished in zip(groups, outputs, strict=True):
             harness.counts["packs"] += len(group) > 1
-            rendered = _read(harness, group, finished, "text" in checks, mode)
+            headers = self.headers_of(target, group[0])
+            rendered = _read(harness, group, finished, headers, replace(mode, checks=tuple(checks)))
             if isinstance(rendered, _Rendered):
                 waiting.append(rendered)
             else:
@@ -107,27 +110,30 @@ class Render(Command):
             yield from _results(harness, rendered, None, mode)
 
     def _call(self, harness: Harness, group: list[Case], mode: Mode) -> Finished:
+        headers = self.headers_of(harness.target, group[0])
+        mode = replace(mode, seconds=headers.seconds) if headers and headers.seconds else mode
         return harness.translate(self.name, group[0] if len(group) == 1 else harness.case(pack(group)), mode)
 
 
 def _read(
-    harness: Harness, group: list[Case], finished: Finished, checks_text: bool, mode: Mode
+    harness: Harness, group: list[Case], finished: Finished, headers: Headers | None, mode: Mode
 ) -> _Rendered | Failure | None:
     """The C that is to be built, or why there is none. None if an invalid program was rightly refused."""
     failure = acceptance_failure("render", group[0], finished)
     if failure is not None or group[0].graph is None:
         return failure
-    graphs = [graph_of(case) for case in group]
-    buffers = [buffer for graph in graphs for buffer in graph.buffers]
-    trial = Trial.of(finished.stdout, buffers, pack_expected(group, own_data_only=mode.as_grader))
+    graphs, target = [graph_of(case) for case in group], harness.target
+    trial = Trial.of(finished.stdout, graphs, pack_expected(group, own_data_only=mode.as_grader), headers)
     with harness.timing("reading C"):
-        if misdeclared := signature_failure(trial):
-            return _with_evidence(misdeclared, trial, mode)
+        misdeclared = signature_failure(target, trial, is_alone=len(group) == 1)
         # A pack may have a `for` if any of its programs may, and has no size that could be demanded.
-        loosest, week = max(graphs, key=allows_for), harness.target.week if len(group) == 1 else 1
-        return _Rendered(
-            group, trial, list(text_failures(trial.kernel, loosest, week)) if checks_text else []
+        loosest, week = max(graphs, key=may_use_for), target.week if len(group) == 1 else 1
+        on_text = (
+            [*text_failures(trial.kernel, loosest, week, headers)] if "text" in (mode.checks or ()) else []
         )
+    if misdeclared is None:
+        return _Rendered(group, trial, on_text)
+    return _with_evidence(min([misdeclared, *on_text], key=lambda failure: failure.is_hidden), trial, mode)
 
 
 def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) -> list[Miss | None]:
@@ -158,9 +164,8 @@ def _results(harness: Harness, rendered: _Rendered, miss: Miss | None, mode: Mod
         blamed, row = None if miss.buffer is None else owners[miss.buffer], miss.row
     if not failures:
         return [Result(group, excuse or Passed())]
-    return blame_pack(
-        harness, group, [_with_evidence(failure, trial, mode) for failure in failures], blamed, row
-    )
+    failures = [_with_evidence(failure, trial, mode) for failure in failures]
+    return blame_pack(harness, group, failures, blamed, row)
 
 
 def _excuse(harness: Harness, trial: Trial, failure: Failure, mode: Mode) -> NotJudged | None:
@@ -169,14 +174,12 @@ def _excuse(harness: Harness, trial: Trial, failure: Failure, mode: Mode) -> Not
     if failure.check == "strict":
         # That build is far slower and larger than the grader's, whose limits are the ones that count.
         return NotJudged("no_sanitizer", f"in the strict build, {failure.summary}") if kind.is_limit else None
-    if (
-        mode.as_grader
-        and mode.doubts_optimiser
-        and kind.may_be_optimisers
-        and is_miscompiled(harness.target, trial)
-    ):
-        detail = f"{failure.summary}; but the C is right unoptimised, so this is put down to the C compiler"
-        return NotJudged("miscompiled", f"{detail}; a grader with the same one would fail this input")
+    is_doubtful = mode.as_grader and mode.doubts_optimiser and kind.may_be_optimisers
+    if is_doubtful and is_miscompiled(harness.target, trial):
+        detail = (
+            f"{failure.summary}; but the C is right unoptimised, so {harness.target.toolchain} is at fault"
+        )
+        return NotJudged("miscompiled", f"{detail}; a grader with that C compiler would fail this input")
     return None
 
 

@@ -117,6 +117,7 @@ def _leak(case: Case, failure: Failure) -> Failure:
         summary=summary,
         rule="",
         cause="state-leak",
+        is_hidden=True,  # The course's grader starts a process for each file.
         evidence=evidence,
         wrongly=None,
     )

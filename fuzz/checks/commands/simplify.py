@@ -9,6 +9,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.command import Command, Result, alone
 from fuzz.checks.failure import Failure, abnormal_end
 from fuzz.checks.harness import Harness, Mode
+from fuzz.checks.headers import MAX_OPS
 from fuzz.checks.outcome import NotJudged, Outcome, Passed
 from fuzz.compilers.replies import read_exit
 from fuzz.process import Finished
@@ -27,8 +28,6 @@ from oracle.simplify import op_count
 
 _OUTPUT_FILE = "simplified.txt"
 _MOST_ELEMENTS_SHOWN = 8
-# More digits than this allow any program, and int() refuses thousands.
-_MOST_DIGITS = 12
 
 
 class Simplify(Command):
@@ -38,7 +37,7 @@ class Simplify(Command):
     checks = ("simplify",)
     # No op count is demanded of the tests that we write.
     header = b"# simplify: max_ops=100000\n"
-    header_pattern = re.compile(rb"^#[ \t]*simplify:[ \t]*max_ops=0*(\d+)[ \t\r]*$", re.MULTILINE)
+    header_pattern = MAX_OPS
     product = "a program"
     start_of_output = re.compile(rb"\s*[%#]")
     sign_of_output = b"%out"
@@ -82,21 +81,20 @@ class Simplify(Command):
             failure = _bad_output(error.diagnostic.rule, f"what simplify printed is invalid: {error}")
         else:
             failure = _difference(harness, case.graph, output, len(case.source.data) <= mode.most_z3_bytes)
+            if failure is None or failure.is_hidden:
+                failure = self._surplus_ops(harness, case, output) or failure
             if failure is None:
-                return Passed(self._surplus_ops(case, output))
+                return Passed()
         printed = [f"it printed: {line}" for line in printable(finished.stdout, 600).splitlines()[:8]]
         evidence = {_OUTPUT_FILE: finished.stdout}
         return alone(case, replace(failure, notes=(*failure.notes, *printed), evidence=evidence))
 
-    def _surplus_ops(self, case: Case, output: Graph) -> str:
-        """No failure, since a compiler that simplifies less is still right, and a header may ask too much."""
-        header = self.header_pattern.search(case.source.data)
-        if header is None:
-            return ""
-        most, left = int(header[1][:_MOST_DIGITS]), op_count(output.program, output.dialect)
-        return f"max_ops={most} is not demanded here, but the grader would: simplify leaves {left}" * (
-            left > most
-        )
+    def _surplus_ops(self, harness: Harness, case: Case, output: Graph) -> Failure | None:
+        headers, left = self.headers_of(harness.target, case), op_count(output.program, output.dialect)
+        if headers is None or headers.most_ops is None or left <= headers.most_ops:
+            return None
+        summary = f"simplify leaves {left:,} ops, and the header says max_ops={headers.most_ops:.0f}"
+        return Failure("simplify", "missed-target", "max_ops", summary, cause="max_ops")
 
 
 def _unrefused(finished: Finished) -> Failure | None:
@@ -112,6 +110,7 @@ def _unrefused(finished: Finished) -> Failure | None:
         actual="exit 0",
         rule="simplify exits 2 if there is no %out",
         cause="no-out",
+        is_hidden=True,
     )
 
 
@@ -142,9 +141,8 @@ def _first_difference(result: Equivalence) -> str | None:
 
 
 def _wrong_value(result: Equivalence) -> Failure:
-    given = ", ".join(
-        f"slot {slot} = {_spelled(items)}" for slot, items in sorted((result.arguments or {}).items())
-    )
+    arguments = sorted((result.arguments or {}).items())
+    given = ", ".join(f"slot {slot} = {_spelled(items)}" for slot, items in arguments)
     expected, actual = _spelled(result.expected), result.fault or _spelled(result.actual)
     difference = _first_difference(result) or f"%out should be {expected}, and after simplify is {actual}"
     summary = f"with {given}: {difference}" if given else difference

@@ -33,15 +33,15 @@ def corpus_page(folder: Path) -> CorpusPage:
     history, damaged_lines = read_history(folder)
     findings = [finding_view(entry, entry.record.id) for entry in most_pressing_first(entries)]
     campaigns = [
-        CampaignView(
-            statuses[-1], clock(statuses[-1].seconds), plots_of(statuses) if at < _MOST_PLOTTED else []
-        )
-        for at, statuses in enumerate(history)
+        CampaignView(each[-1], clock(each[-1].seconds), plots_of(each) if at < _MOST_PLOTTED else [])
+        for at, each in enumerate(history)
     ]
     compilers = sorted({entry.record.compiler or "the built-in compiler" for entry in entries})
+    ids = {entry.record.id for entry in entries}
+    distinct = [entry.record for entry in entries if entry.record.same_as not in ids]
     totals = [
-        ("Findings", f"{len(entries):,}"),
-        ("Sightings", f"{sum(entry.record.sightings for entry in entries):,}"),
+        ("Findings", f"{len(distinct):,}"),
+        ("Sightings", f"{sum(record.sightings for record in distinct):,}"),
         *(_work_done([campaign.last for campaign in campaigns]) if campaigns else []),
     ]
     return CorpusPage(compilers, totals, findings, campaigns, [*damaged, *damaged_lines])

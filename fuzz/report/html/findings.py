@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from corpus import KERNEL_FILE, Entry, Record
 from corpus.record import BLAMES
-from fuzz.report.finding import dispute, replay_command
+from fuzz.report.finding import dispute, history, replay_command
 from fuzz.report.html.cells import Drawing, draw
 from fuzz.report.html.listing import Line, listing, split_lines
 from fuzz.report.html.memory import scenes_of
-from fuzz.text import plural
 
 BLAME_MEANINGS = {
     "firm": "The published rules decide it.",
@@ -52,24 +51,13 @@ def finding_view(entry: Entry, anchor: str) -> FindingView:
         anchor,
         record,
         BLAME_MEANINGS[record.blame],
-        _facts(record),
+        [f"{record.dialect}, week {record.week}", *history(record)],
         listing(entry.source, broken_lines),
         [*map(dispute, record.disputed_rows)],
         [draw(scene) for scene in scenes_of(entry)],
         listing(code, _guilty_lines(record, code)),
         replay_command(record, entry.folder.parent),
     )
-
-
-def _facts(record: Record) -> list[str]:
-    facts = [f"{record.dialect}, week {record.week}", plural(record.sightings, "sighting")]
-    if record.original_statements > record.statements:
-        facts.append(f"shrunk from {plural(record.original_statements, 'statement')} to {record.statements}")
-    if not record.shrunk:
-        facts.append("not fully shrunk")
-    if record.flaky:
-        facts.append(f"flaky: failed {record.repeats_failed} of {record.repeats} times")
-    return facts
 
 
 def _guilty_lines(record: Record, code: bytes) -> set[int]:

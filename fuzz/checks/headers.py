@@ -1,0 +1,32 @@
+"""The comments by which a test changes what the course's grader demands of it."""
+
+import re
+from typing import NamedTuple
+
+MOST_BYTES = 20_000
+_NUMBER = rb"(-?\d*\.?\d+(?:[eE][-+]?\d+)?)"
+_TIME = re.compile(rb"^#[ \t]*time:[ \t]*" + _NUMBER, re.MULTILINE)
+_MAX_BYTES = re.compile(rb"^#[ \t]*max_bytes:[ \t]*(\d+)", re.MULTILINE)
+_CHECK = re.compile(rb"^#[ \t]*render check:[ \t]*slot[ \t]+(\d+)[ \t]*>=[ \t]*" + _NUMBER, re.MULTILINE)
+MAX_OPS = re.compile(rb"^#[ \t]*simplify:.*?max_ops=(\d+)", re.MULTILINE)
+# A line that sets one of the limits of a `render` test.
+LIMIT_LINE = re.compile(rb"^#[ \t]*(time|max_bytes|render check):.*\n?", re.MULTILINE)
+
+
+class Headers(NamedTuple):
+    """What a test asks for. The numbers are floats, which no count of digits overflows."""
+
+    seconds: float | None  # For the compiler, and for the kernel.
+    most_bytes: float
+    most_ops: float | None
+    at_least: tuple[float, float] | None  # A slot, and a bound on its first element, which alone is compared.
+
+
+def read_headers(data: bytes) -> Headers:
+    seconds, size, ops, check = (pattern.search(data) for pattern in (_TIME, _MAX_BYTES, MAX_OPS, _CHECK))
+    return Headers(
+        float(seconds[1]) if seconds else None,
+        float(size[1]) if size else MOST_BYTES,
+        float(ops[1]) if ops else None,
+        (float(check[1]), float(check[2])) if check else None,
+    )
