@@ -41,9 +41,7 @@ def examples(fault, name, week, count):
     for seed in range(40):
         choices = seeded(f"{fault.name} {week} {seed}")
         graph = choices.pick(bases(name, week))
-        patch = Patch(
-            choices, graph, dialect.format(graph.program).splitlines(), features_up_to(dialect, week)
-        )
+        patch = Patch(choices, graph, features_up_to(dialect, week))
         try:
             found.append(apply_fault(fault, patch))
         except Unsuitable:

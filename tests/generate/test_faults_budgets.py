@@ -5,9 +5,11 @@ from fuzz.generate.faults import at_budget_edge
 from oracle.check import read
 from oracle.dialects import get_dialect
 from oracle.dialects.bracket import WEEK_1_VERDICT_RULES
+from oracle.features import features_up_to
 from oracle.verdict import judge
 
 WEEK_1 = get_dialect("bracket", 1)
+FEATURES = features_up_to(WEEK_1, 1)
 BASES = [
     "%t=assert 1 1",
     "%p=param [] [0 9] slot=0 dtype=i32 addrspace=ALU %b=add %p 1 %r=call %b 5 %t=assert %r 6",
@@ -18,7 +20,7 @@ BASES = [
 @pytest.fixture(scope="module")
 def grown():
     graphs = [judge(source, WEEK_1).graph for source in BASES]
-    return [at_budget_edge(seeded(seed), graphs[seed % len(graphs)]) for seed in range(120)]
+    return [at_budget_edge(seeded(seed), graphs[seed % len(graphs)], FEATURES) for seed in range(120)]
 
 
 def test_the_checker_names_the_rule_that_the_order_of_the_steps_predicts(grown):
@@ -49,4 +51,4 @@ def test_tests_sit_exactly_on_both_sides_of_every_edge(grown):
 
 
 def test_later_weeks_have_no_edge():
-    assert at_budget_edge(seeded(0), judge(BASES[0], get_dialect("bracket", 2)).graph) is None
+    assert at_budget_edge(seeded(0), judge(BASES[0], get_dialect("bracket", 2)).graph, FEATURES) is None

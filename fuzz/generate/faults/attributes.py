@@ -1,12 +1,9 @@
 """Faults in attributes, and in the list operands that stand for attributes."""
 
-from operator import attrgetter
-
-from fuzz.generate.faults import parts
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch
 from fuzz.generate.faults.samples import sample, victim
-from fuzz.generate.faults.table import is_by_line, rows
+from fuzz.generate.faults.table import fault, has_lists, is_by_line
 from oracle.literals import DType, Literal, i32, literal
 
 _WITH_DTYPE = "param buffer alloc cast bitcast"
@@ -38,19 +35,22 @@ def _with_attributes(p: Patch) -> Line:
     return victim(p, f"{_WITH_DTYPE} reduce" if p.has_lists else f"{_WITH_DTYPE} reduce {_WITH_LIST}")
 
 
+@fault("operand-after-attribute", weight=5)
 def attribute_first(p: Patch) -> None:
     line = _with_attributes(p)
     line.operands.insert(p.choices.below(len(line.operands)), line.attributes.pop())
 
 
+@fault("repeated-attribute", weight=7)
 def attribute_given_twice(p: Patch) -> None:
     line = _with_attributes(p)
     word = p.choices.pick(line.attributes)
     if word.startswith("dtype=") and p.choices.chance(0.3):
-        word = f"dtype={parts.some_dtype(p)}"
+        word = f"dtype={p.some_dtype()}"
     line.attributes.insert(p.choices.between(0, len(line.attributes)), word)
 
 
+@fault("unknown-attribute", weight=6)
 def attribute_of_another_op(p: Patch) -> None:
     line = victim(p)
     line.attributes.append(
@@ -58,6 +58,7 @@ def attribute_of_another_op(p: Patch) -> None:
     )
 
 
+@fault("unknown-attribute", weight=1)
 def attribute_of_the_other_dialect(p: Patch) -> None:
     if p.has_lists:
         line = victim(p, "param buffer shrink expand reshape")
@@ -69,6 +70,7 @@ def attribute_of_the_other_dialect(p: Patch) -> None:
         )
 
 
+@fault("unknown-attribute", weight=1)
 def misspelt_key(p: Patch) -> None:
     line = _with_attributes(p)
     at = p.choices.below(len(line.attributes))
@@ -76,20 +78,19 @@ def misspelt_key(p: Patch) -> None:
     line.attributes[at] = p.choices.pick([f"_{word}", f"x{word}", word.replace("=", "s=", 1)])
 
 
+@fault("missing-attribute", weight=8)
 def attribute_left_out(p: Patch) -> None:
     line = _with_attributes(p)
     required = [word for word in line.attributes if word.partition("=")[0] not in _OPTIONAL.get(line.op, ())]
     line.attributes.remove(p.choices.pick(required))
 
 
+@fault("bad-attribute", weight=3)
 def unknown_dtype(p: Patch) -> None:
     victim(p, f"const {_WITH_DTYPE}").set("dtype", p.choices.pick(_NO_DTYPES.split()))
 
 
-def unknown_reduce_op(p: Patch) -> None:
-    victim(p, "reduce").set("op", p.choices.pick(["min", "sum", "xor", "ADD", "div", "cmplt", "sub"]))
-
-
+@fault("bad-attribute", weight=4)
 def malformed_natural(p: Patch) -> None:
     line = victim(p, "param buffer reduce" if p.has("pop") else "param buffer")
     spelling = p.choices.pick(_NO_NATURALS.split())
@@ -99,6 +100,14 @@ def malformed_natural(p: Patch) -> None:
         line.set("pop" if line.op == "reduce" else "slot", spelling)
 
 
+@fault("bad-attribute", weight=2, needs="param")
+def param_of_no_shape(p: Patch) -> None:
+    pending = sample(p, "param")
+    pending.attrs["shape"] = p.choices.pick([(0,), (1, 1), (2, 2), (0,) if p.has_lists else ()])
+    pending.write(p)
+
+
+@fault("bad-attribute", weight=2, needs="buffer")
 def malformed_size(p: Patch) -> None:
     line = sample(p, p.pick_op("buffer alloc")).write(p)
     size = line.operands[0]
@@ -108,19 +117,22 @@ def malformed_size(p: Patch) -> None:
     )
 
 
+@fault("bad-attribute", weight=1, needs="buffer")
 def computed_size(p: Patch) -> None:
     size = p.op("add", 1, 1) if p.has_lists else p.op("const", 2)
     p.abandon(size)
-    parts.storage(p, parts.some_dtype(p), 2)
+    p.storage(p.some_dtype(), 2)
     p.lines[-1].operands[0] = size.text
 
 
+@fault("bad-attribute", weight=3, needs="buffer")
 def empty_storage(p: Patch) -> None:
     pending = sample(p, p.pick_op("buffer alloc"))
     pending.attrs.update(size=0, data=None)
     pending.write(p)
 
 
+@fault("bad-attribute", weight=4, needs="buffer")
 def size_of_zero(p: Patch) -> None:
     pending = sample(p, p.pick_op("shrink expand reshape"))
     shape = list(pending.attrs["shape"] or (1,))
@@ -129,12 +141,12 @@ def size_of_zero(p: Patch) -> None:
     pending.write(p)
 
 
-def param_of_no_shape(p: Patch) -> None:
-    pending = sample(p, "param")
-    pending.attrs["shape"] = p.choices.pick([(0,), (1, 1), (2, 2), (0,) if p.has_lists else ()])
-    pending.write(p)
+@fault("bad-attribute", weight=3, needs="reduce")
+def unknown_reduce_op(p: Patch) -> None:
+    victim(p, "reduce").set("op", p.choices.pick(["min", "sum", "xor", "ADD", "div", "cmplt", "sub"]))
 
 
+@fault("bad-attribute", weight=4, when=is_by_line)
 def malformed_list_attribute(p: Patch) -> None:
     line = sample(p, p.pick_op(f"param {_WITH_LIST}")).write(p)
     key = {"permute": "order", "pad": "pads"}.get(line.op, "shape")
@@ -148,10 +160,12 @@ def malformed_list_attribute(p: Patch) -> None:
         line.set(key, p.choices.pick(_NO_LISTS).format(items[0]))
 
 
+@fault("bad-attribute", weight=1, when=is_by_line)
 def empty_value(p: Patch) -> None:
     victim(p, _WITH_DTYPE).set("dtype", "")
 
 
+@fault("bad-attribute", weight=2, needs="param", when=has_lists)
 def other_address_space(p: Patch) -> None:
     victim(p, "param").set("addrspace", p.choices.pick(["alu", "Alu", "ALU0", "REG", "0", "MEM"]))
 
@@ -167,6 +181,7 @@ def _line_with_list(p: Patch) -> Line:
     return line
 
 
+@fault("bad-list", weight=4)
 def computed_list_element(p: Patch) -> None:
     line = _line_with_list(p)
     items = line.operands[-1][1:-1].split()
@@ -178,21 +193,19 @@ def computed_list_element(p: Patch) -> None:
     line.operands[-1] = f"[{' '.join(items)}]"
 
 
+@fault("bad-list", weight=2)
 def nested_list(p: Patch) -> None:
     line = _line_with_list(p)
     line.operands[-1] = f"[{line.operands[-1]}]"
 
 
+@fault("bad-list", weight=2)
 def scalar_for_list(p: Patch) -> None:
     line = victim(p, f"param {_WITH_LIST}")
     line.operands[0 if line.op == "param" else -1] = p.choices.pick(["0", "1", "2"])
 
 
-def list_not_last(p: Patch) -> None:
-    line = sample(p, "shrink").write(p)
-    line.operands[-2:] = line.operands[:-3:-1]
-
-
+@fault("bad-list", weight=3)
 def list_of_no_naturals(p: Patch) -> None:
     line = sample(p, p.pick_op(f"param {_WITH_LIST}")).write(p)
     items = line.operands[-1][1:-1].split() or ["1"]
@@ -200,10 +213,17 @@ def list_of_no_naturals(p: Patch) -> None:
     line.operands[-1] = f"[{' '.join(items)}]"
 
 
+@fault("bad-list", weight=1, needs="shrink")
+def list_not_last(p: Patch) -> None:
+    line = sample(p, "shrink").write(p)
+    line.operands[-2:] = line.operands[:-3:-1]
+
+
 def _limited(p: Patch, dtype: DType, limits: list[Literal]) -> None:
-    parts.param(p, literal(dtype, limits[0].value if limits else 0), limits=tuple(limits))
+    p.param(literal(dtype, limits[0].value if limits else 0), limits=tuple(limits))
 
 
+@fault("bad-limits", weight=3, needs="param call")
 def limits_reversed(p: Patch) -> None:
     low = p.choices.between(-2, 5)
     if p.choices.chance(0.3):
@@ -212,33 +232,14 @@ def limits_reversed(p: Patch) -> None:
         _limited(p, "i32", [i32(low + 1), i32(low)])
 
 
+@fault("bad-limits", weight=3, needs="param call")
 def limits_of_another_dtype(p: Patch) -> None:
-    dtype = parts.some_dtype(p)
+    dtype = p.some_dtype()
     other = "f32" if dtype == "f32" else p.other_dtype(dtype)
     low, high = p.choices.pick([(other, other), (dtype, other), (other, dtype)])
     _limited(p, dtype, [literal(low, 0), literal(high, 1)])
 
 
+@fault("bad-limits", weight=2, needs="param call")
 def limits_not_a_pair(p: Patch) -> None:
     _limited(p, "i32", [i32(number) for number in range(p.choices.pick([0, 1, 3]))])
-
-
-FAULTS = [
-    *rows("operand-after-attribute", {attribute_first: 5}),
-    *rows("repeated-attribute", {attribute_given_twice: 7}),
-    *rows(
-        "unknown-attribute", {attribute_of_another_op: 6, attribute_of_the_other_dialect: 1, misspelt_key: 1}
-    ),
-    *rows("missing-attribute", {attribute_left_out: 8}),
-    *rows("bad-attribute", {unknown_dtype: 3, malformed_natural: 4}),
-    *rows("bad-attribute", {param_of_no_shape: 2}, "param"),
-    *rows(
-        "bad-attribute", {malformed_size: 2, computed_size: 1, empty_storage: 3, size_of_zero: 4}, "buffer"
-    ),
-    *rows("bad-attribute", {unknown_reduce_op: 3}, "reduce"),
-    *rows("bad-attribute", {malformed_list_attribute: 4, empty_value: 1}, when=is_by_line),
-    *rows("bad-attribute", {other_address_space: 2}, "param", when=attrgetter("has_list_operands")),
-    *rows("bad-list", {computed_list_element: 4, nested_list: 2, scalar_for_list: 2, list_of_no_naturals: 3}),
-    *rows("bad-list", {list_not_last: 1}, "shrink"),
-    *rows("bad-limits", {limits_reversed: 3, limits_of_another_dtype: 3, limits_not_a_pair: 2}, "param call"),
-]

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from fuzz.generate.faults import parts
 from fuzz.generate.faults.patch import Patch, Term, term_of
-from fuzz.generate.faults.spans import Span, has_exact_intervals, shifted, span
-from fuzz.generate.faults.table import Fault, rows
+from fuzz.generate.faults.spans import Span, shifted, span
+from fuzz.generate.faults.table import Fault, fault
 from oracle.graph import Type
 from oracle.literals import MAX, MIN, i32
 
@@ -44,7 +43,7 @@ def one_step_outside(p: Patch, loops: bool) -> Offset:
     last = p.choices.below(4)
     if not (loops and p.has("range", "end") and not p.in_body and p.choices.chance(0.6)):
         return term_of(p.choices.pick([-1, last + 1])), last
-    counter = parts.counter(p, last + 2)
+    counter = p.counter(last + 2)
     return counter if p.choices.chance(0.6) else p.op("add", p.op("mul", counter, -1), last), last
 
 
@@ -67,37 +66,24 @@ def that_wraps(p: Patch, loops: bool) -> Offset:
 def without_a_bound(p: Patch, _: bool) -> Offset:
     """Fine on the program's own data, and out of bounds on other data."""
     last = p.choices.between(1, 4)
-    offset = parts.hidden(p, i32(p.choices.between(0, last)))
+    offset = p.hidden(i32(p.choices.between(0, last)))
     form = p.choices.below(5)
     if form == 0:
         offset = p.op("max", offset, 0)
     elif form == 1:
         offset = p.op("mul", p.op("max", p.op("mul", offset, -1), -last), -1)
     elif form == 2:
-        offset = p.op("mod", p.op("max", offset, 0), parts.hidden(p, i32(last + 1)))
+        offset = p.op("mod", p.op("max", offset, 0), p.hidden(i32(last + 1)))
     return offset, last
-
-
-def _opaque_call(p: Patch, x: Term) -> Term:
-    return p.emit("call", [parts.param_on(p, 0, "i32"), x], x.type)
-
-
-def _reduced(p: Patch, x: Term) -> Term:
-    return p.emit("reduce", [parts.stack(p, [x])], x.type, op="max")
-
-
-def _expanded(p: Patch, x: Term) -> Term:
-    return parts.index(p, p.emit("expand", [x], Type("value", "i32", (2,)), shape=(2,)), 0)
 
 
 def _stored(p: Patch, x: Term) -> Term:
     p.require(not p.in_body)
-    cell = parts.storage(p, "i32", 1)
-    return parts.element(p, parts.after(p, cell, parts.put(p, cell, 0, x)))
+    return p.relayed(p.storage("i32", 1), x)
 
 
 def _only_exact_table_follows(p: Patch, x: Term) -> Term:
-    p.require(not has_exact_intervals(p))
+    p.require(not p.has_exact_intervals)
     op = p.pick_op("shl cast mod")
     if op == "mod":
         return p.op("mod", x, p.op("add", 32, 32))
@@ -105,19 +91,22 @@ def _only_exact_table_follows(p: Patch, x: Term) -> Term:
 
 
 def _only_loose_table_follows(p: Patch, x: Term) -> Term:
-    p.require(has_exact_intervals(p))
-    return p.op(p.pick_op("div mod"), x, p.op("where", parts.unknown(p, "bool"), 1, 2))
+    p.require(p.has_exact_intervals)
+    return p.op(p.pick_op("div mod"), x, p.op("where", p.unknown("bool"), 1, 2))
 
 
 # Each keeps a small value small, and loses its interval.
 _OPAQUE: tuple[Callable[[Patch, Term], Term], ...] = (
-    lambda p, x: p.op("xor", x, p.op("cast", parts.unknown(p, "bool"), dtype="i32")),
+    lambda p, x: p.op("xor", x, p.op("cast", p.unknown("bool"), dtype="i32")),
     lambda p, x: p.op("cast", p.op("cast", x, dtype="f32"), dtype="i32"),
     lambda p, x: p.op("bitcast", x, dtype="i32"),
     lambda p, x: p.op("detach", x),
     lambda p, x: p.op("stage", x),
     lambda p, x: p.emit("reshape", [x], x.type, shape=()),
-    *(_opaque_call, _reduced, _expanded, _stored, _only_exact_table_follows, _only_loose_table_follows),
+    lambda p, x: p.call(p.param_on(0, "i32"), x),
+    lambda p, x: p.emit("reduce", [p.stack([x])], x.type, op="max"),
+    lambda p, x: p.index(p.emit("expand", [x], Type("value", "i32", (2,)), shape=(2,)), 0),
+    *(_stored, _only_exact_table_follows, _only_loose_table_follows),
 )
 
 
@@ -128,20 +117,20 @@ def safe_but_unprovable(p: Patch, _: bool) -> Offset:
 
 def _view(p: Patch, offset: Term, last: int) -> None:
     length = p.choices.between(max(1, 1 - last), 3)
-    extent, dtype = last + length, parts.some_dtype(p)
+    extent, dtype = last + length, p.some_dtype()
     # A view that leaves its parent may well stay inside the storage.
     margins = [p.choices.between(1, 2) for _ in range(p.choices.pick([0, 0, 1, 1, 2]))]
     room = extent + 2 * sum(margins)
-    parent = parts.storage(p, dtype, room)
+    parent = p.storage(dtype, room)
     if p.has("store", "after") and p.choices.chance(0.2):
-        parent = parts.overwritten(p, parent)
+        parent = p.overwritten(parent)
     for margin in margins:
         room -= 2 * margin
         is_scalar = room == 1 and p.choices.chance(0.5)
-        parent = parts.view(p, parent, margin, () if is_scalar else (room,))
-    window = parts.view(p, parent, offset, () if length == 1 and p.choices.chance(0.8) else (length,))
+        parent = p.view(parent, margin, () if is_scalar else (room,))
+    window = p.view(parent, offset, () if length == 1 and p.choices.chance(0.8) else (length,))
     if p.has("store", "after") and p.choices.chance(0.4):
-        parts.store(p, window)
+        p.store(window)
 
 
 def _table(p: Patch, extent: int) -> tuple[Term, int]:
@@ -149,30 +138,29 @@ def _table(p: Patch, extent: int) -> tuple[Term, int]:
     others = [p.choices.between(1, 4)] if p.has("higher-rank") and p.choices.chance(0.5) else []
     axis = p.choices.between(0, len(others))
     shape = (*others[:axis], extent, *others[axis:])
-    return parts.value(p, parts.some_dtype(p), shape), axis
+    return p.value(p.some_dtype(), shape), axis
 
 
 def _slice(p: Patch, offset: Term, last: int) -> None:
     length = p.choices.between(max(1, 1 - last), 3)
     source, axis = _table(p, last + length)
     offsets = [offset if at == axis else term_of(0) for at in range(len(source.shape))]
-    shape = tuple(length if at == axis else 1 for at in range(len(source.shape)))
-    p.emit("shrink", [source, *offsets], Type("value", source.dtype, shape), shape=shape)
+    p.sliced(source, offsets, tuple(length if at == axis else 1 for at in range(len(source.shape))))
 
 
 def _index(p: Patch, offset: Term, last: int) -> None:
     source, axis = _table(p, last + 1)
-    parts.index(p, source, *[0] * axis, offset)
+    p.index(source, *[0] * axis, offset)
 
 
 def _argument(p: Patch, offset: Term, last: int) -> None:
     slot, low = p.choices.below(2), p.choices.pick([0, 0, -3, 2])
     if low:
         offset = p.op("add", offset, low)
-    body = parts.param_on(p, slot, "i32", limits=(i32(low), i32(low + last)))
+    body = p.param_on(slot, "i32", limits=(i32(low), i32(low + last)))
     if p.choices.chance(0.5):
         body = p.op(p.pick_op("add mul max"), body, p.choices.below(3))
-    p.emit("call", [body, *[low] * slot, offset], body.type)
+    p.call(body, *[low] * slot, offset)
 
 
 class ProofSite(NamedTuple):
@@ -202,33 +190,37 @@ _MISSES: dict[Callable[[Patch, bool], Offset], int] = {
 
 def _miss(site: ProofSite, make_offset: Callable[[Patch, bool], Offset], p: Patch) -> None:
     if site.place is not _view:
-        parts.maybe_in_body(p)
-    bars_counters = site.place is _argument or (site.place is _slice and has_exact_intervals(p))
+        p.maybe_in_body()
+    bars_counters = site.place is _argument or (site.place is _slice and p.has_exact_intervals)
     site.place(p, *make_offset(p, not bars_counters))
 
 
+@fault("view-out-of-bounds", weight=4, needs="buffer shrink")
 def view_longer_than_its_parent(p: Patch) -> None:
     _view(p, term_of(0), -1)
 
 
-def slice_longer_than_its_axis(p: Patch) -> None:
-    _slice(p, term_of(0), -1)
-
-
+@fault("view-out-of-bounds", weight=8, needs="buffer shrink")
 def view_past_memory_in_use(p: Patch) -> None:
     memory = [(term, node.size) for term, node in p.above if node.kind == "memory"]
     p.require(memory)
     parent, extent = p.choices.pick(memory)
     length = p.choices.between(1, extent)
     offset = p.choices.pick([-1, extent - length + 1, extent - length + 1, MAX, MAX - length + 1, MIN])
-    parts.view(p, parent, offset, (length,))
+    p.view(parent, offset, (length,))
 
 
+@fault("slice-out-of-bounds", weight=2, needs="shrink value-shrink")
+def slice_longer_than_its_axis(p: Patch) -> None:
+    _slice(p, term_of(0), -1)
+
+
+@fault("argument-outside-limits", weight=3, needs="param call")
 def flag_outside_limits(p: Patch) -> None:
     only = p.choices.chance(0.5)
     limit = term_of(only).text
-    body = parts.param_on(p, 0, "bool", limits=(limit, limit))
-    p.emit("call", [body, parts.unknown(p, "bool") if p.choices.chance(0.7) else not only], body.type)
+    body = p.param_on(0, "bool", limits=(limit, limit))
+    p.call(body, p.unknown("bool") if p.choices.chance(0.7) else not only)
 
 
 def _at_each_site(*misses: Callable[[Patch, bool], Offset]) -> list[Fault]:
@@ -246,11 +238,4 @@ def _at_each_site(*misses: Callable[[Patch, bool], Offset]) -> list[Fault]:
 
 
 OFF_BY_ONE = _at_each_site(one_too_high, one_too_low)
-FAULTS = [
-    *_at_each_site(*_MISSES),
-    *rows(
-        "view-out-of-bounds", {view_longer_than_its_parent: 4, view_past_memory_in_use: 8}, "buffer shrink"
-    ),
-    *rows("slice-out-of-bounds", {slice_longer_than_its_axis: 2}, "shrink value-shrink"),
-    *rows("argument-outside-limits", {flag_outside_limits: 3}, "param call"),
-]
+AT_EACH_SITE = _at_each_site(*_MISSES)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
+from types import ModuleType
 
 from fuzz.choices import Choices, in_turn
 from fuzz.generate.faults import (
@@ -28,21 +29,17 @@ from oracle.dialect import Dialect
 from oracle.graph import Graph
 from oracle.rules import RULES
 
-_MODULES = (
-    text,
-    attributes,
-    data,
-    operands,
-    calls,
-    gradients,
-    bounds,
-    ordering,
-    loops,
-    runtime,
-    verdict_files,
-    budgets,
+
+def _declared_in(*modules: ModuleType) -> list[Fault]:
+    return [each for module in modules for each in vars(module).values() if isinstance(each, Fault)]
+
+
+FAULTS = (
+    *_declared_in(text, attributes, data, operands, calls, gradients),
+    *bounds.AT_EACH_SITE,
+    *_declared_in(bounds, ordering, loops, runtime, verdict_files),
+    *budgets.FAULTS,
 )
-FAULTS: tuple[Fault, ...] = tuple(fault for module in _MODULES for fault in module.FAULTS)
 
 # A fault draws its details blindly, and gives up if they need a feature that is barred.
 _ATTEMPTS = 8
@@ -78,13 +75,10 @@ def _one_of(
         return None
     # One draw for everything: Hypothesis favours small draws, which would starve the end of the table.
     details = choices.bulk()
-    base = graph.dialect.format(graph.program).splitlines()
     for attempt in range(_ATTEMPTS):
-        fault = (in_turn(turn) if turn is not None and attempt < _ATTEMPTS // 2 else details).weighted(
-            weights
-        )
+        chooser = in_turn(turn) if turn is not None and attempt < _ATTEMPTS // 2 else details
         with suppress(Unsuitable):
-            return apply_fault(fault, Patch(details, graph, base, features))
+            return apply_fault(chooser.weighted(weights), Patch(details, graph, features))
     return None
 
 

@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from operator import attrgetter
 
 from fuzz.choices import Choices
-from fuzz.generate.faults import closing, parts
+from fuzz.generate.faults import closing
 from fuzz.generate.faults.lines import split_line
 from fuzz.generate.faults.patch import Patch, Term, Unsuitable
-from fuzz.generate.faults.table import Broken, Fault
+from fuzz.generate.faults.table import Broken, Fault, has_budgets
 from fuzz.generate.faults.tally import Tally
 from fuzz.generate.faults.verdict_files import repeat_line, unused_number
-from oracle.features import features_up_to
 from oracle.graph import Graph
 from oracle.literals import i32
 
@@ -65,7 +63,7 @@ def _grow_nodes(g: _Growth, total: int) -> None:
     while g.tally.nodes < total - 1:
         room = total - 1 - g.tally.nodes
         if room > 8 and g.p.choices.chance(0.05):
-            g.actual = closing.feed(g.p, g.actual, [parts.index(g.p, parts.stack(g.p, [room, 0]), 0)])
+            g.actual = closing.feed(g.p, g.actual, [g.p.index(g.p.stack([room, 0]), 0)])
         else:
             g.step(g.p.pick_op("max cast"))
 
@@ -77,7 +75,7 @@ def _grow_edges(g: _Growth, total: int) -> None:
             g.step("cast")
         else:
             width = min(room - 2, g.p.choices.pick([20, 60, 300]))
-            g.actual = parts.index(g.p, parts.stack(g.p, [g.actual] * width), 0)
+            g.actual = g.p.index(g.p.stack([g.actual] * width), 0)
 
 
 def _grow_cost(g: _Growth, total: int) -> None:
@@ -95,16 +93,16 @@ def _grow_cost(g: _Growth, total: int) -> None:
         each, spare = divmod(cost - param_cost, calls)
         levels.append((calls, spare))
         cost = each - 1
-    x = parts.param_on(p, 0, "i32", limits=(i32(0), i32(9)) if has_limits else None)
-    body = parts.index(p, parts.stack(p, [x] * (cost - param_cost - 1)), 0)
+    x = p.param_on(0, "i32", limits=(i32(0), i32(9)) if has_limits else None)
+    body = p.index(p.stack([x] * (cost - param_cost - 1)), 0)
     for calls, spare in reversed(levels):
         result = x
         for _ in range(calls):
-            result = p.emit("call", [body, result], x.type)
+            result = p.call(body, result)
         for _ in range(spare):
             result = p.op("max", result, result)
         body = result
-    flag = p.op("cast", p.emit("call", [body, 0], x.type), dtype="bool")
+    flag = p.op("cast", p.call(body, 0), dtype="bool")
     g.actual = p.op("where", flag, g.actual, g.actual)
 
 
@@ -153,29 +151,23 @@ def _grow(budget: str, excess: int, second_fault: str | None, p: Patch) -> None:
         p.require(amount == total if rule == budget else amount <= MOST[rule])
 
 
-def at_budget_edge(choices: Choices, graph: Graph, features: frozenset[str] | None = None) -> Broken | None:
+def at_budget_edge(choices: Choices, graph: Graph, features: frozenset[str]) -> Broken | None:
     """`graph` is a matching test in the week 1 bracket dialect. None if it is too large to grow."""
     if not graph.dialect.has_budgets:
         return None
     details = choices.bulk()
-    base = graph.dialect.format(graph.program).splitlines()
     for _ in range(_ATTEMPTS):
         # A test that matches at the edge of cost takes long to evaluate.
         budget = details.weighted({rule: 1 if rule == "too-costly" else 3 for rule in MOST})
         excess = details.below(2)
         second_fault = details.pick(_SECOND_FAULTS) if details.chance(0.3) else None
-        p = Patch(details, graph, base, features_up_to(graph.dialect, 1) if features is None else features)
+        p = Patch(details, graph, features)
         with suppress(Unsuitable):
             _grow(budget, excess, second_fault, p)
             broken = [budget] * excess + ([second_fault] if second_fault else [])
-            name = (
-                f"{_fault_name(budget, excess)}-and-{second_fault}"
-                if second_fault
-                else _fault_name(budget, excess)
-            )
-            return Broken(
-                p.garble(p.text()), name, min(broken, key=_STEPS.__getitem__, default=None), p.files
-            )
+            name = _fault_name(budget, excess) + (f"-and-{second_fault}" if second_fault else "")
+            first = min(broken, key=_STEPS.__getitem__, default=None)
+            return Broken(p.garble(p.text()), name, first, p.files)
     return None
 
 
@@ -185,13 +177,6 @@ def _fault_name(budget: str, excess: int) -> str:
 
 
 FAULTS = [
-    Fault(
-        _fault_name(budget, 1),
-        budget,
-        frozenset(),
-        2,
-        partial(_grow, budget, 1, None),
-        when=attrgetter("has_budgets"),
-    )
+    Fault(_fault_name(budget, 1), budget, frozenset(), 2, partial(_grow, budget, 1, None), has_budgets)
     for budget in MOST
 ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from fuzz.generate.faults import parts
 from fuzz.generate.faults.patch import ASSERTION, Given, Patch, Term, term_of
 
 
@@ -17,8 +16,8 @@ def close(p: Patch) -> None:
     else:
         for result in results(p):
             if p.has("buffer", "shrink", "store", "after") and p.choices.chance(0.6):
-                output = parts.buffer(p, result.dtype, 1)
-                parts.after(p, output, parts.put(p, output, 0, result))
+                output = p.buffer(result.dtype, 1)
+                p.after(output, p.put(output, 0, result))
             elif p.has("assert"):
                 write_assert(p, result, result)
 
@@ -40,9 +39,9 @@ def subject(p: Patch) -> tuple[Term, Term]:
     In a test file this takes the base's assert away, and the scalar depends on all the rest of the file.
     """
     p.is_closed = True
-    number = parts.some_literal(p, parts.some_dtype(p))
+    number = p.some_literal(p.some_dtype())
     if not p.dialect.has_test_files:
-        return parts.scalar(p, number), term_of(number)
+        return p.scalar(number), term_of(number)
     name, assertion = p.graph.asserts[0]
     line = p.base_line(len(p.base) - 1)
     p.require(line.name == f"%{name}")
@@ -66,7 +65,7 @@ def feed(p: Patch, kept: Term, extras: Sequence[Term]) -> Term:
     if not extras:
         return kept
     if p.has("param", "call") and (p.choices.chance(0.6) or not p.has("cast", "where")):
-        return p.emit("call", [parts.param_on(p, 0, kept.dtype), kept, *extras], kept.type)
+        return p.call(p.param_on(0, kept.dtype), kept, *extras)
     for extra in extras:
         if extra.type == kept.type and p.choices.chance(0.5):
             kept = p.op("where", True, kept, extra)
@@ -94,15 +93,15 @@ def out_of_loops(p: Patch, scalars: Sequence[Term]) -> Term:
     merged = scalars[0]
     for other in scalars[1:]:
         merged = p.op("where", p.op("cast", other, dtype="bool"), merged, merged)
-    cell = parts.storage(p, merged.dtype, 1)
-    return parts.element(p, _sequenced(p, cell, parts.put(p, cell, 0, merged)))
+    cell = p.storage(merged.dtype, 1)
+    return p.element(_sequenced(p, cell, p.put(cell, 0, merged)))
 
 
 def _to_scalar(p: Patch, term: Term) -> Term:
     if term.type.kind == "memory":
-        term = parts.element(p, term) if term.shape else parts.load(p, term)
-    term = parts.first_element(p, term)
-    return parts.called(p, term) if term.has_params else term
+        term = p.element(term) if term.shape else p.load(term)
+    term = p.first_element(term)
+    return p.called(term) if term.has_params else term
 
 
 def _sequence_effects(p: Patch) -> None:
@@ -114,5 +113,5 @@ def _sequence_effects(p: Patch) -> None:
 def _sequenced(p: Patch, version: Term, effect: Term) -> Term:
     for name, counter in reversed(list(p.unended.items())):
         if name in effect.open:
-            effect = parts.end(p, [effect], counter)
-    return parts.after(p, version, effect)
+            effect = p.end([effect], counter)
+    return p.after(version, effect)

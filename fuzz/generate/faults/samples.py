@@ -1,11 +1,11 @@
 """One valid statement of each op, ready to be spoilt before or after it is written."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from fuzz.generate.faults import closing, parts
+from fuzz.generate.faults import closing
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import ASSERTION, EFFECT, Patch, Term, term_of
 from oracle.graph import Type
@@ -60,15 +60,11 @@ def sample(p: Patch, op: str, dtype: DType | None = None) -> PendingStatement:
     return _SAMPLES[op](p, op, dtype)
 
 
-def any_op(p: Patch, ops: str | Sequence[str] = tuple(OPS)) -> str:
-    """One of `ops` that can be written with an op word and, in a test file, anywhere before the assert."""
-    barred = ("const", "assert") if p.dialect.has_test_files else ()
-    return p.pick_op([op for op in (ops.split() if isinstance(ops, str) else ops) if op not in barred])
-
-
-def victim(p: Patch, ops: str | Sequence[str] = tuple(OPS)) -> Line:
+def victim(p: Patch, ops: str = " ".join(OPS)) -> Line:
     """A valid line with one of these ops: the base's if it has one, or a new one."""
-    op = any_op(p, ops)
+    # In a test file a const has no op word, and the assert cannot stand just anywhere.
+    barred = ("const", "assert") if p.dialect.has_test_files else ()
+    op = p.pick_op([op for op in ops.split() if op not in barred])
     places = [at for at, text in enumerate(p.base) if f" = {op} " in str(text)]
     if places and p.choices.chance(0.7):
         return p.base_line(p.choices.pick(places))
@@ -76,9 +72,9 @@ def victim(p: Patch, ops: str | Sequence[str] = tuple(OPS)) -> Line:
 
 
 def _elementwise(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    shape = parts.some_shape(p) if p.has("vector-arithmetic") and p.choices.chance(0.4) else ()
+    shape = p.some_shape() if p.has("vector-arithmetic") and p.choices.chance(0.4) else ()
     dtypes: list[DType] = ["bool", dtype, dtype] if op == "where" else [dtype] * OPS[op].fewest
-    operands = [parts.value(p, each, shape) for each in dtypes]
+    operands = [p.value(each, shape) for each in dtypes]
     if op in ("cast", "bitcast"):
         target = p.choices.pick(operand_dtypes(p, op))
         return PendingStatement(op, operands, Type("value", target, shape), {"dtype": target})
@@ -87,37 +83,31 @@ def _elementwise(p: Patch, op: str, dtype: DType) -> PendingStatement:
 
 def _const(p: Patch, op: str, dtype: DType) -> PendingStatement:
     attrs = {"dtype": dtype} if p.choices.chance(0.5) else {}
-    return PendingStatement(op, [term_of(parts.some_literal(p, dtype))], Type("value", dtype), attrs)
+    return PendingStatement(op, [term_of(p.some_literal(dtype))], Type("value", dtype), attrs)
 
 
 def _param(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    p.arguments.append(term_of(parts.some_literal(p, dtype)))
+    p.arguments.append(term_of(p.some_literal(dtype)))
     return PendingStatement(op, [], Type("value", dtype), {"slot": len(p.arguments) - 1, "dtype": dtype})
 
 
 def _stack(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    shape = parts.some_shape(p) if p.has("higher-rank") and p.choices.chance(0.3) else ()
-    items = [parts.value(p, dtype, shape) for _ in range(p.choices.between(2, 4))]
+    shape = p.some_shape() if p.has("higher-rank") and p.choices.chance(0.3) else ()
+    items = [p.value(dtype, shape) for _ in range(p.choices.between(2, 4))]
     return PendingStatement(op, items, Type("value", dtype, (len(items), *shape)))
 
 
 def _index(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    shape = parts.some_shape(p, 1)
+    shape = p.some_shape(1)
     positions = [term_of(p.choices.below(size)) for size in shape[: p.choices.between(1, len(shape))]]
     return PendingStatement(
-        op, [parts.value(p, dtype, shape), *positions], Type("value", dtype, shape[len(positions) :])
+        op, [p.value(dtype, shape), *positions], Type("value", dtype, shape[len(positions) :])
     )
 
 
 def _call(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    spare = [parts.value(p, parts.some_dtype(p)) for _ in range(p.choices.below(2))]
-    return PendingStatement(
-        op, [parts.param_on(p, 0, dtype), parts.value(p, dtype), *spare], Type("value", dtype)
-    )
-
-
-def _assert(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    return PendingStatement(op, list(closing.subject(p)), ASSERTION)
+    spare = [p.value(p.some_dtype()) for _ in range(p.choices.below(2))]
+    return PendingStatement(op, [p.param_on(0, dtype), p.value(dtype), *spare], Type("value", dtype))
 
 
 def _storage(p: Patch, op: str, dtype: DType) -> PendingStatement:
@@ -126,54 +116,41 @@ def _storage(p: Patch, op: str, dtype: DType) -> PendingStatement:
     if op == "buffer":
         attrs["slot"] = p.fresh_slot()
         if p.choices.chance(0.5):
-            attrs["data"] = tuple(parts.some_literal(p, dtype) for _ in range(size))
+            attrs["data"] = tuple(p.some_literal(dtype) for _ in range(size))
     return PendingStatement(op, [], Type("memory", dtype, (size,)), attrs)
-
-
-def _memory(p: Patch, dtype: DType) -> Term:
-    whole = parts.storage(p, dtype, p.choices.between(1, 3))
-    return parts.view(p, whole, 0, p.choices.pick([(), (1,)])) if p.choices.chance(0.7) else whole
 
 
 def _shrink(p: Patch, op: str, dtype: DType) -> PendingStatement:
     if p.has("value-shrink") and p.choices.chance(0.4):
-        source = parts.value(p, dtype, parts.some_shape(p, 1))
+        source = p.value(dtype, p.some_shape(1))
         shape = tuple(p.choices.between(1, size) for size in source.shape)
         offsets = [term_of(old - new) for old, new in zip(source.shape, shape, strict=True)]
         return PendingStatement(op, [source, *offsets], Type("value", dtype, shape), {"shape": shape})
     shape = p.choices.pick([(), (1,), (2,)])
-    operands = [parts.storage(p, dtype), term_of(p.choices.below(3))]
+    operands = [p.storage(dtype), term_of(p.choices.below(3))]
     return PendingStatement(op, operands, Type("memory", dtype, shape), {"shape": shape})
 
 
-def _load(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    memory = _memory(p, dtype)
-    return PendingStatement(op, [memory], Type("value", dtype, memory.shape))
-
-
-def _store(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    memory = _memory(p, dtype)
-    return PendingStatement(
-        op, [memory, parts.value(p, dtype, memory.shape)], EFFECT, version=memory.version or memory
-    )
+def _access(p: Patch, op: str, dtype: DType) -> PendingStatement:
+    whole = p.storage(dtype, p.choices.between(1, 3))
+    memory = p.view(whole, 0, p.choices.pick([(), (1,)])) if p.choices.chance(0.7) else whole
+    if op == "load":
+        return PendingStatement(op, [memory], Type("value", dtype, memory.shape))
+    return PendingStatement(op, [memory, p.value(dtype, memory.shape)], EFFECT, version=whole)
 
 
 def _after(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    version = parts.storage(p, dtype)
-    return PendingStatement(op, [version, parts.put(p, version)], version.type)
-
-
-def _range(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    return PendingStatement(op, [term_of(p.choices.below(4))], Type("value", "i32"))
+    version = p.storage(dtype)
+    return PendingStatement(op, [version, p.put(version)], version.type)
 
 
 def _end(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    version, counter = parts.storage(p, dtype), parts.counter(p)
-    return PendingStatement(op, [parts.put(p, version, counter), counter], EFFECT, version=version)
+    version, counter = p.storage(dtype), p.counter()
+    return PendingStatement(op, [p.put(version, counter), counter], EFFECT, version=version)
 
 
 def _shape_op(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    old = parts.some_shape(p, 1)
+    old = p.some_shape(1)
     new: Shape = old
     attrs: dict[str, Any] = {}
     if op == "expand":
@@ -190,17 +167,17 @@ def _shape_op(p: Patch, op: str, dtype: DType) -> PendingStatement:
     elif op == "pad":
         pads = attrs["pads"] = tuple(p.choices.below(2) for _ in range(2 * len(old)))
         new = tuple(size + pads[2 * axis] + pads[2 * axis + 1] for axis, size in enumerate(old))
-    return PendingStatement(op, [parts.value(p, dtype, old)], Type("value", dtype, new), attrs)
+    return PendingStatement(op, [p.value(dtype, old)], Type("value", dtype, new), attrs)
 
 
 def _matmul(p: Patch, op: str, dtype: DType) -> PendingStatement:
     m, k, n = (p.choices.between(1, 3) for _ in range(3))
-    operands = [parts.value(p, dtype, (m, k)), parts.value(p, dtype, (k, n))]
+    operands = [p.value(dtype, (m, k)), p.value(dtype, (k, n))]
     return PendingStatement(op, operands, Type("value", dtype, (m, n)))
 
 
 def _gradient(p: Patch, op: str, dtype: DType) -> PendingStatement:
-    x = parts.unknown(p, "f32")
+    x = p.unknown("f32")
     return PendingStatement(op, [p.op("mul", x, x), x], x.type)
 
 
@@ -208,17 +185,16 @@ _SAMPLES: dict[str, Callable[[Patch, str, DType], PendingStatement]] = {
     **dict.fromkeys(f"{BINARY} {_UNARY} where".split(), _elementwise),
     **dict.fromkeys(("expand", "reduce", "stage", "reshape", "permute", "pad"), _shape_op),
     **dict.fromkeys(("buffer", "alloc"), _storage),
+    **dict.fromkeys(("load", "store"), _access),
     "const": _const,
     "param": _param,
     "stack": _stack,
     "index": _index,
     "call": _call,
-    "assert": _assert,
+    "assert": lambda p, op, dtype: PendingStatement(op, list(closing.subject(p)), ASSERTION),
     "shrink": _shrink,
-    "load": _load,
-    "store": _store,
     "after": _after,
-    "range": _range,
+    "range": lambda p, op, dtype: PendingStatement(op, [term_of(p.choices.below(4))], Type("value", "i32")),
     "end": _end,
     "matmul": _matmul,
     "gradient": _gradient,

@@ -1,12 +1,10 @@
 """What a row of the table of faults holds, and what applying one gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from fuzz.generate.faults.patch import Patch
 from oracle.dialect import Dialect
-
-Breaker = Callable[[Patch], None]
 
 
 def _always(_: Dialect) -> bool:
@@ -15,6 +13,14 @@ def _always(_: Dialect) -> bool:
 
 def is_by_line(dialect: Dialect) -> bool:
     return not dialect.has_list_operands
+
+
+def has_lists(dialect: Dialect) -> bool:
+    return dialect.has_list_operands
+
+
+def has_budgets(dialect: Dialect) -> bool:
+    return dialect.has_budgets
 
 
 class Broken(NamedTuple):
@@ -33,19 +39,15 @@ class Fault(NamedTuple):
     rule: str  # What the fault itself expects to be rejected for.
     needs: frozenset[str]
     weight: int
-    function: Breaker
+    function: Callable[[Patch], None]
     when: Callable[[Dialect], bool] = _always
 
     def suits(self, dialect: Dialect, features: frozenset[str]) -> bool:
         return self.rule in dialect.rules and self.needs <= features and self.when(dialect)
 
 
-def rows(
-    rule: str, weights: Mapping[Breaker, int], needs: str = "", *, when: Callable[[Dialect], bool] = _always
-) -> list[Fault]:
-    """Faults named after their functions. `needs` lists features, with blanks between them."""
-    features = frozenset(needs.split())
-    return [
-        Fault(function.__name__.replace("_", "-"), rule, features, weight, function, when)
-        for function, weight in weights.items()
-    ]
+def fault(
+    rule: str, *, weight: int, needs: str = "", when: Callable[[Dialect], bool] = _always
+) -> Callable[[Callable[[Patch], None]], Fault]:
+    """Makes a function a fault, named after it. `needs` lists features, with blanks between them."""
+    return lambda f: Fault(f.__name__.replace("_", "-"), rule, frozenset(needs.split()), weight, f, when)

@@ -1,12 +1,10 @@
 """Faults of encoding, grammar, number syntax and names."""
 
-from operator import attrgetter
-
-from fuzz.generate.faults import closing, parts
+from fuzz.generate.faults import closing
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import BINARY, sample, victim
-from fuzz.generate.faults.table import is_by_line, rows
+from fuzz.generate.faults.table import fault, has_lists, is_by_line
 from oracle.graph import Type
 from oracle.literals import MAX, MIN, DType
 
@@ -37,6 +35,13 @@ _NO_OPS = "min and or not shr abs cmpgt cmpne idiv rem pow cos select sum flip c
 _ODD_BLANKS = ("\x0b", "\x0c", "\xa0", "\u2003", "\u3000", "\x85", "\x1f", "\x00")
 
 
+def _spare_line(p: Patch) -> Line:
+    """A new line that uses no other."""
+    p.op(p.pick_op("add mul max xor"), 1, 2)
+    return p.lines[-1]
+
+
+@fault("bad-encoding", weight=3)
 def bad_utf8_in_comment(p: Patch) -> None:
     at = p.choices.between(0, len(p.base))
     comment = b"# " + p.choices.pick(_BAD_UTF8) + b"\n"
@@ -48,34 +53,31 @@ def bad_utf8_in_comment(p: Patch) -> None:
     p.garble = garble
 
 
+@fault("bad-encoding", weight=1)
 def utf8_cut_short(p: Patch) -> None:
     tail = p.choices.pick(["\xe9", "\u20ac", "\U0001f600"]).encode()[:-1]
     p.garble = lambda text: text.encode() + b"# " + tail
 
 
+@fault("bad-encoding", weight=1, when=has_lists)
 def byte_order_mark(p: Patch) -> None:
     encoding = p.choices.pick(["utf-8", "utf-8", "utf-16-le", "utf-16-be"])
     p.garble = lambda text: f"\ufeff{text}".encode(encoding)
 
 
+@fault("empty-program", weight=2)
 def no_binding(p: Patch) -> None:
     blank = p.choices.pick(["", "\n", " \t\r\n", "#", "# nothing\n", "# %t = assert 1 1\n"])
     p.garble = lambda _: blank.encode()
 
 
-def _spare_line(p: Patch) -> Line:
-    """A new line that uses no other."""
-    p.op(p.pick_op("add mul max xor"), 1, 2)
-    return p.lines[-1]
+@fault("bad-syntax", weight=3)
+def foreign_blank(p: Patch) -> None:
+    line, blank = victim(p), p.choices.pick(_ODD_BLANKS)
+    line.head = p.choices.pick([blank + line.head, line.head + blank, f"{line.name}{blank}="])
 
 
-def malformed_definition(p: Patch) -> None:
-    line = victim(p)
-    name = line.name[1:]
-    forms = ["{} =", "%{}", "%{} :=", "%{} ==", "% {} =", "%%{} =", "%{}.x =", "%{}-x =", "%{}\xe9 =", "% ="]
-    line.head = p.choices.pick([*forms, "${} =", "let %{} =", "%{} # here\n="]).format(name)
-
-
+@fault("bad-syntax", weight=3, when=has_lists)
 def malformed_first_definition(p: Patch) -> None:
     """Further down, the pieces would count as operands of the binding above."""
     line = _spare_line(p)
@@ -84,28 +86,35 @@ def malformed_first_definition(p: Patch) -> None:
     p.preamble.append(p.lines.pop())
 
 
-def foreign_blank(p: Patch) -> None:
-    line, blank = victim(p), p.choices.pick(_ODD_BLANKS)
-    line.head = p.choices.pick([blank + line.head, line.head + blank, f"{line.name}{blank}="])
+@fault("bad-syntax", weight=4, when=is_by_line)
+def malformed_definition(p: Patch) -> None:
+    line = victim(p)
+    name = line.name[1:]
+    forms = ["{} =", "%{}", "%{} :=", "%{} ==", "% {} =", "%%{} =", "%{}.x =", "%{}-x =", "%{}\xe9 =", "% ="]
+    line.head = p.choices.pick([*forms, "${} =", "let %{} =", "%{} # here\n="]).format(name)
 
 
+@fault("bad-syntax", weight=1, when=is_by_line)
 def foreign_comment(p: Patch) -> None:
     line = victim(p)
     line.head = p.choices.pick(["// note\n", "; note\n", "/* note */ ", "-- note\n"]) + line.head
 
 
+@fault("bad-syntax", weight=2, when=is_by_line)
 def statement_without_op(p: Patch) -> None:
     line = _spare_line(p)
     line.op, line.operands = "", p.choices.pick([[], ["5"], ["[1 2]"], ["Add 1 2"], ["\nadd 1 2"]])
 
 
+@fault("bad-syntax", weight=2, when=has_lists)
 def binding_without_op(p: Patch) -> None:
     line = _spare_line(p)
     line.op, line.operands = "", p.choices.pick([[], ["1", "2"], ["[1]", "2"], ["1", "[2]"]])
 
 
+@fault("bad-syntax", weight=3, when=has_lists)
 def unbalanced_bracket(p: Patch) -> None:
-    parts.vector(p, "i32", 2)
+    p.vector("i32", 2)
     line = p.lines[-1]
     p.require(line.op != "load")
     items = " ".join(line.operands).strip("[]")
@@ -113,6 +122,7 @@ def unbalanced_bracket(p: Patch) -> None:
     line.operands = [p.choices.pick(["[{}", "[{}]]", "[[{}]", "stack {}]", "[{} dtype=i32]"]).format(items)]
 
 
+@fault("bad-syntax", weight=2, when=has_lists)
 def foreign_character(p: Patch) -> None:
     line = victim(p)
     stray = p.choices.pick(["\xe9", "\u0663", "\u22121", "\uff11", "\x7f", "% ", "\ufeff", "\x1a"])
@@ -124,9 +134,9 @@ def write_number(p: Patch, dtype: DType, spelling: str) -> None:
     word = Term(spelling, Type("value", dtype))
     place = p.choices.pick(["operand", "operand", "stack", "data", "const", "assert"])
     if place == "data":
-        parts.buffer(p, dtype, 2, data=(parts.some_literal(p, dtype), spelling))
+        p.buffer(dtype, 2, data=(p.some_literal(dtype), spelling))
     elif place == "stack":
-        parts.stack(p, p.choices.shuffled([word, parts.value(p, dtype)]))
+        p.stack(p.choices.shuffled([word, p.value(dtype)]))
     elif place == "const" and not p.has_lists:
         p.op("const", word)
     elif place == "assert":
@@ -134,56 +144,67 @@ def write_number(p: Patch, dtype: DType, spelling: str) -> None:
         closing.write_assert(p, actual if actual.dtype == dtype else p.op("cast", actual, dtype=dtype), word)
     else:
         op = p.pick_op("xor" if dtype == "bool" else "add mul max cmplt")
-        p.op(op, *p.choices.shuffled([word, parts.value(p, dtype)]))
+        p.op(op, *p.choices.shuffled([word, p.value(dtype)]))
 
 
+@fault("bad-literal", weight=16)
 def host_number_syntax(p: Patch) -> None:
     dtype = p.choices.pick([*p.dtypes, "i32"])
     write_number(p, dtype, p.choices.pick(_HOST_NUMBERS[dtype].split()))
 
 
-def hex_or_foreign_digits(p: Patch) -> None:
-    write_number(p, "i32", p.choices.pick(["0x10", "0x0", "0xff", "\u0663", "\uff11", "1\u0660", "\u22121"]))
-
-
+@fault("bad-literal", weight=2)
 def name_without_percent(p: Patch) -> None:
-    named = p.op(p.pick_op("add mul max"), parts.value(p, "i32"), 2)
+    named = p.op(p.pick_op("add mul max"), p.value("i32"), 2)
     p.op(p.pick_op("add mul max"), named, 1)
     p.lines[-1].operands[0] = p.choices.pick(["{}", "${}", "%{},", "(%{})", "-%{}"]).format(named.text[1:])
 
 
-def const_of_a_name(p: Patch) -> None:
-    p.op("const", p.op("const", parts.some_literal(p, parts.some_dtype(p))))
-
-
+@fault("bad-literal", weight=1)
 def comment_without_hash(p: Patch) -> None:
     victim(p, BINARY).operands.append(p.choices.pick([";", "// note", "\\", "-- note"]))
 
 
+@fault("bad-literal", weight=3, when=is_by_line)
+def hex_or_foreign_digits(p: Patch) -> None:
+    write_number(p, "i32", p.choices.pick(["0x10", "0x0", "0xff", "\u0663", "\uff11", "1\u0660", "\u22121"]))
+
+
+@fault("bad-literal", weight=1, needs="const", when=is_by_line)
+def const_of_a_name(p: Patch) -> None:
+    p.op("const", p.op("const", p.some_literal(p.some_dtype())))
+
+
+@fault("integer-out-of-range", weight=14)
 def integer_too_large(p: Patch) -> None:
     number = p.choices.pick(_TOO_LARGE)
     write_number(p, "i32", f"{number:0{p.choices.pick([1, 1, 1, 14])}d}")
 
 
+@fault("integer-out-of-range", weight=3, when=has_lists)
 def hex_too_large(p: Patch) -> None:
     write_number(p, "i32", p.choices.pick(["0x80000000", "0xffffffff", "0xFFFFFFFF", "0x100000001"]))
 
 
+@fault("unknown-op", weight=3)
 def op_of_no_week(p: Patch) -> None:
     victim(p, BINARY).op = p.choices.pick(_NO_OPS.split())
 
 
+@fault("unknown-op", weight=2)
 def misspelt_op(p: Patch) -> None:
     line = victim(p)
     forms = [f"{line.op}_", f"_{line.op}", f"{line.op}s", f"{line.op}32", line.op[:-1] + "q"]
     line.op = p.choices.pick([*forms, line.op.upper(), line.op.title()] if p.has_lists else forms)
 
 
+@fault("unknown-op", weight=1, when=has_lists)
 def const_as_an_op(p: Patch) -> None:
     line = _spare_line(p)
     line.op, line.operands = "const", ["5"]
 
 
+@fault("undefined-name", weight=4)
 def undefined_name(p: Patch) -> None:
     line = victim(p, f"{BINARY} where cast stack index call load store after range end reduce stage")
     p.require(line.operands)
@@ -195,20 +216,23 @@ def undefined_name(p: Patch) -> None:
     line.operands[at] = p.choices.pick(names)
 
 
+@fault("undefined-name", weight=3)
 def use_above_definition(p: Patch) -> None:
-    first = p.op(p.pick_op("add mul max xor"), parts.value(p, "i32"), 3)
+    first = p.op(p.pick_op("add mul max xor"), p.value("i32"), 3)
     p.op(p.pick_op("add mul max xor"), first, 1)
     p.lines[-2:] = p.lines[:-3:-1]
 
 
+@fault("redefined-name", weight=3)
 def line_written_twice(p: Patch) -> None:
     line = victim(p)
     line.head = f"{line}\n{line.head}"
 
 
+@fault("redefined-name", weight=3)
 def name_bound_anew(p: Patch) -> None:
     """As an assignment would: the new value is made from the old one."""
-    old = p.op(p.pick_op("add mul max xor"), parts.value(p, "i32"), 3)
+    old = p.op(p.pick_op("add mul max xor"), p.value("i32"), 3)
     pending = sample(p, p.pick_op("add mul max xor"), "i32")
     p.require(not pending.gives.shape)
     pending.operands[0] = old
@@ -216,29 +240,3 @@ def name_bound_anew(p: Patch) -> None:
     p.loose.pop(line.name)
     line.head = f"{old.text} ="
     p.note(old)
-
-
-FAULTS = [
-    *rows("bad-encoding", {bad_utf8_in_comment: 3, utf8_cut_short: 1}),
-    *rows("bad-encoding", {byte_order_mark: 1}, when=attrgetter("has_list_operands")),
-    *rows("empty-program", {no_binding: 2}),
-    *rows("bad-syntax", {foreign_blank: 3}),
-    *rows("bad-syntax", {malformed_first_definition: 3}, when=attrgetter("has_list_operands")),
-    *rows(
-        "bad-syntax", {malformed_definition: 4, foreign_comment: 1, statement_without_op: 2}, when=is_by_line
-    ),
-    *rows(
-        "bad-syntax",
-        {binding_without_op: 2, unbalanced_bracket: 3, foreign_character: 2},
-        when=attrgetter("has_list_operands"),
-    ),
-    *rows("bad-literal", {host_number_syntax: 16, name_without_percent: 2, comment_without_hash: 1}),
-    *rows("bad-literal", {hex_or_foreign_digits: 3}, when=is_by_line),
-    *rows("bad-literal", {const_of_a_name: 1}, "const", when=is_by_line),
-    *rows("integer-out-of-range", {integer_too_large: 14}),
-    *rows("integer-out-of-range", {hex_too_large: 3}, when=attrgetter("has_list_operands")),
-    *rows("unknown-op", {op_of_no_week: 3, misspelt_op: 2}),
-    *rows("unknown-op", {const_as_an_op: 1}, when=attrgetter("has_list_operands")),
-    *rows("undefined-name", {undefined_name: 4, use_above_definition: 3}),
-    *rows("redefined-name", {line_written_twice: 3, name_bound_anew: 3}),
-]

@@ -1,12 +1,10 @@
 """Faults against the rules for test files, and against what week 1 of the bracket dialect allows."""
 
-from operator import attrgetter
-
-from fuzz.generate.faults import closing, parts
+from fuzz.generate.faults import closing
 from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import Patch, Term
 from fuzz.generate.faults.samples import sample
-from fuzz.generate.faults.table import rows
+from fuzz.generate.faults.table import fault, has_budgets
 from oracle.features import feature_weeks
 from oracle.graph import Type
 
@@ -29,10 +27,12 @@ def repeat_line(p: Patch, line: Line) -> str:
     return p.lines[-1].name
 
 
+@fault("assert-count", weight=3)
 def no_assert(p: Patch) -> None:
     _computed(p, closing.subject(p)[0])
 
 
+@fault("assert-count", weight=5)
 def two_asserts(p: Patch) -> None:
     actual, expected = closing.subject(p)
     if p.choices.chance(0.3):
@@ -42,6 +42,7 @@ def two_asserts(p: Patch) -> None:
     closing.write_assert(p, actual, expected)
 
 
+@fault("assert-not-last", weight=6)
 def binding_after_the_assert(p: Patch) -> None:
     """It names a node that the assert uses, so it is reachable."""
     actual, expected = closing.subject(p)
@@ -54,23 +55,25 @@ def binding_after_the_assert(p: Patch) -> None:
         repeat_line(p, used)
 
 
+@fault("unreachable-binding", weight=7)
 def unused_value(p: Patch) -> None:
     number = unused_number(p)
     op = p.pick_op("add mul max xor cmplt const const stack param")
     if op == "param":
-        p.abandon(parts.param_on(p, number, parts.some_dtype(p)))
+        p.abandon(p.param_on(number, p.some_dtype()))
     elif op in ("const", "stack"):
-        p.abandon(p.op(op, number) if op == "const" else parts.stack(p, [number]))
+        p.abandon(p.op(op, number) if op == "const" else p.stack([number]))
     else:
-        p.abandon(p.op(op, parts.value(p, "i32"), number))
+        p.abandon(p.op(op, p.value("i32"), number))
 
 
+@fault("unreachable-binding", weight=3)
 def unused_twin(p: Patch) -> None:
     """Nearly a duplicate of a node in use, which would be reachable."""
-    x, number = parts.value(p, "i32"), unused_number(p)
+    x, number = p.value("i32"), unused_number(p)
     form = p.pick_op("add max reduce sub")
     if form == "reduce":
-        pair = parts.stack(p, [x, number])
+        pair = p.stack([x, number])
         p.emit("reduce", [pair], x.type, op="add")
         p.abandon(p.emit("reduce", [pair], x.type, op="add", pop=1))
     elif form == "sub":
@@ -81,18 +84,21 @@ def unused_twin(p: Patch) -> None:
         p.abandon(p.op(form, number, x))
 
 
+@fault("unreachable-binding", weight=5, needs="buffer")
 def unused_memory(p: Patch) -> None:
-    version = parts.storage(p, parts.some_dtype(p))
+    version = p.storage(p.some_dtype())
     if p.choices.chance(0.5):
-        parts.element(p, version)
-        version = parts.overwritten(p, version)
+        p.element(version)
+        version = p.overwritten(version)
     p.abandon(version)
 
 
+@fault("unreachable-binding", weight=1, needs="range")
 def unused_range(p: Patch) -> None:
-    p.abandon(parts.counter(p))
+    p.abandon(p.counter())
 
 
+@fault("assert-not-literal", weight=7)
 def computed_expectation(p: Patch) -> None:
     actual, expected = closing.subject(p)
     form = p.choices.below(5)
@@ -101,59 +107,65 @@ def computed_expectation(p: Patch) -> None:
     elif form == 1:
         expected = p.op("cast", expected, dtype=expected.dtype)
     elif form == 2:
-        expected = p.emit("call", [expected], expected.type)
+        expected = p.call(expected)
     elif form == 3:
-        expected = parts.index(p, parts.stack(p, [expected]), 0)
+        expected = p.index(p.stack([expected]), 0)
     else:
         expected = _computed(p, expected)
     closing.write_assert(p, actual, expected)
 
 
+@fault("assert-not-literal", weight=4, needs="stack", when=lambda dialect: not dialect.is_week_1_mode)
 def computed_element_in_the_expectation(p: Patch) -> None:
     actual, expected = closing.subject(p)
-    sides = [parts.stack(p, [actual, actual])]
+    sides = [p.stack([actual, actual])]
     if p.has("expand") and p.choices.chance(0.3):
         sides.append(p.emit("expand", [expected], sides[0].type, shape=(2,)))
     else:
-        sides.append(parts.stack(p, p.choices.shuffled([expected, _computed(p, expected)])))
+        sides.append(p.stack(p.choices.shuffled([expected, _computed(p, expected)])))
     if p.has("higher-rank") and p.choices.chance(0.5):
-        sides = [parts.stack(p, [side]) for side in sides]
+        sides = [p.stack([side]) for side in sides]
     closing.write_assert(p, *sides)
 
 
+@fault("later-week", weight=3, when=has_budgets)
 def float_literal(p: Patch) -> None:
     p.features |= {"f32"}
     spelling = Term(p.choices.pick(["1.0", "1.", ".5", "1e0", "inf", "-inf", "nan"]), Type("value", "f32"))
     p.op("cast", spelling, dtype=p.other_dtype("f32"))
 
 
+@fault("later-week", weight=3, when=has_budgets)
 def cast_to_float(p: Patch) -> None:
-    source = parts.value(p, parts.some_dtype(p))
+    source = p.value(p.some_dtype())
     p.features |= {"f32"}
     p.op("cast", p.op("cast", source, dtype="f32"), dtype=source.dtype)
     p.features -= {"f32"}
 
 
+@fault("later-week", weight=8, when=has_budgets)
 def vector_where_a_scalar_must_be(p: Patch) -> None:
-    pair = parts.vector(p, parts.some_dtype(p), p.choices.between(1, 2))
+    pair = p.vector(p.some_dtype(), p.choices.between(1, 2))
     form = p.choices.below(4)
     if form == 0:
         p.features |= {"higher-rank"}
-        parts.stack(p, [pair, pair])
+        p.stack([pair, pair])
     elif form == 1:
-        body = parts.first_element(p, parts.param_on(p, 0, pair.dtype, pair.shape))
-        p.emit("call", [body, pair], body.type)
+        body = p.first_element(p.param_on(0, pair.dtype, pair.shape))
+        p.call(body, pair)
     elif form == 2:
-        p.emit("call", [1, pair], Type("value", "i32"))
+        p.call(1, pair)
     else:
-        p.emit("call", [pair, *p.arguments], pair.type)
+        p.call(pair, *p.arguments)
 
 
+@fault("later-week", weight=3, when=has_budgets)
 def assert_on_vectors(p: Patch) -> None:
     length = p.choices.between(1, 2)
-    closing.write_assert(p, *(parts.stack(p, [side] * length) for side in closing.subject(p)))
+    closing.write_assert(p, *(p.stack([side] * length) for side in closing.subject(p)))
 
 
+@fault("unknown-op", weight=4, when=has_budgets)
 def op_of_a_later_week(p: Patch) -> None:
     later = {name for name, week in feature_weeks(p.dialect).items() if week > 1}
     op = p.choices.pick(sorted(later & p.dialect.ops.keys()))
@@ -162,30 +174,9 @@ def op_of_a_later_week(p: Patch) -> None:
     sample(p, op).write(p)
 
 
+@fault("unknown-op", weight=1, when=has_budgets)
 def float_op_of_a_later_week(p: Patch) -> None:
     op = p.choices.pick(["recip", "recip", "exp2", "sqrt", "floor"])
     p.features |= {op, "f32"}
     p.op("cast", p.op(op, p.op("cast", 1, dtype="f32")), dtype="i32")
     p.features -= {"f32"}
-
-
-FAULTS = [
-    *rows("assert-count", {no_assert: 3, two_asserts: 5}),
-    *rows("assert-not-last", {binding_after_the_assert: 6}),
-    *rows("unreachable-binding", {unused_value: 7, unused_twin: 3}),
-    *rows("unreachable-binding", {unused_memory: 5}, "buffer"),
-    *rows("unreachable-binding", {unused_range: 1}, "range"),
-    *rows("assert-not-literal", {computed_expectation: 7}),
-    *rows(
-        "assert-not-literal",
-        {computed_element_in_the_expectation: 4},
-        "stack",
-        when=lambda dialect: not dialect.is_week_1_mode,
-    ),
-    *rows(
-        "later-week",
-        {float_literal: 3, cast_to_float: 3, vector_where_a_scalar_must_be: 8, assert_on_vectors: 3},
-        when=attrgetter("has_budgets"),
-    ),
-    *rows("unknown-op", {op_of_a_later_week: 4, float_op_of_a_later_week: 1}, when=attrgetter("has_budgets")),
-]
