@@ -12,7 +12,7 @@ __all__ = ["Sample", "broken_programs", "near_misses", "programs", "simplify_pro
 
 
 def __getattr__(name: str) -> Any:
-    """The strategies are imported on first use, since Hypothesis is slow to load and most commands need none."""
+    """The strategies are imported on first use: Hypothesis is slow to load, and most commands need none."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("fuzz.generate.strategies"), name)

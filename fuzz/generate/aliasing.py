@@ -43,10 +43,10 @@ def shuffle(draft: Draft) -> None:
             places.append(places[0]._replace(storage=memory.twin_of(draft, home)))
         elif way == "anywhere":
             places.append(memory.place_for(draft, dtype, shape, to_write=True))
+        elif way == "beside":
+            places.append(memory.new_place(draft, home, shape))
         else:
-            other = (
-                shape if way == "beside" else () if shape else (choices.between(1, min(home.node.size, 9)),)
-            )
+            other = () if shape else (choices.between(1, min(home.node.size, 9)),)
             places.append(memory.new_place(draft, home, other))
     held: list[Node] = []
     for _ in range(choices.between(3, 7)):
@@ -64,12 +64,12 @@ def _value_for(draft: Draft, place: Place, held: list[Node]) -> Node:
     fitting = [value for value in held if value.shape == place.shape]
     if fitting and choices.chance(0.7):
         value = choices.pick(fitting)
-        chain = Chain(draft, value)
-        chain.members += fitting
-        return extend(chain, value, 1, keep_type=True) if choices.chance(0.3) else value
+        return (
+            extend(Chain(draft, value, *fitting), value, 1, keep_type=True) if choices.chance(0.3) else value
+        )
     if not place.shape:
         return draft.literal(numbers.subject(choices, dtype))
-    return memory.load(draft, Place(memory.new_input(draft, dtype, place.shape[0]), ()))
+    return memory.load_input(draft, dtype, place.shape)
 
 
 def update_in_place(draft: Draft) -> None:
@@ -85,8 +85,7 @@ def update_in_place(draft: Draft) -> None:
     else:
         place = memory.place_for(draft, dtype, (size,))
     start = memory.reshaped(draft, memory.load(draft, place), shape)
-    chain = Chain(draft, start)
-    chain.steps = choices.pick((SHAPE_STEPS, SHAPE_STEPS, SCALAR_STEPS, None))
+    chain = Chain(draft, start, steps=choices.pick((SHAPE_STEPS, SHAPE_STEPS, SCALAR_STEPS, None)))
     extend(chain, start, choices.between(1, 3))
     storage = place.storage
     fitting = [x for x in chain.members if x.dtype == start.dtype and x.shape and x.size <= storage.node.size]

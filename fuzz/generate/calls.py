@@ -24,8 +24,10 @@ def takes_vectors(draft: Draft) -> bool:
     return not draft.dialect.is_week_1_mode
 
 
-def declare_param(draft: Draft, slot: int, model: Node, *, may_limit: bool = True) -> Node:
-    """A param that could take `model` as its argument, and that has its value while the body is built."""
+def declare_param(
+    draft: Draft, slot: int, model: Node, value: Array | None, *, may_limit: bool = True
+) -> Node:
+    """A param that could take `model` as its argument, and that has `value` while the body is built."""
     choices = draft.choices
     limits = None
     if may_limit and has_limits(draft) and model.dtype != "f32" and choices.chance(0.6):
@@ -36,6 +38,7 @@ def declare_param(draft: Draft, slot: int, model: Node, *, may_limit: bool = Tru
         limits = (literal(model.dtype, low), literal(model.dtype, high))
     param = draft.emit("param", slot=slot, dtype=model.dtype, shape=model.shape or None, limits=limits)
     draft.params.append(param)
+    draft.assume(param, value)
     return param
 
 
@@ -63,13 +66,10 @@ def _other_argument(draft: Draft, param: Node, earlier: list[Node]) -> Node:
 
 
 def _call(draft: Draft, body: Node, arguments: list[Node]) -> Node | None:
-    """The call, unless it would fault."""
-    known: dict[int, Array] = {}
-    for slot, argument in enumerate(arguments):
-        value = draft.value(argument)
-        if value is None:
-            return None
-        known[slot] = value
+    """The call, unless it would fault or an argument's value is not known."""
+    known = {slot: value for slot, x in enumerate(arguments) if (value := draft.value(x)) is not None}
+    if len(known) < len(arguments):
+        return None
     machine = Machine()
     (result,) = machine.evaluate([body], known)
     if machine.faults:
@@ -97,9 +97,7 @@ def function(draft: Draft, depth: int = 1) -> Node | None:
         arguments = [_argument(draft) for _ in range(choices.weighted({1: 4, 2: 4, 3: 1}))]
     values = [draft.value(argument) for argument in arguments]
     with draft.body():
-        params = [declare_param(draft, slot, argument) for slot, argument in enumerate(arguments)]
-        for param, value in zip(params, values, strict=True):
-            draft.assume(param, value)
+        params = [declare_param(draft, slot, x, values[slot]) for slot, x in enumerate(arguments)]
         body = body_over(draft, params, depth)
         if body.shape and not takes_vectors(draft):
             body = to_scalar(draft, body, body.dtype)
@@ -121,8 +119,7 @@ def body_over(draft: Draft, params: list[Node], depth: int) -> Node:
     choices = draft.choices
     draft.pool += params
     body = choices.pick(params)
-    chain = Chain(draft, body)
-    chain.members += params
+    chain = Chain(draft, body, *params)
     if depth < _DEEPEST and choices.chance(0.3):
         with suppress(Unavailable):
             body = function(draft, depth + 1) or body

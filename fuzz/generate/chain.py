@@ -58,22 +58,23 @@ class Chain:
     # How the next op relates to those before it.
     kinship: tuple[tuple[str, int], ...] = (("any", 5), ("same", 2), ("kin", 3))
 
-    def __init__(self, draft: Draft, start: Node, *, differentiable: bool = False) -> None:
+    def __init__(
+        self, draft: Draft, *members: Node, steps: "list[Step] | None" = None, differentiable: bool = False
+    ) -> None:
         self.draft = draft
         self.choices = draft.choices
         self.differentiable = differentiable
-        self.members = [start]  # Every value and operand so far.
+        self.members = list(members)  # Every value and operand so far.
         self.constants: list[Literal] = []
         self.ops: list[str] = []
-        self.steps: list[Step] | None = None  # Those to choose from, if not all.
+        self.steps = steps  # Those to choose from, if not all.
 
     def companion(self, x: Node, dtype: DType | None = None) -> Node:
         """Another operand to go with `x`, of its shape."""
         dtype = dtype or x.dtype
         if self.differentiable and dtype == x.dtype and self.choices.chance(_TWICE_IN_A_GRADIENT):
             return x
-        source = self.choices.weighted(_SOURCES)
-        found = source(self, x, dtype)
+        found = self.choices.weighted(_SOURCES)(self, x, dtype)
         if found is None:
             found = _echo(self, x, dtype) or _new_constant(self, x, dtype)
         if isinstance(found, Literal):
@@ -92,12 +93,13 @@ class Chain:
         return next((node for node in reversed(self.members) if node.op == op), None)
 
 
-def _fits(node: Node, x: Node, dtype: DType) -> bool:
-    return node.dtype == dtype and node.shape == x.shape and not (node.shape and node.open)
+def alike(nodes: list[Node], x: Node, dtype: DType) -> list[Node]:
+    """Those with this dtype and the shape of `x`."""
+    return [node for node in nodes if node.dtype == dtype and node.shape == x.shape]
 
 
 def _member(chain: Chain, x: Node, dtype: DType) -> Node | None:
-    others = [node for node in chain.members if node is not x and _fits(node, x, dtype)]
+    others = [y for y in alike(chain.members, x, dtype) if y is not x and not (y.shape and y.open)]
     return chain.choices.pick(others[-4:]) if others else None
 
 
@@ -119,9 +121,8 @@ def tie(chain: Chain, x: Node, dtype: DType) -> Literal | None:
     narrow = next((node for node in computed if node.interval.hi - node.interval.lo < 2**31), None)
     if narrow is not None and choices.chance(0.85):
         end = literal("i32", choices.pick(narrow.interval))
-        return literal(
-            dtype, (end if choices.chance(0.6) else numbers.neighbour(end, choices.pick((1, -1)))).bits
-        )
+        near = end if choices.chance(0.6) else numbers.neighbour(end, choices.pick((1, -1)))
+        return literal(dtype, near.bits)
     if value is None:
         return None
     return numbers.related(choices, to_literals(value.flat[:1])[0], dtype)

@@ -10,8 +10,8 @@ from fuzz.generate import numbers
 from oracle.builder import Builder
 from oracle.dialect import Dialect
 from oracle.features import dtypes_of, missing_feature
-from oracle.graph import Graph, Node, walk
-from oracle.interpreter.arrays import Array
+from oracle.graph import Graph, Node, slot_of, walk
+from oracle.interpreter.arrays import Array, to_array
 from oracle.interpreter.machine import Machine
 from oracle.literals import DType, Literal, literal, pack
 from oracle.program import NO_ATTRS, Attrs, Operand, Shape, Statement
@@ -33,6 +33,13 @@ class Storage:
     version: Node
     # The last store or loop, if no `after` names it yet.
     pending: Node | None = None
+
+    @property
+    def whole(self) -> "Place":
+        return Place(self, ())
+
+    def at(self, offset: Node, shape: Shape = ()) -> "Place":
+        return Place(self, ((offset, shape),))
 
 
 class Place(NamedTuple):
@@ -107,12 +114,9 @@ class Draft:
         """A weighted choice, bent by this program's taste, which all but ignores some of the options."""
         for option in weights:
             if option not in self._likings:
-                self._likings[option] = (
-                    self._taste.pick((10, 20, 40)) if self._taste.chance(self._appetite) else 1
-                )
-        return self.choices.weighted(
-            {option: weight * self._likings[option] for option, weight in weights.items()}
-        )
+                is_liked = self._taste.chance(self._appetite)
+                self._likings[option] = self._taste.pick((10, 20, 40)) if is_liked else 1
+        return self.choices.weighted({option: n * self._likings[option] for option, n in weights.items()})
 
     def keep_to(self, dtype: DType) -> None:
         """From now on nearly everything has this dtype, so that storage and values meet more often."""
@@ -137,13 +141,9 @@ class Draft:
         """Add a statement, unless an equal one is there. A plain int stands for an i32 literal."""
         self.require(op)
         nodes = [self.constant("i32", arg) if isinstance(arg, int) else arg for arg in args]
-        statement = Statement(
-            f"v{len(self.statements)}",
-            op,
-            tuple(map(self.operand, nodes)),
-            Attrs(**attrs) if attrs else NO_ATTRS,
-        )
-        node = self.builder.add(op, nodes, statement.attrs)
+        statics = Attrs(**attrs) if attrs else NO_ATTRS
+        statement = Statement(f"v{len(self.statements)}", op, tuple(map(self.operand, nodes)), statics)
+        node = self.builder.add(op, nodes, statics)
         if missing_feature(self.features, statement, node, nodes):
             raise Unavailable(op)
         if node not in self.names:
@@ -170,10 +170,9 @@ class Draft:
         assert name is not None
         return name
 
-    def fill(self, buffer: Node, items: tuple[Literal, ...], array: Array) -> None:
-        assert buffer.attrs.slot is not None
-        self.contents[buffer.attrs.slot] = pack(buffer.dtype, items)
-        self.machine.memory[buffer] = array
+    def fill(self, buffer: Node, items: tuple[Literal, ...]) -> None:
+        self.contents[slot_of(buffer)] = pack(buffer.dtype, items)
+        self.machine.memory[buffer] = to_array(buffer.dtype, items)[None].copy()
 
     def graph(self) -> Graph:
         return Graph(self.dialect, (), self.builder.nodes, {}, self.contents)

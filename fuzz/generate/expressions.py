@@ -8,7 +8,8 @@ from oracle.graph import Node
 from oracle.literals import DType
 from oracle.program import Shape
 
-STEPS: list[Step] = [*SCALAR_STEPS, *SHAPE_STEPS]
+_STEPS = [*SCALAR_STEPS, *SHAPE_STEPS]
+_TYPE_KEEPING_STEPS = [step for step in SCALAR_STEPS if step.op not in ("cast", "bitcast", "cmplt", "cmpeq")]
 
 # Ops that cancel, absorb or distribute over one another, so that rewrites look for them side by side.
 _KIN = (
@@ -31,12 +32,8 @@ _KIN = (
 
 def _next_step(chain: Chain, x: Node, keep_type: bool) -> Step | None:
     draft, choices = chain.draft, chain.choices
-    steps = [
-        step for step in (SCALAR_STEPS if keep_type else chain.steps or STEPS) if step.op in draft.features
-    ]
-    steps = [step for step in steps if step.accepts(draft, x)]
-    if keep_type:
-        steps = [step for step in steps if step.op not in ("cast", "bitcast", "cmplt", "cmpeq")]
+    table = _TYPE_KEEPING_STEPS if keep_type else chain.steps or _STEPS
+    steps = [step for step in table if step.op in draft.features and step.accepts(draft, x)]
     if chain.ops:
         kinship = choices.weighted(dict(chain.kinship))
         earlier = choices.pick(chain.ops[-2:]) if kinship == "same" else chain.ops[-1]

@@ -20,6 +20,7 @@ from oracle.program import reached_by
 
 # The course asks for `simplify` before it has memory, loops or shapes.
 _BEYOND_SIMPLIFY = family("memory") | family("loop") | family("shape") | {"gradient", "matmul"}
+_SCALAR_FEATURES = {"f32", *OPS} - _BEYOND_SIMPLIFY
 _SWEEP_CHAINS = 120
 
 
@@ -36,9 +37,7 @@ def _free_param(draft: Draft, slot: int) -> Node:
     model = draft.literal(numbers.subject(choices, draft.any_dtype()))
     if takes_vectors(draft) and choices.chance(0.1):
         model = draft.emit("stack", *[model] * choices.between(1, 3))
-    param = declare_param(draft, slot, model)
-    draft.assume(param, draft.value(model))
-    return param
+    return declare_param(draft, slot, model, draft.value(model))
 
 
 def _bodies(draft: Draft) -> list[Node]:
@@ -61,10 +60,7 @@ def _chains(draft: Draft) -> list[Node]:
 def _function(
     choices: Choices, dialect: Dialect, features: frozenset[str], make_parts: Callable[[Draft], list[Node]]
 ) -> Built:
-    scalar = frozenset(
-        name for name in features if name == "f32" or (name in OPS and name not in _BEYOND_SIMPLIFY)
-    )
-    draft = Draft(choices, dialect, scalar, has_budget=False)
+    draft = Draft(choices, dialect, features & _SCALAR_FEATURES, has_budget=False)
     out = draft.constant("i32", 0)
     with np.errstate(all="ignore"), suppress(Unavailable):
         parts = make_parts(draft)

@@ -6,7 +6,7 @@ from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.generate.numbers import neighbour
 from oracle.graph import Graph
 from oracle.interpreter.arrays import Array, initial_buffers, to_array
-from oracle.literals import DType, Literal, literal
+from oracle.literals import DType, literal
 
 EXTRA_ROWS = 48
 # Wild rows often fault, so the gentler ones change only a share of the program's own elements.
@@ -18,29 +18,23 @@ _MOST_LITERALS = 24
 def _palettes(graph: Graph, dtype: DType) -> list[Array]:
     """Groups of values to draw from: sharp edges, all edges, small numbers, and the program's literals."""
     edges = EDGES[dtype]
-    own: list[Literal] = [node.literal for node in graph.nodes if node.literal and node.dtype == dtype]
-    near = [neighbour(value, step) for value in own[:_MOST_LITERALS] for step in (1, -1)]
+    own = [node.literal for node in graph.nodes if node.literal and node.dtype == dtype][:_MOST_LITERALS]
+    near = [neighbour(value, step) for value in own for step in (1, -1)]
     small = [literal(dtype, value) for value in _SMALL]
-    groups = (
-        edges[:SHARPEST],
-        (*edges[:SHARPEST], *small[:3]),
-        edges,
-        small,
-        [*own[:_MOST_LITERALS], *near] or small,
-    )
+    groups = (edges[:SHARPEST], (*edges[:SHARPEST], *small[:3]), edges, small, [*own, *near] or small)
     return [to_array(dtype, group) for group in groups]
 
 
-def input_rows(graph: Graph, seed: int, extra: int = EXTRA_ROWS) -> list[Array]:
-    """For each buffer, the program's own data and then `extra` rows. All hold values that text can spell."""
+def input_rows(graph: Graph, seed: int) -> list[Array]:
+    """For each buffer, the program's own data and `EXTRA_ROWS` more. All hold values that text can spell."""
     random = np.random.default_rng(seed)
     buffers, own = graph.buffers, initial_buffers(graph)
-    shares = np.resize(_CHANGED_SHARES, (extra, 1))
+    shares = np.resize(_CHANGED_SHARES, (EXTRA_ROWS, 1))
     rows: dict[int, Array] = {}
     for dtype in sorted({buffer.dtype for buffer in buffers}):
         members = [at for at, buffer in enumerate(buffers) if buffer.dtype == dtype]
         first = np.concatenate([own[at] for at in members], axis=1)
-        shape = (extra, first.shape[1])
+        shape = (EXTRA_ROWS, first.shape[1])
         options = [palette[random.integers(len(palette), size=shape)] for palette in _palettes(graph, dtype)]
         options += _unpatterned(random, dtype, shape)
         # Half the rows keep to one kind of value, and the others mix the kinds.
@@ -48,8 +42,8 @@ def input_rows(graph: Graph, seed: int, extra: int = EXTRA_ROWS) -> list[Array]:
         kinds[::2] = kinds[::2, :1]
         varied = np.where(random.random(shape) < shares, np.choose(kinds, options), first)
         # What a fold starts from shows only when every element is the same edge.
-        sharp = to_array(dtype, EDGES[dtype][:SHARPEST])[: extra // 8]
-        varied[extra - len(sharp) :] = sharp[:, None]
+        sharp = to_array(dtype, EDGES[dtype][:SHARPEST])[: EXTRA_ROWS // 8]
+        varied[EXTRA_ROWS - len(sharp) :] = sharp[:, None]
         ends = np.cumsum([buffers[at].size for at in members])[:-1]
         rows.update(zip(members, np.split(np.concatenate([first, varied]), ends, axis=1), strict=True))
     return [np.ascontiguousarray(rows[at]) for at in range(len(buffers))]

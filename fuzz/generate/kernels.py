@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 
 from fuzz.generate import memory, numbers
-from fuzz.generate.draft import Draft, Place, Storage
+from fuzz.generate.draft import Draft, Place
 from fuzz.generate.loops import looping
+from fuzz.generate.memory import load_input
 from oracle.graph import Node
-from oracle.literals import DType, f32
+from oracle.literals import f32
 from oracle.program import Shape
 
 
@@ -15,18 +16,8 @@ def _sizes(draft: Draft, count: int, most: int = 4) -> list[int]:
     return [draft.choices.between(1, most) for _ in range(count)]
 
 
-def _cell(storage: Storage, offset: Node) -> Place:
-    return Place(storage, ((offset, ()),))
-
-
 def _row_major(draft: Draft, row: Node, width: int, column: Node) -> Node:
     return draft.emit("add", draft.emit("mul", row, width), column)
-
-
-def _tensor(draft: Draft, dtype: DType, shape: Shape) -> Node:
-    return memory.reshaped(
-        draft, memory.load(draft, Place(memory.new_input(draft, dtype, math.prod(shape)), ())), shape
-    )
 
 
 def _add_product(draft: Draft, total: Place, left: Place, right: Place) -> None:
@@ -38,46 +29,38 @@ def _looped_matmul(draft: Draft) -> None:
     dtype, (m, n, k) = draft.any_dtype(numeric=True), _sizes(draft, 3, 3)
     a, b, c = (memory.new_input(draft, dtype, size) for size in (m * k, k * n, m * n))
     with looping(draft, m) as i, looping(draft, n) as j:
-        total = _cell(c, _row_major(draft, i, n, j))
+        total = c.at(_row_major(draft, i, n, j))
         if draft.choices.chance(0.7):
             memory.store(draft, total, draft.constant(dtype, 0))
         with looping(draft, k) as step:
             left, right = _row_major(draft, i, k, step), _row_major(draft, step, n, j)
-            _add_product(draft, total, _cell(a, left), _cell(b, right))
+            _add_product(draft, total, a.at(left), b.at(right))
 
 
 def _looped_convolution(draft: Draft) -> None:
-    dtype, (outputs, taps), stride = (
-        draft.any_dtype(numeric=True),
-        _sizes(draft, 2),
-        draft.choices.between(1, 2),
-    )
+    dtype, (outputs, taps) = draft.any_dtype(numeric=True), _sizes(draft, 2)
+    stride = draft.choices.between(1, 2)
     signal = memory.new_input(draft, dtype, (outputs - 1) * stride + taps)
     weights, result = memory.new_input(draft, dtype, taps), memory.new_buffer(draft, dtype, outputs)
     with looping(draft, outputs) as i, looping(draft, taps) as tap:
-        _add_product(
-            draft, _cell(result, i), _cell(signal, _row_major(draft, i, stride, tap)), _cell(weights, tap)
-        )
+        _add_product(draft, result.at(i), signal.at(_row_major(draft, i, stride, tap)), weights.at(tap))
 
 
 def _spread(draft: Draft, reduced: Node, shape: Shape) -> Node:
     """A reduction over the first axis, back at the shape that it came from."""
-    return draft.emit(
-        "expand", memory.reshaped(draft, reduced, (1, *shape[1:])) if reduced.shape else reduced, shape=shape
-    )
+    row = memory.reshaped(draft, reduced, (1, *shape[1:])) if reduced.shape else reduced
+    return draft.emit("expand", row, shape=shape)
 
 
 def _samples(draft: Draft) -> Node:
     shape = numbers.shape(draft.choices, draft.choices.between(1, 2) if draft.has("higher-rank") else 1)
-    return _tensor(draft, "f32", shape)
+    return load_input(draft, "f32", shape)
 
 
 def _minus(draft: Draft, a: Node, b: Node) -> Node:
     if draft.has("sub"):
         return draft.emit("sub", a, b)
-    return draft.emit(
-        "add", a, draft.emit("mul", b, draft.emit("expand", draft.literal(f32(-1)), shape=b.shape))
-    )
+    return draft.emit("add", a, draft.emit("mul", b, draft.uniform(f32(-1), b.shape)))
 
 
 def _maybe_staged(draft: Draft, x: Node) -> Node:
@@ -86,7 +69,7 @@ def _maybe_staged(draft: Draft, x: Node) -> Node:
 
 def _variance(draft: Draft) -> None:
     x = _samples(draft)
-    share = draft.emit("expand", draft.literal(f32(1 / x.shape[0])), shape=x.shape)
+    share = draft.uniform(f32(1 / x.shape[0]), x.shape)
     mean = draft.emit("reduce", draft.emit("mul", x, share), op="add")
     deviation = _maybe_staged(draft, _minus(draft, x, _spread(draft, mean, x.shape)))
     squares = draft.emit("mul", deviation, deviation)
@@ -97,35 +80,33 @@ def _softmax(draft: Draft) -> None:
     x = _samples(draft)
     shifted = _minus(draft, x, _spread(draft, draft.emit("reduce", x, op="max"), x.shape))
     # Before week 6 there is no exp, and squares are normalised in its place.
-    weights = _maybe_staged(
-        draft, draft.emit("exp", shifted) if draft.has("exp") else draft.emit("mul", x, shifted)
-    )
+    raised = draft.emit("exp", shifted) if draft.has("exp") else draft.emit("mul", x, shifted)
+    weights = _maybe_staged(draft, raised)
     scale = draft.emit("recip", draft.emit("reduce", weights, op="add"))
     draft.offer(draft.emit("mul", weights, _spread(draft, scale, x.shape)))
 
 
 def _broadcast_matmul(draft: Draft) -> None:
     dtype, (m, n, k) = draft.any_dtype(numeric=True), _sizes(draft, 3)
-    left = draft.emit("expand", _tensor(draft, dtype, (m, 1, k)), shape=(m, n, k))
-    right = draft.emit("expand", _tensor(draft, dtype, (1, n, k)), shape=(m, n, k))
-    draft.offer(
-        draft.emit("reduce", draft.emit("permute", draft.emit("mul", left, right), order=(2, 0, 1)), op="add")
-    )
+    left = draft.emit("expand", load_input(draft, dtype, (m, 1, k)), shape=(m, n, k))
+    right = draft.emit("expand", load_input(draft, dtype, (1, n, k)), shape=(m, n, k))
+    products = draft.emit("permute", draft.emit("mul", left, right), order=(2, 0, 1))
+    draft.offer(draft.emit("reduce", products, op="add"))
 
 
 def _padded_convolution(draft: Draft) -> None:
     choices = draft.choices
     dtype, shape = draft.any_dtype(numeric=True), numbers.shape(choices, 2)
-    image = draft.emit("pad", _tensor(draft, dtype, shape), pads=(1, 1, 1, 1))
+    image = draft.emit("pad", load_input(draft, dtype, shape), pads=(1, 1, 1, 1))
     taps = choices.shuffled((row, column) for row in range(3) for column in range(3))[: choices.between(2, 4)]
     windows = draft.emit("stack", *(draft.emit("shrink", image, *tap, shape=shape) for tap in taps))
-    weights = draft.emit("expand", _tensor(draft, dtype, (len(taps), 1, 1)), shape=windows.shape)
+    weights = draft.emit("expand", load_input(draft, dtype, (len(taps), 1, 1)), shape=windows.shape)
     draft.offer(draft.emit("reduce", draft.emit("mul", windows, weights), op="add"))
 
 
 def _transpose_in_place(draft: Draft) -> None:
     shape = numbers.shape(draft.choices, draft.choices.between(2, 3))
-    place = Place(memory.new_input(draft, draft.any_dtype(), math.prod(shape)), ())
+    place = memory.new_input(draft, draft.any_dtype(), math.prod(shape)).whole
     matrix = memory.reshaped(draft, memory.load(draft, place), shape)
     turned = draft.emit("permute", matrix, order=(*range(1, len(shape)), 0))
     memory.store(draft, place, memory.flattened(draft, turned))
@@ -133,19 +114,15 @@ def _transpose_in_place(draft: Draft) -> None:
 
 def _training_step(draft: Draft) -> None:
     batch, inputs, outputs = _sizes(draft, 3, 3)
-    place = Place(memory.new_input(draft, "f32", inputs * outputs), ())
+    place = memory.new_input(draft, "f32", inputs * outputs).whole
     weights = memory.load(draft, place)
-    layer = draft.emit(
-        "matmul", _tensor(draft, "f32", (batch, inputs)), memory.reshaped(draft, weights, (inputs, outputs))
-    )
-    error = draft.emit("sub", draft.emit("relu", layer), _tensor(draft, "f32", (batch, outputs)))
+    rows = load_input(draft, "f32", (batch, inputs))
+    layer = draft.emit("matmul", rows, memory.reshaped(draft, weights, (inputs, outputs)))
+    error = draft.emit("sub", draft.emit("relu", layer), load_input(draft, "f32", (batch, outputs)))
     loss = draft.emit("reduce", draft.emit("mul", error, error), op="add", pop=2)
-    rate = draft.emit("expand", draft.literal(f32(0.01)), shape=weights.shape)
-    memory.store(
-        draft,
-        place,
-        draft.emit("sub", weights, draft.emit("mul", draft.emit("gradient", loss, weights), rate)),
-    )
+    rate = draft.uniform(f32(0.01), weights.shape)
+    change = draft.emit("mul", draft.emit("gradient", loss, weights), rate)
+    memory.store(draft, place, draft.emit("sub", weights, change))
 
 
 # Each with the feature that marks its week.

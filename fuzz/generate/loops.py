@@ -117,14 +117,13 @@ def _moving_place(draft: Draft, storage: Storage, length: int | None = None) -> 
     if length is None and draft.choices.chance(0.25):
         return memory.new_place(draft, storage, ())
     offset = counter_position(draft, storage.node.size - (length or 1))
-    return Place(storage, ((offset, (length,) if length else ()),))
+    return storage.at(offset, (length,) if length else ())
 
 
 def _map(draft: Draft) -> None:
     value = _varying(draft)
-    storage = memory.storage_for(
-        draft, value.dtype, min(draft.counters[-1].interval.hi + 1, 9), to_write=True
-    )
+    size = min(draft.counters[-1].interval.hi + 1, 9)
+    storage = memory.storage_for(draft, value.dtype, size, to_write=True)
     store_in_loops(draft, _moving_place(draft, storage), value)
 
 
@@ -134,17 +133,14 @@ def _accumulate(draft: Draft) -> None:
     term = _varying(draft)
     storage = memory.storage_for(draft, term.dtype, 1, to_write=True)
     last = storage.node.size - 1
-    outer = draft.counters[:-1]
-    is_per_row = outer and choices.chance(0.5)
-    offset = (
-        computed_position(draft, choices.pick(outer), last) if is_per_row else literal_position(draft, last)
-    )
-    place = Place(storage, ((offset, ()),))
-    if draft.counters[-1] not in term.open:
-        counter = draft.counters[-1]
-        term = (
-            draft.emit("cmplt", counter, 1) if term.dtype == "bool" else to_scalar(draft, counter, term.dtype)
-        )
+    *outer, counter = draft.counters
+    if outer and choices.chance(0.5):
+        place = storage.at(computed_position(draft, choices.pick(outer), last))
+    else:
+        place = storage.at(literal_position(draft, last))
+    if counter not in term.open:
+        is_flag = term.dtype == "bool"
+        term = draft.emit("cmplt", counter, 1) if is_flag else to_scalar(draft, counter, term.dtype)
     total = memory.load(draft, place)
     fold = "xor" if term.dtype == "bool" else choices.weighted({"add": 5, "mul": 2, "max": 2})
     updated = draft.emit(fold, *choices.shuffled([total, term]))
@@ -199,14 +195,12 @@ def _pick_element(draft: Draft) -> None:
 
 def loop(draft: Draft) -> None:
     choices = draft.choices
-    with looping(draft, _bound(draft)):
+    with looping(draft, _bound(draft)) as counter:
         for _ in range(choices.weighted({1: 6, 2: 3, 3: 1 if len(draft.counters) == 1 else 0})):
-            can_nest = len(draft.counters) < _DEEPEST and draft.counters[-1].interval.hi not in range(
-                9, 2**30
-            )
+            can_nest = len(draft.counters) < _DEEPEST and not 9 <= counter.interval.hi < 2**30
             weights = {_map: 5, _accumulate: 6, _shift: 3, _copy_vector: 2, _pick_element: 2}
             draft.favourite({**weights, loop: 8 if can_nest else 0})(draft)
         if len(draft.counters) == 1 and draft.written[-1] and choices.chance(0.03):
             # An effect that the loop lists although it ignores the counter.
             dtype = draft.any_dtype()
-            memory.store(draft, Place(memory.new_input(draft, dtype, 1), ()), fresh_value(draft, dtype, (1,)))
+            memory.store(draft, memory.new_input(draft, dtype, 1).whole, fresh_value(draft, dtype, (1,)))

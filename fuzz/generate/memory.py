@@ -9,7 +9,6 @@ from fuzz.generate.draft import Draft, Place, Storage
 from fuzz.generate.positions import computed_position, counter_position, literal_position
 from oracle.features import LONGEST_UNROLLED, may_use_for
 from oracle.graph import Node
-from oracle.interpreter.arrays import to_array
 from oracle.literals import DType, Literal, pack
 from oracle.program import Shape
 
@@ -27,7 +26,7 @@ def new_buffer(draft: Draft, dtype: DType, size: int, items: tuple[Literal, ...]
         source = {"url": url, "sha256": hashlib.sha256(draft.files[url]).hexdigest()}
     node = draft.emit("buffer", size=size, dtype=dtype, slot=slot, **source)
     if items is not None:
-        draft.fill(node, items, to_array(dtype, items)[None].copy())
+        draft.fill(node, items)
     draft.storages.append(Storage(node, node))
     return draft.storages[-1]
 
@@ -56,9 +55,7 @@ def spare_room(choices: Choices) -> int:
 def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False) -> Storage:
     """Storage of at least `size` elements: one that is in use, a twin of one, or a new one."""
     choices = draft.choices
-    roomy = [
-        storage for storage in draft.storages if storage.node.dtype == dtype and storage.node.size >= size
-    ]
+    roomy = [each for each in draft.storages if each.node.dtype == dtype and each.node.size >= size]
     if roomy and choices.chance(0.7):
         return choices.pick(roomy[-6:])
     if roomy and choices.chance(0.5):
@@ -67,9 +64,7 @@ def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False
         size += numbers.length(choices, 40) - 1
     if to_write and draft.has("alloc") and choices.chance(0.4):
         return new_alloc(draft, dtype, size)
-    return (
-        new_buffer(draft, dtype, size) if to_write and choices.chance(0.3) else new_input(draft, dtype, size)
-    )
+    return (new_buffer if to_write and choices.chance(0.3) else new_input)(draft, dtype, size)
 
 
 def position(draft: Draft, last: int) -> Node:
@@ -82,7 +77,7 @@ def position(draft: Draft, last: int) -> Node:
     source = draft.recall("i32")
     if draft.reaches_memory and (source is None or choices.chance(0.3)):
         storage = storage_for(draft, "i32", 1)
-        source = load(draft, Place(storage, ((literal_position(draft, storage.node.size - 1), ()),)))
+        source = load(draft, storage.at(literal_position(draft, storage.node.size - 1)))
     return computed_position(draft, source or draft.literal(numbers.subject(choices, "i32")), last)
 
 
@@ -91,7 +86,7 @@ def new_place(draft: Draft, storage: Storage, shape: Shape) -> Place:
     choices = draft.choices
     extent, size = storage.node.size, math.prod(shape)
     if shape == (extent,) and choices.chance(0.7):
-        return Place(storage, ())
+        return storage.whole
     path = []
     for _ in range(choices.weighted({0: 14, 1: 4, 2: 1})):
         inner = choices.between(size, extent)
@@ -100,12 +95,15 @@ def new_place(draft: Draft, storage: Storage, shape: Shape) -> Place:
     return Place(storage, (*path, (position(draft, extent - size), shape)))
 
 
+def filling(draft: Draft, storage: Storage, shape: Shape) -> Place:
+    """The place of a value of `shape` that takes up all of `storage`."""
+    return storage.whole if shape else storage.at(draft.constant("i32", 0))
+
+
 def place_for(draft: Draft, dtype: DType, shape: Shape, *, to_write: bool = False) -> Place:
     """A new place, or often one that was used before, or the same place in other storage."""
     choices = draft.choices
-    before = [
-        place for place in draft.places[-8:] if place.storage.node.dtype == dtype and place.shape == shape
-    ]
+    before = [each for each in draft.places[-8:] if each.storage.node.dtype == dtype and each.shape == shape]
     if before and choices.chance(0.35):
         place = choices.pick(before)
         twins = [other for other in draft.storages if other.node.type == place.storage.node.type]
@@ -133,10 +131,8 @@ def load(draft: Draft, place: Place) -> Node:
 
 def store(draft: Draft, place: Place, value: Node) -> None:
     """Inside loops, the view or the value has to depend on every counter."""
-    storage = place.storage
     draft.require("after")
-    effect = draft.emit("store", view(draft, place), value)
-    note_effect(draft, storage, effect)
+    note_effect(draft, place.storage, draft.emit("store", view(draft, place), value))
 
 
 def note_effect(draft: Draft, storage: Storage, effect: Node) -> None:
@@ -147,31 +143,34 @@ def note_effect(draft: Draft, storage: Storage, effect: Node) -> None:
         current_version(draft, storage)
 
 
+def load_input(draft: Draft, dtype: DType, shape: Shape) -> Node:
+    """A vector or tensor that fills a new buffer."""
+    return reshaped(draft, load(draft, new_input(draft, dtype, math.prod(shape)).whole), shape)
+
+
 def load_whole(draft: Draft, storage: Storage) -> list[Node]:
     """In pieces, if one long load would be the program's only excuse for a loop."""
     size = storage.node.size
     if size <= LONGEST_UNROLLED or may_use_for(draft.graph()) or not draft.has("shrink"):
-        return [load(draft, Place(storage, ()))]
+        return [load(draft, storage.whole)]
     starts = range(0, size, LONGEST_UNROLLED)
-    paths = [((draft.constant("i32", at), (min(LONGEST_UNROLLED, size - at),)),) for at in starts]
-    return [load(draft, Place(storage, path)) for path in paths]
+    places = [storage.at(draft.constant("i32", at), (min(LONGEST_UNROLLED, size - at),)) for at in starts]
+    return [load(draft, place) for place in places]
 
 
 def load_value(draft: Draft, dtype: DType, shape: Shape) -> Node:
     """A value of any rank from memory. Only a scalar depends on the loops around it."""
     if not shape:
         return load(draft, place_for(draft, dtype, ()))
-    size = math.prod(shape)
     if draft.counters:
-        return reshaped(draft, load(draft, Place(new_input(draft, dtype, size), ())), shape)
-    return reshaped(draft, load(draft, place_for(draft, dtype, (size,))), shape)
+        return load_input(draft, dtype, shape)
+    return reshaped(draft, load(draft, place_for(draft, dtype, (math.prod(shape),))), shape)
 
 
 def load_holding(draft: Draft, items: tuple[Literal, ...], shape: Shape) -> Node:
     """Exactly these elements, where no compiler can see them."""
     storage = new_buffer(draft, items[0].dtype, len(items), items)
-    path = () if shape else ((draft.constant("i32", 0), ()),)
-    return reshaped(draft, load(draft, Place(storage, path)), shape)
+    return reshaped(draft, load(draft, filling(draft, storage, shape)), shape)
 
 
 def reshaped(draft: Draft, value: Node, shape: Shape) -> Node:

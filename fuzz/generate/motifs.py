@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial, reduce
 
 from fuzz.generate import numbers
-from fuzz.generate.chain import Chain, tie
+from fuzz.generate.chain import Chain, Step, alike, tie
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend
 from fuzz.generate.positions import narrowed
@@ -27,19 +27,18 @@ class SweepChain(Chain):
 
     kinship = (("any", 3), ("same", 2), ("kin", 5))
 
-    def __init__(self, draft: Draft, start: Node, variables: list[Node]) -> None:
-        super().__init__(draft, start)
+    def __init__(
+        self, draft: Draft, start: Node, variables: list[Node], steps: list[Step] = SCALAR_STEPS
+    ) -> None:
+        super().__init__(draft, start, steps=steps)
         self.variables = variables
         self.operands: list[Node] = []
-        self.steps = SCALAR_STEPS
         self.family = numbers.family(self.choices) if self.choices.chance(0.4) else None
 
     def companion(self, x: Node, dtype: DType | None = None) -> Node:
         dtype = dtype or x.dtype
-        fitting = [node for node in self.operands if node.dtype == dtype and node.shape == x.shape]
-        found = self.choices.weighted(_FURTHER if fitting else _FIRST)(self, x, dtype)
-        if found is None:
-            found = _constant(self, x, dtype)
+        source = self.choices.weighted(_FURTHER if alike(self.operands, x, dtype) else _FIRST)
+        found = source(self, x, dtype) or _constant(self, x, dtype)
         node = self.constant(found, x.shape) if isinstance(found, Literal) else found
         self.operands.append(node)
         return node
@@ -50,7 +49,7 @@ class SweepChain(Chain):
 
 
 def _one_of(chain: SweepChain, nodes: list[Node], x: Node, dtype: DType) -> Node | None:
-    fitting = [node for node in nodes if node.dtype == dtype and node.shape == x.shape]
+    fitting = alike(nodes, x, dtype)
     return chain.choices.pick(fitting) if fitting else None
 
 
@@ -122,16 +121,11 @@ def parallel(chain: SweepChain, x: Node) -> Node:
     chain.family = _FACTORS if chain.choices.chance(0.5) else chain.family
     left = extend(chain, x, 1)
     is_spelled = all(operand.literal or operand in draft.names for operand in left.args)
-    if (
-        other is None
-        or not is_spelled
-        or x not in left.args
-        or (left.primitive in HAZARDS and x is left.args[-1])
-    ):
+    may_fault = left.primitive in HAZARDS and x is left.args[-1]
+    if other is None or not is_spelled or x not in left.args or may_fault:
         return left
-    attrs = {key: value for key, value in left.attrs._asdict().items() if value is not None and key != "pop"}
-    if left.op == "reduce" and left.attrs.pop != 1:
-        attrs["pop"] = left.attrs.pop
+    # A pop of 1 is left unwritten, since the attribute comes in a later week than the op.
+    attrs = left.attrs._replace(pop=None if left.attrs.pop == 1 else left.attrs.pop)._asdict()
     return joined(chain, left, draft.emit(left.op, *(other if y is x else y for y in left.args), **attrs))
 
 
@@ -174,6 +168,10 @@ def _is_wide(x: Node) -> bool:
     return bool(x.interval.hi - x.interval.lo >= _NARROW)
 
 
+# Those that suit any variable.
+_MOTIFS = {_straight: 8, forked: 2, parallel: 3, _neutral: 2}
+
+
 def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]:
     """None of them faults, whatever the variables hold, so that every input tests them all."""
     choices = draft.choices
@@ -185,18 +183,8 @@ def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]
         if draft.is_full:
             break
         x = choices.weighted(weights)
-        is_number = x.dtype != "bool"
         is_narrow = x.dtype == "i32" and not _is_wide(x)
-        motif = choices.weighted(
-            {
-                _straight: 8,
-                forked: 2,
-                parallel: 3,
-                _neutral: 2,
-                _tested: 2 * is_number,
-                _probed: 10 * is_narrow,
-            }
-        )
+        motif = choices.weighted({**_MOTIFS, _tested: 2 * (x.dtype != "bool"), _probed: 10 * is_narrow})
         with suppress(Unavailable):
             results.append(motif(SweepChain(draft, x, variables), x))
     draft.is_total = False

@@ -51,18 +51,18 @@ _LITERAL_STYLES: dict[Style, int] = {
 _SUBJECT_STYLES: dict[Style, int] = {_small: 3, _ordinary: 4, _edge: 5, _wide: 2, _identity: 1}
 
 
+def _in_any_style(choices: Choices, dtype: DType, styles: dict[Style, int]) -> Literal:
+    return choices.pick(EDGES["bool"]) if dtype == "bool" else choices.weighted(styles)(choices, dtype)
+
+
 def any_literal(choices: Choices, dtype: DType) -> Literal:
     """For the constant in `x op constant`."""
-    if dtype == "bool":
-        return choices.pick(EDGES["bool"])
-    return choices.weighted(_LITERAL_STYLES)(choices, dtype)
+    return _in_any_style(choices, dtype, _LITERAL_STYLES)
 
 
 def subject(choices: Choices, dtype: DType) -> Literal:
     """For the x in `x op constant`."""
-    if dtype == "bool":
-        return choices.pick(EDGES["bool"])
-    return choices.weighted(_SUBJECT_STYLES)(choices, dtype)
+    return _in_any_style(choices, dtype, _SUBJECT_STYLES)
 
 
 def neighbour(value: Literal, step: int) -> Literal:
@@ -134,11 +134,8 @@ LONG_LENGTHS = (1000, 1024, 4096)
 
 
 def length(choices: Choices, most: int = 4096) -> int:
-    drawn = (
-        choices.pick(_EDGE_LENGTHS)
-        if choices.chance(0.08)
-        else choices.between(*choices.weighted(_LENGTH_RANGES))
-    )
+    is_edge = choices.chance(0.08)
+    drawn = choices.pick(_EDGE_LENGTHS) if is_edge else choices.between(*choices.weighted(_LENGTH_RANGES))
     return drawn if drawn <= most else choices.between(1, most)
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from fuzz.generate import memory, numbers
 from fuzz.generate.calls import takes_vectors
-from fuzz.generate.draft import Draft, Place, Unavailable
+from fuzz.generate.draft import Draft, Unavailable
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
 from oracle.literals import f32
@@ -48,9 +48,7 @@ def write_outputs(draft: Draft, values: list[Node]) -> None:
     for bundle in _bundles(draft, values + [x for each in scratch for x in memory.load_whole(draft, each)]):
         with suppress(Unavailable):
             storage = memory.new_buffer(draft, bundle.dtype, bundle.size)
-            memory.store(
-                draft, Place(storage, () if bundle.shape else ((draft.constant("i32", 0), ()),)), bundle
-            )
+            memory.store(draft, memory.filling(draft, storage, bundle.shape), bundle)
 
 
 def final_contents(draft: Draft) -> list[Node]:
@@ -142,9 +140,9 @@ def _joined(draft: Draft, values: list[Node]) -> Node:
         return parts[0]
     storage, offset = memory.new_alloc(draft, parts[0].dtype, sum(part.size for part in parts)), 0
     for part in parts:
-        memory.store(draft, Place(storage, ((draft.constant("i32", offset), part.shape),)), part)
+        memory.store(draft, storage.at(draft.constant("i32", offset), part.shape), part)
         offset += part.size
-    return memory.load(draft, Place(storage, ()))
+    return memory.load(draft, storage.whole)
 
 
 def _digest(draft: Draft, values: list[Node]) -> Node:

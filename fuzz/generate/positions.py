@@ -20,11 +20,9 @@ def _flag(draft: Draft, x: Node) -> Node:
 def _other(draft: Draft, x: Node) -> Node:
     """A second operand with a narrow interval."""
     narrow = [node for node in (x, *draft.counters) if node.interval.hi - node.interval.lo < 16]
-    return (
-        draft.choices.pick(narrow)
-        if narrow and draft.choices.chance(0.3)
-        else draft.constant("i32", _small(draft))
-    )
+    if narrow and draft.choices.chance(0.3):
+        return draft.choices.pick(narrow)
+    return draft.constant("i32", _small(draft))
 
 
 def _binary(op: str) -> Callable[[Draft, Node], Node]:
@@ -111,9 +109,7 @@ def counter_position(draft: Draft, last: int) -> Node:
         way = choices.weighted({"forward": 5, "shifted": 2, "backward": 2})
         if way == "backward":
             return draft.emit("add", draft.emit("mul", position, -1), choices.pick((high, last)))
-        return (
-            draft.emit("add", position, choices.between(1, last - high))
-            if way == "shifted" and high < last
-            else position
-        )
+        if way == "shifted" and high < last:
+            return draft.emit("add", position, choices.between(1, last - high))
+        return position
     return computed_position(draft, position, last)

@@ -48,15 +48,31 @@ FUNCTION_INTENTS: tuple[Intent, ...] = ("simplify", "simplify-sweep")
 
 # A respelled program cannot join a pack. Before there are kernels, the parser is much of a compiler.
 _RESPELLED_SHARE, _RESPELLED_SHARE_WITHOUT_KERNELS = 0.12, 0.3
-# A program that no fault suited stays valid, and a sweep is put to a compiler like any other of its kind.
-_DELIVERED_AS: dict[Intent, Intent] = {
-    "broken": "valid",
-    "off-by-one": "valid",
-    "budget": "valid",
-    "long": "valid",
-    "short": "kernel",
-    "sweep": "valid",
-    "simplify-sweep": "simplify",
+
+
+class _Kind(NamedTuple):
+    """How a program of one intent is built, and what it is to a compiler unless a fault is then applied."""
+
+    build: Callable[..., Built]
+    delivered_as: Intent
+    may_respell: bool = True
+
+
+_KINDS: dict[Intent, _Kind] = {
+    "valid": _Kind(valid_program, "valid"),
+    "sweep": _Kind(valid_program, "valid", may_respell=False),
+    "near-miss": _Kind(partial(valid_program, holds=False), "near-miss"),
+    "kernel": _Kind(partial(valid_program, as_test=False), "kernel"),
+    "short": _Kind(partial(valid_program, plan=valid.short, as_test=False), "kernel"),
+    "deep": _Kind(partial(valid_program, plan=valid.deep), "deep", may_respell=False),
+    "long": _Kind(partial(valid_program, plan=valid.long), "valid", may_respell=False),
+    "stress": _Kind(partial(valid_program, plan=valid.stress), "stress", may_respell=False),
+    "simplify": _Kind(simplify_program, "simplify"),
+    "simplify-sweep": _Kind(simplify_sweep, "simplify", may_respell=False),
+    # A small base costs less, and leaves fewer ways for another bug to hide the fault.
+    "broken": _Kind(partial(valid_program, plan=valid.small), "valid"),
+    "off-by-one": _Kind(partial(valid_program, plan=valid.bare), "valid"),
+    "budget": _Kind(partial(valid_program, plan=valid.small), "valid"),
 }
 
 
@@ -117,8 +133,10 @@ def draw_sample(
     if intent in FAMILY_INTENTS:
         modelled = draw_kernel(choices, intent, recipe.dialect, recipe.features)
         return Sample(Source(recipe.dialect.format(modelled.program).encode()), intent, modelled=modelled)
-    sweep = partial(valid_program, plan=partial(valid.sweep, turn=turn))
-    built = (sweep if intent == "sweep" else _BUILDERS[intent])(choices, recipe.dialect, recipe.features)
+    build, delivered_as, may_respell = _KINDS[intent]
+    if intent == "sweep":
+        build = partial(build, plan=partial(valid.sweep, turn=turn))
+    built = build(choices, recipe.dialect, recipe.features)
     breakers: dict[Intent, Callable[[Choices, Graph, frozenset[str]], Broken | None]] = {
         "broken": partial(break_program, rule=rule, turn=turn),
         "off-by-one": partial(miss_by_one, turn=turn),
@@ -129,15 +147,13 @@ def draw_sample(
     if broken is not None:
         source = Source(broken.data, {**built.files, **broken.files})
         return Sample(source, "budget" if intent == "budget" else "broken", broken.rule, broken.fault)
-    may_respell = intent not in ("stress", "sweep", "simplify-sweep", "deep", "long")
-    intent = _DELIVERED_AS.get(intent, intent)
     share = _RESPELLED_SHARE if "buffer" in recipe.features else _RESPELLED_SHARE_WITHOUT_KERNELS
     if may_respell and choices.chance(share):
         data = respell(
             choices, built.program, recipe.dialect, disputed=recipe.disputed, features=recipe.features
         )
-        return Sample(Source(data, built.files), intent, is_respelled=True)
-    return Sample(Source(recipe.dialect.format(built.program).encode(), built.files), intent)
+        return Sample(Source(data, built.files), delivered_as, is_respelled=True)
+    return Sample(Source(recipe.dialect.format(built.program).encode(), built.files), delivered_as)
 
 
 def _graph_of(built: Built, dialect: Dialect) -> Graph | None:
@@ -150,20 +166,3 @@ def _graph_of(built: Built, dialect: Dialect) -> Graph | None:
             return check(built.program, dialect, Source(b"", built.files).write(Path(folder)).parent)
     except Invalid:
         return None
-
-
-_BUILDERS: dict[Intent, Callable[[Choices, Dialect, frozenset[str]], Built]] = {
-    "valid": valid_program,
-    "near-miss": partial(valid_program, holds=False),
-    "kernel": partial(valid_program, as_test=False),
-    "short": partial(valid_program, plan=valid.short, as_test=False),
-    "deep": partial(valid_program, plan=valid.deep),
-    "long": partial(valid_program, plan=valid.long),
-    "stress": partial(valid_program, plan=valid.stress),
-    "simplify": simplify_program,
-    "simplify-sweep": simplify_sweep,
-    # A small base costs less, and leaves fewer ways for another bug to hide the fault.
-    "broken": partial(valid_program, plan=valid.small),
-    "off-by-one": partial(valid_program, plan=valid.bare),
-    "budget": partial(valid_program, plan=valid.small),
-}

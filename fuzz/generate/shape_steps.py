@@ -1,7 +1,5 @@
 """Ops that build, move and fold vectors, as steps of a chain."""
 
-import math
-
 from fuzz.generate import memory, numbers
 from fuzz.generate.chain import Chain, Step, fresh_value
 from fuzz.generate.draft import Draft
@@ -120,12 +118,7 @@ def _pad(chain: Chain, op: str, x: Node) -> Node:
 def _shrink(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     padded = chain.earlier("pad")
-    if (
-        padded is not None
-        and padded.attrs.pads is not None
-        and padded.shape == x.shape
-        and choices.chance(0.6)
-    ):
+    if padded and padded.attrs.pads is not None and padded.shape == x.shape and choices.chance(0.6):
         # The shape before the pad, from where it was put or from a little to one side.
         shape, befores = padded.args[0].shape, padded.attrs.pads[::2]
         slack = [extent - size for extent, size in zip(x.shape, shape, strict=True)]
@@ -153,6 +146,10 @@ def _is_vector(draft: Draft, x: Node) -> bool:
     return bool(x.shape) and not x.open
 
 
+def _has_numbers(draft: Draft, x: Node) -> bool:
+    return _is_vector(draft, x) and x.dtype != "bool"
+
+
 def _can_expand(draft: Draft, x: Node) -> bool:
     return not x.open and _can_grow(draft, x) and (not x.shape or draft.has("expand-axes"))
 
@@ -161,17 +158,14 @@ SHAPE_STEPS: list[Step] = [
     Step("stack", lambda draft, x: not x.shape or (_can_grow(draft, x) and not x.open), _stack, 4),
     Step("index", lambda draft, x: bool(x.shape), _index, 7),
     Step("expand", _can_expand, _expand, 7),
-    Step("reduce", lambda draft, x: _is_vector(draft, x) and x.dtype != "bool", _reduce, 16),
+    Step("reduce", _has_numbers, _reduce, 16),
     Step("stage", lambda draft, x: not x.open, lambda chain, op, x: chain.draft.emit(op, x), 4),
     Step("reshape", _is_vector, _reshape, 14),
     Step("permute", lambda draft, x: len(x.shape) > 1 and not x.open, _permute, 18),
     Step("pad", lambda draft, x: _is_vector(draft, x) and x.size <= _ROOMY, _pad, 16),
     Step("shrink", lambda draft, x: _is_vector(draft, x) and draft.has("value-shrink"), _shrink, 14),
     Step(
-        "matmul",
-        lambda draft, x: len(x.shape) == 2 and x.dtype != "bool" and not x.open and math.prod(x.shape) <= 36,
-        _matmul,
-        7,
+        "matmul", lambda draft, x: _has_numbers(draft, x) and len(x.shape) == 2 and x.size <= 36, _matmul, 7
     ),
     # Movement ops take a scalar too, with an empty list.
     Step("reshape", lambda draft, x: not x.shape and not x.open, _reshape, 1),

@@ -10,7 +10,7 @@ from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.generate import aliasing, memory, numbers
 from fuzz.generate.calls import call_again, declare_param, has_limits, takes_vectors
 from fuzz.generate.chain import Chain, fresh_value
-from fuzz.generate.draft import Draft, Place, Unavailable
+from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend
 from fuzz.generate.gradients import gradient_of, loss
 from fuzz.generate.loops import loop
@@ -53,8 +53,7 @@ def sweep_params(draft: Draft, dtypes: list[DType]) -> list[Node]:
         model = draft.literal(numbers.subject(draft.choices, dtype))
         if slot and dtype == "i32" and has_limits(draft):
             model = draft.literal(i32(draft.choices.pick(ANCHORS)))
-        params.append(declare_param(draft, slot, model, may_limit=slot > 0))
-        draft.assume(params[-1], draft.value(model))
+        params.append(declare_param(draft, slot, model, draft.value(model), may_limit=slot > 0))
     return params
 
 
@@ -88,9 +87,7 @@ def length_sweep(draft: Draft) -> None:
     for length in choices.shuffled(choices.pick(numbers.LENGTH_BANDS))[:6]:
         draft.usual_length = length
         with suppress(Unavailable):
-            value = memory.load(
-                draft, Place(memory.new_input(draft, draft.any_dtype(numeric=True), length), ())
-            )
+            value = memory.load_input(draft, draft.any_dtype(numeric=True), (length,))
             if draft.has("vector-arithmetic"):
                 for steps in (choices.below(3), 1):
                     chain = SweepChain(draft, value, [value])
@@ -155,8 +152,7 @@ def tensor_sweep(draft: Draft) -> None:
     tensors = _tensors(draft, dtype)
     for _ in range(_TENSOR_CHAINS if draft.has_inputs else 2 * _TENSOR_CHAINS):
         x = choices.pick(tensors)
-        chain = SweepChain(draft, x, tensors)
-        chain.steps = SHAPE_STEPS
+        chain = SweepChain(draft, x, tensors, SHAPE_STEPS)
         with suppress(Unavailable):
             if x.shape and choices.chance(0.15):
                 (parallel if x.shape == tensors[0].shape and choices.chance(0.5) else forked)(chain, x)
@@ -194,7 +190,5 @@ def edge_sweep(draft: Draft) -> None:
         for edge in (*edges[:SHARPEST], choices.pick(edges)):
             x = draft.uniform(edge, choices.pick(_shapes(draft)))
             for _ in range(_EDGE_CHAINS[dtype]):
-                chain = SweepChain(draft, x, [x])
-                chain.steps = SHAPE_STEPS
                 with suppress(Unavailable):
-                    extend(chain, x, 1)
+                    extend(SweepChain(draft, x, [x], SHAPE_STEPS), x, 1)

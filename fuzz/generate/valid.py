@@ -63,11 +63,8 @@ def _fill(draft: Draft, statements: int) -> None:
     actions = {action: action.weight for action in _ACTIONS if draft.has(*action.needs)}
     # Bounded, since with enough ops switched off no action adds anything.
     for _ in range(statements):
-        if (
-            len(draft.statements) >= statements
-            or len(draft.builder.nodes) >= 10 * statements + 100
-            or draft.is_full
-        ):
+        has_many_nodes = len(draft.builder.nodes) >= 10 * statements + 100
+        if len(draft.statements) >= statements or has_many_nodes or draft.is_full:
             break
         with suppress(Unavailable):
             draft.favourite(actions).run(draft)
@@ -89,27 +86,28 @@ def stress(draft: Draft) -> None:
 
 def deep(draft: Draft) -> None:
     """No longer than the course's programs, and too much for a compiler that recomputes shared nodes."""
-    with suppress(Unavailable):
-        ladder(draft, draft.choices.between(32, 40))
+    ladder(draft, draft.choices.between(32, 40))
 
 
 def long(draft: Draft) -> None:
     """One thing done to vectors that are too long to unroll."""
     choices = draft.choices
     draft.usual_length = choices.pick(numbers.LONG_LENGTHS)
-    with suppress(Unavailable):
-        draft.require("vector-arithmetic")
-        choices.pick((aliasing.copy, aliasing.copy, expression, aliasing.update_in_place))(draft)
+    draft.require("vector-arithmetic")
+    choices.pick((aliasing.copy, aliasing.copy, expression, aliasing.update_in_place))(draft)
+
+
+def _mixed(draft: Draft, most_statements: int) -> None:
+    if draft.choices.chance(_USUAL_LENGTH_SHARE):
+        draft.usual_length = numbers.length(draft.choices)
+    _fill(draft, draft.choices.between(4, most_statements))
 
 
 def ordinary(draft: Draft) -> None:
-    choices = draft.choices
-    if draft.has("vector-arithmetic") and choices.chance(_LONG_SHARE):
+    if draft.has("vector-arithmetic") and draft.choices.chance(_LONG_SHARE):
         long(draft)
-        return
-    if choices.chance(_USUAL_LENGTH_SHARE):
-        draft.usual_length = numbers.length(choices)
-    _fill(draft, choices.between(4, 32))
+    else:
+        _mixed(draft, 32)
 
 
 def small(draft: Draft) -> None:
@@ -118,9 +116,7 @@ def small(draft: Draft) -> None:
 
 def short(draft: Draft) -> None:
     """One idea, or two."""
-    if draft.choices.chance(_USUAL_LENGTH_SHARE):
-        draft.usual_length = numbers.length(draft.choices)
-    _fill(draft, draft.choices.between(4, 14))
+    _mixed(draft, 14)
 
 
 def bare(draft: Draft) -> None:
@@ -139,8 +135,7 @@ def sweep(draft: Draft, turn: int | None = None) -> None:
         action.run: action.weight * (2 if week == max(weeks.values()) > 2 else 1)
         for action, week in weeks.items()
     }
-    with suppress(Unavailable):
-        (draft.choices if turn is None else in_turn(turn)).weighted(kinds)(draft)
+    (draft.choices if turn is None else in_turn(turn)).weighted(kinds)(draft)
 
 
 def valid_program(
@@ -158,7 +153,8 @@ def valid_program(
     """
     draft = Draft(choices, dialect, features)
     with np.errstate(all="ignore"):
-        plan(draft)
+        with suppress(Unavailable):
+            plan(draft)
         values = observe.results(draft)
         if draft.has("buffer", "store", "after", "load") and (draft.storages or draft.needs_outputs):
             observe.write_outputs(draft, values)

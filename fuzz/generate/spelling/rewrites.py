@@ -1,6 +1,7 @@
 """Changes to names and statements that leave the graph as it is, in any dialect."""
 
 from copy import deepcopy
+from graphlib import TopologicalSorter
 
 from fuzz.generate.spelling.words import Phrase, Speller, lists_in, names_in
 
@@ -83,27 +84,20 @@ def reorder(w: Speller, phrases: list[Phrase]) -> list[Phrase]:
     """Any order that defines before it uses. The last statement stays last."""
     if not w.has("order"):
         return phrases
-    position = {phrase.name: at for at, phrase in enumerate(phrases)}
-    latest: dict[str, int] = {}
-    waits: list[int] = []
-    followers: list[list[int]] = [[] for _ in phrases]
-    for at, phrase in enumerate(phrases[:-1]):
-        earlier = {position[name] for name in names_in(phrase)}
+    by_name = {phrase.name: phrase for phrase in phrases}
+    sorter: TopologicalSorter[str] = TopologicalSorter()
+    latest: dict[str, list[str]] = {}
+    for phrase in phrases[:-1]:
+        sorter.add(phrase.name, *names_in(phrase), *latest.get(phrase.op, ()))
         if phrase.op in _ORDERED:
-            earlier |= {latest[phrase.op]} if phrase.op in latest else set()
-            latest[phrase.op] = at
-        waits.append(len(earlier))
-        for other in earlier:
-            followers[other].append(at)
-    ready = [at for at, count in enumerate(waits) if not count]
-    order: list[Phrase] = []
-    while ready:
-        at = ready.pop(w.choices.below(len(ready)))
-        order.append(phrases[at])
-        for follower in followers[at]:
-            waits[follower] -= 1
-            if not waits[follower]:
-                ready.append(follower)
+            latest[phrase.op] = [phrase.name]
+    sorter.prepare()
+    ready: list[str] = []
+    order = []
+    while sorter.is_active():
+        ready += sorter.get_ready()
+        order.append(by_name[ready.pop(w.choices.below(len(ready)))])
+        sorter.done(order[-1].name)
     return order + phrases[-1:]
 
 
