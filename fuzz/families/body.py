@@ -12,6 +12,10 @@ from oracle.ops import OPS
 from oracle.primitives import Signature
 
 
+def _operator(op: str, *, reflected: bool = False) -> Callable[["Expr", "Term"], "Expr"]:
+    return lambda x, other: apply(op, other, x) if reflected else apply(op, x, other)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Expr:
     """A scalar value. `//`, `%` and `<<` mean what `div`, `mod` and `shl` do in the dialect in use."""
@@ -27,47 +31,15 @@ class Expr:
     def __bool__(self) -> bool:
         raise Refusal("body", "an expression has no truth value yet; choose with where()")
 
-    def __add__(self, other: "Term") -> "Expr":
-        return apply("add", self, other)
-
-    def __radd__(self, other: float) -> "Expr":
-        return apply("add", other, self)
-
-    def __sub__(self, other: "Term") -> "Expr":
-        return apply("sub", self, other)
-
-    def __rsub__(self, other: float) -> "Expr":
-        return apply("sub", other, self)
-
-    def __mul__(self, other: "Term") -> "Expr":
-        return apply("mul", self, other)
-
-    def __rmul__(self, other: float) -> "Expr":
-        return apply("mul", other, self)
-
-    def __truediv__(self, other: "Term") -> "Expr":
-        return apply("fdiv", self, other)
-
-    def __rtruediv__(self, other: float) -> "Expr":
-        return apply("fdiv", other, self)
-
-    def __floordiv__(self, other: "Term") -> "Expr":
-        return apply("div", self, other)
-
-    def __mod__(self, other: "Term") -> "Expr":
-        return apply("mod", self, other)
-
-    def __lshift__(self, other: "Term") -> "Expr":
-        return apply("shl", self, other)
-
-    def __xor__(self, other: "Term") -> "Expr":
-        return apply("xor", self, other)
-
-    def __lt__(self, other: "Term") -> "Expr":
-        return apply("cmplt", self, other)
-
-    def __gt__(self, other: "Term") -> "Expr":
-        return apply("cmplt", other, self)
+    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
+    __truediv__, __rtruediv__ = _operator("fdiv"), _operator("fdiv", reflected=True)
+    __lt__, __gt__ = _operator("cmplt"), _operator("cmplt", reflected=True)
+    __floordiv__ = _operator("div")
+    __mod__ = _operator("mod")
+    __lshift__ = _operator("shl")
+    __xor__ = _operator("xor")
 
     def __neg__(self) -> "Expr":
         return apply("neg", self)
@@ -193,8 +165,7 @@ def flatten(roots: Sequence[Expr]) -> Body:
         if waiting:
             pending += reversed(waiting)
         else:
-            instruction = Instruction(
-                expr.op, expr.dtype, tuple(positions[arg] for arg in expr.args), expr.leaf
-            )
+            args = tuple(positions[arg] for arg in expr.args)
+            instruction = Instruction(expr.op, expr.dtype, args, expr.leaf)
             positions[pending.pop()] = numbers.setdefault(instruction, len(numbers))
     return Body(tuple(numbers), tuple(positions[root] for root in roots))

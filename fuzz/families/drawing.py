@@ -1,6 +1,6 @@
 """Random kernels of either family, as programs with many inputs and the model's outputs for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,11 @@ import numpy as np
 from fuzz.choices import Choices
 from fuzz.families.arrays import Array
 from fuzz.families.asserting import assert_outputs
-from fuzz.families.ingredients import ROWS, Data, DrawnKernel, Row
-from fuzz.families.lanes.drawing import draw_lanes
+from fuzz.families.ingredients import ROWS, Data
+from fuzz.families.lanes.drawing import DrawnLanes, draw_lanes
 from fuzz.families.refusal import Refusal
-from fuzz.families.streams.drawing import draw_streams
+from fuzz.families.streams.drawing import DrawnStreams, draw_streams
 from fuzz.families.target import Target
-from fuzz.families.writer import Writer
 from oracle.dialect import Dialect
 from oracle.program import Program
 
@@ -25,15 +24,9 @@ _ROOMS = (4, 3, 2, 1, 0)
 
 _MEMORY = ("buffer", "alloc", "shrink", "load", "store", "after", "stack", "assert")
 _SHARED = (*_MEMORY, "add", "mul", "max", "div", "mod", "xor", "cmplt", "where", "cast")
-
-
-class _Family(NamedTuple):
-    needs: tuple[str, ...]
-    draw: Callable[[Choices, Target, int], DrawnKernel]
-
-
-_TABLE = {"lanes": _Family(_SHARED, draw_lanes), "streams": _Family((*_SHARED, "shl"), draw_streams)}
-FAMILIES = tuple(_TABLE)
+_NEEDS = {"lanes": _SHARED, "streams": (*_SHARED, "shl")}
+_DRAWERS: dict[str, Callable[..., DrawnLanes | DrawnStreams]] = {"lanes": draw_lanes, "streams": draw_streams}
+FAMILIES = tuple(_NEEDS)
 
 
 class Modelled(NamedTuple):
@@ -48,14 +41,14 @@ class Modelled(NamedTuple):
 
 
 def is_available(family: str, dialect: Dialect, features: frozenset[str]) -> bool:
-    if family not in _TABLE:
+    if family not in _NEEDS:
         raise Refusal("family", f"there is no family {family!r}; choose from {', '.join(FAMILIES)}")
-    return all(op in features and op in dialect.ops for op in _TABLE[family].needs)
+    return all(op in features and op in dialect.ops for op in _NEEDS[family])
 
 
 def require_available(family: str, target: Target) -> None:
     if not is_available(family, *target):
-        missing = ", ".join(op for op in _TABLE[family].needs if op not in target.features)
+        missing = ", ".join(op for op in _NEEDS[family] if op not in target.features)
         raise Refusal("family", f"{family} needs {missing}; choose a later week, or skip fewer ops")
 
 
@@ -64,20 +57,13 @@ def draw_kernel(choices: Choices, family: str, dialect: Dialect, features: froze
     require_available(family, target)
     data = Data.drawn(choices)
     for room in _ROOMS:
-        drawn = _TABLE[family].draw(choices, target, room)
+        drawn = _DRAWERS[family](choices, target, room)
         own = drawn.row(data)
         writer = drawn.write(own.inputs)
-        if _fits(writer):
+        if writer.steps() <= MOST_STEPS and len(writer.program()) <= _MOST_STATEMENTS:
             break
     assert_outputs(writer, own.outputs)
-    rows: list[Row] = [own, *(drawn.row(data._replace(row=row)) for row in range(1, ROWS))]
-    inputs, outputs = _stacked([row.inputs for row in rows]), _stacked([row.outputs for row in rows])
+    rows = [own, *(drawn.row(data._replace(row=row)) for row in range(1, ROWS))]
+    inputs = [np.stack([row.inputs[name] for row in rows]) for name in own.inputs]
+    outputs = [np.stack([row.outputs[name] for row in rows]) for name in own.outputs]
     return Modelled(writer.program(), inputs, outputs)
-
-
-def _fits(writer: Writer) -> bool:
-    return writer.steps() <= MOST_STEPS and len(writer.program()) <= _MOST_STATEMENTS
-
-
-def _stacked(rows: Sequence[Mapping[str, Array]]) -> list[Array]:
-    return [np.stack([row[name] for row in rows]) for name in rows[0]]

@@ -1,6 +1,7 @@
 """Arithmetic on offsets, folded where it is known, and written so that every interval table proves it."""
 
 from collections.abc import Sequence
+from math import prod
 
 from fuzz.families.writer import Index, Writer
 
@@ -56,10 +57,7 @@ def clamped(w: Writer, a: Index, most: Index) -> Index:
 
 def strides(sizes: Sequence[int]) -> list[int]:
     """Row-major."""
-    result = [1]
-    for size in reversed(sizes[1:]):
-        result.insert(0, result[0] * size)
-    return result
+    return [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
 
 
 def unravelled(w: Writer, flat: Index, sizes: Sequence[int]) -> list[Index]:

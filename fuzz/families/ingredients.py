@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.families.arrays import STORED_AS, Array
 from fuzz.families.body import Expr, apply, constant, where
 from fuzz.families.target import Target
-from fuzz.families.writer import Writer
 from oracle.literals import MAX, MIN, DType
 from oracle.program import Shape
 
@@ -52,14 +51,6 @@ class Row(NamedTuple):
 
     inputs: dict[str, Array]
     outputs: dict[str, Array]
-
-
-class DrawnKernel(Protocol):
-    """A drawn kernel, for which any number of inputs can be drawn."""
-
-    def row(self, data: "Data") -> Row: ...
-
-    def write(self, inputs: Mapping[str, Array]) -> Writer: ...
 
 
 class FormRow(NamedTuple):

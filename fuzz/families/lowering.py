@@ -1,7 +1,6 @@
 """What the two families' lowerings share: writing a body, and choosing a form."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from fuzz.families.body import Body, Instruction
 from fuzz.families.refusal import Refusal
@@ -9,8 +8,6 @@ from fuzz.families.target import primitive_of
 from fuzz.families.writer import Value, Writer, value_of
 from oracle.literals import Literal, literal
 from oracle.ops import OPS
-
-F = TypeVar("F", bound=str)
 
 
 def write_body(
@@ -25,21 +22,12 @@ def write_body(
         elif instruction.leaf is not None:
             values.append(read(instruction, operands))
         else:
-            primitive_of(w.target.dialect, body.signature(instruction))
-            last = operands[-1]
-            if (
-                live is not None
-                and w.target.can_fault(body.signature(instruction))
-                and not _is_harmless(instruction, last)
-            ):
+            signature, last = body.signature(instruction), operands[-1]
+            primitive_of(w.target.dialect, signature)
+            if live is not None and w.target.can_fault(signature) and not _is_harmless(instruction, last):
                 operands[-1] = w.op("where", live, last, value_of(literal(last.dtype, 1)))
-            values.append(
-                w.op(
-                    instruction.op,
-                    *operands,
-                    dtype=instruction.dtype if OPS[instruction.op].required else None,
-                )
-            )
+            dtype = instruction.dtype if OPS[instruction.op].required else None
+            values.append(w.op(instruction.op, *operands, dtype=dtype))
     return values
 
 
@@ -50,7 +38,7 @@ def _is_harmless(instruction: Instruction, operand: Value) -> bool:
     return 0 <= known.bits < 32 if instruction.op == "shl" else known.bits != 0
 
 
-def chosen_form(form: F | None, known: Sequence[F], default: F) -> F:
+def chosen_form(form: str | None, known: Sequence[str], default: str) -> str:
     if form is not None and form not in known:
         raise Refusal("form", f"there is no form {form!r}; choose from {', '.join(known)}")
     return form or default

@@ -39,7 +39,6 @@ Index = Value | int
 class Memory:
     """A buffer or an alloc, with its current version."""
 
-    name: Operand
     dtype: DType
     size: int
     version: Value
@@ -73,21 +72,20 @@ class Writer:
         """One statement, or the earlier one that the language would merge it with."""
         if op in ("shrink", "expand", "reshape"):
             attrs["shape"] = shape
-        statement = Statement(
-            f"_{len(self._statements)}", op, tuple(x.operand for x in operands), Attrs(**attrs)
-        )
+        name = f"_{len(self._statements)}"
+        statement = Statement(name, op, tuple(x.operand for x in operands), Attrs(**attrs))
         if op not in UNMERGED_OPS and statement[1:] in self._written:
             return self._written[statement[1:]]
         kind: Kind = "memory" if op == "alloc" else operands[0].kind if op in ("shrink", "after") else "value"
         self._require(statement, Type(kind, dtype, shape), operands)
         ranges = frozenset().union(*(x.open for x in operands))
         if op == "range":
-            ranges = frozenset({statement.name})
+            ranges = frozenset({name})
         elif op == "end":
             ranges -= {operands[-1].operand}
-        self._runs[statement.name] = max((self._trips.get(each, 0) for each in ranges), default=0)
+        self._runs[name] = max((self._trips.get(each, 0) for each in ranges), default=0)
         self._statements.append(statement)
-        value = self._written[statement[1:]] = Value(statement.name, dtype, shape, ranges, kind)
+        value = self._written[statement[1:]] = Value(name, dtype, shape, ranges, kind)
         return value
 
     def _require(self, statement: Statement, result: Type, operands: Sequence[Value]) -> None:
@@ -124,7 +122,7 @@ class Writer:
         return self._memory(self.emit("alloc", [], dtype, (size,), dtype=dtype, size=size))
 
     def _memory(self, storage: Value) -> Memory:
-        self._memories.append(Memory(storage.operand, storage.dtype, storage.shape[0], storage))
+        self._memories.append(Memory(storage.dtype, storage.shape[0], storage))
         return self._memories[-1]
 
     def load(self, memory: Memory, at: Index = 0, shape: Shape = ()) -> Value:
@@ -189,7 +187,7 @@ class Writer:
 
     def program(self) -> Program:
         """The buffers, and whatever their final versions and the asserts reach."""
-        roots = [name for memory in self.buffers.values() for name in (memory.name, memory.version.operand)]
+        roots = [*self.buffers, *(memory.version.operand for memory in self.buffers.values())]
         roots += [statement.name for statement in self._statements if statement.op == "assert"]
         return reached_by(roots, self._statements)
 

@@ -10,17 +10,7 @@ import msgspec
 from numpy.typing import ArrayLike
 
 from fuzz.families.lanes.binding import Arguments, Binding, resolve
-from fuzz.families.lanes.description import (
-    MAP,
-    Axis,
-    Grid,
-    IndexSet,
-    Kernel,
-    Parameter,
-    Role,
-    Signature,
-    check_signature,
-)
+from fuzz.families.lanes.description import MAP, Axis, Grid, IndexSet, Kernel, Parameter, Role, Signature
 from fuzz.families.lanes.layout import Layout, Slot, aligned, layout_of, pack
 from fuzz.families.lanes.lowering import Form, write_kernel
 from fuzz.families.refusal import Refusal
@@ -182,7 +172,6 @@ def _restored(saved: _Saved) -> Artifact:
     grid = Grid(*(Axis(axis.label, axis.size, axis.at_run_time) for axis in saved.axes))
     planes = tuple(Parameter(each.name, each.dtype, each.components, each.role) for each in saved.planes)
     signature = Signature(grid, planes, saved.gradients, saved.index_set)
-    check_signature(signature)
     layout = {each.name: Slot(each.dtype, each.components, each.shape) for each in saved.buffers}
     dialect = dialect_named(saved.dialect, saved.week)
     declared = [(x.name, x.dtype, x.size) for x in check(dialect.parse(saved.text), dialect).buffers]

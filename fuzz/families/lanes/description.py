@@ -62,10 +62,8 @@ class Grid:
         """The lane's position along one axis."""
         for at, axis in enumerate(self.axes):
             if axis.label == label:
-                is_zero = axis.size == 1
-                return (
-                    constant(0, "i32") if is_zero else Expr("coordinate", "i32", leaf=Coordinate(at, label))
-                )
+                moving = Expr("coordinate", "i32", leaf=Coordinate(at, label))
+                return constant(0, "i32") if axis.size == 1 else moving
         raise Refusal(label, "the grid has no such axis")
 
     def lane(self) -> Expr:
@@ -137,13 +135,29 @@ class Parameter(NamedTuple):
     role: Role
 
 
-class Signature(NamedTuple):
+@dataclass(frozen=True)
+class Signature:
     """All that a caller has to know of a kernel."""
 
     grid: Grid
     planes: tuple[Parameter, ...]
     gradients: tuple[str, ...]  # The inputs whose gradient comes back.
     index_set: IndexSet | None
+
+    def __post_init__(self) -> None:
+        planes = {parameter.name: parameter for parameter in self.planes}
+        for name in self.gradients:
+            if name not in planes or (planes[name].dtype, planes[name].role) != ("f32", "input"):
+                raise Refusal(name, "only a read-only f32 input that is read at its own lane has a gradient")
+        names = [
+            *(axis.label for axis in self.grid.axes),
+            *(parameter.name for parameter in self.planes),
+            *map(gradient_name, self.gradients),
+            *self.launch_arguments,
+        ]
+        for at, name in enumerate(names):
+            if name in names[:at]:
+                raise Refusal(name, "two of the kernel's axes, planes and results have this name")
 
     @property
     def is_masked(self) -> bool:
@@ -177,9 +191,10 @@ class Kernel:
         if finish is not None and (not isinstance(finish, Expr) or finish.dtype != "bool"):
             raise Refusal("finish", "it is a bool expression")
         written = _by_component(writes)
+        results = [value for _, value in written] + ([] if finish is None else [finish])
         # The loss comes first, since the order of the walk is the order in which a gradient sums.
         loss = [_loss(written)] if gradients else []
-        self.body = flatten([*loss, *(value for _, value in written), *([] if finish is None else [finish])])
+        self.body = flatten([*loss, *results])
         roots = self.body.roots
         # These are positions in `body.instructions`.
         self.loss = roots[0] if loss else None
@@ -187,18 +202,13 @@ class Kernel:
         self.finish = None if finish is None else roots[-1]
         planes = self._parameters(list(writes), gradients)
         seeds = {gradient_name(place.leaf.name) for place, _ in written if loss and place.dtype == "f32"}
-        own = flatten([value for _, value in written] + ([] if finish is None else [finish]))
-        named = {
-            instruction.leaf.name for instruction in own.instructions if isinstance(instruction.leaf, Read)
-        }
-        for name in sorted(seeds & (named | {each.leaf.name for each in (*writes, *gradients)})):
+        leaves = [each.leaf for each in flatten([*results, *writes, *gradients]).instructions]
+        for name in sorted(seeds & {leaf.name for leaf in leaves if isinstance(leaf, Read)}):
             raise Refusal(name, "the name is that of an output's seed; choose another")
         if masked or finish is not None:
             planes.append(Parameter(MASK, "bool", (), "mask"))
-        self.signature = Signature(
-            grid, tuple(planes), tuple(each.leaf.name for each in gradients), index_set
-        )
-        check_signature(self.signature)
+        differentiated = tuple(each.leaf.name for each in gradients)
+        self.signature = Signature(grid, tuple(planes), differentiated, index_set)
 
     def _parameters(self, outputs: Sequence[Plane], gradients: Sequence[Plane]) -> list[Parameter]:
         reads = [instruction for instruction in self.body.instructions if isinstance(instruction.leaf, Read)]
@@ -219,22 +229,6 @@ class Kernel:
             if found.setdefault(name, parameter) != parameter:
                 raise Refusal(name, "two planes of different types have this name")
         return list(found.values())
-
-
-def check_signature(signature: Signature) -> None:
-    planes = {parameter.name: parameter for parameter in signature.planes}
-    for name in signature.gradients:
-        if name not in planes or (planes[name].dtype, planes[name].role) != ("f32", "input"):
-            raise Refusal(name, "only a read-only f32 input that is read at its own lane has a gradient")
-    names = [
-        *(axis.label for axis in signature.grid.axes),
-        *(parameter.name for parameter in signature.planes),
-        *map(gradient_name, signature.gradients),
-        *signature.launch_arguments,
-    ]
-    for at, name in enumerate(names):
-        if name in names[:at]:
-            raise Refusal(name, "two of the kernel's axes, planes and results have this name")
 
 
 def _by_component(writes: Mapping[Plane, Term | Sequence[Term]]) -> list[tuple[Plane, Expr]]:

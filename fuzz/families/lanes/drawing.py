@@ -48,7 +48,7 @@ Pattern = tuple[bool, ...]
 
 
 class DrawnLanes(NamedTuple):
-    """A `DrawnKernel` of the lanes family."""
+    """A drawn lane kernel, for which any number of inputs can be drawn."""
 
     target: Target
     kernel: Kernel
@@ -143,8 +143,9 @@ def _kernel(bodies: Bodies, grid: Grid, form: Form, room: int) -> Kernel:
         writes = {output: [bodies.over(leaves, dtype, choices.below(room + 1))]}
     result = next(iter(writes.values()))[0]
     if room > 2 and choices.chance(0.25):
+        first = inputs[0][components_of(inputs[0].leaf.components)[0]]
         second = choices.pick(("i32", "bool", dtype))
-        writes[plane("z", second)] = [bodies.over([result, inputs[0][_first(inputs[0])]], second, 1)]
+        writes[plane("z", second)] = [bodies.over([result, first], second, 1)]
     index_sets: dict[IndexSet | None, int] = {None: 6, "prefix": 1, "map": 0 if is_tensor else 3}
     return Kernel(
         grid,
@@ -154,10 +155,6 @@ def _kernel(bodies: Bodies, grid: Grid, form: Form, room: int) -> Kernel:
         finish=bodies.converted(result, "bool") if choices.chance(0.2) else None,
         index_set=choices.weighted(index_sets),
     )
-
-
-def _first(whole: Plane) -> Shape:
-    return components_of(whole.leaf.components)[0]
 
 
 def _other_leaves(bodies: Bodies, grid: Grid, output: Plane, is_tensor: bool) -> list[Expr]:

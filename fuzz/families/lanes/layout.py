@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.families.arrays import STORED_AS, Array
 from fuzz.families.lanes.binding import Arguments
-from fuzz.families.lanes.description import Signature, gradient_name
+from fuzz.families.lanes.description import Signature, components_of, gradient_name
 from oracle.literals import DType
 from oracle.program import Shape
 
@@ -16,19 +16,15 @@ from oracle.program import Shape
 class Slot(NamedTuple):
     dtype: DType
     components: Shape
-    shape: (
-        Shape  # For a plane, one size for each axis of the grid: its capacity, or 1 where it does not vary.
-    )
+    # For a plane, one size for each axis of the grid: its capacity, or 1 where it does not vary.
+    shape: Shape
 
     @property
     def size(self) -> int:
         return prod(self.components + self.shape)
 
     def start_of(self, component: Shape) -> int:
-        flat = 0
-        for at, size in zip(component, self.components, strict=True):
-            flat = flat * size + at
-        return flat * prod(self.shape)
+        return components_of(self.components).index(component) * prod(self.shape)
 
 
 # By name, in slot order. Two bindings with equal layouts share one build.

@@ -1,24 +1,15 @@
 """A lane kernel as scalar code: one lane for each iteration, or for each copy of an unrolled body."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
 from fuzz.families.body import Instruction
 from fuzz.families.indexing import affine, bounded, clamped, plus, strides, times, unravelled
 from fuzz.families.lanes.derivatives import lane_shares
-from fuzz.families.lanes.description import (
-    COUNT,
-    MAP,
-    MASK,
-    Coordinate,
-    Kernel,
-    Read,
-    components_of,
-    gradient_name,
-)
-from fuzz.families.lanes.launch import all_hold, if_live, loaded_extent, loaded_limit
-from fuzz.families.lanes.layout import Layout
+from fuzz.families.lanes.description import COUNT, MAP, MASK, Coordinate, Read, components_of, gradient_name
+from fuzz.families.lanes.launch import Lowering, all_hold, if_live
 from fuzz.families.lowering import write_body
 from fuzz.families.writer import Index, Memory, Value, Writer, value_of
 from oracle.program import Shape
@@ -41,13 +32,8 @@ def accumulate(w: Writer, total: Memory, at: Index, share: Value, live: Value | 
     w.store(total, at, if_live(w, live, w.op("add", old, share), old))
 
 
-class LoopLowering:
-    """With `is_bounded` a loop stops at the extent or the count. Otherwise it runs on, storing old values."""
-
-    def __init__(self, w: Writer, kernel: Kernel, layout: Layout, *, is_bounded: bool) -> None:
-        self.w, self.kernel, self.layout, self.is_bounded = w, kernel, layout, is_bounded
-        self.capacity = kernel.signature.grid.capacity
-        self.extent = loaded_extent(w, kernel.signature.grid)
+class LoopLowering(Lowering):
+    """The `bounded` form stops a loop at the extent or the count. The others run on, storing old values."""
 
     def write(self) -> None:
         for name in self.kernel.signature.gradients:
@@ -57,7 +43,7 @@ class LoopLowering:
 
     def _rows(self, sizes: Shape, limit: Value | None) -> Iterator[tuple[tuple[Index, ...], Value | None]]:
         """The counters of a nest whose first axis counts only below `limit`, and whether it does."""
-        for counters in self.w.nest(sizes, limit if self.is_bounded else None):
+        for counters in self.w.nest(sizes, limit if self.form == "bounded" else None):
             yield counters, None if limit is None else self.w.op("cmplt", counters[0], limit)
 
     def _clear(self, name: str) -> None:
@@ -69,7 +55,7 @@ class LoopLowering:
         for counters, is_inside in self._rows(sizes, self.extent):
             for component in components_of(slot.components):
                 at = affine(w, counters, strides(sizes), slot.start_of(component))
-                self._put(total, at, value_of(0.0), None if self.is_bounded else is_inside)
+                self._put(total, at, value_of(0.0), None if self.form == "bounded" else is_inside)
 
     def _whole_grid(self) -> Iterator[Lane]:
         for counters, is_inside in self._rows(self.capacity, self.extent):
@@ -79,16 +65,16 @@ class LoopLowering:
         w, lanes = self.w, prod(self.capacity)
         has_map = self.kernel.signature.index_set == "map"
         positions = self.layout[MAP].size if has_map else lanes
-        for (position,), is_listed in self._rows((positions,), loaded_limit(w, COUNT, positions)):
+        for (position,), is_listed in self._rows((positions,), self.loaded_limit(COUNT, positions)):
             flat = bounded(w, w.load(w.buffers[MAP], position), lanes) if has_map else position
             yield Lane(flat, unravelled(w, flat, self.capacity), is_listed)
 
-    def _offset(self, name: str, component: Shape, lane: Lane) -> Index:
-        slot = self.layout[name]
+    def _offset(self, place: Read, lane: Lane) -> Index:
+        slot = self.layout[place.name]
         within = lane.flat if slot.shape == self.capacity else offset_in(self.w, slot.shape, lane.coordinates)
-        return plus(self.w, within, slot.start_of(component))
+        return plus(self.w, within, slot.start_of(place.component))
 
-    def _read(self, instruction: Instruction, operands: list[Value], lane: Lane) -> Value:
+    def _read(self, lane: Lane, instruction: Instruction, operands: list[Value]) -> Value:
         w, leaf = self.w, instruction.leaf
         if isinstance(leaf, Coordinate):
             return value_of(lane.coordinates[leaf.axis])
@@ -98,7 +84,7 @@ class LoopLowering:
             last = lanes - 1 if isinstance(lanes, int) else w.op("max", plus(w, lanes, -1), 0)
             lane = lane._replace(flat=clamped(w, operands[0], last))
         load = w.reload if leaf in self.kernel.writes else w.load
-        return load(w.buffers[leaf.name], self._offset(leaf.name, leaf.component, lane))
+        return load(w.buffers[leaf.name], self._offset(leaf, lane))
 
     def _put(self, memory: Memory, at: Index, value: Value, live: Value | None) -> None:
         self.w.store(memory, at, if_live(self.w, live, value, self.w.reload(memory, at)))
@@ -111,16 +97,11 @@ class LoopLowering:
             running.append(w.op("xor", w.reload(w.buffers[MASK], lane.flat), True))
         # Even under a bound, an op that ignores the counter runs before a loop of no iterations.
         may_fault = all_hold(w, launched + running)
-        live = all_hold(w, running) if self.is_bounded else may_fault
-        values = write_body(
-            w, kernel.body, lambda instruction, args: self._read(instruction, args, lane), may_fault
-        )
+        live = all_hold(w, running) if self.form == "bounded" else may_fault
+        values = write_body(w, kernel.body, partial(self._read, lane), may_fault)
         for place, root in kernel.writes.items():
-            self._put(
-                w.buffers[place.name], self._offset(place.name, place.component, lane), values[root], live
-            )
+            self._put(w.buffers[place.name], self._offset(place, lane), values[root], live)
         for place, share in lane_shares(w, kernel, values).items():
-            name = gradient_name(place.name)
-            accumulate(w, w.buffers[name], self._offset(name, place.component, lane), share, live)
+            accumulate(w, w.buffers[gradient_name(place.name)], self._offset(place, lane), share, live)
         if kernel.finish is not None:
             self._put(w.buffers[MASK], lane.flat, values[kernel.finish], live)

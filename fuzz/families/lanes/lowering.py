@@ -8,9 +8,8 @@ from fuzz.families.lanes.binding import Binding
 from fuzz.families.lanes.description import Kernel
 from fuzz.families.lanes.layout import Layout, layout_of, pack
 from fuzz.families.lanes.loops import LoopLowering
-from fuzz.families.lanes.tensors import TensorLowering, obstacle
+from fuzz.families.lanes.tensors import TensorLowering
 from fuzz.families.lowering import chosen_form
-from fuzz.families.refusal import Refusal
 from fuzz.families.target import Target, target_for
 from fuzz.families.writer import Writer
 from oracle.ops import LAST_WEEK
@@ -27,16 +26,11 @@ def lower(binding: Binding, dialect: str = "classic", week: int = LAST_WEEK, for
 
 
 def write_kernel(
-    target: Target, kernel: Kernel, layout: Layout, buffers: Mapping[str, Array], form: Form | None
+    target: Target, kernel: Kernel, layout: Layout, buffers: Mapping[str, Array], form: str | None
 ) -> Writer:
     form = chosen_form(form, FORMS, "bounded" if target.has("range") else "unrolled")
     w = Writer(target, unrolls=form == "unrolled")
     for name, slot in layout.items():
         w.buffer(name, slot.dtype, buffers[name])
-    if form in ("tensor", "gradient"):
-        if obstacle(kernel):
-            raise Refusal("form", f"{obstacle(kernel)}, which {form!r} cannot do; use 'bounded'")
-        TensorLowering(w, kernel, layout, uses_gradient=form == "gradient").write()
-    else:
-        LoopLowering(w, kernel, layout, is_bounded=form == "bounded").write()
+    (TensorLowering if form in ("tensor", "gradient") else LoopLowering)(w, kernel, layout, form).write()
     return w

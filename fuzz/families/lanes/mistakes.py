@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from fuzz.choices import Choices
+from fuzz.families.arrays import Array
 from fuzz.families.lanes.artifact import Artifact, build
 from fuzz.families.lanes.binding import bind
 from fuzz.families.lanes.description import COUNT, MAP, MASK, Axis, Grid, IndexSet, Kernel, matvec, plane
 from fuzz.families.refusal import Mistake
-from oracle.program import Shape
 
 
 class _Scene:
@@ -34,10 +34,37 @@ class _Scene:
     def spoiled(self, argument: str, phrase: str, **changed: Any) -> Mistake:
         return Mistake(argument, phrase, partial(bind, self.kernel, **{**self.given, **changed}))
 
-    def broadcast(self) -> Shape:
-        """A shape that broadcasts to the lanes, and is not theirs."""
+    def above(self, most: int) -> int:
+        return most + self.choices.between(1, 3)
+
+    def broadcast(self) -> Array:
+        """An array that broadcasts to the lanes, and is not of their shape."""
         at = self.choices.below(len(self.shape))
-        return self.choices.pick((self.shape[at + 1 :], (*self.shape[:at], 1, *self.shape[at + 1 :])))
+        before, after = self.shape[:at], self.shape[at + 1 :]
+        return np.ones(self.choices.pick((after, (*before, 1, *after))))
+
+
+def _passing(
+    argument: str, phrase: str, wrong: Callable[[_Scene], Any], index_set: IndexSet | None = None
+) -> Callable[[Choices], Mistake]:
+    """The mistake of passing one wrong argument to `bind`."""
+
+    def make(choices: Choices) -> Mistake:
+        scene = _Scene(choices, index_set)
+        return scene.spoiled(argument, phrase, **{argument: wrong(scene)})
+
+    return make
+
+
+def _unbroadcastable(scene: _Scene) -> Array:
+    shape = scene.shape
+    longer = (*shape[:-1], shape[-1] + 1)
+    wrong = (longer, longer[1:], (1, *shape), (shape[0] + 1, *shape[1:]), (scene.lanes,))
+    return np.ones(scene.choices.pick(wrong))
+
+
+def _other_extent(scene: _Scene) -> int:
+    return scene.choices.pick([each for each in range(1, scene.capacity + 1) if each != scene.shape[0]])
 
 
 def _late_run_time_axis(choices: Choices) -> Mistake:
@@ -53,14 +80,6 @@ def _repeated_label(choices: Choices) -> Mistake:
     return Mistake(label, "repeated", partial(Grid, *axes, Axis(label, choices.between(1, 4))))
 
 
-def _no_broadcast(choices: Choices) -> Mistake:
-    scene = _Scene(choices)
-    shape = scene.shape
-    longer = (*shape[:-1], shape[-1] + 1)
-    wrong = choices.pick((longer, longer[1:], (1, *shape), (shape[0] + 1, *shape[1:]), (scene.lanes,)))
-    return scene.spoiled("w", "does not broadcast", w=np.ones(wrong))
-
-
 def _wrong_components(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     name, wrong = choices.pick((("v", (1,)), ("v", (3,)), ("M", (2, 1)), ("M", (3, 2)), ("z", (1,))))
@@ -73,37 +92,17 @@ def _extent_of_fixed_axis(choices: Choices) -> Mistake:
     return scene.spoiled(axis.label, "fixed", **{axis.label: choices.between(1, axis.size)})
 
 
-def _contradicted_extent(choices: Choices) -> Mistake:
-    scene = _Scene(choices)
-    extent = choices.pick([each for each in range(1, scene.capacity + 1) if each != scene.shape[0]])
-    return scene.spoiled("r", "contradicts", r=extent)
-
-
-def _broadcast_of(name: str, phrase: str, choices: Choices) -> Mistake:
-    scene = _Scene(choices)
-    return scene.spoiled(name, phrase, **{name: np.zeros(scene.broadcast())})
-
-
 def _rebind_with_another_shape(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     name, binding = choices.pick("xw"), bind(scene.kernel, **scene.given)
-    return Mistake(name, "new bind", partial(binding.rebind, **{name: np.ones(scene.broadcast())}))
+    return Mistake(name, "new bind", partial(binding.rebind, **{name: scene.broadcast()}))
 
 
 def _broadcast_on_dense_artifact(choices: Choices) -> Mistake:
     scene = _Scene(choices)
     name, saved = choices.pick("xw"), build(bind(scene.kernel, **scene.given)).to_json()
-    given = {**scene.given, name: np.ones(scene.broadcast())}
+    given = {**scene.given, name: scene.broadcast()}
     return Mistake(name, "was built for", partial(Artifact.from_json(saved).bind, **given))
-
-
-def _extent_below_one(choices: Choices) -> Mistake:
-    return _Scene(choices).spoiled("r", "at least 1", r=-choices.below(4))
-
-
-def _extent_above_capacity(choices: Choices) -> Mistake:
-    scene = _Scene(choices)
-    return scene.spoiled("r", "above the capacity", r=scene.capacity + choices.between(1, 3))
 
 
 def _bad_map_entry(choices: Choices, *, is_repeated: bool) -> Mistake:
@@ -119,30 +118,25 @@ def _bad_map_entry(choices: Choices, *, is_repeated: bool) -> Mistake:
 def _count_above_map(choices: Choices) -> Mistake:
     scene = _Scene(choices, "map")
     length = choices.between(1, scene.lanes)
-    return scene.spoiled(COUNT, "map length", map=list(range(length)), count=length + choices.between(1, 3))
-
-
-def _count_above_lanes(choices: Choices) -> Mistake:
-    scene = _Scene(choices, "prefix")
-    return scene.spoiled(COUNT, "lane count", count=scene.lanes + choices.between(1, 3))
+    return scene.spoiled(COUNT, "map length", map=list(range(length)), count=scene.above(length))
 
 
 MISTAKES: dict[str, Callable[[Choices], Mistake]] = {
     "run-time-axis-not-first": _late_run_time_axis,
     "repeated-label": _repeated_label,
-    "shape-does-not-broadcast": _no_broadcast,
+    "shape-does-not-broadcast": _passing("w", "does not broadcast", _unbroadcastable),
     "wrong-component-shape": _wrong_components,
     "extent-of-fixed-axis": _extent_of_fixed_axis,
-    "extent-contradicts-plane": _contradicted_extent,
-    "broadcast-output": partial(_broadcast_of, "y", "never broadcast"),
-    "broadcast-mask": partial(_broadcast_of, MASK, "never broadcast"),
-    "broadcast-read-at-another-lane": partial(_broadcast_of, "g", "another lane"),
+    "extent-contradicts-plane": _passing("r", "contradicts", _other_extent),
+    "broadcast-output": _passing("y", "never broadcast", _Scene.broadcast),
+    "broadcast-mask": _passing(MASK, "never broadcast", _Scene.broadcast),
+    "broadcast-read-at-another-lane": _passing("g", "another lane", _Scene.broadcast),
     "rebind-with-another-shape": _rebind_with_another_shape,
     "broadcast-on-dense-artifact": _broadcast_on_dense_artifact,
-    "extent-below-one": _extent_below_one,
+    "extent-below-one": _passing("r", "at least 1", lambda s: -s.choices.below(4)),
     "map-entry-out-of-range": partial(_bad_map_entry, is_repeated=False),
     "map-entry-repeated": partial(_bad_map_entry, is_repeated=True),
     "count-above-map-length": _count_above_map,
-    "count-above-lane-count": _count_above_lanes,
-    "extent-above-capacity": _extent_above_capacity,
+    "count-above-lane-count": _passing(COUNT, "lane count", lambda s: s.above(s.lanes), "prefix"),
+    "extent-above-capacity": _passing("r", "above the capacity", lambda s: s.above(s.capacity)),
 }

@@ -48,13 +48,11 @@ def run_model(binding: Binding, dialect: Dialect) -> dict[str, Array]:
     lanes = _live_lanes(kernel.signature, binding.arguments)
 
     def read(instruction: Instruction, operands: list[Array]) -> Array:
-        ids = np.clip(operands[0], 0, prod(shape) - 1) if operands else lanes
-        if isinstance(instruction.leaf, Coordinate):
-            return np.unravel_index(ids, shape)[instruction.leaf.axis]
-        assert isinstance(instruction.leaf, Read)
-        return np.asarray(
-            np.broadcast_to(arrays[instruction.leaf.name][instruction.leaf.component], shape).flat[ids]
-        )
+        ids, leaf = np.clip(operands[0], 0, prod(shape) - 1) if operands else lanes, instruction.leaf
+        if isinstance(leaf, Coordinate):
+            return np.unravel_index(ids, shape)[leaf.axis]
+        assert isinstance(leaf, Read)
+        return np.asarray(np.broadcast_to(arrays[leaf.name][leaf.component], shape).flat[ids])
 
     values = evaluate(kernel.body, dialect, len(lanes), read)
     written = [each.name for each in kernel.signature.planes if each.role in ("output", "mask")]
@@ -84,9 +82,8 @@ def _shares(body: Body, values: list[Array], loss: int) -> dict[int, Array]:
     for at in range(loss, -1, -1):
         instruction = body.instructions[at]
         if at in shares and instruction.leaf is None:
-            handed = _SHARES[instruction.op](
-                shares[at], values[at], *(values[arg] for arg in instruction.args)
-            )
+            operands = [values[arg] for arg in instruction.args]
+            handed = _SHARES[instruction.op](shares[at], values[at], *operands)
             for arg, share in zip(instruction.args, handed, strict=True):
                 if share is not None and body.instructions[arg].dtype == "f32":
                     shares[arg] = shares[arg] + share if arg in shares else share

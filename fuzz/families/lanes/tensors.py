@@ -4,30 +4,13 @@ from math import prod
 
 from fuzz.families.body import Instruction
 from fuzz.families.lanes.derivatives import lane_shares
-from fuzz.families.lanes.description import (
-    COUNT,
-    MASK,
-    Coordinate,
-    Kernel,
-    Read,
-    components_of,
-    gradient_name,
-)
-from fuzz.families.lanes.launch import all_hold, if_live, loaded_extent, loaded_limit
-from fuzz.families.lanes.layout import Layout
+from fuzz.families.lanes.description import COUNT, MASK, Coordinate, Read, components_of, gradient_name
+from fuzz.families.lanes.launch import Lowering, all_hold, if_live
 from fuzz.families.lowering import write_body
 from fuzz.families.movement import coordinates, flat, reduced, reshaped, spread
+from fuzz.families.refusal import Refusal
 from fuzz.families.writer import Value, Writer, value_of
 from oracle.program import Shape
-
-
-def obstacle(kernel: Kernel) -> str | None:
-    """Why this form cannot hold the kernel, if so."""
-    if kernel.signature.index_set == "map":
-        return "a map runs its lanes in its own order"
-    if any(each.role == "gathered" for each in kernel.signature.planes):
-        return "the body reads another lane"
-    return None
 
 
 def summed_to(w: Writer, share: Value, compact: Shape) -> Value:
@@ -38,15 +21,16 @@ def summed_to(w: Writer, share: Value, compact: Shape) -> Value:
     return flat(w, reduced(w, share, "add", axes))
 
 
-class TensorLowering:
-    def __init__(self, w: Writer, kernel: Kernel, layout: Layout, *, uses_gradient: bool) -> None:
-        self.w, self.kernel, self.layout, self.uses_gradient = w, kernel, layout, uses_gradient
-        self.capacity = kernel.signature.grid.capacity
-        self.extent = loaded_extent(w, kernel.signature.grid)
-        self.live = self._live_lanes()
+class TensorLowering(Lowering):
+    """In the `gradient` form the op of that name differentiates. Otherwise that is done by hand."""
 
     def write(self) -> None:
         w, kernel = self.w, self.kernel
+        if kernel.signature.index_set == "map":
+            self._refuse("a map runs its lanes in its own order")
+        if any(each.role == "gathered" for each in kernel.signature.planes):
+            self._refuse("the body reads another lane")
+        self.live = self._live_lanes()
         values = write_body(w, kernel.body, self._read, self.live)
         written = {place: values[root] for place, root in kernel.writes.items()}
         if kernel.finish is not None:
@@ -55,14 +39,19 @@ class TensorLowering:
             kept = if_live(w, self.live, w.filled(value, self.capacity), self._spread(place))
             w.store(w.buffers[place.name], self.layout[place.name].start_of(place.component), flat(w, kept))
         if kernel.loss is not None:
-            sums = self._by_gradient(values[kernel.loss]) if self.uses_gradient else self._by_hand(values)
+            sums = (
+                self._by_gradient(values[kernel.loss]) if self.form == "gradient" else self._by_hand(values)
+            )
             for place in self._differentiated():
                 self._store_gradient(place, sums.get(place))
+
+    def _refuse(self, obstacle: str) -> None:
+        raise Refusal("form", f"{obstacle}, which {self.form!r} cannot do; use 'bounded'")
 
     def _live_lanes(self) -> Value | None:
         w, lanes, conditions = self.w, prod(self.capacity), []
         if self.kernel.signature.index_set is not None:
-            is_listed = w.op("cmplt", w.stack(range(lanes)), loaded_limit(w, COUNT, lanes))
+            is_listed = w.op("cmplt", w.stack(range(lanes)), self.loaded_limit(COUNT, lanes))
             conditions.append(reshaped(w, is_listed, self.capacity))
         elif self.extent is not None:
             conditions.append(w.op("cmplt", coordinates(w, 0, self.capacity), self.extent))
@@ -85,7 +74,7 @@ class TensorLowering:
             return coordinates(self.w, instruction.leaf.axis, self.capacity)
         assert isinstance(instruction.leaf, Read)
         value = self._spread(instruction.leaf)
-        if self.uses_gradient and instruction.leaf.name in self.kernel.signature.gradients:
+        if self.form == "gradient" and instruction.leaf.name in self.kernel.signature.gradients:
             # Masked here and not at the loss, where a dead lane's share of 0 could still meet a NaN.
             return if_live(self.w, self.live, value, 0.0)
         return value

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, prod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from fuzz.families.body import Expr, Term, as_expr, flatten
 from fuzz.families.refusal import Refusal, require_name
@@ -104,6 +104,12 @@ class _Vectors:
         """In one vector."""
         return self.format.bytes_for(self.vector) // WORD_BYTES
 
+    def pop(self, turn: int = 0) -> Expr:
+        """An element of the vector that each step pops first, or second for a `turn` of 1, and so on."""
+        if not isinstance(turn, int) or turn < 0:
+            raise Refusal("turn", f"it is a whole number of at least 0, not {turn!r}")
+        return Expr("pop", self.format.dtype, leaf=Pop(cast(AnyStream, self), turn))
+
 
 @dataclass(frozen=True)
 class Stream(_Vectors):
@@ -126,10 +132,6 @@ class Stream(_Vectors):
     def walk(self) -> Descriptor:
         return self.descriptor or Descriptor((self.buffer.length // self.vector, 1))
 
-    def pop(self, turn: int = 0) -> Expr:
-        """An element of the vector that each step pops first, or second for a `turn` of 1, and so on."""
-        return _popped(self, turn)
-
 
 @dataclass(frozen=True)
 class SparseStream(_Vectors):
@@ -141,9 +143,6 @@ class SparseStream(_Vectors):
         super().__post_init__()
         check_sparse(self.element, self.width)
 
-    def pop(self, turn: int = 0) -> Expr:
-        return _popped(self, turn)
-
 
 AnyStream = Stream | SparseStream
 
@@ -151,12 +150,6 @@ AnyStream = Stream | SparseStream
 class Pop(NamedTuple):
     stream: AnyStream
     turn: int
-
-
-def _popped(stream: AnyStream, turn: int) -> Expr:
-    if not isinstance(turn, int) or turn < 0:
-        raise Refusal("turn", f"it is a whole number of at least 0, not {turn!r}")
-    return Expr("pop", stream.format.dtype, leaf=Pop(stream, turn))
 
 
 class Kernel:

@@ -33,7 +33,7 @@ _MOST_SPARSE_CHUNKS = 2
 
 
 class DrawnStreams(NamedTuple):
-    """A `DrawnKernel` of the streams family."""
+    """A drawn stream kernel, for which any number of inputs can be drawn."""
 
     target: Target
     kernel: Kernel

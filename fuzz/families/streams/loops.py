@@ -15,14 +15,14 @@ from fuzz.families.writer import Index, Memory, Value, Writer
 
 
 class LoopLowering:
-    """A descriptor is walked by one loop for each pair if `nests`. Otherwise the number of the move is
-    decoded: a number that is kept in memory if `keeps_cursors`, or else comes from the step's counter.
+    """In the `nested` form a descriptor is walked by one loop for each pair. In the others the number of the
+    move is decoded: a number that the `cursor` form keeps in memory, or else comes from the step's counter.
     """
 
-    def __init__(self, w: Writer, kernel: Kernel, *, nests: bool, keeps_cursors: bool) -> None:
-        self.w, self.kernel, self.nests = w, kernel, nests
-        dense = [stream for stream in kernel.streams if isinstance(stream, Stream)]
-        self.cursors: dict[AnyStream, Memory] = {each: w.alloc("i32", 1) for each in dense if keeps_cursors}
+    def __init__(self, w: Writer, kernel: Kernel, form: str) -> None:
+        self.w, self.kernel, self.nests = w, kernel, form == "nested"
+        counted = [stream for stream in kernel.streams if isinstance(stream, Stream) and form == "cursor"]
+        self.cursors: dict[AnyStream, Memory] = {each: w.alloc("i32", 1) for each in counted}
         self.final_cursors: dict[AnyStream, Index] = {each: kernel.moves(each) for each in kernel.streams}
         # The elements of a vector run in groups, so that a block's exponent is decoded once.
         self.group = min((each.format.block for each in kernel.inputs if each.format.block), default=1)

@@ -21,16 +21,13 @@ def lower(binding: Binding, dialect: str = "classic", week: int = LAST_WEEK, for
     return write_kernel(target_for(dialect, week), binding, form).text()
 
 
-def write_kernel(target: Target, binding: Binding, form: Form | None) -> Writer:
+def write_kernel(target: Target, binding: Binding, form: str | None) -> Writer:
     form = chosen_form(form, FORMS, "nested" if target.has("range") else "unrolled")
     kernel, contents = binding
     w = Writer(target, unrolls=form == "unrolled")
     for buffer in kernel.buffers:
         w.buffer(buffer.name, ELEMENTS[buffer.element].stored_as, contents[buffer.name])
     cursors = w.buffer(CURSORS, "i32", contents[CURSORS])
-    if form == "tensor":
-        final = write_tensors(w, kernel)
-    else:
-        final = LoopLowering(w, kernel, nests=form == "nested", keeps_cursors=form == "cursor").write()
+    final = write_tensors(w, kernel) if form == "tensor" else LoopLowering(w, kernel, form).write()
     w.store(cursors, 0, w.stack(final))
     return w
