@@ -20,6 +20,7 @@ import pytest
 from fuzz.compilers import builtin
 from fuzz.mutants import MUTANTS, run
 from fuzz.native import Kernel, find_toolchain, loop_words, run_batch, signature_problem, strict_available
+from fuzz.native.ctext import read_c
 from fuzz.prover import Prover, really_unsafe
 from oracle.check import read
 from oracle.dialects import get_dialect
@@ -146,7 +147,7 @@ def breaks_the_contract(source, graph):
     return bool(
         len(source) > MOST_C_BYTES
         or loop_words(source) - ({"for"} if may_use_for(graph) else set())
-        or signature_problem(source, [buffer.dtype for buffer in graph.buffers])
+        or signature_problem(read_c(source), [buffer.dtype for buffer in graph.buffers])
     )
 
 

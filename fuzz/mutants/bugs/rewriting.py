@@ -10,27 +10,27 @@ from oracle.graph import Graph, Node
 Peephole = Callable[[Builder, Node], Node | None]
 
 
-def rewritten(graph: Graph, peepholes: Sequence[Peephole]) -> Graph:
-    """A copy in which each value has gone through the first peephole that takes it."""
+def rewritten(graph: Graph, peephole: Peephole, ops: Sequence[str]) -> Graph:
+    """A copy in which the peephole has seen each value that matches `ops`.
+
+    Those are the op of the value, then that of its first operand, and so on, as far as they go.
+    """
     builder = Builder(graph.dialect)
     image: dict[Node, Node] = {}
     for node in graph.nodes:
         builder.line = node.line
         args = tuple(image[operand] for operand in node.args)
         copy = builder.unchecked(node.op, args, node.attrs, node.type)
-        image[node] = _improved(builder, copy, peepholes) if node.kind == "value" else copy
+        result = peephole(builder, copy) if node.kind == "value" and _matches(copy, ops) else None
+        # A value that left its loops could leave an end with nothing to repeat.
+        image[node] = result if result is not None and result.open == copy.open else copy
     return replace(
         graph, nodes=builder.nodes, names={name: image[node] for name, node in graph.names.items()}
     )
 
 
-def _improved(builder: Builder, node: Node, peepholes: Sequence[Peephole]) -> Node:
-    for peephole in peepholes:
-        result = peephole(builder, node)
-        # A value that left its loops could leave an end with nothing to repeat.
-        if result is not None and result.open == node.open:
-            return result
-    return node
+def _matches(node: Node, ops: Sequence[str]) -> bool:
+    return not ops or (node.op == ops[0] and (len(ops) == 1 or _matches(node.args[0], ops[1:])))
 
 
 def literal_tail(node: Node, primitive: str) -> tuple[Node, Node] | None:
@@ -43,14 +43,18 @@ def literal_tail(node: Node, primitive: str) -> tuple[Node, Node] | None:
     return (second, first) if first.literal is not None and node.op in ("add", "mul") else None
 
 
+def literal_chain(node: Node, outer: str, inner: str) -> tuple[Node, Node, Node] | None:
+    """x, a and b, if the node is `(x inner a) outer b` for literals a and b."""
+    last = literal_tail(node, outer)
+    first = last and literal_tail(last[0], inner)
+    return (*first, last[1]) if last and first else None
+
+
 def chain_folder(primitive: str, combine: str) -> Peephole:
     """(x op a) op b becomes x op (a `combine` b), for literals a and b."""
 
-    def fold(builder: Builder, node: Node) -> Node | None:
-        outer = literal_tail(node, primitive)
-        inner = outer and literal_tail(outer[0], primitive)
-        if outer is None or inner is None:
-            return None
-        return builder.op(node.op, inner[0], builder.op(combine, inner[1], outer[1]))
+    def fold(b: Builder, node: Node) -> Node | None:
+        chain = literal_chain(node, primitive, primitive)
+        return b.op(node.op, chain[0], b.op(combine, *chain[1:])) if chain else None
 
     return fold

@@ -51,20 +51,13 @@ def mod_div_swapped(site: Site) -> None:
 @mutant("bracket", 2, "simplify", coincidence=True)
 def cast_bounds_not_rounded(site: Site) -> None:
     """a compare trusts bounds that went through f32 and back"""
-
-    def is_below(x: Node, n: Node) -> bool:
-        return bool(x.interval.hi < n.interval.lo)
-
     back = (site.dialect.primitives["cast", "f32", "i32"], ("i32_to_f32", "x"))
+    below, above = ("cmplt", back, "n"), ("cmplt", "n", back)
     rules = {
-        "round-trip-below": Rewrite(("cmplt", back, "n"), True, is_below),
-        "round-trip-not-below": Rewrite(
-            ("cmplt", back, "n"), False, lambda x, n: x.interval.lo >= n.interval.hi
-        ),
-        "round-trip-above": Rewrite(("cmplt", "n", back), True, lambda x, n: is_below(n, x)),
-        "round-trip-not-above": Rewrite(
-            ("cmplt", "n", back), False, lambda x, n: n.interval.lo >= x.interval.hi
-        ),
+        "round-trip-below": Rewrite(below, True, lambda x, n: x.interval.hi < n.interval.lo),
+        "round-trip-not-below": Rewrite(below, False, lambda x, n: x.interval.lo >= n.interval.hi),
+        "round-trip-above": Rewrite(above, True, lambda x, n: n.interval.hi < x.interval.lo),
+        "round-trip-not-above": Rewrite(above, False, lambda x, n: n.interval.lo >= x.interval.hi),
     }
     for name, rule in rules.items():
         site.set_row(REWRITES, name, rule)
@@ -80,11 +73,8 @@ def offset_never_zero(site: Site) -> None:
         return size > _ORDINARY and all((size + step).bit_count() > 1 for step in range(-2, 3))
 
     for primitive in ("add_i32", "xor_i32"):
-        site.set_row(
-            REWRITES,
-            f"{primitive}-never-zero",
-            Rewrite(("i32_to_bool", (primitive, "x", "c")), True, is_ordinary),
-        )
+        rule = Rewrite(("i32_to_bool", (primitive, "x", "c")), True, is_ordinary)
+        site.set_row(REWRITES, f"{primitive}-never-zero", rule)
 
 
 @mutant("classic", 1, "simplify", coincidence=True)
