@@ -1,6 +1,6 @@
 """Builds the graph one node at a time: types it, merges it with its equals, and applies the node rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oracle import limits
@@ -46,11 +46,11 @@ class Builder:
         return self.add(op, args, Attrs(**attrs) if attrs else NO_ATTRS)
 
     def literal(self, value: Literal) -> Node:
-        node = self._literals.get(value)
-        if node is None:
-            node = self.unchecked("const", (), Attrs(value=value), Type("value", value.dtype))
-            self._literals[value] = node
-        return node
+        if value not in self._literals:
+            self._literals[value] = self.unchecked(
+                "const", (), Attrs(value=value), Type("value", value.dtype)
+            )
+        return self._literals[value]
 
     def constant(self, dtype: DType, value: float, shape: Shape = ()) -> Node:
         """A literal, expanded to `shape` unless that is scalar."""
@@ -60,6 +60,10 @@ class Builder:
     def unchecked(self, op: str, args: tuple[Node, ...], attrs: Attrs, type_: Type) -> Node:
         """A node whose type is known, for passes that rebuild a graph which was checked before."""
         return self._known.get((op, args, attrs)) or self._keep(self._new(op, args, attrs, type_))
+
+    def copy(self, node: Node, image: Mapping[Node, Node]) -> Node:
+        """A node of a checked graph, with each operand replaced by its image if it has one."""
+        return self.unchecked(node.op, tuple(image.get(arg, arg) for arg in node.args), node.attrs, node.type)
 
     def _keep(self, node: Node) -> Node:
         limits.NODES.enforce(len(self.nodes))

@@ -52,14 +52,6 @@ class Spent(NamedTuple):
     most: int
 
 
-def _no_budgets(*_: object) -> list[Spent]:
-    return []
-
-
-def _no_rules(*_: object) -> None:
-    return None
-
-
 @dataclass(frozen=True, eq=False)
 class Dialect:
     name: str
@@ -85,9 +77,9 @@ class Dialect:
     has_budgets: bool = False
     is_week_1_mode: bool = False  # It bans what later weeks allow.
     # What a file must also satisfy to get a verdict, before and after the language's own rules.
-    admit_test: Callable[[bytes], None] = _no_rules
-    finish_test: Callable[[str, Graph], None] = _no_rules
-    spending: Callable[[bytes, Graph | None], list[Spent]] = _no_budgets
+    admit_test: Callable[[bytes], None] = lambda data: None
+    finish_test: Callable[[str, Graph], None] = lambda source, graph: None
+    spending: Callable[[bytes, Graph | None], list[Spent]] = lambda data, graph: []
 
     @cached_property
     def node_rules_by_op(self) -> dict[str, list[tuple[str, NodeRule]]]:

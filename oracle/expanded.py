@@ -1,40 +1,31 @@
 """From nodes back to statements."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 
 from oracle.dialect import Dialect
-from oracle.graph import Graph, Node
+from oracle.graph import Node
 from oracle.program import Operand, Program, Statement
 
 
-def written_names(graph: Graph) -> dict[Node, str]:
-    """Each node's first name, except that `%out` wins over any other."""
-    names = {node: name for name, node in reversed(graph.names.items()) if "." not in name}
-    if "out" in graph.names and graph.names["out"].kind == "value":
-        names[graph.names["out"]] = "out"
-    return names
+def statement_of(node: Node, name: str, operands: Mapping[Node, Operand], dialect: Dialect) -> Statement:
+    """Of a node that is no literal. Operands that are literals are written inline."""
+    # Writing the default would make a week 4 program one of week 5.
+    attrs = node.attrs._replace(pop=None) if node.attrs.pop == 1 else node.attrs
+    op = "list" if node.op == "stack" and dialect.has_list_operands else node.op
+    return Statement(name, op, tuple(arg.literal or operands[arg] for arg in node.args), attrs)
 
 
 def program_of(nodes: Sequence[Node], names: Mapping[Node, str], dialect: Dialect) -> Program:
     """A statement for each node, operands first. Literals are written inline, and others get fresh names."""
-    fresh = fresh_names("e", set(names.values()))
-    stack = "list" if dialect.has_list_operands else "stack"
+    taken = set(names.values())
+    fresh = (name for name in map("e{}".format, count()) if name not in taken)
     operands: dict[Node, Operand] = {}
     statements = []
     for node in nodes:
-        if node.literal is not None:
-            operands[node] = node.literal
-            if node in names:
-                statements.append(Statement(names[node], "const", (node.literal,)))
-            continue
-        operands[node] = name = names.get(node) or next(fresh)
-        # Writing the default would make a week 4 program one of week 5.
-        attrs = node.attrs._replace(pop=None) if node.attrs.pop == 1 else node.attrs
-        op = stack if node.op == "stack" else node.op
-        statements.append(Statement(name, op, tuple(operands[operand] for operand in node.args), attrs))
+        if node.literal is None:
+            operands[node] = name = names.get(node) or next(fresh)
+            statements.append(statement_of(node, name, operands, dialect))
+        elif node in names:
+            statements.append(Statement(names[node], "const", (node.literal,)))
     return tuple(statements)
-
-
-def fresh_names(prefix: str, taken: Container[str]) -> Iterator[str]:
-    return (name for name in map(f"{prefix}{{}}".format, count()) if name not in taken)

@@ -17,12 +17,9 @@ class Flat:
     homes: dict[Node, Home]
     finals: list[Node]  # The final version of each buffer, in slot order.
 
+    @cached_property
     def outputs_schedule(self) -> Block:
         """Raises Invalid for a cycle that only replacing the calls brought out, which is a fault."""
-        return self._outputs_schedule
-
-    @cached_property
-    def _outputs_schedule(self) -> Block:
         return schedule(self.finals, self.homes)
 
 
@@ -56,11 +53,10 @@ def inline_calls(graph: Graph, roots: Sequence[Node]) -> tuple[Graph, dict[Node,
     image: dict[Node, Node] = {}
     for node in needed_by(roots, graph.nodes):
         builder.line = node.line
-        args = tuple(image[operand] for operand in node.args)
         if node.op == "call":
-            image[node] = substitute(builder, args[0], args[1:])
+            image[node] = substitute(builder, image[node.args[0]], [image[each] for each in node.inputs])
         else:
-            image[node] = builder.unchecked(node.op, args, node.attrs, node.type)
+            image[node] = builder.copy(node, image)
         image[node].name = image[node].name or node.name
     names = {name: image[node] for name, node in graph.names.items() if node in image}
     program = tuple(statement for statement in graph.program if statement.name in names)
@@ -74,6 +70,5 @@ def substitute(builder: Builder, body: Node, arguments: Sequence[Node]) -> Node:
         if node.op == "param":
             copies[node] = arguments[slot_of(node)]
         elif node.params:
-            args = tuple(copies.get(operand, operand) for operand in node.args)
-            copies[node] = builder.unchecked(node.op, args, node.attrs, node.type)
+            copies[node] = builder.copy(node, copies)
     return copies.get(body, body)

@@ -6,7 +6,7 @@ the prover runs the very same function on Z3 terms.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oracle.literals import MAX, MIN, DType
 
@@ -28,49 +28,38 @@ class Interval(NamedTuple):
 FULL: dict[DType, Interval] = {"bool": Interval(0, 1), "i32": Interval(MIN, MAX), "f32": Interval(MIN, MAX)}
 
 
-class Arithmetic(Protocol):
-    """Both arms of `choose` are evaluated, so every operation has to be total."""
+class Arithmetic:
+    """What a rule needs beside Python's operators. These work on integers, and the prover overrides them.
 
-    def choose(self, condition: Term, yes: Term, no: Term) -> Term: ...
+    Both arms of `choose` are evaluated, so every operation has to be total.
+    """
 
-    def all(self, *conditions: Term) -> Term: ...
+    def choose(self, condition: Term, yes: Term, no: Term) -> Term:
+        return yes if condition else no
 
-    def any(self, *conditions: Term) -> Term: ...
+    def all(self, *conditions: Term) -> Term:
+        return all(conditions)
+
+    def any(self, *conditions: Term) -> Term:
+        return any(conditions)
 
     def floor_div(self, a: Term, b: Term) -> Term:
         """Rounded down. Anything at all if b is 0."""
+        return a // b if b else 0
 
     def xor(self, a: Term, b: Term) -> Term:
         """Of two i32 values."""
+        return a ^ b
 
     def shift(self, a: Term, count: Term) -> Term:
         """a * 2^count without wrapping, for a count in 0..31."""
-
-
-class Integers:
-    def choose(self, condition: bool, yes: int, no: int) -> int:
-        return yes if condition else no
-
-    def all(self, *conditions: bool) -> bool:
-        return all(conditions)
-
-    def any(self, *conditions: bool) -> bool:
-        return any(conditions)
-
-    def floor_div(self, a: int, b: int) -> int:
-        return a // b if b else 0
-
-    def xor(self, a: int, b: int) -> int:
-        return a ^ b
-
-    def shift(self, a: int, count: int) -> int:
         return a << count
 
 
-INTEGERS = Integers()
+INTEGERS = Arithmetic()
 
 
-def operand_intervals(node: "Node") -> Sequence[Interval] | None:
+def operand_intervals(node: "Node") -> Sequence[Interval]:
     return [operand.interval for operand in node.args]
 
 

@@ -1,6 +1,7 @@
 """Where each live node sits among the loops."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 from oracle import limits
 from oracle.diagnostics import Invalid
@@ -59,22 +60,21 @@ def common_prefix(a: Home, b: Home) -> Home:
 
 def home_of_uses(users: Sequence[Node], homes: dict[Node, Home]) -> Home:
     """The innermost loops around all of `users`. A range uses its bound before its own loop starts."""
-    places = [homes[user][:-1] if user.op == "range" else homes[user] for user in users]
-    shared = places[0]
-    for place in places[1:]:
-        shared = common_prefix(shared, place)
-    return shared
+    return reduce(common_prefix, (homes[user][:-1] if user.op == "range" else homes[user] for user in users))
+
+
+def home_of_load(own: Home, of_uses: Home, of_store: Home) -> Home:
+    """A load moves to its uses if the first loop that it would enter overwrites its version."""
+    entered = len(own) + 1
+    return of_uses if len(of_uses) >= entered and of_store[:entered] == of_uses[:entered] else own
 
 
 def sink_loads(homes: dict[Node, Home]) -> dict[Node, Home]:
-    """Move a load to its uses if the first loop that it would enter overwrites its version."""
-    stores = {node.version: node for node in homes if node.op == "store" and homes[node]}
+    stores = {node.version: homes[node] for node in homes if node.op == "store" and homes[node]}
     if not stores:
         return homes
-    sunk = dict(homes)
-    for load, users in users_of(homes).items():
-        if load.op == "load" and load.version in stores:
-            wanted, entered = home_of_uses(users, homes), len(homes[load]) + 1
-            if len(wanted) >= entered and homes[stores[load.version]][:entered] == wanted[:entered]:
-                sunk[load] = wanted
-    return sunk
+    return homes | {
+        load: home_of_load(homes[load], home_of_uses(users, homes), stores[load.version])
+        for load, users in users_of(homes).items()
+        if load.op == "load" and load.version in stores
+    }

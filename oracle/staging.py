@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from oracle.builder import Builder
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
-from oracle.expanded import program_of, written_names
+from oracle.expanded import program_of
 from oracle.flatten import flatten
 from oracle.graph import Graph, Node, slot_of
 from oracle.placement import sunk_loads
@@ -50,7 +50,10 @@ def staged(graph: Graph, uses: Iterable[Use]) -> Program:
             for operand in node.args
         )
         image[node] = builder.unchecked(node.op, args, node.attrs, node.type)
-    names = {image[node]: name for node, name in written_names(graph).items()}
+    # Each node keeps its first name, except that `%out` wins over any other.
+    names = {image[node]: name for name, node in reversed(graph.names.items()) if "." not in name}
+    if "out" in graph.names and graph.names["out"].kind == "value":
+        names[image[graph.names["out"]]] = "out"
     return program_of(builder.nodes, names, graph.dialect)
 
 

@@ -43,7 +43,7 @@ class Miss(NamedTuple):
 
 class Expectations:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._misses: dict[str, Miss] = {}
+        self.misses: dict[str, Miss] = {}
         self._flips_zeros: set[str] = set()
         for statement in _asserts(snapshot):
             side = _expected_side(snapshot, statement)
@@ -54,14 +54,8 @@ class Expectations:
     def plainest(self) -> "Expectations":
         """The same, with each wrong value as plain as can be."""
         plain = copy.copy(self)
-        plain._misses = {name: Miss(miss.position, i32(0), i32(1)) for name, miss in self._misses.items()}
+        plain.misses = {name: Miss(miss.position, i32(0), i32(1)) for name, miss in self.misses.items()}
         return plain
-
-    def holding(self) -> "Expectations":
-        """The same, with no assert failing."""
-        held = copy.copy(self)
-        held._misses = {}
-        return held
 
     def restore(self, snapshot: Snapshot) -> Program:
         """The program, with a new expected value for each assert that needs one."""
@@ -76,7 +70,7 @@ class Expectations:
                 if assert_equal(written, wanted).all():
                     continue
                 is_computed = not _is_literal(snapshot, statement.operands[side])
-                if is_computed and statement.name in self._misses and not assert_equal(written, actual).all():
+                if is_computed and statement.name in self.misses and not assert_equal(written, actual).all():
                     continue
             elif (
                 snapshot.standing.opinion.rule in ("dtype-mismatch", "shape-mismatch") and written is not None
@@ -93,27 +87,27 @@ class Expectations:
         wrong = np.flatnonzero(~assert_equal(actual, expected)).tolist()
         if wrong:
             position = -1 if 0 < wrong[0] == actual.size - 1 else wrong[0]
-            self._misses[name] = Miss(
-                position, to_literals(actual)[position], to_literals(expected)[position]
-            )
+            self.misses[name] = Miss(position, to_literals(actual)[position], to_literals(expected)[position])
         elif (bits_of(actual) != bits_of(expected)).any():
             self._flips_zeros.add(name)
 
     def _wanted(self, name: str, actual: Array) -> Array:
         if name in self._flips_zeros and actual.dtype.kind == "f":
             return np.where(actual == 0, -actual, actual)
-        if name not in self._misses:
+        if name not in self.misses:
             return actual
         items = list(to_literals(actual))
-        position = min(self._misses[name].position, len(items) - 1)
-        items[position] = self._misses[name].beside(items[position])
+        position = min(self.misses[name].position, len(items) - 1)
+        items[position] = self.misses[name].beside(items[position])
         return to_array(items[0].dtype, items).reshape(actual.shape)
 
 
 def with_asserts_holding(program: Program, dialect: Dialect) -> Program:
     """A valid program that names no data file, with each expected value set to what is computed."""
     snapshot = Snapshot(program, Standing(dialect.format(program).encode(), dialect, "run", None))
-    return Expectations(snapshot).holding().restore(snapshot)
+    expectations = Expectations(snapshot)
+    expectations.misses.clear()
+    return expectations.restore(snapshot)
 
 
 def subject_of(snapshot: Snapshot, statement: Statement) -> Operand:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from oracle.literals import Literal
-from oracle.program import Operand, Program, Statement
+from oracle.program import Operand, Program, Statement, reached_by
 from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT
 
@@ -35,21 +35,14 @@ def apply(snapshot: Snapshot, edit: Edit) -> Program:
         for statement in edit.get(old.name, (old,)):
             rewriter.add(statement)
         rewriter.passed.add(old.name)
-    roots = {rewriter.root_for(name) for name in snapshot.roots}
-    program = prune(tuple(rewriter.kept.values()), {name for name in roots if name is not None}, snapshot)
+    program = tuple(rewriter.kept.values())
+    needed = {s.name for s in reached_by(filter(None, map(rewriter.root_for, snapshot.roots)), program)}
+    if not snapshot.standing.needs_one_assert:
+        needed |= _afters_of_loops(program, needed)
+    program = tuple(statement for statement in program if statement.name in needed)
     if RESULT in rewriter.targets and snapshot.is_result(RESULT):
         return _name_result(program, rewriter.targets[RESULT])
     return program
-
-
-def prune(program: Program, roots: set[str], snapshot: Snapshot) -> Program:
-    needed = set(roots)
-    for statement in reversed(program):
-        if statement.name in needed:
-            needed.update(statement.references)
-    if not snapshot.standing.needs_one_assert:
-        needed |= _afters_of_loops(program, needed)
-    return tuple(statement for statement in program if statement.name in needed)
 
 
 def _afters_of_loops(program: Program, needed: set[str]) -> set[str]:

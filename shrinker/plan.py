@@ -19,12 +19,6 @@ from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT, Standing
 from shrinker.text import shrink_text
 
-# Each tier runs only when those before it have nothing left.
-_CUTS: tuple[Pass, ...] = (
-    control.inline_call,
-    memory.splice_store,
-    control.fix_counter,
-)
 _TRIMS: tuple[Pass, ...] = (
     dataflow.bypass,
     dataflow.fold,
@@ -48,7 +42,6 @@ _RARE: tuple[Pass, ...] = (
     plain.use_add,
     plain.use_counter,
 )
-_REMOVALS: tuple[Pass, ...] = (roots.drop_root, memory.splice_store, dataflow.bypass)
 # These make a program larger, and may let it get smaller than before.
 _DETOURS: tuple[Pass, ...] = (control.inline_call, sugar.expand_sugar)
 
@@ -137,9 +130,7 @@ def _start_in_normal_form(problem: Problem, standing: Standing) -> Search | None
 def _start_as_written(problem: Problem, standing: Standing) -> Search | None:
     # Unless the failure needs the source's encoding, go on with the same spelling in plain UTF-8.
     with suppress(Invalid):
-        plain_text = standing.dialect.decode(problem.best).encode()
-        if problem.fails(plain_text):
-            problem.prefer(plain_text)
+        problem.prefer(standing.dialect.decode(problem.best).encode())
     found = read_layout(problem.best, standing.dialect)
     if found is None:
         return None
@@ -152,9 +143,7 @@ def _respell(search: Search, layout: Layout) -> None:
     program = search.snapshot.program
     for statement in program if len(program) <= BULKY else ():
         plainer = layout.without(statement.name)
-        text = plainer.text(program, search.snapshot.dialect)
-        if search.problem.fails(text):
-            search.problem.prefer(text)
+        if search.problem.prefer(plainer.text(program, search.snapshot.dialect)):
             layout = plainer
 
 
@@ -179,6 +168,7 @@ def _shrink_with_oracle_first(search: Search) -> bool:
 
 
 def _descend(search: Search) -> None:
+    """Each tier runs only when those before it have nothing left."""
     tiers = (_bisect, _cut, _trim, _try_rare_passes)
     level = 0
     while level < len(tiers):
@@ -198,23 +188,17 @@ def _bisect(search: Search) -> None:
 def _cut(search: Search) -> None:
     dataflow.fold_by_halves(search)
     memory.splice_stores(search)
-    for edits_of in _CUTS:
-        search.exhaust(edits_of)
+    search.exhaust(control.inline_call, memory.splice_store, control.fix_counter)
 
 
 def _trim(search: Search) -> None:
-    for edits_of in _TRIMS:
-        search.exhaust(edits_of)
-    for edits in (control.close_param_slots, shapes.shorten_axes, shapes.drop_axes):
-        while search.attempt(edits(search.snapshot)):
-            pass
+    search.exhaust(*_TRIMS)
+    search.repeat(control.close_param_slots, shapes.shorten_axes, shapes.drop_axes)
 
 
 def _try_rare_passes(search: Search) -> None:
-    while search.attempt(plain.use_integers(search.snapshot)):
-        pass
-    for edits_of in _RARE:
-        search.exhaust(edits_of)
+    search.repeat(plain.use_integers)
+    search.exhaust(*_RARE)
 
 
 def _take_detours(search: Search) -> None:
@@ -234,13 +218,11 @@ def _polish(search: Search) -> None:
             search.attempt(numbers.settle_all(search.snapshot))
         if len(search.snapshot.program) <= BULKY:
             search.exhaust(numbers.simplify_numbers)
-        while search.attempt(numbers.simplify_repeated(search.snapshot)):
-            pass
+        search.repeat(numbers.simplify_repeated)
         search.exhaust(memory.simplify_storage)
         before = search.snapshot
         search.forget()
-        for edits_of in _REMOVALS:
-            search.exhaust(edits_of)
+        search.exhaust(roots.drop_root, memory.splice_store, dataflow.bypass)
         while roots.delete_one_statement(search):
             pass
         if search.snapshot is before:

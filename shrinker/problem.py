@@ -39,7 +39,7 @@ class Problem:
         self._on_progress = on_progress
         self._best_rank = self._rank(source)
         self._outcomes = {_digest(source): True}
-        self._admitted = {_digest(source): True}
+        self._admitted: dict[bytes, bool] = {}
 
     def rehearsal(self) -> "Problem":
         """The same problem, as if every candidate that the filters admit failed the test."""
@@ -79,15 +79,18 @@ class Problem:
             self._run(unknown)
         for position, candidate in enumerate(candidates):
             if self._outcomes.get(_digest(candidate)):
-                self._offer(candidate)
+                if self.is_smaller(candidate):
+                    self._take(candidate)
                 return position
         return None
 
-    def prefer(self, candidate: bytes) -> None:
-        """Take a failing candidate that is no larger than the best, however it is spelled."""
-        rank = self._rank(candidate)
-        if rank[0] <= self._best_rank[0] and candidate != self.best:
+    def prefer(self, candidate: bytes) -> bool:
+        """Whether the candidate fails. If so it is taken, however it is spelled, unless it is larger."""
+        if not self.fails(candidate):
+            return False
+        if self._rank(candidate)[0] <= self._best_rank[0] and candidate != self.best:
             self._take(candidate)
+        return True
 
     def _run(self, candidates: list[bytes]) -> None:
         outcomes = self._test(candidates)
@@ -99,10 +102,6 @@ class Problem:
                 return
             if is_lazy:
                 self.check_budget()
-
-    def _offer(self, candidate: bytes) -> None:
-        if self.is_smaller(candidate):
-            self._take(candidate)
 
     def _take(self, candidate: bytes) -> None:
         self.best, self._best_rank = candidate, self._rank(candidate)

@@ -66,11 +66,18 @@ class Search:
         first = list(itertools.islice(self._candidates(spellings), 1))
         return self._attempt(iter(first)) if first else None
 
-    def exhaust(self, edits_of: Pass) -> None:
-        """Apply a pass from the results back to the inputs, so that one success spares a whole cone."""
-        done: set[str] = set()
-        while self.attempt(self._edits(edits_of, done)):
-            pass
+    def exhaust(self, *passes: Pass) -> None:
+        """Apply each pass from the results back to the inputs, so that one success spares a whole cone."""
+        for edits_of in passes:
+            done: set[str] = set()
+            while self.attempt(self._edits(edits_of, done)):
+                pass
+
+    def repeat(self, *passes: Callable[[Snapshot], Iterable[Edit]]) -> None:
+        """Apply each of these passes over the whole program for as long as it succeeds."""
+        for edits_of in passes:
+            while self.attempt(edits_of(self.snapshot)):
+                pass
 
     def forget(self) -> None:
         self._lost.clear()

@@ -32,9 +32,7 @@ def shrink_text(problem: Problem, *, by_bytes: bool = True) -> None:
             _delete_pieces(problem, split)
         if problem.best == before:
             break
-    candidate = encode(_renamed(decode(problem.best)))
-    if problem.fails(candidate):
-        problem.prefer(candidate)
+    problem.prefer(encode(_renamed(decode(problem.best))))
 
 
 def _delete_pieces(problem: Problem, split: Splitter) -> None:

@@ -60,15 +60,12 @@ def triggers(source: bytes, dialect: Dialect) -> frozenset[str]:
     # Aliases of literals read as const, so this is the one way in which both dialects name a literal.
     found.update(s.op for s in program if s.op in ("const", "alias"))
     found.update("data-file" for s in program if s.attrs.url is not None)
-    found.update(s.op for s in program if s.name not in graph.names and _is_own_fault(graph, s.references))
+    typed = graph.names.keys()
+    found.update(s.op for s in program if s.name not in typed and typed >= set(s.references))
     for node in graph.nodes:
         found.update(_node_triggers(node))
     found.update(_memory_triggers(graph))
     return frozenset(found)
-
-
-def _is_own_fault(graph: Graph, references: list[str]) -> bool:
-    return all(name in graph.names for name in references)
 
 
 def _node_triggers(node: Node) -> Iterator[str]:

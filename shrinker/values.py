@@ -8,8 +8,9 @@ from oracle import limits
 from oracle.diagnostics import Invalid
 from oracle.flatten import flatten
 from oracle.graph import Graph, Node
-from oracle.interpreter.arrays import Array, initial_buffers
+from oracle.interpreter.arrays import Array
 from oracle.interpreter.machine import Machine
+from oracle.interpreter.run import machine_for
 from oracle.schedule import schedule
 
 # How many of the values that a node takes in a loop or in calls are kept, beside the last.
@@ -54,8 +55,7 @@ def _sample_pure(graph: Graph, samples: Samples, step_limit: int) -> None:
 
 def _sample_memory(graph: Graph, samples: Samples, step_limit: int) -> None:
     flat = flatten(graph)
-    contents = dict(zip(flat.graph.buffers, initial_buffers(flat.graph), strict=True))
-    machine = Machine(contents, step_limit=step_limit)
+    machine = machine_for(flat.graph, step_limit=step_limit)
     seen: Samples = {}
     machine.observer = _recorder(machine, seen)
     roots = [node for node in flat.homes if node.has_memory and not node.open and node.kind != "assertion"]

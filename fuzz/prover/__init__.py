@@ -4,20 +4,18 @@ from fuzz.prover.bounds import really_unsafe
 from fuzz.prover.crosscheck import cross_check
 from fuzz.prover.equivalence import Equivalence, compare_outputs, sample_outputs
 from fuzz.prover.omissions import confirm_omissions
-from fuzz.prover.prover import QUICK, THOROUGH, Disagreement, Effort, Prover
+from fuzz.prover.prover import THOROUGH, Disagreement, Effort, Prover
 from fuzz.prover.report import prove_program
-from fuzz.prover.rules import RuleProof, prove_rule, prove_rules
+from fuzz.prover.rules import prove_rule, prove_rules
 from fuzz.prover.watcher import IntervalWatcher
 
 __all__ = [
-    "QUICK",
     "THOROUGH",
     "Disagreement",
     "Effort",
     "Equivalence",
     "IntervalWatcher",
     "Prover",
-    "RuleProof",
     "compare_outputs",
     "confirm_omissions",
     "cross_check",

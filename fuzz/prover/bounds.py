@@ -10,7 +10,7 @@ from oracle.graph import Graph, Node
 from oracle.intervals import FULL, Interval
 from oracle.smt.claims import claims_of, escape, reads_input
 from oracle.smt.script import Query
-from oracle.smt.theories import BITS, INTEGERS, MATH_FUNCTIONS, Theory
+from oracle.smt.theories import BITS, INTEGERS, MATH_FUNCTIONS
 from oracle.smt.values import Encoder
 
 # A loop that has to be replayed from its start had better be short.
@@ -26,13 +26,9 @@ class Decision(NamedTuple):
 
 def encodings(graph: Graph) -> Iterator[Encoder]:
     """From the cheap and loose to the dear and exact."""
-    levels: list[tuple[Theory, Callable[[Node], bool]]] = [
-        (INTEGERS, lambda node: node.primitive == "xor_i32"),
-        (BITS, lambda node: node.primitive in MATH_FUNCTIONS),
-    ]
     is_fixed = reads_input(graph)
-    for theory, is_opaque in levels:
-        yield Encoder(theory, is_opaque, is_fixed)
+    yield Encoder(INTEGERS, lambda node: node.primitive == "xor_i32", is_fixed)
+    yield Encoder(BITS, lambda node: node.primitive in MATH_FUNCTIONS, is_fixed)
 
 
 def as_intervals_see_it(used: Container[Node] = ()) -> Encoder:

@@ -83,7 +83,7 @@ class AcceptedOrdering:
 
     def _check_own_schedule(self) -> list[Disagreement]:
         try:
-            broken = self.ordering.broken_by(self.flat.outputs_schedule())
+            broken = self.ordering.broken_by(self.flat.outputs_schedule)
         except Invalid as error:
             return [Disagreement("cycle", f"Z3 finds a schedule, and the interpreter says: {error}")]
         if broken is None:

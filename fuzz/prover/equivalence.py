@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzz.prover.prover import Prover
-from fuzz.prover.replay import model_literal
-from fuzz.prover.samples import Slot, aimed_arguments, sample_arguments, varied_arguments
+from fuzz.prover.replay import from_model
+from fuzz.prover.samples import aimed_arguments, sample_arguments, varied_arguments
 from fuzz.prover.sweep import Sweep
 from oracle.graph import Graph, Node, slot_of
-from oracle.interpreter.arrays import Array, bits_of, to_array, to_literals
+from oracle.interpreter.arrays import Array, bits_of, to_literals
 from oracle.interpreter.machine import Machine
-from oracle.intervals import FULL, Interval
 from oracle.limits import Refused
 from oracle.literals import Literal
 from oracle.smt.equality import Question, difference
@@ -58,8 +57,8 @@ def compare_outputs(original: Graph, simplified: Graph, prover: Prover) -> Equiv
 
 
 def _compare(graph: Graph, before: Node, after: Node, prover: Prover | None) -> Equivalence:
-    slots = _slots(before)
-    if slots is None:
+    slots = {slot_of(param): param for param in sorted(before.params, key=slot_of)}
+    if len(slots) < len(before.params):  # Two params disagree about a slot, so nothing can call the program.
         return Equivalence("sampled")
     samples = sample_arguments(slots)
     found = _run(before, after, samples).difference
@@ -72,7 +71,7 @@ def _compare(graph: Graph, before: Node, after: Node, prover: Prover | None) -> 
     if found is not None or not usable.any() or prover is None:
         return found or Equivalence("sampled" if slots else "proved")
     samples = {slot: rows[usable] for slot, rows in samples.items()}
-    sweep = Sweep(graph.dialect, sorted(before.params, key=slot_of), samples, prover)
+    sweep = Sweep(graph.dialect, slots.values(), samples, prover)
     try:
         right, hazards = sweep.add(after, is_original=False)
         left, trusted = sweep.add(before, is_original=True)
@@ -94,24 +93,12 @@ def _compare(graph: Graph, before: Node, after: Node, prover: Prover | None) -> 
     return found or Equivalence("sampled")
 
 
-def _limits(param: Node) -> Interval:
-    return Interval(*limits_of(param)) if param.attrs.limits else FULL[param.dtype]
-
-
-def _slots(out: Node) -> dict[int, Slot] | None:
-    """None if two params disagree about a slot, so that nothing can call the program."""
-    params = sorted(out.params, key=slot_of)
-    slots = {slot_of(param): Slot(param.dtype, param.shape, _limits(param)) for param in params}
-    return slots if len(slots) == len(params) else None
-
-
 def _arguments(question: Question, answer: Answer, samples: Arguments) -> Arguments:
     """The samples, with the model's value wherever it has one."""
     arguments = {slot: rows.copy() for slot, rows in samples.items()}
     for (param, at), name in question.encoder.params.items():
         rows = arguments[slot_of(param)]
-        item = to_array(param.dtype, [model_literal(param.dtype, answer.values[name])])
-        rows.reshape(len(rows), -1)[:, at] = item
+        rows.reshape(len(rows), -1)[:, at] = from_model(param.dtype, answer.values[name])
     return arguments
 
 
@@ -144,6 +131,7 @@ def _mismatch(before: Node, after: Node) -> str | None:
         old = known.get(slot_of(param))
         if old is None or old.type != param.type:
             return f"the original has no {param.type} param on slot {slot_of(param)}"
-        if _limits(param).lo > _limits(old).lo or _limits(param).hi < _limits(old).hi:
-            return f"slot {slot_of(param)} allows only {_limits(param)}, and allowed {_limits(old)}"
+        now, was = limits_of(param), limits_of(old)
+        if now.lo > was.lo or now.hi < was.hi:
+            return f"slot {slot_of(param)} allows only {now}, and allowed {was}"
     return None

@@ -66,9 +66,6 @@ class Prover:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
         self._worker.kill()
 
     def take_stats(self) -> Counter[Any]:

@@ -1,6 +1,7 @@
 """For one program: how far each offset, index and argument really goes, and what that makes its view."""
 
 import typing
+from functools import cache, partial
 from typing import NamedTuple
 
 from fuzz.prover.bounds import decide, encodings
@@ -37,16 +38,14 @@ class ClaimRange(NamedTuple):
 def claim_ranges(graph: Graph, prover: Prover) -> list[ClaimRange]:
     claims = [claim for claim in claims_of(graph.nodes) if claim.kind != "counter"]
     refinement = Refinement((claim.value for claim in claims), graph.dialect)
-    values = dict.fromkeys(claim.value for claim in claims)
+    extremes = cache(partial(_extreme, graph, prover=prover))  # Many claims can be about one value.
+    found = []
     with prover.timed():
-        extremes = {value: [_extreme(graph, value, sign, prover) for sign in (-1, 1)] for value in values}
-        return [
-            ClaimRange(
-                claim, refinement.interval(claim.value), least, greatest, *_classify(graph, claim, prover)
-            )
-            for claim in claims
-            for least, greatest in [extremes[claim.value]]
-        ]
+        for claim in claims:
+            least, greatest = extremes(claim.value, -1), extremes(claim.value, 1)
+            refined = refinement.interval(claim.value)
+            found.append(ClaimRange(claim, refined, least, greatest, *_classify(graph, claim, prover)))
+    return found
 
 
 def _classify(graph: Graph, claim: Claim, prover: Prover) -> tuple[Safety, Witness | None]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fuzz.prover.samples import filled
 from oracle.diagnostics import Invalid
 from oracle.flatten import flatten
 from oracle.graph import Graph, Node, slot_of, walk
@@ -12,10 +13,10 @@ from oracle.interpreter.arrays import NUMPY_DTYPES, Array, initial_buffers, to_a
 from oracle.interpreter.machine import Machine
 from oracle.intervals import Interval
 from oracle.limits import Refused
-from oracle.literals import MAX, MIN, DType, Literal, literal
+from oracle.literals import MAX, MIN, DType, Literal
 from oracle.program import spell_list
 from oracle.schedule import Block, Loop, schedule
-from oracle.smt.values import Encoder, limits_of
+from oracle.smt.values import Encoder
 
 STEP_LIMIT = 20_000
 _EDGES = (0, 1, -1, 2, 7, 1000, -1000, MAX, MIN)
@@ -55,38 +56,30 @@ def spell_elements(items: tuple[Literal, ...]) -> str:
     return "zeros but for " + (" ".join(f"[{at}]={x}" for at, x in enumerate(items) if x.bits) or "none")
 
 
-def model_literal(dtype: DType, number: int) -> Literal:
-    return Literal(dtype, number % 2**32 if dtype == "f32" else number)
+def from_model(dtype: DType, number: int) -> Array:
+    """A model gives an f32 as its bits."""
+    return to_array(dtype, [Literal(dtype, number % 2**32 if dtype == "f32" else number)])
 
 
 def inputs_of_model(graph: Graph, encoder: Encoder, model: Mapping[str, int]) -> Inputs:
     buffers = {buffer: np.zeros((1, buffer.size), NUMPY_DTYPES[buffer.dtype]) for buffer in graph.buffers}
     for storage, address, value in encoder.cells:
         if storage in buffers:
-            item = to_array(storage.dtype, [model_literal(storage.dtype, model[value])])
-            buffers[storage][0, model[address] % storage.size] = item[0]
-    params: dict[Node, Array] = {}
+            buffers[storage][:, model[address] % storage.size] = from_model(storage.dtype, model[value])
+    params = {param: filled(param, [0]) for param, _ in encoder.params}
     for (param, at), name in encoder.params.items():
-        elements = params.setdefault(param, _filled(param, [0])).reshape(-1)
-        elements[at] = to_array(param.dtype, [model_literal(param.dtype, model[name])])[0]
-    return Inputs(
-        list(buffers.values()), params, {node: model[name] for node, name in encoder.counters.items()}
-    )
+        params[param].reshape(1, -1)[:, at] = from_model(param.dtype, model[name])
+    counters = {node: model[name] for node, name in encoder.counters.items()}
+    return Inputs(list(buffers.values()), params, counters)
 
 
 def sample_inputs(graph: Graph, value: Node) -> Inputs:
     """The program's own data, and then every element at each of a few edge values."""
     buffers = [
-        np.concatenate([own, _filled(buffer, _EDGES)])
+        np.concatenate([own, filled(buffer, _EDGES)])
         for buffer, own in zip(graph.buffers, initial_buffers(graph), strict=True)
     ]
-    return Inputs(buffers, {param: _filled(param, (0, *_EDGES)) for param in value.params}, {})
-
-
-def _filled(node: Node, numbers: Sequence[int]) -> Array:
-    lo, hi = limits_of(node) if node.attrs.limits else (MIN, MAX)
-    items = to_array(node.dtype, [literal(node.dtype, min(max(number, lo), hi)) for number in numbers])
-    return np.repeat(items, node.size).reshape(len(numbers), *node.shape)
+    return Inputs(buffers, {param: filled(param, (0, *_EDGES)) for param in value.params}, {})
 
 
 def leaves(interval: Interval) -> Test:
@@ -161,7 +154,7 @@ class _Replay:
         self.machine.run([item for item in block if isinstance(item, Loop) or item not in params])
 
     def _argument(self, param: Node) -> Array:
-        return self.inputs.params[param] if param in self.inputs.params else _filled(param, [0])
+        return self.inputs.params[param] if param in self.inputs.params else filled(param, [0])
 
     def _observe(self, node: Node, seen: Array, active: Array) -> None:
         if node is not self.target or self.found is not None:

@@ -3,15 +3,15 @@
 import itertools
 import math
 import random
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from oracle.graph import Node
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, to_array
-from oracle.intervals import FULL, Interval
+from oracle.intervals import FULL
 from oracle.literals import MAX, MIN, DType, Literal, literal
-from oracle.program import Shape
+from oracle.smt.values import limits_of
 
 RANDOM_VALUES = 8
 VARIED_ROWS = 400
@@ -26,13 +26,7 @@ _EDGES: dict[DType, tuple[float, ...]] = {
 }
 
 
-class Slot(NamedTuple):
-    dtype: DType
-    shape: Shape
-    limits: Interval
-
-
-def sample_arguments(slots: Mapping[int, Slot]) -> dict[int, Array]:
+def sample_arguments(slots: Mapping[int, Node]) -> dict[int, Array]:
     """Rows for each slot: all combinations for up to two slots, and a rotation for more."""
     values = [_values(slot, random.Random(number)) for number, slot in slots.items()]
     if len(values) <= 2:
@@ -42,47 +36,45 @@ def sample_arguments(slots: Mapping[int, Slot]) -> dict[int, Array]:
         picks = np.concatenate([turns[:, None] + step * np.arange(len(values)) for step in (0, 1, 5)])
     arguments = {}
     for column, (number, slot) in enumerate(slots.items()):
-        elements = picks[:, column, None] + np.arange(math.prod(slot.shape))
+        elements = picks[:, column, None] + np.arange(slot.size)
         arguments[number] = values[column][elements % len(values[column])].reshape(-1, *slot.shape)
     return arguments
 
 
-def varied_arguments(slots: Mapping[int, Slot]) -> dict[int, Array]:
+def varied_arguments(slots: Mapping[int, Node]) -> dict[int, Array]:
     """More rows than the grader tries, of every magnitude but mostly small, each element by itself."""
     rng = np.random.default_rng(0)
     arguments = {}
-    for number, (dtype, shape, (lo, hi)) in slots.items():
-        size = (VARIED_ROWS, *shape)
+    for number, param in slots.items():
+        size, (lo, hi) = (VARIED_ROWS, *param.shape), limits_of(param)
         numbers = rng.uniform(-1, 1, size) * 2.0 ** rng.choice([0, 1, 2, 3, 4, 6, 9, 16, 24, 31], size)
-        if dtype != "f32":
+        if param.dtype != "f32":
             whole = np.floor(numbers).astype(np.int64)
             numbers = (whole - lo) % (hi - lo + 1) + lo
-        arguments[number] = numbers.astype(NUMPY_DTYPES[dtype])
+        arguments[number] = numbers.astype(NUMPY_DTYPES[param.dtype])
     return arguments
 
 
-def aimed_arguments(slots: Mapping[int, Slot], constants: Iterable[Literal]) -> dict[int, Array]:
+def aimed_arguments(slots: Mapping[int, Node], constants: Iterable[Literal]) -> dict[int, Array]:
     """Rows at, beside and opposite a program's own constants, where a wrong rewrite often hides."""
-    known = sorted({x.value for x in constants if x.dtype != "bool" and abs(x.value) <= 2**31})[
-        :_MOST_CONSTANTS
-    ]
-    numbers = np.array([sign * x + step for x in known for sign in (1, -1) for step in (0, 1, -1)], float)
-    arguments = {}
-    for number, (dtype, shape, (lo, hi)) in slots.items():
-        fitting = numbers if dtype == "f32" else np.clip(numbers, lo, hi)
-        arguments[number] = (
-            np.repeat(fitting, math.prod(shape)).reshape(-1, *shape).astype(NUMPY_DTYPES[dtype])
-        )
-    return arguments
+    known = sorted({x.value for x in constants if x.dtype != "bool" and abs(x.value) <= 2**31})
+    numbers = [sign * x + step for x in known[:_MOST_CONSTANTS] for sign in (1, -1) for step in (0, 1, -1)]
+    return {number: filled(param, numbers) for number, param in slots.items()}
 
 
-def _values(slot: Slot, rng: random.Random) -> Array:
+def filled(node: Node, numbers: Sequence[float]) -> Array:
+    """A row for each number, with every element as near to it as the node's limits allow."""
+    fitting = np.array(numbers, float) if node.dtype == "f32" else np.clip(numbers, *limits_of(node))
+    return np.repeat(fitting.astype(NUMPY_DTYPES[node.dtype]), node.size).reshape(len(numbers), *node.shape)
+
+
+def _values(slot: Node, rng: random.Random) -> Array:
     numbers = list(_EDGES[slot.dtype])
-    lo, hi = slot.limits
+    lo, hi = limits_of(slot)
     if slot.dtype == "f32":
         numbers += [rng.uniform(-1, 1) * 10 ** rng.randint(-3, 6) for _ in range(RANDOM_VALUES)]
     else:
-        if slot.limits != FULL[slot.dtype]:
+        if (lo, hi) != FULL[slot.dtype]:
             numbers += [lo, hi, lo + 1, hi - 1, (lo + hi) // 2]
         numbers += [rng.randint(lo, hi) for _ in range(RANDOM_VALUES)]
         numbers = [number for number in numbers if lo <= number <= hi]

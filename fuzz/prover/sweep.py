@@ -38,7 +38,7 @@ class Sweep:
         self._samples = samples
         self._rows = max(map(len, samples.values()), default=1)
         self._machine = Machine(rows=self._rows)
-        self._params = {slot_of(param): self._copy_of(param, ()) for param in params}
+        self._params = {slot_of(param): self._builder.copy(param, {}) for param in params}
         self._trusted: dict[Node, None] = {}
         self._merged: dict[Node, Node] = {}
         self._looks: dict[tuple[object, ...], list[Node]] = {}
@@ -72,12 +72,11 @@ class Sweep:
                 image[node] = self._representative(copy, is_original)
 
     def _copy(self, node: Node, args: list[Node]) -> Node:
+        if node.op == "param":
+            return self._params[slot_of(node)]
         if node.op in _COMMUTATIVE:
             args.sort(key=lambda operand: (operand.literal is not None, operand.id))
-        return self._params[slot_of(node)] if node.op == "param" else self._copy_of(node, tuple(args))
-
-    def _copy_of(self, node: Node, args: tuple[Node, ...]) -> Node:
-        return self._builder.unchecked(node.op, args, node.attrs, node.type)
+        return self._builder.unchecked(node.op, tuple(args), node.attrs, node.type)
 
     def _representative(self, node: Node, may_merge: bool) -> Node:
         if node not in self._merged:

@@ -58,9 +58,8 @@ def parse_natural(text: str) -> int:
 
 
 def parse_dtype(text: str) -> DType:
-    for dtype in DTYPES:
-        if text == dtype:
-            return dtype
+    if text in DTYPES:
+        return text
     if text in LATER_DTYPES:
         raise from_later_week(f"the dtype {text}")
     raise Invalid("bad-attribute", f"{excerpt(text)} is not bool, i32 or f32")

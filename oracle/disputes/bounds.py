@@ -1,14 +1,16 @@
 """Rows about intervals: where another sound analysis would prove less, or more."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from oracle import intervals
+from oracle.builder import Builder
 from oracle.checks.bounds import SHRINK_RULES, accesses, unproven
 from oracle.checks.ordering import NODE_RULES
-from oracle.dialects.classic.intervals import where
-from oracle.disputes.case import Case, Reading
-from oracle.graph import Graph, Node, walk
+from oracle.dialect import Dialect
+from oracle.dialects.classic.intervals import INTERVALS
+from oracle.disputes.case import Case
+from oracle.graph import Graph, Node, needed_by
 from oracle.intervals import FULL, INTEGERS, Arithmetic, Interval, IntervalRule, hull
 
 SHRINKS = tuple(SHRINK_RULES)
@@ -18,39 +20,24 @@ def _lesson_mod(ar: Arithmetic, a: Interval, b: Interval) -> Interval:
     return Interval(0 if a.lo >= 0 else 1 - b.lo, b.lo - 1) if b.lo > 0 else FULL["i32"]
 
 
-_LESSON_RULES: dict[str, Callable[..., Interval]] = {
-    "add_i32": intervals.add,
-    "mul_i32": intervals.mul,
-    "max_i32": intervals.maximum,
-    "mod_trunc": _lesson_mod,
-    "where": where,
-    "bool_to_i32": lambda ar, flag: Interval(0, 1),
-    "range": intervals.counter,
-}
-
-
-def _lesson_interval(node: Node, known: dict[Node, Interval]) -> Interval:
-    if node.literal is not None:
-        return node.interval
-    rule = _LESSON_RULES.get(node.primitive or node.op)
-    if rule is None or node.op == "reduce" or (node.op == "mod" and node.args[1].literal is None):
-        return FULL[node.dtype]
-    return rule(INTEGERS, *(known[operand] for operand in node.args))
+# The lessons have no rule for `div` or `index`, and a looser one for `mod`.
+_LESSON_RULES = {key: rule for key, rule in INTERVALS.items() if key not in ("div_trunc", "index")}
+_LESSON_RULES["mod_trunc"] = INTERVALS["mod_trunc"]._replace(combine=_lesson_mod)
 
 
 def lessons_cannot_prove(case: Case) -> bool:
-    # The lessons' rules differ from the reference's only at these ops.
     if case.ops.isdisjoint(("div", "mod", "index")):
         return False
     computed = [each for node in case.nodes("shrink") for each in accesses(node) if not each.offset.literal]
-    known: dict[Node, Interval] = {}
-    for node in walk(access.offset for access in computed):
-        known[node] = _lesson_interval(node, known)
-    return any(known[access.offset].lo < 0 or known[access.offset].hi > access.last for access in computed)
+    builder = Builder(replace(case.dialect, intervals=_LESSON_RULES))
+    image: dict[Node, Node] = {}
+    for node in needed_by((access.offset for access in computed), case.graph.nodes):
+        image[node] = builder.copy(node, image)
+    return not all(access._replace(offset=image[access.offset]).is_proven for access in computed)
 
 
-def without_shrink_proofs(reading: Reading) -> Reading:
-    return reading._replace(dialect=reading.dialect.without(*SHRINKS))
+def without_shrink_proofs(dialect: Dialect) -> Dialect:
+    return dialect.without(*SHRINKS)
 
 
 def some_shrink_is_unsafe(case: Case, graph: Graph) -> bool:
@@ -85,17 +72,13 @@ _THROUGH_LATER_OPS = {
 }
 
 
-def with_intervals_through_later_ops(reading: Reading) -> Reading:
-    dialect = reading.dialect
-    return reading._replace(dialect=replace(dialect, intervals={**dialect.intervals, **_THROUGH_LATER_OPS}))
+def with_intervals_through_later_ops(dialect: Dialect) -> Dialect:
+    return replace(dialect, intervals={**dialect.intervals, **_THROUGH_LATER_OPS})
 
 
-def without_index_proofs(reading: Reading) -> Reading | None:
-    if reading.dialect.is_week_1_mode:
-        return None
-    return reading._replace(dialect=reading.dialect.without("index-unproven"))
+def without_index_proofs(dialect: Dialect) -> Dialect:
+    return dialect if dialect.is_week_1_mode else dialect.without("index-unproven")
 
 
-def with_counters_in_slices(reading: Reading) -> Reading:
-    rules = {**reading.dialect.node_rules, "open-range": NODE_RULES["open-range"]}
-    return reading._replace(dialect=replace(reading.dialect, node_rules=rules))
+def with_counters_in_slices(dialect: Dialect) -> Dialect:
+    return replace(dialect, node_rules={**dialect.node_rules, "open-range": NODE_RULES["open-range"]})

@@ -109,30 +109,18 @@ class Case:
         return None if probe is None or probe.matters else probe
 
 
-class Reading(NamedTuple):
-    """A file, and the rules to read it by."""
-
-    data: bytes
-    dialect: Dialect
-
-
 class Excuse(NamedTuple):
     """How a row could accept a program that the reference refuses under one of `rules`."""
 
     rules: tuple[str, ...]
-    relax: Callable[[Reading], Reading | None]  # None where the row has no bearing.
+    relax: Callable[[Dialect], Dialect]
     # Given the graph that the relaxed rules accept: whether the text demands a refusal after all.
     is_firm: Callable[[Case, Graph], bool] | None = None
 
 
-class Point(NamedTuple):
-    """What people are told of a row."""
-
-    name: str
-    sentence: str
-
-
 class Row(NamedTuple):
+    """One disputed point: what people are told of it, and how to tell that a program rests on it."""
+
     id: str  # Records store it, so it never changes.
     name: str
     sentence: str

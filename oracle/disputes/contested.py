@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from oracle.flatten import Flat
 from oracle.graph import Home, Node, users_of, walk
-from oracle.placement import common_prefix
+from oracle.placement import common_prefix, home_of_load
 
 
 class Contested(NamedTuple):
@@ -22,9 +22,7 @@ class Contested(NamedTuple):
         return common_prefix(home, self.store_home) != common_prefix(self.home, self.store_home)
 
     def differs_if_used_in(self, wanted: Home) -> bool:
-        entered = len(self.unsunk) + 1
-        sinks = len(wanted) >= entered and self.store_home[:entered] == wanted[:entered]
-        return self.differs_at(wanted if sinks else self.unsunk)
+        return self.differs_at(home_of_load(self.unsunk, wanted, self.store_home))
 
 
 def contested_loads(flat: Flat, roots: Iterable[Node]) -> list[Contested]:

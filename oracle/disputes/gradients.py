@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from oracle.checks.bounds import accesses
-from oracle.disputes.case import Case, Reading
+from oracle.dialect import Dialect
+from oracle.disputes.case import Case
 from oracle.features import typed_part
 from oracle.graph import Node, walk
 from oracle.literals import i32
-from oracle.program import Statement
+from oracle.program import Program, Statement
 
 
 def obstacle_is_off_the_gradient(case: Case) -> bool:
@@ -38,22 +39,23 @@ def _has_no_derivative(node: Node) -> bool:
     return any(access.offset.literal is None for access in accesses(node))
 
 
-def with_literal_indices_in_range(reading: Reading) -> Reading | None:
-    dialect = reading.dialect
-    program = dialect.parse(dialect.decode(reading.data))
-    names = typed_part(program, dialect).names
+def with_literal_indices_in_range(dialect: Dialect) -> Dialect:
+    def parse(source: str) -> Program:
+        program = dialect.parse(source)
+        names = typed_part(program, dialect).names
+        return tuple(
+            _in_range(s, names[s.name]) if s.op == "index" and s.name in names else s for s in program
+        )
 
-    def mended(statement: Statement) -> Statement:
-        if statement.op != "index" or statement.name not in names:
-            return statement
-        source, *positions = statement.operands
-        for axis, access in enumerate(accesses(names[statement.name])):
-            if access.offset.literal is not None and not access.is_proven:
-                positions[axis] = i32(0)
-        return statement._replace(operands=(source, *positions))
+    return replace(dialect, parse=parse)
 
-    changed = tuple(map(mended, program))
-    return None if changed == program else reading._replace(dialect=replace(dialect, parse=lambda _: changed))
+
+def _in_range(index: Statement, node: Node) -> Statement:
+    source, *positions = index.operands
+    for axis, access in enumerate(accesses(node)):
+        if access.offset.literal is not None and not access.is_proven:
+            positions[axis] = i32(0)
+    return index._replace(operands=(source, *positions))
 
 
 def param_is_erased(case: Case) -> bool:

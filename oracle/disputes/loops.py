@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from oracle.disputes.case import Case, Reading
+from oracle.dialect import Dialect
+from oracle.disputes.case import Case
 from oracle.graph import Node, walk
 from oracle.placement import place_by_open_ranges
 
@@ -47,11 +48,10 @@ def result_is_inside_loop(case: Case) -> bool:
     return any(flat.homes.get(flat.image[root]) for roots in case.runs for root in roots)
 
 
-def with_effects_hoisted(reading: Reading) -> Reading:
-    return reading._replace(dialect=replace(reading.dialect, place=place_by_open_ranges))
+def with_effects_hoisted(dialect: Dialect) -> Dialect:
+    return replace(dialect, place=place_by_open_ranges)
 
 
-def with_nodes_ordered_singly(reading: Reading) -> Reading:
+def with_nodes_ordered_singly(dialect: Dialect) -> Dialect:
     """With no loop as an item, the only cycles left are loads that depend on their own overwriting."""
-    dialect = replace(reading.dialect, place=lambda live: dict.fromkeys(live, ()), sink=lambda homes: homes)
-    return reading._replace(dialect=dialect)
+    return replace(dialect, place=lambda live: dict.fromkeys(live, ()), sink=lambda homes: homes)

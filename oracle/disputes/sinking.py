@@ -1,10 +1,8 @@
 """Rows about loads that sink into a loop: each reading gives a load a home, and the homes are compared."""
 
-from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from oracle.disputes.case import Case
-from oracle.disputes.contested import Contested
 from oracle.graph import Home, Node, users_of, walk
 from oracle.placement import common_prefix, home_of_uses, homes_of
 
@@ -28,9 +26,8 @@ def bound_may_sink(case: Case) -> bool:
 def depends_on_which_uses_count(case: Case) -> bool:
     if case.faults and case.judgement.rule == "ordering-cycle":
         return True
-    if not case.contested:
-        return False
-    return _unclosed_uses_matter(case) or _idle_uses_matter(case) or _calls_matter(case)
+    reasons = (_unclosed_uses_matter, _idle_uses_matter, _calls_matter)
+    return bool(case.contested) and any(matters(case) for matters in reasons)
 
 
 def _unclosed_uses_matter(case: Case) -> bool:
@@ -52,13 +49,6 @@ def _home_if_live(node: Node, homes: dict[Node, Home]) -> Home:
 
 def _idle_uses_matter(case: Case) -> bool:
     """Uses that do not run hold a load back, and would not in a compiler that drops them first."""
-    return any(
-        each.differs_if_used_in(home_of_uses(running, case.flat.homes))
-        for each, running in _running_users(case)
-    )
-
-
-def _running_users(case: Case) -> Iterator[tuple[Contested, Sequence[Node]]]:
     for roots in case.runs:
         cone = set(walk(case.flat.image[root] for root in roots))
         for each in case.contested:
@@ -66,8 +56,13 @@ def _running_users(case: Case) -> Iterator[tuple[Contested, Sequence[Node]]]:
             running = [
                 user for user in each.users if user in cone or (user.op == "assert" and each.load.shape)
             ]
-            if each.load in cone and 0 < len(running) < len(each.users):
-                yield each, running
+            if (
+                each.load in cone
+                and running
+                and each.differs_if_used_in(home_of_uses(running, case.flat.homes))
+            ):
+                return True
+    return False
 
 
 def _calls_matter(case: Case) -> bool:

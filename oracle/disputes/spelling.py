@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from oracle.checks.data import RELATIVE_URL
-from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
 from oracle.dialects.text import BYTE_ORDER_MARKS
-from oracle.disputes.case import Case, Reading
+from oracle.disputes.case import Case
 from oracle.program import Statement
 
 _PLAIN_LINE = re.compile(
@@ -28,30 +28,20 @@ def is_oddly_spelled(case: Case) -> bool:
     return not all(map(_PLAIN_LINE.fullmatch, case.data.split(b"\n")))
 
 
-def as_plain_utf8(reading: Reading) -> Reading | None:
-    try:
-        return reading._replace(data=reading.dialect.decode(reading.data).encode())
-    except Invalid:
-        return None
+def as_plain_utf8(dialect: Dialect) -> Dialect:
+    return replace(dialect, admit_test=lambda data: dialect.admit_test(dialect.decode(data).encode()))
 
 
-def with_dotted_paths(reading: Reading) -> Reading | None:
+def with_dotted_paths(dialect: Dialect) -> Dialect:
     """Takes the files at such paths on trust."""
-    dialect = reading.dialect
-    program = dialect.parse(dialect.decode(reading.data))
-    changed = tuple(map(_without_dotted_path, program))
-    return None if changed == program else reading._replace(dialect=replace(dialect, parse=lambda _: changed))
+    return replace(dialect, parse=lambda source: tuple(map(_without_dotted_path, dialect.parse(source))))
 
 
 def _without_dotted_path(statement: Statement) -> Statement:
     attrs = statement.attrs
-    if (
-        attrs.url is None
-        or attrs.sha256 is None
-        or attrs.data is not None
-        or RELATIVE_URL.fullmatch(attrs.url)
-    ):
+    if attrs.url is None or attrs.sha256 is None or attrs.data is not None:
         return statement
-    if all(part != ".." and _PATH_PART.fullmatch(part) for part in attrs.url.split("/")):
+    is_allowed = all(part != ".." and _PATH_PART.fullmatch(part) for part in attrs.url.split("/"))
+    if is_allowed and not RELATIVE_URL.fullmatch(attrs.url):
         return statement._replace(attrs=attrs._replace(url=None, sha256=None))
     return statement

@@ -1,7 +1,7 @@
 """The disputed rows of each dialect. docs/disputed.md has an example of each."""
 
 from oracle.disputes import bounds, faults, gradients, loops, sinking, spelling, verdict_files, versions
-from oracle.disputes.case import Excuse, Point, Row, refuses
+from oracle.disputes.case import Excuse, Row, refuses
 
 _PROOFS = (*bounds.SHRINKS, "index-unproven", "argument-outside-limits")
 
@@ -245,4 +245,4 @@ _BRACKET = (
 
 # Where two rows can excuse one refusal, the earlier is tried first.
 TABLES: dict[str, tuple[Row, ...]] = {"classic": (*_CLASSIC, *_SHARED), "bracket": (*_BRACKET, *_SHARED)}
-ROWS: dict[str, Point] = {row.id: Point(row.name, row.sentence) for row in (*_CLASSIC, *_BRACKET, *_SHARED)}
+ROWS: dict[str, Row] = {row.id: row for row in (*_CLASSIC, *_BRACKET, *_SHARED)}

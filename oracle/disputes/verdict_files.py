@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
 from oracle.dialects.bracket import VERDICT_RULES
-from oracle.disputes.case import Case, Reading
-from oracle.graph import Graph
+from oracle.disputes.case import Case
+from oracle.graph import Graph, needed_by
 from oracle.ops import ELEMENTWISE
 
 
@@ -19,18 +20,15 @@ def alias_follows_assert(case: Case) -> bool:
     return case.command == "run" and case.graph.program[-1].op != "assert"
 
 
-def with_reachability_after_expansion(reading: Reading) -> Reading | None:
-    if reading.dialect.is_week_1_mode:
-        return None
-
+def with_reachability_after_expansion(dialect: Dialect) -> Dialect:
     def finish_test(source: str, graph: Graph) -> None:
         try:
-            reading.dialect.finish_test(source, graph)
+            dialect.finish_test(source, graph)
         except Invalid as error:
             if error.diagnostic.rule != "unreachable-binding" or not _all_feed_the_assert(source, graph):
                 raise
 
-    return reading._replace(dialect=replace(reading.dialect, finish_test=finish_test))
+    return dialect if dialect.is_week_1_mode else replace(dialect, finish_test=finish_test)
 
 
 def _all_feed_the_assert(source: str, graph: Graph) -> bool:
@@ -38,8 +36,5 @@ def _all_feed_the_assert(source: str, graph: Graph) -> bool:
     name, assertion = graph.asserts[0]
     written = VERDICT_RULES.written(source)
     as_written = written.reachable(written.ids[name], through_bodies=True)
-    reached = {node for name, node in graph.names.items() if written.ids[name] in as_written}
-    for node in reversed(graph.nodes):
-        if node in reached:
-            reached.update(node.args)
-    return not assertion.params and reached.issuperset(graph.names.values())
+    roots = (node for name, node in graph.names.items() if written.ids[name] in as_written)
+    return not assertion.params and set(needed_by(roots, graph.nodes)).issuperset(graph.names.values())

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oracle.graph import Graph, slot_of
+from oracle.limits import LIVE_ELEMENTS
 from oracle.literals import NAN_BITS, DType, Literal, pack
 
 Array = NDArray[Any]
@@ -50,10 +51,10 @@ def assert_equal(a: Array, b: Array) -> Array:
 
 def initial_buffers(graph: Graph) -> list[Array]:
     """The program's own input: one row for each buffer, in slot order."""
+    LIVE_ELEMENTS.enforce(sum(buffer.size for buffer in graph.buffers))
     buffers = []
     for buffer in graph.buffers:
         contents, dtype = graph.contents.get(slot_of(buffer)), NUMPY_DTYPES[buffer.dtype]
-        buffers.append(
-            (np.zeros(buffer.size, dtype) if contents is None else np.frombuffer(contents, dtype))[None]
-        )
+        items = np.zeros(buffer.size, dtype) if contents is None else np.frombuffer(contents, dtype)
+        buffers.append(items[None])
     return buffers

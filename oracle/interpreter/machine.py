@@ -82,7 +82,17 @@ class Machine:
             self._check_index(node, operands)
         if node.op in SHAPE_OPERATIONS:
             return SHAPE_OPERATIONS[node.op](node, *operands)
-        return _OTHER_OPERATIONS[node.op](self, node, *operands)
+        match node.op:
+            case "load":
+                return self._load(node, *operands)
+            case "store":
+                return self._store(node, *operands)
+            case "assert":
+                equal = assert_equal(*operands)
+                return np.asarray(equal.reshape(len(equal), -1).all(axis=1))
+            case "param":
+                return self._missing(node, "unbound-param")
+        return _AT_START  # A version.
 
     def _run_block(self, block: Block) -> None:
         values = self.values
@@ -202,16 +212,3 @@ class Machine:
             starts = np.minimum(np.maximum(offset[rows % len(offset)], 0), node.storage.size - length)
             memory[rows[:, None], starts[:, None] + np.arange(length)] = items[rows % len(items)]
         return _AT_START
-
-    def _assert(self, node: Node, left: Array, right: Array) -> Array:
-        equal = assert_equal(left, right)
-        return np.asarray(equal.reshape(len(equal), -1).all(axis=1))
-
-
-_OTHER_OPERATIONS: dict[str, Callable[..., Array]] = {
-    **dict.fromkeys(("buffer", "alloc", "after"), lambda machine, node: _AT_START),
-    "load": lambda machine, node, offset: machine._load(node, offset),
-    "store": lambda machine, node, offset, value: machine._store(node, offset, value),
-    "assert": lambda machine, node, left, right: machine._assert(node, left, right),
-    "param": lambda machine, node: machine._missing(node, "unbound-param"),
-}

@@ -1,6 +1,7 @@
 """The two things that a program computes: whether its asserts hold, and its outputs."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from oracle import limits
@@ -31,7 +32,7 @@ def run_outputs(
     `block` is a schedule to run in place of the language's own. Raises Invalid if that has a cycle.
     """
     machine = machine_for(flat.graph, inputs, step_limit=step_limit, observer=observer)
-    machine.run(flat.outputs_schedule() if block is None else block)
+    machine.run(flat.outputs_schedule if block is None else block)
     return Outputs([machine.memory[buffer] for buffer in flat.graph.buffers], machine.usable, machine.faults)
 
 
@@ -43,9 +44,7 @@ def machine_for(
     observer: Observer | None = None,
 ) -> Machine:
     """A machine whose buffers hold `inputs`, by default the program's own data."""
-    if inputs is None:
-        limits.LIVE_ELEMENTS.enforce(sum(buffer.size for buffer in graph.buffers))
-        inputs = initial_buffers(graph)
+    inputs = initial_buffers(graph) if inputs is None else inputs
     contents = dict(zip(graph.buffers, inputs, strict=True))
     return Machine(contents, rows=max(map(len, inputs), default=1), step_limit=step_limit, observer=observer)
 
@@ -54,7 +53,7 @@ def own_outputs(graph: Graph) -> dict[int, Array]:
     """The final buffers by slot, for the program's own data. Raises Invalid on a fault, or Refused."""
     flat = flatten(graph)
     machine = machine_for(flat.graph)
-    machine.run(flat.outputs_schedule())
+    machine.run(flat.outputs_schedule)
     _raise_if_stopped(machine)
     return {slot_of(buffer): machine.memory[buffer][0] for buffer in flat.graph.buffers}
 
@@ -66,14 +65,12 @@ class Evaluator:
         self.graph = graph
         self.step_limit = step_limit
         self._pure = Machine()
-        self._flat: Flat | None = None
-        self._inputs: dict[Node, Array] = {}
 
     def value(self, node: Node) -> Array:
         """The one row of a node with no open range. Raises Invalid on a fault, or Refused."""
         machine = self._pure
         if node.has_memory:
-            flat = self._flatten()
+            flat = flatten(self.graph)
             node = flat.image[node]
             inputs = {buffer: self._inputs[buffer] for buffer in walk([node]) if buffer.op == "buffer"}
             machine = Machine(inputs, step_limit=self.step_limit)
@@ -88,12 +85,9 @@ class Evaluator:
             raise Invalid("value-never-computed", f"{node.label} is in a loop with no iterations", node.line)
         return machine.values[node][0:1]
 
-    def _flatten(self) -> Flat:
-        if self._flat is None:
-            self._flat = flatten(self.graph)
-            limits.LIVE_ELEMENTS.enforce(sum(buffer.size for buffer in self.graph.buffers))
-            self._inputs = dict(zip(self._flat.graph.buffers, initial_buffers(self.graph), strict=True))
-        return self._flat
+    @cached_property
+    def _inputs(self) -> dict[Node, Array]:
+        return dict(zip(flatten(self.graph).graph.buffers, initial_buffers(self.graph), strict=True))
 
 
 def first_failing_assert(graph: Graph, step_limit: int = limits.STEPS.most) -> str | None:

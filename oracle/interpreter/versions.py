@@ -43,9 +43,8 @@ class _Evaluation:
         self.written: dict[Node, dict[Node, Array]] = {}  # What each effect left in each storage.
         cone = sorted(walk(flat.finals), key=lambda node: node.id)
         self.blocks: dict[Home, list[Node]] = {}
-        self.carried: dict[
-            Node, list[Node]
-        ] = {}  # For each range, the outer versions that its loop stores to.
+        # For each range, the outer versions that its loop stores to.
+        self.carried: dict[Node, list[Node]] = {}
         for node in cone:
             if node.op != "range":
                 self.blocks.setdefault(flat.homes[node], []).append(node)

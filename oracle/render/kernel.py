@@ -20,7 +20,7 @@ class Renderer(Elements):
     def __init__(self, flat: Flat, *, lean: bool = False) -> None:
         super().__init__(is_lean=lean)
         self.buffers = flat.graph.buffers
-        self.block = flat.outputs_schedule()
+        self.block = flat.outputs_schedule
         self.plan = ArrayPlan(self.block)
         self.outer: dict[Node, str] = {}
 

@@ -4,16 +4,18 @@ from collections.abc import Mapping
 
 from oracle.check import check
 from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
 from oracle.expanded import program_of
 from oracle.graph import Graph, Node, walk
 from oracle.limits import Refused
-from oracle.program import Program
-from oracle.simplify.counting import OUT, op_count, reachable
+from oracle.program import Program, reached_by
 from oracle.simplify.patterns import Rewrite
 from oracle.simplify.rewriter import rewrite
 from oracle.simplify.rules import REWRITES
 
 __all__ = ["REWRITES", "NoOutput", "Rewrite", "op_count", "simplify"]
+
+OUT = "out"
 
 
 class NoOutput(ValueError):
@@ -25,7 +27,7 @@ def simplify(graph: Graph, rewrites: Mapping[str, Rewrite] = REWRITES) -> Progra
     if OUT not in graph.names:
         raise NoOutput(f"there is no %{OUT} to simplify")
     out, dialect = graph.names[OUT], graph.dialect
-    written = reachable(graph.program)
+    written = reached_by([OUT], graph.program)
     if out.kind != "value" or any(_depends_on_order(graph.names[statement.name]) for statement in written):
         return graph.program
     try:
@@ -37,6 +39,12 @@ def simplify(graph: Graph, rewrites: Mapping[str, Rewrite] = REWRITES) -> Progra
         return written
     # Sugar and calls can be shorter than what they stand for.
     return program if op_count(program, dialect) <= op_count(written, dialect) else written
+
+
+def op_count(program: Program, dialect: Dialect) -> int:
+    """The grader's measure: duplicates count twice, and literals, params, aliases and brackets are free."""
+    free = ("const", "param", "alias", "list") if dialect.has_list_operands else ("const", "param")
+    return sum(statement.op not in free for statement in reached_by([OUT], program))
 
 
 def _depends_on_order(node: Node) -> bool:

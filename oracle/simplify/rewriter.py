@@ -44,8 +44,7 @@ class Rewriter:
     def rebuild(self, root: Node, nodes: list[Node]) -> Node:
         image: dict[Node, Node] = {}
         for node in needed_by([root], nodes):
-            args = tuple(image[operand] for operand in node.args)
-            copy = self.builder.unchecked(node.op, args, node.attrs, node.type)
+            copy = self.builder.copy(node, image)
             image[node] = self.inline(copy) if node.op == "call" else self.improve(copy)
             self.has_changed |= image[node] is not copy
             GROWTH.enforce(len(self.builder.nodes) - 4 * len(nodes))

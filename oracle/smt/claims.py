@@ -53,7 +53,7 @@ def claims_of(nodes: Iterable[Node]) -> list[Claim]:
             for param in sorted(node.args[0].params, key=slot_of):
                 if param.attrs.limits is not None:
                     argument = node.inputs[slot_of(param)]
-                    claims.append(Claim(node, "argument", argument, Interval(*limits_of(param))))
+                    claims.append(Claim(node, "argument", argument, limits_of(param)))
     return claims
 
 

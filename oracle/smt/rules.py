@@ -9,7 +9,7 @@ from functools import partialmethod
 from typing import NamedTuple
 
 from oracle.dialect import Dialect
-from oracle.intervals import FULL, Interval
+from oracle.intervals import FULL, Arithmetic, Interval
 from oracle.literals import DType
 from oracle.ops import OPS
 from oracle.smt.script import Query, Script, all_of, any_of, integer
@@ -51,7 +51,7 @@ def spell(term: Symbol | int) -> str:
     return str(term).lower() if isinstance(term, bool) else integer(term)
 
 
-class Symbolic:
+class Symbolic(Arithmetic):
     """The `Arithmetic` of symbols."""
 
     def __init__(self, script: Script) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from oracle.checks.bounds import accesses
 from oracle.graph import Node, slot_of
+from oracle.intervals import FULL, Interval
 from oracle.literals import DType, Literal
 from oracle.smt.movement import SOURCES, coordinates, element_at
 from oracle.smt.script import Script, all_of
@@ -178,14 +179,12 @@ class Encoder:
             chosen = case
         return chosen or self._unknown(node.dtype)
 
-    def _scope_of(self, call: Element) -> int:
+    def _call(self, node: Node, at: int, scope: int) -> _Steps:
+        call = Element(node, 0, scope)
         if call not in self._scopes:
             self._calls.append(call)
             self._scopes[call] = len(self._calls)
-        return self._scopes[call]
-
-    def _call(self, node: Node, at: int, scope: int) -> _Steps:
-        return (yield Element(node.args[0], at, self._scope_of(Element(node, 0, scope))))
+        return (yield Element(node.args[0], at, self._scopes[call]))
 
     def _param(self, node: Node, at: int, scope: int) -> _Steps:
         if scope:
@@ -235,9 +234,10 @@ class Encoder:
         return value
 
 
-def limits_of(param: Node) -> tuple[int, int]:
-    assert param.attrs.limits is not None
-    return param.attrs.limits[0].bits, param.attrs.limits[1].bits
+def limits_of(node: Node) -> Interval:
+    """What a param's limits allow, or else its dtype."""
+    limits = node.attrs.limits
+    return Interval(limits[0].bits, limits[1].bits) if limits else FULL[node.dtype]
 
 
 def _starts(offset: Node, last: int) -> range:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from oracle.expanded import statement_of
 from oracle.graph import Node, walk
 from oracle.ops import family
 from oracle.program import Operand, Statement
-from shrinker import spell
 from shrinker.edit import Edit, forward
 from shrinker.size import PARTS_OF
 from shrinker.snapshot import Snapshot
@@ -29,12 +29,6 @@ def expand_sugar(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     added: list[Statement] = []
     for node in walk([top], set(names)):
         names[node] = name = snapshot.fresh(statement.name, f"part{len(added)}")
-        operands = tuple(operand.literal or names[operand] for operand in node.args)
-        if node.literal is not None:
-            added.append(forward(name, node.literal))
-        elif node.op == "stack":
-            added.append(spell.stack(snapshot, name, operands))
-        else:
-            attrs = node.attrs._replace(pop=None) if node.attrs.pop == 1 else node.attrs
-            added.append(Statement(name, node.op, operands, attrs))
+        literal = node.literal
+        added.append(forward(name, literal) if literal else statement_of(node, name, names, snapshot.dialect))
     yield {statement.name: (*added, forward(statement.name, names[top]))}

@@ -6,26 +6,21 @@ from functools import partial
 from oracle.dialect import Contract, Dialect
 from oracle.dialects import text
 from oracle.dialects.bracket import rules
-from oracle.dialects.bracket.grammar import ALL_OPS, Vocabulary
+from oracle.dialects.bracket.grammar import OP_WEEKS
 from oracle.dialects.bracket.intervals import INTERVALS
 from oracle.dialects.bracket.syntax import format_program, parse
 from oracle.dialects.bracket.verdict_files import Budgets, VerdictRules
 from oracle.gradient import DERIVATIVES
-from oracle.ops import OPS
 from oracle.placement import sink_loads
 from oracle.primitives import COMMON_PRIMITIVES
 from oracle.rules import RULES
 from oracle.sugar import EXPANSIONS
 
-_OP_WEEKS = {op: row.week for op, row in OPS.items()} | {"recip": 2}
-_WEEK_1_OPS = frozenset(op for op in ALL_OPS if _OP_WEEKS[op] == 1)
 _WEEK_1_ONLY = {"later-week", *(name for name, rule in RULES.items() if rule.stage == "budget")}
 _RUN_TIME_FAULTS = {name for name, rule in RULES.items() if rule.stage == "run"} - {"unbound-param"}
 
-VERDICT_RULES = VerdictRules(Vocabulary(ALL_OPS, has_floats=True, has_later_weeks=True), None)
-WEEK_1_VERDICT_RULES = VerdictRules(
-    Vocabulary(_WEEK_1_OPS, has_floats=False, has_later_weeks=False), Budgets()
-)
+VERDICT_RULES = VerdictRules(None)
+WEEK_1_VERDICT_RULES = VerdictRules(Budgets())
 
 BRACKET = Dialect(
     name="bracket",
@@ -41,9 +36,9 @@ BRACKET = Dialect(
         },
     ),
     decode=text.decode,
-    parse=partial(parse, vocabulary=VERDICT_RULES.vocabulary),
+    parse=parse,
     format=format_program,
-    ops=_OP_WEEKS,
+    ops=OP_WEEKS,
     f32_week=2,
     rules=frozenset(RULES.keys() - _RUN_TIME_FAULTS - _WEEK_1_ONLY),
     primitives={
@@ -73,7 +68,7 @@ BRACKET = Dialect(
 
 BRACKET_WEEK_1 = replace(
     BRACKET,
-    parse=partial(parse, vocabulary=WEEK_1_VERDICT_RULES.vocabulary),
+    parse=partial(parse, is_week_1=True),
     rules=BRACKET.rules | _WEEK_1_ONLY,
     node_rules=rules.WEEK_1_NODE_RULES,
     admit_test=WEEK_1_VERDICT_RULES.admit,

@@ -1,14 +1,14 @@
 """The bracket dialect's tokens and grammar. Every fault found here comes before the week 1 budgets."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
 from oracle.dialects import text
-from oracle.limits import DIGITS, Refused
+from oracle.limits import DIGITS
 from oracle.literals import Literal, i32, parse_literal
-from oracle.ops import OPS
+from oracle.ops import LATER_OPS, OPS
 from oracle.program import Operand
 
 _TOKEN = re.compile(
@@ -24,7 +24,9 @@ _ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*=.+")
 _HEX = re.compile(r"0x[0-9a-fA-F]+")
 _OP_LIKE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
-ALL_OPS = frozenset(OPS.keys() - {"const"})
+OP_WEEKS = {op: row.week for op, row in OPS.items()} | {"recip": 2}
+_ALL_OPS = OPS.keys() - {"const"}
+_WEEK_1_OPS = {op for op in _ALL_OPS if OP_WEEKS[op] == 1}
 KEYS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("alloc", "cast", "bitcast"), ("dtype",)),
     "param": ("slot", "dtype", "addrspace"),
@@ -43,25 +45,18 @@ class Binding(NamedTuple):
     line: int
 
 
-class Vocabulary(NamedTuple):
-    ops: Container[str]
-    has_floats: bool
-    # Whether the reference knows weeks 7-10 in this mode.
-    has_later_weeks: bool
-
-
 class _Token(NamedTuple):
     kind: str
     text: str
     line: int
 
 
-def parse_bindings(source: str, vocabulary: Vocabulary) -> list[Binding]:
+def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
     bindings: list[Binding] = []
     defined: set[str] = set()
     for head, *rest in _groups(source):
         try:
-            bindings += _parse_binding(head, rest, defined, vocabulary)
+            bindings += _parse_binding(head, rest, defined, is_week_1)
         except Invalid as error:
             raise error.at(head.line) from None
         if head.text in defined:
@@ -93,17 +88,16 @@ def _groups(source: str) -> Iterator[list[_Token]]:
         yield group
 
 
-def _parse_binding(head: _Token, tokens: list[_Token], defined: set[str], words: Vocabulary) -> list[Binding]:
+def _parse_binding(head: _Token, tokens: list[_Token], defined: set[str], is_week_1: bool) -> list[Binding]:
     op = "alias"
     if tokens and tokens[0].kind == "word" and _OP_LIKE.fullmatch(tokens[0].text):
         word = tokens[0].text
-        if word in words.ops:
+        if word in (_WEEK_1_OPS if is_week_1 else _ALL_OPS):
             op, tokens = word, tokens[1:]
         elif parse_literal(word) is None:
-            problem = text.unknown_op(word)
-            if isinstance(problem, Refused) and not words.has_later_weeks:
-                problem = Invalid("unknown-op", f"{word} is not an op of this week")
-            raise problem
+            if is_week_1 and word in LATER_OPS:
+                raise Invalid("unknown-op", f"{word} is not an op of this week")
+            raise text.unknown_op(word)
     bindings: list[Binding] = []
     attributes: dict[str, str] = {}
     unclosed: list[list[Operand]] = [[]]
@@ -123,7 +117,7 @@ def _parse_binding(head: _Token, tokens: list[_Token], defined: set[str], words:
             bindings.append(Binding(name, "list", tuple(unclosed.pop()), {}, head.line))
             unclosed[-1].append(name)
         else:
-            unclosed[-1].append(_parse_operand(token, defined, words))
+            unclosed[-1].append(_parse_operand(token, defined, is_week_1))
     if len(unclosed) > 1:
         raise Invalid("bad-syntax", "a [ is never closed")
     operands = tuple(unclosed[0])
@@ -134,7 +128,7 @@ def _parse_binding(head: _Token, tokens: list[_Token], defined: set[str], words:
     return [*bindings, Binding(head.text, op, operands, attributes, head.line)]
 
 
-def _parse_operand(token: _Token, defined: set[str], words: Vocabulary) -> Operand:
+def _parse_operand(token: _Token, defined: set[str], is_week_1: bool) -> Operand:
     if token.kind == "reference":
         if token.text not in defined:
             raise Invalid("undefined-name", f"%{token.text} is not defined before this use", token.line)
@@ -142,7 +136,7 @@ def _parse_operand(token: _Token, defined: set[str], words: Vocabulary) -> Opera
     value = _parse_number(token.text)
     if value is None:
         raise Invalid("bad-literal", f"{excerpt(token.text)} is not a literal", token.line)
-    if value.dtype == "f32" and not words.has_floats:
+    if value.dtype == "f32" and is_week_1:
         raise Invalid("later-week", f"the f32 literal {token.text} needs week 2", token.line)
     return text.in_range(value, token.text)
 

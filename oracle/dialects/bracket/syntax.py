@@ -5,7 +5,7 @@ from typing import Any
 
 from oracle.diagnostics import Invalid, excerpt
 from oracle.dialects import text
-from oracle.dialects.bracket.grammar import KEYS, Binding, Vocabulary, parse_bindings
+from oracle.dialects.bracket.grammar import KEYS, Binding, parse_bindings
 from oracle.limits import Refused
 from oracle.literals import Literal
 from oracle.program import NO_ATTRS, Attrs, Operand, Program, Statement, spell_list, spell_operand
@@ -91,15 +91,15 @@ class _Lowering:
         return tuple(item.bits for item in items)
 
 
-def parse(source: str, vocabulary: Vocabulary) -> Program:
+def parse(source: str, is_week_1: bool = False) -> Program:
     lowering = _Lowering()
-    for binding in parse_bindings(source, vocabulary):
+    for binding in parse_bindings(source, is_week_1):
         try:
             lowering.add(binding)
         except Invalid as error:
             raise error.at(binding.line) from None
         except Refused:
-            if vocabulary.has_later_weeks:
+            if not is_week_1:
                 raise
             raise Invalid("bad-attribute", "this value is unknown in week 1", binding.line) from None
     return tuple(lowering.statements.values())

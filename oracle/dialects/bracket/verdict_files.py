@@ -10,7 +10,7 @@ from typing import NamedTuple
 from oracle.diagnostics import Invalid
 from oracle.dialect import Spent
 from oracle.dialects import text
-from oracle.dialects.bracket.grammar import Binding, Vocabulary, parse_bindings
+from oracle.dialects.bracket.grammar import Binding, parse_bindings
 from oracle.dialects.text import BYTE_ORDER_MARKS
 from oracle.graph import Graph
 from oracle.literals import Literal
@@ -98,7 +98,8 @@ class WrittenGraph:
 
 
 class VerdictRules(NamedTuple):
-    vocabulary: Vocabulary
+    """What the verdict command asks of a file in one mode. Only week 1 has budgets."""
+
     budgets: Budgets | None
 
     def admit(self, data: bytes) -> None:
@@ -139,12 +140,12 @@ class VerdictRules(NamedTuple):
         with suppress(Invalid):
             written = self.written(text.decode(data))
             amounts += [len(written.nodes), written.edges]
-            if graph is not None and written.bindings:
+            if graph is not None:
                 amounts.append(written.cost(written.ids[written.bindings[-1].name], graph))
         return list(map(Spent, _BUDGET_RULES, Budgets._fields, amounts, self.budgets))
 
     def written(self, source: str) -> WrittenGraph:
-        return WrittenGraph(parse_bindings(source, self.vocabulary))
+        return WrittenGraph(parse_bindings(source, is_week_1=self.budgets is not None))
 
 
 def _within(rule: str, amount: int, most: int, unit: str) -> None:

@@ -35,10 +35,6 @@ def mod(ar: Arithmetic, a: Interval, b: Interval) -> Interval:
     return either(ar, ar.all(b.lo == b.hi, b.lo > 0), remainders, FULL["i32"])
 
 
-def where(ar: Arithmetic, condition: Interval, a: Interval, b: Interval) -> Interval:
-    return hull(ar, a, b)
-
-
 def _if_divisor_is_literal(node: Node) -> Sequence[Interval] | None:
     return operand_intervals(node) if node.args[1].literal is not None else None
 
@@ -51,7 +47,7 @@ INTERVALS: dict[str, IntervalRule] = {
     **COMMON_RULES,
     "div_trunc": IntervalRule(div),
     "mod_trunc": IntervalRule(mod, _if_divisor_is_literal),
-    "where": IntervalRule(where),
+    "where": IntervalRule(lambda ar, condition, a, b: hull(ar, a, b)),
     "bool_to_i32": IntervalRule(lambda ar, flag: Interval(0, 1)),
     "index": IntervalRule(hull, _if_source_is_stack),
 }
