@@ -7,7 +7,7 @@ from oracle import intervals
 from oracle.builder import Builder
 from oracle.checks.bounds import SHRINK_RULES, accesses, unproven
 from oracle.checks.ordering import NODE_RULES
-from oracle.dialect import Dialect
+from oracle.dialect import Dialect, NodeRule
 from oracle.dialects.classic.intervals import INTERVALS
 from oracle.disputes.case import Case
 from oracle.graph import Graph, Node, needed_by
@@ -36,14 +36,21 @@ def lessons_cannot_prove(case: Case) -> bool:
     return not all(access._replace(offset=image[access.offset]).is_proven for access in computed)
 
 
-def without_shrink_proofs(dialect: Dialect) -> Dialect:
-    return dialect.without(*SHRINKS)
+def with_only_plain_shrink_proofs(dialect: Dialect) -> Dialect:
+    """No analysis can save a literal offset that is outside, or a length that fits nowhere."""
+
+    def plain(rule: NodeRule) -> NodeRule:
+        return rule._replace(check=lambda node: rule.check(node) if _is_plainly_outside(node) else None)
+
+    return replace(dialect, node_rules={**dialect.node_rules, **{k: plain(SHRINK_RULES[k]) for k in SHRINKS}})
+
+
+def _is_plainly_outside(shrink: Node) -> bool:
+    return any(each.last < 0 or (each.offset.literal and not each.is_proven) for each in accesses(shrink))
 
 
 def some_shrink_is_unsafe(case: Case, graph: Graph) -> bool:
-    offending = [node for node in graph.nodes if node.op == "shrink" and unproven(node)]
-    if any(each.offset.literal and not each.is_proven for node in offending for each in accesses(node)):
-        return True
+    offending = (node for node in graph.nodes if node.op == "shrink" and unproven(node))
     return case.is_unsafe is not None and any(case.is_unsafe(graph, node) for node in offending)
 
 

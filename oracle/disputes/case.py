@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from oracle.disputes.probing import Probe
 
 IsUnsafe = Callable[[Graph, Node], bool]
+# These are counted once the text is read, and before any other rule.
+SIZE_BUDGETS = ("too-many-nodes", "too-many-edges")
 
 
 @dataclass
@@ -127,6 +129,8 @@ class Row(NamedTuple):
     test: Callable[[Case], bool] | None = None  # For a program that passes the static rules.
     op: str = ""  # The test is skipped unless the program has this op.
     excuse: Excuse | None = None  # For a program that does not.
+    is_about_text: bool = False  # The test also holds for a file that is over budget, and so has no graph.
+    is_still_run: bool = False  # Any answer is right, but a crash or a hang is not.
 
 
 def refuses(test: Callable[[Case], bool]) -> Callable[[Case], bool]:

@@ -34,7 +34,8 @@ def _excusing(case: Case, rows: Sequence[Row], used: list[Row]) -> list[Row]:
                 break
             used.pop()
         else:
-            return []
+            # Over budget is another answer than a refusal.
+            return used if RULES[outcome.rule].stage == "budget" else []
         dialect, outcome = relaxed, following
     if case.lacks_out(outcome):
         return []

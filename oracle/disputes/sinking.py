@@ -48,19 +48,17 @@ def _home_if_live(node: Node, homes: dict[Node, Home]) -> Home:
 
 
 def _idle_uses_matter(case: Case) -> bool:
-    """Uses that do not run hold a load back, and would not in a compiler that drops them first."""
+    """Dead code holds a load back, and would not in a compiler that drops it first.
+
+    What an assert uses is never dead, whether or not that assert runs.
+    """
+    flat = case.flat
+    asserted = set(walk(node for node in flat.homes if node.op == "assert"))
     for roots in case.runs:
-        cone = set(walk(case.flat.image[root] for root in roots))
+        cone = set(walk(flat.image[root] for root in roots))
         for each in case.contested:
-            # An assert on a whole vector keeps its load outside in every reading.
-            running = [
-                user for user in each.users if user in cone or (user.op == "assert" and each.load.shape)
-            ]
-            if (
-                each.load in cone
-                and running
-                and each.differs_if_used_in(home_of_uses(running, case.flat.homes))
-            ):
+            kept = [user for user in each.users if user in cone or user in asserted]
+            if each.load in cone and kept and each.differs_if_used_in(home_of_uses(kept, flat.homes)):
                 return True
     return False
 

@@ -117,7 +117,7 @@ _CLASSIC = (
         "classic-4",
         "tighter-intervals",
         "the reference cannot prove this offset, and a tighter analysis, which the text allows, might",
-        excuse=Excuse(bounds.SHRINKS, bounds.without_shrink_proofs, bounds.some_shrink_is_unsafe),
+        excuse=Excuse(bounds.SHRINKS, bounds.with_only_plain_shrink_proofs, bounds.some_shrink_is_unsafe),
     ),
     Row(
         "classic-6",
@@ -239,6 +239,21 @@ _BRACKET = (
         excuse=Excuse(("bad-encoding",), spelling.as_plain_utf8),
     ),
     Row("bracket-12", "no-files", "the text allows a call with no files, and the reference prints its usage"),
+    Row(
+        "official-7",
+        "unspaced-name",
+        "no text says whether a name may follow a word with no blank between, and the reference allows it",
+        spelling.has_name_against_word,
+        is_about_text=True,
+        is_still_run=True,
+    ),
+    Row(
+        "official-8",
+        "bytes-in-comment",
+        "no text says whether a comment may hold bytes that are not UTF-8, and the reference refuses them",
+        excuse=Excuse(("bad-encoding",), spelling.with_any_bytes_in_comments),
+        is_still_run=True,
+    ),
     # This dialect's course tests also render a loop that no after names.
     _IN_LOOP_AFTER._replace(test=versions.store_is_in_no_finished_loop),
 )

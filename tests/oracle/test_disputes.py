@@ -15,7 +15,7 @@ from oracle.check import read
 from oracle.checks.bounds import accesses
 from oracle.diagnostics import Invalid
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.disputes import disputed_rows
+from oracle.disputes import disputed_rows, is_still_run, official_points
 from oracle.graph import walk
 from oracle.interpreter.arrays import NUMPY_DTYPES, to_json
 from oracle.interpreter.machine import Machine
@@ -127,7 +127,6 @@ EXAMPLES = [
     ("classic-19", "render", f"{SUM}; mul %l %j"),
     ("classic-19", "render", f"{SUM}; call 3 %l"),
     ("classic-19", "render", f"{SUM}; mul %l 3"),
-    ("classic-19", "render", f"{SUM}; assert %l 5"),
     ("classic-20", "run", "%n = after %p (end (store %p@%none (mod 2 0)) %none); assert (load %n@0) 5"),
     ("classic-21", "run", "gradient (detach (call 2.0 %x)) %x"),
     ("classic-21", "run", "gradient (mul %x (detach (reduce (stack %x %x) op=mul))) %x"),
@@ -199,6 +198,13 @@ def test_a_byte_order_mark_is_disputed(dialect, row, encoding, command):
         ("run", "stack %i 4; assert (div 1 0) 1"),
         ("simplify", "stack %i 4"),
         ("render", SUM),
+        ("render", f"{SUM}; assert %l 5"),
+        ("render", f"{SUM}; assert (mul %l 3) 15"),
+        ("run", f"{SUM}; assert (load %n@0) 7; assert %l 5"),
+        ("run", "shrink %p 0 shape=[2147483647]"),
+        ("run", "shrink %p (xor 3 1) shape=[4]"),
+        ("render", "shrink (stack 1 2) 0 shape=[2147483647]"),
+        ("run", "%big = alloc 2000000000 dtype=i32; %big@2000000000"),
         ("simplify", f"{SUM}; %out = mul %l 3"),
         ("render", "%e = end (store %q@%i 1) (store %p@2 9) %i; after %p %e; after %q %e"),
         ("run", f"buffer 1 dtype=i32 slot=0 url=../w.bin sha256={HASH}"),
@@ -216,11 +222,68 @@ def test_a_classic_program_beside_a_row_is_firm(command, short):
         (6, "run", "assert (index (mul [2 3] [4 5]) 1) 15"),
         (6, "run", "relu 4; assert (max 3 0) 3"),
         (6, "render", "%t = assert 2 2; %last = %t"),
+        (
+            3,
+            "render",
+            "%l = load %p@0; %o = mul %i 0; after %p (end (store %p@%o (add %l %o)) %i); assert %l 5",
+        ),
         (6, "render", "%o = add %i 1; after %p (end (store (shrink %p %o [1]) (load (shrink %p 0 [1]))) %i)"),
     ],
 )
 def test_a_bracket_program_beside_a_row_is_firm(week, command, short):
     assert rows(spell(short, "bracket"), command, "bracket", week) == ()
+
+
+BIG = "%v = [" + "1 " * 300 + "] "
+PARAM = "param [] slot=0 dtype=i32 addrspace=ALU"
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("%a=1 %t=assert%a 1", "official-7"),
+        ("%a=add 1 2%t=assert %a 4", "official-7"),
+        (BIG + "%t=assert 1 1%u=%t", "official-7"),
+        ("%a=1 %b=add %a%a %c=index[%b]0 %t=assert %c 2 # 5%a", None),
+        ("%a=1 %t=assert%a true", None),
+        ("%t=assert 1 1 # \xf4", "official-8"),
+        (BIG + "%t=assert 1 1 # \xf4", "official-8"),
+        ("%t=assert 1 true # \xf4", None),
+        ("%t=assert 1 1 \xf4", None),
+    ],
+)
+def test_a_spelling_that_no_text_decides_is_disputed_and_still_run(text, row):
+    found = rows(text.encode("latin-1"), "run", "bracket", 1)
+    assert found == ((row,) if row else ())
+    assert is_still_run(found) and not is_still_run([*found, "bracket-3"])
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "beside"),
+    [
+        ("%a=add 0 0 %c=index [%a] 0 %t=assert %c 0", "computed element", ("add 0 0", "0")),
+        ("%a=mul 65536 65536 %c=index [7] %a %t=assert %c 7", "that wraps", ("65536 %c", "65537 %c")),
+        ("%t=assert [1 2] [1 2]", "assert on vectors", ("[1 2] [", "[1] [")),
+        ("%a=assert 1 1 %b=assert 1 1", "written twice", ("1 1 %b", "2 2 %b")),
+        (BIG + "%c=cast 1 %t=assert 1 1", "looks at attributes", ("cast 1", "cast 1 dtype=i32")),
+        (BIG + "%t=assert 2147483648 0", "before it counts", ("%t=assert", "%t=assent")),
+        ("%t=assert 1\f1", "form feed", ("\f", " #\f\n")),
+        ("%v=add [1] [3] %x=index %v 0 %t=assert %x 4", "arithmetic on vectors", ("x 4", "x true")),
+        ("%a=max true false %t=assert %a true", "on bool", ("max", "xor")),
+        ("%t=assert 0xffffffff -1", "beyond i32, which", ("-1", "true")),
+        ("%a=add %b 1 %b=2 %t=assert %a 3", "before it is bound", ("%b=2", "%b=%a")),
+        (f"%p={PARAM} %t=assert %p 0", "outside any call", ("p 0", "p true")),
+        (f"%p={PARAM} %c=call %p 1 %t=assert %c 1".replace("t=0", "t=00"), "leading zeros", ("=00", "=0")),
+    ],
+    ids=range(13),
+)
+def test_a_point_of_the_official_handout_is_told_only_where_the_verdict_depends_on_it(text, words, beside):
+    dialect = get_dialect("bracket", 1)
+    touching, clear = (
+        official_points(each.encode(), judge(each, dialect), dialect)
+        for each in (text, text.replace(*beside))
+    )
+    assert [words in sentence for sentence in touching] == [True] and clear == ()
 
 
 def test_a_refused_view_is_firm_only_if_some_input_takes_it_outside():

@@ -67,6 +67,11 @@ def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
     return bindings
 
 
+def has_name_against_word(source: str) -> bool:
+    """As in `assert%a`."""
+    return any(each["word"] and source.startswith("%", each.end()) for each in _TOKEN.finditer(source))
+
+
 def _groups(source: str) -> Iterator[list[_Token]]:
     """The tokens of each binding, its definition first."""
     group: list[_Token] = []
