@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from oracle.disputes.probing import Probe
 
 IsUnsafe = Callable[[Graph, Node], bool]
+# These are counted once the text is read, and before any other rule.
+SIZE_BUDGETS = ("too-many-nodes", "too-many-edges")
 
 
 @dataclass
@@ -109,36 +111,26 @@ class Case:
         return None if probe is None or probe.matters else probe
 
 
-class Reading(NamedTuple):
-    """A file, and the rules to read it by."""
-
-    data: bytes
-    dialect: Dialect
-
-
 class Excuse(NamedTuple):
     """How a row could accept a program that the reference refuses under one of `rules`."""
 
     rules: tuple[str, ...]
-    relax: Callable[[Reading], Reading | None]  # None where the row has no bearing.
+    relax: Callable[[Dialect], Dialect]
     # Given the graph that the relaxed rules accept: whether the text demands a refusal after all.
     is_firm: Callable[[Case, Graph], bool] | None = None
 
 
-class Point(NamedTuple):
-    """What people are told of a row."""
-
-    name: str
-    sentence: str
-
-
 class Row(NamedTuple):
+    """One disputed point: what people are told of it, and how to tell that a program rests on it."""
+
     id: str  # Records store it, so it never changes.
     name: str
     sentence: str
     test: Callable[[Case], bool] | None = None  # For a program that passes the static rules.
     op: str = ""  # The test is skipped unless the program has this op.
     excuse: Excuse | None = None  # For a program that does not.
+    is_about_text: bool = False  # The test also holds for a file that is over budget, and so has no graph.
+    is_still_run: bool = False  # Any answer is right, but a crash or a hang is not.
 
 
 def refuses(test: Callable[[Case], bool]) -> Callable[[Case], bool]:
