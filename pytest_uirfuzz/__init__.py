@@ -12,7 +12,7 @@ _VALUES = {
     "week": ("N", "The week to demand. Default: all that fits."),
     "only": ("run,render,simplify", "Test only these commands."),
     "cc": ("CMD", "The C compiler. Default: clang, else gcc."),
-    "wrap": ("CMD", "Run the compiler and its kernels inside this, such as a sandbox."),
+    "wrap": ("CMD", "Run the compiler and its kernels inside this command."),
     "reference": ("CMD", "A second compiler to confirm each failing .uir file against."),
 }
 
@@ -29,6 +29,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--uir-budgets", action="store_true", help="Demand bracket week 1's budgets and bans regardless."
     )
+    group.addoption("--uir-confine", action="store_true", help="Keep the compiler to this folder, offline.")
+    group.addoption("--uir-allow", action="append", metavar="DIR", help="Let it read this folder too.")
+    group.addoption("--uir-env", action="append", metavar="NAME[=VALUE]", help="Give it this variable.")
 
 
 def pytest_configure(config: pytest.Config) -> None:

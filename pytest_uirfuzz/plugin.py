@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Generator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,22 +24,24 @@ _PROFILE_KEY = "uirfuzz_profile"
 
 
 @click.command()
-@flags.several(flags.compiler, flags.dialect, flags.week, flags.only, flags.cc, flags.wrap, flags.reference)
+@flags.several(flags.compiler, flags.dialect, flags.week, flags.only, flags.cc, flags.reference)
+@flags.several(flags.sandbox, flags.disputed, flags.budgets)
 def _parse(**asked: Any) -> Options:
     return Options(**asked)
 
 
 def _options(config: pytest.Config) -> Options:
     """Read by the rules of the `fuzz` command's own flags."""
-    given = {flag.name: config.getoption(f"uir_{flag.name}") for flag in _parse.params}
-    words = [f"--{name}={value}" for name, value in given.items() if value is not None]
+    words = []
+    for flag in _parse.params:
+        given = config.getoption(f"uir_{flag.name}")
+        values = given if isinstance(given, list) else [] if given in (None, False) else [given]
+        words += [f"--{flag.name}" if value is True else f"--{flag.name}={value}" for value in values]
     try:
         options: Options = _parse.main(words, standalone_mode=False)
     except click.UsageError as error:
         raise pytest.UsageError(error.format_message().replace("'--", "'--uir-", 1)) from None
-    return replace(
-        options, disputed=config.getoption("uir_disputed"), budgets=config.getoption("uir_budgets")
-    )
+    return options
 
 
 class Plugin:
@@ -60,8 +61,10 @@ class Plugin:
     def pytest_sessionstart(self) -> None:
         """The compiler is examined once, so that all of pytest-xdist's workers demand the same of it."""
         handed_over = getattr(self._config, "workerinput", {}).get(_PROFILE_KEY)
+        named = [Path(word.partition("::")[0]) for word in self._config.args if self._options.confine]
+        corpora = {record.parents[1] for path in named for record in path.rglob("*/record.json")}
         try:
-            profile = pickle.loads(handed_over) if handed_over else prepare(self._options)
+            profile = pickle.loads(handed_over) if handed_over else prepare(self._options, None, [*corpora])
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
         trials = self._config.stash[TRIALS] = Trials(self._options, profile)

@@ -44,7 +44,7 @@ class Trials:
     def check(self, path: Path) -> Row:
         options, target = self.options, self.profile.target
         try:
-            loaded = load(path, options.dialect, options.week)
+            loaded = load(path, options.dialect, options.week, options.confined_to)
         except Refused as error:
             return of_not_judged(str(path), NotJudged("too_large", f"not judged: {error}"))
         checked = self._run(task_for(loaded, target, options.disputed))

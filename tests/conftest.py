@@ -36,6 +36,23 @@ def conformance_cases():
     return _read_cases
 
 
+@cache
+def can_confine():
+    from fuzz.process.sandbox import Sandbox, Unconfinable
+
+    try:
+        return bool(Sandbox().confined())
+    except Unconfinable:
+        return False
+
+
+@pytest.fixture
+def confinement():
+    """Skips the test on a machine that cannot confine."""
+    if not can_confine():
+        pytest.skip("this machine cannot confine a command")
+
+
 class Ran(NamedTuple):
     code: int
     out: str
@@ -54,7 +71,8 @@ def fuzz(tmp_path, monkeypatch, capfd):
     def run(line):
         words = shlex.split(line)
         jobs = ["--jobs=1"] if words and words[0] in ("campaign", "check", "replay", "shrink") else []
-        code = main([*words[:1], *jobs, *words[1:]])
+        unconfined = ["--no-confine"] if words[:1] == ["grade"] and not can_confine() else []
+        code = main([*words[:1], *jobs, *unconfined, *words[1:]])
         return Ran(code, *capfd.readouterr())
 
     monkeypatch.chdir(tmp_path)

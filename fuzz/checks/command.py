@@ -106,6 +106,10 @@ class Command(ABC):
             for case in result.cases:
                 del waiting[case]
             failures = failures_in(result.outcome)
+            said = "\n".join(text for each in failures for text in (each.summary, *each.notes, each.stderr))
+            if failures and (denial := harness.target.compiler.sandbox.denial(said)):
+                yield Result(result.cases, NotJudged("denied", denial))
+                continue
             is_disturbed = failures and was_disturbed(harness, self.name, trivial, failures[0], started)
             if not is_retry and (is_disturbed or any(map(did_not_start, failures))):
                 yield from self.check(harness, result.cases, mode, is_retry=True)

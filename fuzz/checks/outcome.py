@@ -38,6 +38,7 @@ REASONS: dict[str, Reason] = {
     "unexamined": Reason("it failed once, and was never run again"),
     "excused_timeouts": Reason("it timed out while even a trivial file was slow"),
     "changed": Reason("it failed while the compiler was being edited or rebuilt"),
+    "denied": Reason("it failed for want of something that confinement denies"),
     "miscompiled": Reason("the C is right unoptimised, and the C compiler's optimiser gets it wrong"),
     "unfinished": Reason("the run ended, or the compiler ran into a limit, before its turn came"),
     "lost": Reason("its worker died, or uirfuzz itself failed on it"),

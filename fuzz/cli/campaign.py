@@ -33,7 +33,7 @@ _DEFAULT_SECONDS = 60.0
 @options.scheduler
 @options.several(options.only, options.skip_ops, options.family, options.disputed, options.stress)
 @options.several(options.budgets, options.reference)
-@options.several(options.corpus, options.jobs, options.seed, options.cc, options.wrap, options.as_json)
+@options.several(options.corpus, options.jobs, options.seed, options.cc, options.sandbox, options.as_json)
 @options.junit
 def campaign(
     hours: float | None,
@@ -53,7 +53,7 @@ def campaign(
     """Generate programs, compare, shrink and save.
 
     Without --compiler it tests the built-in compiler and the oracles against each other. Compilers and
-    kernels run with limits on time, memory and output, but this is not a security sandbox: see --wrap.
+    kernels run with limits on time, memory and output, and reach all your files without --confine.
     """
     started = time.monotonic()
     from fuzz.campaign import early_pool
@@ -83,7 +83,7 @@ def campaign(
         else:
             budget = Budget(total or (None if programs else _DEFAULT_SECONDS), programs, stop_after)
             state = State(Options(seed=secrets.randbelow(10**9) if seed is None else seed, **asked), budget)
-        profile = prepare(state.options, jobs)
+        profile = prepare(state.options, jobs, [corpus])
         settings, saved = settings_for(profile.target, state.options), Corpus(corpus)
         saved.ensure_writable()
         watcher = stack.enter_context(StatusWatcher(text.progress_stream(as_json)))

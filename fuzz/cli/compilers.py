@@ -22,7 +22,7 @@ _of_week = click.option(
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz doctor --compiler ./mlc")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
-@options.several(options.budgets, options.cc, options.wrap, options.as_json)
+@options.several(options.budgets, options.cc, options.sandbox, options.as_json)
 def doctor(as_json: bool, **asked: Any) -> int:
     """Check a compiler's set-up, and say what it can do so far."""
     from fuzz.doctor.setup import Options, prepare
@@ -37,6 +37,7 @@ def doctor(as_json: bool, **asked: Any) -> int:
     else:
         answers = ", ".join(commands) or "nothing"
         lines = [f"{target.dialect_name} dialect, week {target.week}; it answers {answers}"]
+        lines += filter(None, [profile.confinement])
         if toolchain is not None:
             lines.append(f"{toolchain} builds kernels and traps a planted overflow")
         lines += [f"doctor: {safe(problem)}" for problem in problems] + untested_lines(profile.untested)

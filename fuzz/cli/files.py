@@ -1,5 +1,6 @@
 """Reading the user's own files, and telling which dialect they are in."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -79,8 +80,9 @@ def dialects_shown_by(data: bytes) -> list[str]:
     return [name for name in possible if name in telling] or possible
 
 
-def load(path: Path, dialect_name: str | None, week: int | None) -> Loaded:
-    data = read_bytes(path)
+def load(path: Path, dialect_name: str | None, week: int | None, anothers: Path | None = None) -> Loaded:
+    """No link is followed out of `anothers`, the real path of a folder that someone else has filled."""
+    data = read_bytes(_kept_in(anothers, path))
     assumption = None
     if dialect_name is None:
         candidates = dialects_shown_by(data)
@@ -89,22 +91,30 @@ def load(path: Path, dialect_name: str | None, week: int | None) -> Loaded:
         if len(named or candidates) > 1:
             assumption = f"the text does not show its dialect, so {dialect_name} is assumed; see --dialect"
     dialect = get_dialect(dialect_name, week or LAST_WEEK)
-    return Loaded(Source(data, _data_files(data, dialect, path.parent)), dialect, assumption)
+    return Loaded(Source(data, _data_files(data, dialect, path.parent, anothers)), dialect, assumption)
 
 
 def _test_prefixes(dialect_name: str) -> tuple[str, ...]:
     return tuple(filter(None, get_dialect(dialect_name).contract.test_prefixes.values()))
 
 
-def _data_files(data: bytes, dialect: Dialect, folder: Path) -> dict[str, bytes]:
+def _data_files(data: bytes, dialect: Dialect, folder: Path, anothers: Path | None) -> dict[str, bytes]:
     """Those that are missing are left for the checker to name."""
     files = {}
     with suppress(Invalid):
         for url in re.findall(rf"\burl=({RELATIVE_URL.pattern})", dialect.decode(data)):
+            path = _kept_in(anothers, folder / url)
             with suppress(OSError):
-                if (folder / url).is_file() and (folder / url).stat().st_size <= 4 * limits.ELEMENTS.most:
-                    files[url] = (folder / url).read_bytes()
+                if path.is_file() and path.stat().st_size <= 4 * limits.ELEMENTS.most:
+                    files[url] = path.read_bytes()
     return files
+
+
+def _kept_in(folder: Path | None, path: Path) -> Path:
+    spelled, real = Path(os.path.abspath(path)), Path(os.path.realpath(path))
+    if folder and spelled.is_relative_to(folder) and not real.is_relative_to(folder):
+        raise SetupError(f"{os.path.relpath(path, folder)} is linked out of its folder: copy the file in")
+    return path
 
 
 def prepare_for_files(
@@ -114,7 +124,7 @@ def prepare_for_files(
     from fuzz.doctor.setup import Options, prepare
     from fuzz.report.summary import profile_lines
 
-    loaded = [load(path, asked["dialect"], asked["week"]) for path in paths]
+    loaded = [load(path, asked["dialect"], asked["week"], Options(**asked).confined_to) for path in paths]
     pairs = list(zip(paths, loaded, strict=True))
     if asked["compiler"] is None:
         shown = {each.dialect.name: path for path, each in pairs if not each.assumption}

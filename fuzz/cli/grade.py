@@ -15,7 +15,7 @@ from oracle.ops import LAST_WEEK
 if TYPE_CHECKING:
     from fuzz.grading.results import Results
 
-_TERMS = ("compiler", "build", "strict", "env", "cc", "wrap")
+_TERMS = ("compiler", "build", "strict", "env", "cc", "wrap", "no_confine", "allow", "build_network")
 _FOLDER = click.Path(path_type=Path)
 
 
@@ -34,10 +34,12 @@ _FOLDER = click.Path(path_type=Path)
 @click.option("--no-shrink", is_flag=True, help="Stop once the counts are final.")
 @click.option("--resume", is_flag=True, help="Insist that --out holds an earlier run to go on with.")
 @click.option("--regrade", is_flag=True, help="Run everything again, on the same suite.")
-@click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Give submissions this variable too.")
+@click.option("--no-confine", is_flag=True, help="Let submissions reach all that you can, the answers too.")
+@click.option("--build-network", is_flag=True, help="Let builds use the network.")
+@options.several(options.allow, options.env, options.wrap)
 @options.scheduler
 @options.several(options.only, options.skip_ops, options.disputed, options.stress)
-@options.several(options.jobs, options.seed, options.cc, options.wrap, options.as_json)
+@options.several(options.jobs, options.seed, options.cc, options.as_json)
 def grade(
     folders: tuple[Path, ...],
     out: Path,
@@ -53,7 +55,7 @@ def grade(
     """Judge a class on one frozen suite. Each of FOLDERS is a submission.
 
     The same command again goes on where it stopped. Disputed and stress tests never count against anyone.
-    Submissions run with limits and a clean environment, but this is not a security sandbox: see --wrap.
+    Each submission is confined to its own folder, the system and the toolchains, with no network.
     """
     from corpus.files import to_document
     from fuzz.cli.files import as_graded, load
@@ -77,10 +79,9 @@ def grade(
         keep_apart(submissions, tests, "--tests")
         if out.resolve().is_relative_to(tests.resolve()):
             raise SetupError(f"--out {out} lies among the handed-in tests: put it elsewhere")
-        hand_ins = read_hand_ins(
-            tests, lambda path: as_graded(*load(path, plan["dialect"], plan["week"])[:2])
-        )
-    request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler)
+        language = (plan["dialect"], plan["week"])
+        hand_ins = read_hand_ins(tests, lambda path, own: as_graded(*load(path, *language, own)[:2]))
+    request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler, tests)
     with GradingDisplay(progress_stream(as_json)) as display:
         results, is_interrupted = grade_class(request, display)
     click.echo(summary(results, out), err=as_json)

@@ -83,7 +83,16 @@ stress = click.option("--stress", is_flag=True, help="Add programs far larger an
 family = click.option(
     "--family", type=click.Choice(["lanes", "streams"]), help="Only kernels of this family, and nothing else."
 )
-wrap = click.option("--wrap", metavar="CMD", help="Run compilers and kernels inside this, such as a sandbox.")
+wrap = click.option("--wrap", metavar="CMD", help="Run compilers and kernels inside this command.")
+allow = click.option(
+    "--allow",
+    multiple=True,
+    type=click.Path(exists=True, resolve_path=True),
+    metavar="DIR",
+    help="Let confined code read this folder or file too.",
+)
+env = click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Give confined code this variable.")
+confine = click.option("--confine", is_flag=True, help="Keep the compiler to this folder, and offline.")
 reference = click.option(
     "--reference", metavar="CMD", help="A second compiler to confirm each finding against."
 )
@@ -100,9 +109,8 @@ def junit(command: Callable[..., int]) -> Callable[..., int]:
             return command(suite=suite, **arguments)
 
     description = "Also write the results to this file as JUnit XML."
-    return click.option("--junit", type=click.Path(path_type=Path), metavar="FILE", help=description)(
-        recorded
-    )
+    option = click.option("--junit", type=click.Path(path_type=Path), metavar="FILE", help=description)
+    return option(recorded)
 
 
 def several(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -112,3 +120,6 @@ def several(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
         return command
 
     return apply
+
+
+sandbox = several(wrap, confine, allow, env)

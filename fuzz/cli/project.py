@@ -21,13 +21,17 @@ _IN_A_CORPUS = ("status.jsonl", "record.json", "*-??????/record.json")
 
 
 class ProjectCommand(click.Command):
-    """A command whose flags default to the settings in the working folder's `uirfuzz.toml`."""
+    """A command whose flags default to the settings in the working folder's `uirfuzz.toml`.
+
+    Under --confine the folder is another's, and so the file is not read.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not FILE.is_file():
             return super().parse_args(ctx, args)
         typed = self.make_parser(ctx).parse_args([*args])[0]
-        if set(ctx.help_option_names).isdisjoint(args) and not _may_be_anothers(typed.get("corpus")):
+        skips_file = {*ctx.help_option_names, "--confine"}.intersection(args)
+        if not skips_file and not _may_be_anothers(typed.get("corpus")):
             ctx.default_map = _read()
         try:
             return super().parse_args(ctx, args)

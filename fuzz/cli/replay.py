@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.argument("ids", nargs=-1)
 @click.option("--regressions", is_flag=True, help="Run the reproducers that ship with uirfuzz.")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.budgets)
-@options.several(options.corpus, options.jobs, options.cc, options.wrap, options.as_json)
+@options.several(options.corpus, options.jobs, options.cc, options.sandbox, options.as_json)
 @options.junit
 def replay(
     ids: tuple[str, ...],
@@ -91,8 +91,9 @@ def replay_all(
             speaks_it = asked.compiler is None and record.dialect in DIALECT_NAMES
             by_dialect.setdefault(asked.dialect or (record.dialect if speaks_it else None), []).append(entry)
     for name, chosen in by_dialect.items():
-        target = prepare(replace(asked, dialect=name), jobs).target
-        tasks = [Replay(target, entry, is_own=not are_regressions) for entry in chosen]
+        profile = prepare(replace(asked, dialect=name), jobs, [chosen[0].folder.parent])
+        echo(profile.confinement, err=True)
+        tasks = [Replay(profile.target, entry, is_own=not are_regressions) for entry in chosen]
         yield from (done.result for done in run_locally(tasks, jobs))
 
 

@@ -70,7 +70,7 @@ class _Output:
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
 )
-@options.several(options.reference, _jobs, options.cc, options.wrap, options.as_json)
+@options.several(options.reference, _jobs, options.cc, options.sandbox, options.as_json)
 def shrink(
     file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
 ) -> None:
@@ -97,17 +97,18 @@ def shrink(
 def _with_script(
     file: Path, output: _Output, test: str, threads: int, asked: dict[str, Any]
 ) -> tuple[str, int]:
+    from fuzz.doctor.setup import Options
     from fuzz.findings.scripted import shrink_with_script
-    from fuzz.process import Sandbox
     from fuzz.report.finding import program_lines
 
-    source, dialect, assumption = load(file, asked["dialect"], asked["week"])
+    given = Options(**asked)
+    source, dialect, assumption = load(file, given.dialect, given.week, given.confined_to)
     echo(assumption, err=True)
 
     def keep(data: bytes) -> None:
         output.write(source._replace(data=data))
 
-    shrunk = shrink_with_script(test, Sandbox.named(asked["wrap"]), file, source, dialect, threads, keep)
+    shrunk = shrink_with_script(test, given.sandbox(), file, source, dialect, threads, keep)
     keep(shrunk.source)
     return "\n".join(program_lines(shrunk.source)), shrunk.statements
 

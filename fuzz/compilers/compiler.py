@@ -40,6 +40,7 @@ class Compiler(ABC):
     command: str | None  # As the user typed it. None for the built-in compiler.
     # Calling the built-in compiler starts no process, and its failures are bugs in uirfuzz.
     is_built_in: ClassVar[bool] = False
+    sandbox: Sandbox = Sandbox()
 
     @abstractmethod
     def verdicts(self, contract: Contract, programs: Sequence[Program], seconds: float) -> list[Reply]:

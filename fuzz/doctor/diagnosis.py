@@ -14,7 +14,7 @@ from fuzz.checks.harness import Harness, Mode, Target
 from fuzz.checks.outcome import failures_in
 from fuzz.compilers.compiler import BUILD_SECONDS, GRADER_SECONDS, ProcessCompiler
 from fuzz.compilers.files import changed, stamps_of
-from fuzz.compilers.replies import SLIPS, Reply, has_crashed, read_lines, read_verdicts
+from fuzz.compilers.replies import SLIPS, Reply, has_crashed, read_exit, read_lines, read_verdicts
 from fuzz.doctor.abilities import Prober
 from fuzz.doctor.profile import Profile, Sighting
 from fuzz.errors import SetupError
@@ -46,6 +46,9 @@ class _RetryingCompiler(ProcessCompiler):
 
     def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
         first = super().call(words, sources, seconds)
+        is_answer = read_exit(first).verdict and not read_exit(first).slip
+        if not is_answer and (denial := self.sandbox.denial(first.stderr.decode(errors="replace"))):
+            raise SetupError(denial)
         if not has_crashed(first):
             return first
         command = COMMANDS.get(" ".join(words), RUN)

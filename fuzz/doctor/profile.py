@@ -25,6 +25,7 @@ class Profile:
     untested: list[str] = field(default_factory=list)  # What is left out and why, a line each.
     sightings: list[Sighting] = field(default_factory=list)
     build_seconds: float = 0.0  # What its first call took beyond the usual, which no budget is charged.
+    confinement: str | None = None  # What --confine has been shown to enforce.
 
     @property
     def breakdowns(self) -> list[Sighting]:

@@ -6,14 +6,24 @@ from dataclasses import dataclass
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
 from fuzz.errors import SetupError
 from fuzz.native import self_test, strict_available
+from fuzz.process import Sandbox
 from fuzz.source import TRIVIAL
 from fuzz.workers import LocalPool, Pool, open_cluster
 
 
-def open_pool(target: Target, jobs: int | None, scheduler: str | None, say: Callable[[str], None]) -> Pool:
+def open_pool(
+    target: Target,
+    jobs: int | None,
+    scheduler: str | None,
+    say: Callable[[str], None],
+    sandbox: Sandbox | None = None,
+) -> Pool:
+    """`sandbox` is for a target whose compilers are yet to be put in."""
     if scheduler is None:
         return LocalPool(jobs)
-    return open_cluster(scheduler, jobs, SameSetup.like_here(target), say)
+    with Harness(target) as harness:
+        test = SameSetup(target, _trivial_reply(harness), sandbox or target.compiler.sandbox)
+    return open_cluster(scheduler, jobs, test, say)
 
 
 @dataclass(frozen=True)
@@ -21,13 +31,11 @@ class SameSetup(HarnessTask[None]):
     """For another machine of a cluster. It raises SetupError unless that machine answers as this one does."""
 
     reply: str
-
-    @classmethod
-    def like_here(cls, target: Target) -> "SameSetup":
-        with Harness(target) as harness:
-            return cls(target, _trivial_reply(harness))
+    sandbox: Sandbox
 
     def work(self, harness: Harness, emit: Emit) -> None:
+        if self.sandbox.denied and (lacking := self.sandbox.denied - self.sandbox.confined().denied):
+            raise SetupError(f"its confinement does not deny {', '.join(lacking)}, as it does here")
         if (reply := _trivial_reply(harness)) != self.reply:
             raise SetupError(f"on a trivial file its compiler {reply}, and here it {self.reply}")
         if (toolchain := self.target.toolchain) is not None:

@@ -1,7 +1,9 @@
 """From what the user asked for to a target that is known to be testable."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.fairness import Demands
@@ -12,6 +14,7 @@ from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
 from fuzz.native import Toolchain, checked_toolchain
 from fuzz.process import Sandbox, require_scratch_space
+from fuzz.process.grants import lies_in, real
 from fuzz.process.system import require_posix
 from fuzz.source import TRIVIAL
 from oracle.dialects import get_dialect
@@ -19,6 +22,7 @@ from oracle.features import feature_weeks
 from oracle.ops import LAST_WEEK
 
 _MOST_THREADS = 4
+_USUAL_CORPUS = Path("findings")
 _GCC_BLIND_SPOT = (
     "some undefined behaviour: gcc sees less of it than clang, which the grader prefers. "
     "It folds (a + 1) > a without a check. Install clang to see it all."
@@ -42,6 +46,9 @@ class Options:
     reference: str | None = None
     family: str | None = None
     budgets: bool = False
+    confine: bool = False
+    allow: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -51,15 +58,39 @@ class Options:
     def deciding_flags(self) -> tuple[str, ...]:
         """Those besides --compiler that decide what fails, and what it is run in."""
         valued = {"--dialect": self.dialect, "--week": self.week, "--cc": self.cc, "--wrap": self.wrap}
-        words = [str(word) for pair in valued.items() if pair[1] is not None for word in pair]
-        return (*words, *["--budgets"] * self.budgets)
+        pairs = [*valued.items(), *(("--allow", each) for each in self.allow)]
+        pairs += [("--env", each) for each in self.env]
+        words = [str(word) for pair in pairs if pair[1] is not None for word in pair]
+        return (*words, *["--budgets"] * self.budgets, *["--confine"] * self.confine)
+
+    @property
+    def confined_to(self) -> Path | None:
+        return real(Path.cwd()) if self.confine else None
+
+    def sandbox(self, corpora: Sequence[Path] = ()) -> Sandbox:
+        """Under --confine the working folder is the compiler's own, less `corpora`."""
+        sandbox, folder = Sandbox.named(self.wrap), self.confined_to
+        if folder is None:
+            if self.allow:
+                raise SetupError("--allow widens what --confine grants: give both, or neither")
+            return sandbox.cleaned(self.env, (), self.cc) if self.env else sandbox
+        corpora = [*corpora, *filter(Path.exists, [_USUAL_CORPUS])]
+        inside = [each for each in corpora if lies_in(each.absolute(), [folder]) and ".." not in each.parts]
+        paths = (path for each in inside for path in (each, *each.parents, *each.rglob("*")))
+        if link := next(filter(Path.is_symlink, paths), None):
+            raise SetupError(f"{link} is a link in the compiler's folder: name another --corpus")
+        kept = tuple(map(real, corpora))
+        # A graded student's corpus lies two folders below the answers.
+        grades = tuple(each.parent.parent for each in kept if (each.parent.parent / "suite.json").exists())
+        sandbox = replace(sandbox, folder=folder, read_only=kept, private=grades)
+        return sandbox.cleaned(self.env, self.allow, self.cc).confined()
 
 
-def prepare(options: Options, jobs: int | None = None) -> Profile:
+def prepare(options: Options, jobs: int | None = None, corpora: Sequence[Path] = ()) -> Profile:
     """Examine the compiler and the C compiler. Raises SetupError if testing cannot start."""
     require_posix()
     require_scratch_space()
-    sandbox = Sandbox.named(options.wrap)
+    sandbox = options.sandbox(corpora)
     with ThreadPoolExecutor(1) as background:
         may_build = options.week != 1 and any(COMMANDS[name].builds_kernels for name in options.commands)
         toolchain = background.submit(checked_toolchain, options.cc, sandbox) if may_build else None
@@ -71,12 +102,12 @@ def prepare(options: Options, jobs: int | None = None) -> Profile:
             profile.target = replace(profile.target, toolchain=toolchain.result())
             profile.untested += _blind_spots(toolchain.result())
     if options.reference is not None:
-        reference = ProcessCompiler.named(
-            options.reference, "--reference", sandbox=sandbox, runs_alone=jobs == 1
-        )
+        how = {"sandbox": sandbox, "runs_alone": jobs == 1}
+        reference = ProcessCompiler.named(options.reference, "--reference", **how)
         # This fails now if it cannot start, and not at the first finding.
         reference.call(profile.target.dialect.contract.verdict_command, [TRIVIAL], BUILD_SECONDS)
         profile.target = replace(profile.target, reference=reference)
+    profile.confinement = str(sandbox) if options.confine else None
     return replace(profile, target=replace(profile.target, flags=options.deciding_flags))
 
 

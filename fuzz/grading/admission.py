@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Emit, Harness, HarnessTask
-from fuzz.checks.outcome import failures_in
+from fuzz.checks.outcome import NotJudged, failures_in
+from fuzz.compilers.compiler import BUILD_SECONDS, CANNOT_START
 from fuzz.errors import SetupError
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.results import Status
@@ -18,6 +19,7 @@ from fuzz.text import printable
 _TRIVIAL_FILES = (TRIVIAL, TRIVIAL_FAILING, Source(b"%t = nonsense 1 1\n"))
 _BUILD_LIMITS = Limits(memory_bytes=4 << 30, processes=512)
 _LOG_BYTES = 50_000
+_COLD_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Admission:
     start_seconds: float = 0.0
     build_log: str | None = None
     stamps: Stamps = field(default_factory=dict)  # Of the files that the build left alone.
+    passes_trivial: bool = False
 
     @property
     def can_run(self) -> bool:
@@ -46,10 +49,12 @@ class Admit(HarnessTask[Admission]):
         if not submission.folder.parent.is_dir():
             raise SetupError(f"{submission.folder.parent} is missing: every worker needs it at that path")
         before = submission.stamps()
-        with self.context.harness(harness) as own:
-            log, complaint = self._build()
-            emit(None)
-            admission = Admission("does-not-build", complaint) if complaint else self._try(own)
+        log, complaint = self._build()
+        emit(None)
+        try:
+            admission = Admission("does-not-build", complaint) if complaint else self._try(harness)
+        except SetupError as error:
+            admission = Admission("does-not-start", str(error))
         require_scratch_space()
         return replace(admission, build_log=log, stamps=dict(before.items() & submission.stamps().items()))
 
@@ -59,36 +64,42 @@ class Admit(HarnessTask[Admission]):
         if terms.build is None:
             return None, None
         limits = replace(_BUILD_LIMITS, seconds=terms.build_seconds)
+        sandbox = replace(self.context.sandbox, has_network=terms.build_network)
         try:
             with scratch_dir() as scratch:
                 argv = split_command(terms.build, "--build", submission.folder)
-                finished = self.context.sandbox.run(argv, limits, scratch, cwd=submission.folder)
+                finished = sandbox.run(argv, limits, scratch, cwd=submission.folder)
         except SetupError as error:
             return None, str(error)
-        ends = [output[-_LOG_BYTES:] for output in (finished.stdout, finished.stderr)]
-        has_failed = finished.code != 0 or finished.exceeded is not None
-        complaint = f"the build {finished.describe()}" if has_failed else None
-        return printable(b"".join(ends), 8 * _LOG_BYTES), complaint
+        log = printable(finished.stdout[-_LOG_BYTES:] + finished.stderr[-_LOG_BYTES:], 8 * _LOG_BYTES)
+        if finished.code == 0 and finished.exceeded is None:
+            return log, None
+        return log, ", as ".join(filter(None, (f"the build {finished.describe()}", sandbox.denial(log))))
 
-    def _try(self, harness: Harness) -> Admission:
-        mode = harness.target.repeating()
-        try:
-            # This also warms a build tool's cache, so the answer is not held against it.
-            first = self.context.compiler.call(
-                harness.dialect.contract.verdict_command, [TRIVIAL], mode.seconds
-            )
-        except SetupError as error:
-            return Admission("does-not-start", str(error))
-        seconds = first.seconds
+    def _try(self, shared: Harness) -> Admission:
+        harness = shared.with_target(self.context.target)
+        mode, trivial = harness.target.repeating(), [harness.case(TRIVIAL)]
+        # A build tool may build the compiler in its first call, so a slow one is not held against it.
+        patient = replace(mode, seconds=min(BUILD_SECONDS, self.context.terms.build_seconds))
+        (first,) = harness.verdicts(trivial, patient)
+        if first.finished.seconds > _COLD_SECONDS and not first.finished.exceeded:
+            (first,) = harness.verdicts(trivial, mode)
+        said = printable(first.finished.stderr.strip().rpartition(b"\n")[2], 200)
+        if first.verdict != "pass" and (first.finished.code in CANNOT_START or "No such file" in said):
+            # A wrapper has not found the compiler.
+            raise SetupError(self.context.sandbox.denial(said) or f"it {first.finished.describe()}: {said}")
+        sound = Admission("graded", "", first.finished.seconds, passes_trivial=first.verdict == "pass")
         for source in _TRIVIAL_FILES if "run" in harness.target.demands.asked else ():
             # A failure has to show twice, and a first call that hung is once.
-            for _ in range(1 if first.exceeded and source is TRIVIAL else 2):
+            for _ in range(1 if first.finished.exceeded and source is TRIVIAL else 2):
                 started = time.monotonic()
-                failures = failures_in(RUN.outcome(harness, harness.case(source), mode))
-                seconds = min(seconds, time.monotonic() - started)
-                if not failures:
+                outcome = RUN.outcome(harness, harness.case(source), mode)
+                sound = replace(sound, start_seconds=min(sound.start_seconds, time.monotonic() - started))
+                if not failures_in(outcome):
                     break
-            for failure in failures:
+            if isinstance(outcome, NotJudged) and outcome.reason == "denied":
+                raise SetupError(str(outcome))
+            for failure in failures_in(outcome):
                 status: Status = "hangs" if failure.kind == "timeout" else "breaks-contract"
-                return Admission(status, f"on `{source.text.strip()}`: {failure.summary}", seconds)
-        return Admission("graded", start_seconds=seconds)
+                return replace(sound, status=status, detail=f"on `{source.text.strip()}`: {failure.summary}")
+        return sound

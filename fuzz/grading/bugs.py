@@ -81,10 +81,8 @@ def group_failures(failures: Sequence[FailedQuestion], shrunk: Mapping[str, Find
 def _may_hold(group: Group, finding: Finding) -> bool:
     """Until it is shrunk, a failure goes with the first that has its cause or its symptom."""
     first = group.failed[0].finding
-    symptoms = [(each.failure.signature, each.failure.cause) for each in (first, finding)]
-    return first.blame == finding.blame and (
-        symptoms[0] == symptoms[1] or group.bug.matches_unshrunk(finding)
-    )
+    is_alike = len({(each.failure.signature, each.failure.cause) for each in (first, finding)}) == 1
+    return first.blame == finding.blame and (is_alike or group.bug.matches_unshrunk(finding))
 
 
 def _merged(groups: list[Group]) -> list[Group]:
@@ -102,7 +100,7 @@ def _merged(groups: list[Group]) -> list[Group]:
 
 
 @dataclass(frozen=True)
-class Shrink(HarnessTask[Finding]):
+class Shrink(HarnessTask[Finding | None]):
     """The task of shrinking a failed test.
 
     It is bounded by calls and never by the clock, so that it ends the same way on any machine.
@@ -112,12 +110,11 @@ class Shrink(HarnessTask[Finding]):
     failed: FailedQuestion
     skipped: frozenset[str]  # Ops that the suite leaves out, and that shrinking must not bring in.
 
-    def work(self, harness: Harness, emit: Emit) -> Finding:
-        finding = self.failed.finding
-        with self.context.harness(
-            harness, includes_disputed=True, skipped=self.skipped - finding.triggers
-        ) as own:
+    def work(self, harness: Harness, emit: Emit) -> Finding | None:
+        finding, skipped = self.failed.finding, self.skipped - self.failed.finding.triggers
+        with self.context.harness(harness, emit, includes_disputed=True, skipped=skipped) as own:
             return Minimise(own.target, finding).work(own, lambda _: emit(None))
+        return None
 
 
 def save_findings(corpus: Corpus, groups: Sequence[Group], target: Target, seed: int) -> None:

@@ -1,6 +1,7 @@
 """Grades a class from start to end: freeze, vet, build, run, write, shrink, write again."""
 
 import secrets
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -17,6 +18,7 @@ from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.flags import first_change
 from fuzz.grading import journal, marks
+from fuzz.grading import suite as suites
 from fuzz.grading.bugs import save_findings
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.files import replace_file, writing
@@ -24,19 +26,13 @@ from fuzz.grading.freeze import freeze
 from fuzz.grading.hand_ins import HandIn, vet_hand_ins
 from fuzz.grading.questions import Question
 from fuzz.grading.results import Results, save_results
-from fuzz.grading.scheduler import GradingScheduler
+from fuzz.grading.scheduler import GradingScheduler, Tick
 from fuzz.grading.student import Sections, StudentState
-from fuzz.grading.submissions import Submission, Terms, keep_apart
-from fuzz.grading.suite import (
-    SUITE_FILE,
-    Plan,
-    Suite,
-    load_suite,
-    refuse_changes,
-    save_suite,
-    write_tests,
-)
+from fuzz.grading.submissions import Submission, Terms, keep_apart, keep_from_each_other
+from fuzz.grading.suite import SUITE_FILE, Plan, Suite
 from fuzz.native import checked_toolchain
+from fuzz.process import Sandbox, anchored, split_command
+from fuzz.process.grants import real
 from fuzz.process.signals import on_interrupt
 from fuzz.text import one_line, plural
 from fuzz.workers import Pool
@@ -55,6 +51,7 @@ class Request:
     regrade: bool = False
     jobs: int | None = None
     scheduler: str | None = None
+    tests: Path | None = None  # The folder of `hand_ins`.
 
 
 class Display(Protocol):
@@ -77,27 +74,31 @@ class GradedClass(NamedTuple):
 
 def grade_class(request: Request, display: Display) -> GradedClass:
     """Goes on from whatever `request.out` holds. The results are written even if it is interrupted."""
-    out = request.out
-    request.terms.check()
-    keep_apart(request.submissions, out, "--out")
+    out, terms, submissions = request.out, request.terms, request.submissions
+    keep_apart(submissions, out, "--out")
+    private = [out, *filter(None, [request.tests]), *(submission.folder for submission in submissions)]
+    sandbox = terms.sandbox(private, display.say)
+    if sandbox.denied:
+        keep_from_each_other(submissions)
     with _claimed(out):
-        saved = load_suite(out)
-        if saved is not None:
-            refuse_changes(out, saved, request.plan)
+        if saved := suites.load_suite(out):
+            suites.refuse_changes(out, saved, request.plan)
         plan = saved.plan if saved else Plan(**{"seed": secrets.randbelow(10**9), **request.plan})
         if not plan.programs and not request.hand_ins:
             raise SetupError("--programs 0 leaves nothing to run: add --tests, or ask for some programs")
-        target = _shared_target(plan, request.terms)
-        journals = [_journal(request, submission, display.say) for submission in request.submissions]
-        with closing(open_pool(target, request.jobs, request.scheduler, display.say)) as pool:
+        target = _shared_target(plan, terms, sandbox)
+        journals = [_journal(request, submission, display.say) for submission in submissions]
+        display.say(one_line(f"submissions are {sandbox}"))
+        if sandbox.denied and terms.build_network:
+            display.say("but builds have the network, by --build-network")
+        with closing(open_pool(target, request.jobs, request.scheduler, display.say, sandbox)) as pool:
             suite = saved or _frozen(plan, target, pool, out, display)
-            write_tests(out, suite)
             hand_ins = vet_hand_ins(request.hand_ins, target, pool)
-            sections, terms = _sections(suite, hand_ins), request.terms
-            states = [
-                StudentState(SubmissionContext(target, submission, terms, terms.sandbox), own, sections)
-                for submission, own in zip(request.submissions, journals, strict=True)
-            ]
+            sections, states = _sections(suite, hand_ins), []
+            for submission, own in zip(submissions, journals, strict=True):
+                own_sandbox = replace(sandbox, folder=real(submission.folder))
+                context = SubmissionContext(target, submission, terms, own_sandbox)
+                states.append(StudentState(context, own, sections))
             tests = plural(sum(map(len, sections)), "test")
             display.say(f"grading {plural(len(states), 'submission')} on {tests}, with seed {plan.seed}")
             return _Class(request, suite, hand_ins, states).grade(pool, display)
@@ -115,31 +116,31 @@ def _claimed(out: Path) -> Iterator[None]:
         yield
 
 
-def _shared_target(plan: Plan, terms: Terms) -> Target:
+def _shared_target(plan: Plan, terms: Terms, sandbox: Sandbox) -> Target:
     """What all submissions have in common. Each task puts in its own compiler."""
     features = plan.recipe.features
-    asked = tuple(
-        name for name, command in COMMANDS.items() if name in plan.only and command.needs <= features
-    )
+    asked = tuple(name for name, each in COMMANDS.items() if name in plan.only and each.needs <= features)
     if not asked:
         needs = ", ".join(sorted(frozenset[str]().union(*(COMMANDS[name].needs for name in plan.only))))
         raise SetupError(f"--only {','.join(plan.only)} leaves nothing to test without {needs}: see --week")
     toolchain = None
     if any(COMMANDS[name].builds_kernels for name in asked):
         # If the C compiler needs a variable that students do not get, that has to show now.
-        with terms.clean_environment():
-            toolchain = checked_toolchain(terms.cc, terms.sandbox)
+        toolchain = checked_toolchain(terms.cc, sandbox)
         if terms.strict and not toolchain.has_strict_build:
             raise SetupError(f"--strict needs AddressSanitizer, which fails here: {toolchain.sanitizer_cure}")
         toolchain = replace(toolchain, has_strict_build=terms.strict)
-    flags = Options(dialect=plan.dialect, week=plan.week, cc=terms.cc, wrap=terms.wrap).deciding_flags
-    return Target(plan.dialect, plan.week, Demands(asked), toolchain=toolchain, flags=flags)
+    # A finding is repeated in the submission's folder, where a relative path would be lost.
+    cc, wrap = (each and shlex.join(anchored(split_command(each, ""))) for each in (terms.cc, terms.wrap))
+    options = Options(dialect=plan.dialect, week=plan.week, cc=cc, wrap=wrap, env=terms.env)
+    options = replace(options, confine=True, allow=terms.allow) if sandbox.denied else options
+    return Target(plan.dialect, plan.week, Demands(asked), toolchain=toolchain, flags=options.deciding_flags)
 
 
 def _frozen(plan: Plan, target: Target, pool: Pool, out: Path, display: Display) -> Suite:
     display.say(f"freezing {plural(plan.programs, f'{plan.dialect} test')} up to week {plan.week}")
     suite = freeze(plan, target, pool)
-    save_suite(out, suite)
+    suites.save_suite(out, suite)
     return suite
 
 
@@ -149,13 +150,15 @@ def _journal(request: Request, submission: Submission, say: Callable[[str], None
     if request.regrade:
         own.forget()
     own.load()
+    # Granting more keeps the marks so far. But those that were earned unconfined do not pass for confined.
+    free = ("allow", "build_network", *["no_confine"] * request.terms.no_confine)
+    asked = {name: value for name, value in asdict(request.terms).items() if name not in free}
     if own.admission is None or not own.grades:
         # So one that did not build gets another chance, as the fault may have been the machine's.
         own.forget()
-    elif had := first_change(vars(own.terms), asdict(request.terms)):
-        raise SetupError(
-            f"{one_line(submission.name)} was graded with {had}: keep to that, or start over with --regrade"
-        )
+    elif had := first_change(vars(own.terms), asked):
+        cure = "keep to that, or start over with --regrade"
+        raise SetupError(f"{one_line(submission.name)} was graded with {had}: {cure}")
     elif not own.admission.stamps.items() <= submission.stamps().items():
         say(f"{one_line(submission.name)} has changed, and is graded anew")
         own.forget()
@@ -187,7 +190,10 @@ class _Class:
             scheduler.is_interrupted = True
 
         with on_interrupt(interrupt):
+            if self.states[0].context.target.dialect.has_test_files:
+                suites.withdraw_tests(self.request.out, self.suite)
             scheduler.run_tests(self._meter(display, "tests", tests, lambda each: each.progress().tests_left))
+            suites.write_tests(self.request.out, self.suite)
             results = self._write(scheduler.errors, display)
             if self.request.shrink and not results.shrunk and not scheduler.is_interrupted:
                 display.say("the counts are written; shrinking the findings, which Ctrl-C may cut short")
@@ -198,7 +204,7 @@ class _Class:
 
     def _meter(
         self, display: Display, phase: str, share: int, left_of: Callable[[StudentState], int]
-    ) -> Callable[[StudentState | None], None]:
+    ) -> Tick:
         """Shows how much is done, where each submission has the same `share` of the whole."""
         left = {id(state): left_of(state) for state in self.states}
 
@@ -228,9 +234,7 @@ class _Class:
             complete=is_complete,
             shrunk=is_complete and not any(map(_has_more_to_shrink, self.states)),
             students=tuple(students),
-            tests=tuple(
-                marks.mark_test(self.suite, question, classmates) for question in self.suite.questions
-            ),
+            tests=tuple(marks.mark_test(self.suite, each, classmates) for each in self.suite.questions),
             handed_in=tuple(marks.mark_hand_in(hand_in, classmates) for hand_in in self.hand_ins),
             outcomes=marks.class_outcomes(students, self.suite),
             errors=tuple(sorted(errors)),

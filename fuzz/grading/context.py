@@ -1,28 +1,21 @@
 """One submission, set up in a worker for the checks that a campaign uses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from fuzz.checks.harness import Harness, Target
+from fuzz.checks.harness import Emit, Harness, Target
 from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.errors import SetupError
 from fuzz.grading.submissions import Submission, Terms
-from fuzz.process import Finished, Sandbox, require_scratch_space, split_command
-from fuzz.source import Source
-
-_CANNOT_START = 127
+from fuzz.process import Sandbox, require_scratch_space, split_command
 
 
-class _UnreliableCompiler(ProcessCompiler):
-    """If it no longer starts, that fails a test and does not stop the class."""
+class PutAside(NamedTuple):
+    """The event of a submission that cannot be judged now. The next run goes on with it."""
 
-    def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
-        try:
-            return super().call(words, sources, seconds)
-        except SetupError as error:
-            require_scratch_space()
-            return Finished(_CANNOT_START, b"", str(error).encode(errors="backslashreplace"), 0.0)
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -34,23 +27,22 @@ class SubmissionContext:
     terms: Terms
     sandbox: Sandbox
     start_seconds: float = 0.0  # How long its compiler took over a trivial file.
-
-    @property
-    def compiler(self) -> ProcessCompiler:
-        command, folder = self.terms.compiler, self.submission.folder
-        return ProcessCompiler(
-            command, split_command(command, "--compiler", folder), str(folder), self.sandbox
-        )
+    passes_trivial: bool = False  # Whether it did so when it was built.
 
     @property
     def target(self) -> Target:
-        compiler = _UnreliableCompiler(**vars(self.compiler))
-        return replace(
-            self.shared, compiler=compiler, start_seconds=self.start_seconds, seconds=self.terms.seconds
-        )
+        command, folder = self.terms.compiler, self.submission.folder
+        argv = split_command(command, "--compiler", folder)
+        toolchain = self.shared.toolchain and replace(self.shared.toolchain, sandbox=self.sandbox)
+        timed = replace(self.shared, start_seconds=self.start_seconds, seconds=self.terms.seconds)
+        compiler = ProcessCompiler(command, argv, str(folder), self.sandbox)
+        return replace(timed, compiler=compiler, toolchain=toolchain)
 
     @contextmanager
-    def harness(self, shared: Harness, **demands: object) -> Iterator[Harness]:
-        """Its own harness, in the environment that students get."""
-        with self.terms.clean_environment():
+    def harness(self, shared: Harness, emit: Emit, **demands: object) -> Iterator[Harness]:
+        """Its own harness. A SetupError, as of a compiler that has vanished, stops this submission alone."""
+        try:
             yield shared.with_target(self.target.demanding(**demands))
+        except SetupError as error:
+            require_scratch_space()
+            emit(PutAside(str(error)))

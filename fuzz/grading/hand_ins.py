@@ -17,6 +17,7 @@ from fuzz.errors import SetupError
 from fuzz.grading.questions import Question, make_question
 from fuzz.grading.renaming import up_to_renaming
 from fuzz.grading.results import HandedInTest, Ruling
+from fuzz.process.grants import real
 from fuzz.source import Source
 from fuzz.text import one_line
 from fuzz.workers import Pool
@@ -67,9 +68,8 @@ def _vetted(harness: Harness, row: HandedInTest, case: Case) -> HandIn:
     case = _without_hints(harness, case)
     if rows := case.disputed_rows(command.answer):
         row = replace(row, ruling="disputed", detail=rests_on(rows))
-    return HandIn(
-        row, case.source, make_question(harness, row.name, case, command, "disputed" if rows else "firm")
-    )
+    question = make_question(harness, row.name, case, command, "disputed" if rows else "firm")
+    return HandIn(row, case.source, question)
 
 
 def _claims(name: str, data: bytes, contract: Contract) -> list[str]:
@@ -126,25 +126,33 @@ def _without_hints(harness: Harness, case: Case) -> Case:
     return case
 
 
-def read_hand_ins(folder: Path, read: Callable[[Path], Source]) -> list[HandIn]:
-    """Every `.uir` file below `folder`, in order of path. Its author is the folder that it lies in there."""
+def read_hand_ins(folder: Path, read: Callable[[Path, Path], Source]) -> list[HandIn]:
+    """Every `.uir` file below `folder`, in order of path. Its author is the folder that it lies in there.
+
+    `read` is given each with its author's folder, out of which it must follow no link.
+    """
     if not folder.is_dir():
         raise SetupError(f"--tests {one_line(str(folder))} is not a folder: give it a folder for each author")
-    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    unvetted = []
-    for path in sorted(path for path in paths if path.suffix == ".uir"):
-        parts = path.relative_to(folder).parts
+    unvetted, top = [], real(folder)
+    paths = [Path(parent, name) for parent, folders, names in os.walk(top) for name in (*folders, *names)]
+    for path in sorted(path for path in paths if _is_listed(path)):
+        parts = path.relative_to(top).parts
         row = HandedInTest(name="/".join(parts), author=parts[0] if len(parts) > 1 else "", ruling="accepted")
         try:
             if path.is_symlink() or not path.is_file():
                 raise Refused("it is a link or a device, and no plain file")
-            unvetted.append(HandIn(row, read(path)))
+            unvetted.append(HandIn(row, read(path, top / row.author)))
         except (SetupError, Refused) as error:
             detail = str(error).replace(str(path), row.name)
             unvetted.append(HandIn(replace(row, ruling="unsupported", detail=detail)))
     if not unvetted:
         raise SetupError(f"--tests {one_line(str(folder))} holds no .uir file: check the path")
     return unvetted
+
+
+def _is_listed(path: Path) -> bool:
+    """A linked folder is not entered. It is listed all the same, so that it is refused in words."""
+    return path.is_symlink() if os.path.isdir(path) else path.suffix == ".uir"
 
 
 def _vet_all(unvetted: Sequence[HandIn], target: Target, pool: Pool) -> list[HandIn]:
@@ -159,9 +167,8 @@ def _vet_all(unvetted: Sequence[HandIn], target: Target, pool: Pool) -> list[Han
                 vetted[task.hand_in.row.name] = content.result
             else:
                 detail = f"uirfuzz failed on it: {content.strip().splitlines()[-1]}"
-                vetted[task.hand_in.row.name] = HandIn(
-                    replace(task.hand_in.row, ruling="unsupported", detail=detail)
-                )
+                row = replace(task.hand_in.row, ruling="unsupported", detail=detail)
+                vetted[row.name] = HandIn(row)
     return [vetted[each.row.name] for each in unvetted]
 
 

@@ -55,6 +55,10 @@ class Journal:
         self._size = content.rfind(b"\n") + 1
         for line in content[: self._size].splitlines():
             self._apply(decode(line, _Line, FORMAT, self.path, "delete it, and that student is graded anew"))
+        # What was denied is tried again, since this run may have the flag that grants it.
+        for key, grade in list(self.grades.items()):
+            if isinstance(grade, NotJudged) and grade.reason == "denied":
+                del self.grades[key]
 
     def start_over(self, terms: Terms, admission: Admission) -> None:
         self.forget()

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuzz.checks.commands import COMMANDS, RENDER
+from fuzz.checks.disturbance import out_of_order
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
+from fuzz.errors import SetupError
 from fuzz.findings.confirm import confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.questions import Question
 from fuzz.process import require_scratch_space
+from fuzz.source import TRIVIAL
 
 MOST_TIMEOUTS_IN_A_ROW = 3
 _TRIES_ON_A_BUSY_MACHINE = 3
-TOO_BUSY = NotJudged("excused_timeouts")
+_TOO_BUSY = NotJudged("excused_timeouts")
 
 # What became of one test for one submission. A failure counts only once it is a finding.
 Grade = Passed | Finding | NotJudged
@@ -35,10 +38,7 @@ def is_timeout(grade: Grade) -> bool:
 
 @dataclass(frozen=True)
 class RunTests(HarnessTask[None]):
-    """Emits a `Graded` for each question in turn.
-
-    It stops at the third time-out in a row, and at `TOO_BUSY`.
-    """
+    """Emits a `Graded` for each question in turn. It stops at the third time-out in a row."""
 
     context: SubmissionContext
     questions: tuple[Question, ...]
@@ -47,7 +47,7 @@ class RunTests(HarnessTask[None]):
     def work(self, harness: Harness, emit: Emit) -> None:
         require_scratch_space()
         waiting, timeouts = deque(self.questions), self.timeouts
-        with self.context.harness(harness) as own:
+        with self.context.harness(harness, emit) as own:
             while waiting:
                 # A check stops at a time-out, which is looked into at once since it may spare the rest.
                 alike = [*itertools.takewhile(lambda each: each.command == waiting[0].command, waiting)]
@@ -56,10 +56,19 @@ class RunTests(HarnessTask[None]):
                         break
                     question = waiting.popleft()
                     grade = _grade(own, question, outcome)
+                    self._require_fair(own, grade)
                     emit(Graded(question.key, grade))
                     timeouts = timeouts + 1 if is_timeout(grade) else 0
-                    if grade == TOO_BUSY or timeouts >= MOST_TIMEOUTS_IN_A_ROW:
+                    if timeouts >= MOST_TIMEOUTS_IN_A_ROW:
                         return
+
+    def _require_fair(self, harness: Harness, grade: Grade) -> None:
+        if grade == _TOO_BUSY:
+            raise SetupError("the machine is too busy to judge a time-out; run again with fewer --jobs")
+        # A wrapper whose compiler has vanished still starts, and then fails even a trivial file.
+        is_doubted = self.context.passes_trivial and isinstance(grade, Finding) and not is_timeout(grade)
+        if is_doubted and (complaint := out_of_order(harness, "run", TRIVIAL)):
+            raise SetupError(complaint)
 
 
 def _outcomes(harness: Harness, questions: list[Question]) -> list[Outcome]:
@@ -68,11 +77,8 @@ def _outcomes(harness: Harness, questions: list[Question]) -> list[Outcome]:
     cases = [question.case(harness) for question in questions]
     outcomes = COMMANDS[questions[0].command].outcomes(harness, cases, mode)
     for at, question in enumerate(questions):
-        if (
-            question.render_refuses
-            and isinstance(outcomes[at], Passed)
-            and "render" in harness.target.demands.asked
-        ):
+        is_rendered_too = question.render_refuses and "render" in harness.target.demands.asked
+        if is_rendered_too and isinstance(outcomes[at], Passed):
             outcomes[at] = RENDER.outcome(harness, cases[at], mode)
             if any(failure.kind == "timeout" for failure in failures_in(outcomes[at])):
                 return outcomes[: at + 1]
@@ -84,7 +90,7 @@ def _grade(harness: Harness, question: Question, outcome: Outcome) -> Grade:
         if not isinstance(outcome, Failed):
             return outcome
         grade = _confirmed(harness, question, outcome)
-        has_timed_out = grade == TOO_BUSY or any(failure.kind == "timeout" for failure in outcome.failures)
+        has_timed_out = grade == _TOO_BUSY or any(failure.kind == "timeout" for failure in outcome.failures)
         if isinstance(grade, Finding) or not has_timed_out or not tries_left:
             break
         # A stray time-out has shown nothing of the answer, so the test starts over.

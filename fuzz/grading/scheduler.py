@@ -11,18 +11,18 @@ from typing import Any
 
 from fuzz.grading.admission import Admission, Admit
 from fuzz.grading.bugs import Shrink
-from fuzz.grading.running import TOO_BUSY, Graded, RunTests
+from fuzz.grading.context import PutAside
+from fuzz.grading.running import Graded, RunTests
 from fuzz.grading.student import StudentState
 from fuzz.workers import Message, Pool, Task
 
 _POLL_SECONDS = 0.2
+# Is called whenever something may have changed, with the submission that it is about.
+Tick = Callable[[StudentState | None], None]
 
 
 class GradingScheduler:
-    """Hands out the tasks of a class.
-
-    `tick` is called whenever something may have changed, with the submission that it is about.
-    """
+    """Hands out the tasks of a class."""
 
     def __init__(self, pool: Pool, states: Sequence[StudentState], skipped: frozenset[str]) -> None:
         self.errors: list[str] = []
@@ -33,10 +33,10 @@ class GradingScheduler:
         self._unlucky: set[str] = set()
         self._aside: set[str] = set()
 
-    def run_tests(self, tick: Callable[[StudentState | None], None]) -> None:
+    def run_tests(self, tick: Tick) -> None:
         self._run(self._next_tests, tick)
 
-    def shrink(self, tick: Callable[[StudentState | None], None]) -> None:
+    def shrink(self, tick: Tick) -> None:
         self._run(self._next_shrink, tick)
 
     def _next_tests(self, state: StudentState) -> Task[Any] | None:
@@ -53,17 +53,10 @@ class GradingScheduler:
         failed = state.grouping().to_shrink
         if failed is None:
             return None
-        return (
-            Shrink(state.context.shared, state.context, failed, self._skipped)
-            if state.is_built
-            else Admit(state.context.shared, state.context)
-        )
+        shared, context = state.context.shared, state.context
+        return Shrink(shared, context, failed, self._skipped) if state.is_built else Admit(shared, context)
 
-    def _run(
-        self,
-        next_task: Callable[[StudentState], Task[Any] | None],
-        tick: Callable[[StudentState | None], None],
-    ) -> None:
+    def _run(self, next_task: Callable[[StudentState], Task[Any] | None], tick: Tick) -> None:
         idle = deque(self._states)
         while (idle or self._owners) and not self.is_interrupted:
             while idle and len(self._owners) < self._pool.size:
@@ -87,15 +80,15 @@ class GradingScheduler:
             # The signal that interrupts the run may have reached a worker too.
             if not self.is_interrupted:
                 self._lose(state, task, content)
-        elif isinstance(content, Graded) and content.grade != TOO_BUSY:
-            state.journal.add_grade(*content)
         elif isinstance(content, Graded):
-            self._put_aside(state, "the machine is too busy to judge a time-out; run again with fewer --jobs")
+            state.journal.add_grade(*content)
+        elif isinstance(content, PutAside):
+            self._put_aside(state, content.reason)
         elif kind == "done":
             self._unlucky.discard(state.context.submission.name)
             if isinstance(task, Admit):
                 self._admit(state, content.result)
-            elif isinstance(task, Shrink):
+            elif isinstance(task, Shrink) and content.result:
                 state.journal.add_shrunk(task.failed.question.key, content.result)
 
     def _admit(self, state: StudentState, admission: Admission) -> None:

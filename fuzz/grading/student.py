@@ -47,7 +47,8 @@ class StudentState:
         """A resumed run builds it again, and its first admission and its grades stand."""
         if not self.journal.grades:
             self.journal.start_over(self.context.terms, admission)
-        self.context = replace(self.context, start_seconds=admission.start_seconds)
+        seconds = admission.start_seconds
+        self.context = replace(self.context, start_seconds=seconds, passes_trivial=admission.passes_trivial)
         self.is_built = True
 
     def progress(self) -> Progress:
@@ -84,15 +85,11 @@ class StudentState:
             questions = [question for question in task.questions if question.key not in self.given_up]
             if questions:
                 timeouts = task.timeouts if questions[0] is task.questions[0] else 0
-                return RunTests(
-                    self.context.shared, self.context, tuple(questions[:_TESTS_PER_TASK]), timeouts
-                )
+                return replace(task, questions=tuple(questions[:_TESTS_PER_TASK]), timeouts=timeouts)
         return None
 
     def grouping(self) -> Grouping:
         faced = self.progress().faced
         found = [(question, faced.get(question.key)) for section in self.sections for question in section]
-        failures = [
-            FailedQuestion(question, finding) for question, finding in found if isinstance(finding, Finding)
-        ]
+        failures = [FailedQuestion(each, grade) for each, grade in found if isinstance(grade, Finding)]
         return group_failures(failures, self.journal.shrunk)

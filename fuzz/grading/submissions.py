@@ -3,19 +3,18 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzz.compilers.compiler import GRADER_SECONDS
 from fuzz.errors import SetupError
-from fuzz.process import Sandbox, split_command
+from fuzz.process import Sandbox, scratch_root, split_command
+from fuzz.process.grants import lies_in, real, refuse_exposed
+from fuzz.process.sandbox import Unconfinable
 from fuzz.text import one_line
 
-# Enough for a build tool to find itself. All else has to be named with --env.
-_INHERITED = ("PATH", "HOME", "TMPDIR")
-_FIXED = {"LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
 _NOT_SOURCE = (".git", "__pycache__")
 
 # Size and time of change, by relative path.
@@ -34,37 +33,26 @@ class Terms:
     wrap: str | None = None
     seconds: float = GRADER_SECONDS
     build_seconds: float = 600.0
+    no_confine: bool = False
+    allow: tuple[str, ...] = ()
+    build_network: bool = False
 
-    def check(self) -> None:
-        """A slip of the teacher's is refused at once, and not recorded against every student."""
-        for flag, command in (("--compiler", self.compiler), ("--build", self.build), ("--wrap", self.wrap)):
+    def sandbox(self, private: Sequence[Path], say: Callable[[str], None]) -> Sandbox:
+        """For the whole class. A slip of the teacher's is refused now, and not held against every student."""
+        for flag, command in (("--compiler", self.compiler), ("--build", self.build)):
             if command is not None:
                 split_command(command, flag)
-        for setting in self.env:
-            if not re.match(r"[A-Za-z_]\w*(=|$)", setting):
-                raise SetupError(f"cannot read --env {setting!r}: write NAME or NAME=VALUE")
-
-    @property
-    def sandbox(self) -> Sandbox:
-        return Sandbox.named(self.wrap)
-
-    @contextmanager
-    def clean_environment(self) -> Iterator[None]:
-        """For this whole process, so that builds, compilers and kernels all get it."""
-        before = dict(os.environ)
-        names = [*_INHERITED, *(setting for setting in self.env if "=" not in setting)]
-        inherited = {name: before[name] for name in names if name in before}
-        given = dict(setting.split("=", 1) for setting in self.env if "=" in setting)
-        _set_environment({**_FIXED, **inherited, **given})
+        sandbox = Sandbox.named(self.wrap).cleaned(self.env, self.allow, self.cc)
+        if self.no_confine:
+            return sandbox
         try:
-            yield
-        finally:
-            _set_environment(before)
-
-
-def _set_environment(variables: Mapping[str, str]) -> None:
-    os.environ.clear()
-    os.environ.update(variables)
+            return replace(sandbox, private=tuple(map(real, private))).confined()
+        except Unconfinable as error:
+            if self.wrap is None:
+                cure = "give --wrap a sandbox, or trust the class with --no-confine"
+                raise SetupError(f"{error}; {cure}") from None
+            say(f"{error}; only --wrap holds the submissions")
+            return sandbox
 
 
 @dataclass(frozen=True)
@@ -105,10 +93,20 @@ def find_submissions(folders: Sequence[Path]) -> list[Submission]:
     return sorted(map(Submission, names, paths), key=lambda submission: submission.name)
 
 
+def keep_from_each_other(submissions: Sequence[Submission]) -> None:
+    """Refuses a submission whose folder, which it may write to, would hold what is not its own."""
+    folders = [real(submission.folder) for submission in submissions]
+    top = Path(os.path.commonpath([submission.folder.parent for submission in submissions]))
+    for at, submission in enumerate(submissions):
+        if folders[at] != real(top) / submission.folder.relative_to(top):
+            raise SetupError(f"{one_line(str(submission.folder))} is a link: name its target instead")
+        refuse_exposed([*folders[:at], *folders[at + 1 :], scratch_root(), real(Path.home())], [folders[at]])
+
+
 def keep_apart(submissions: Sequence[Submission], answers: Path, flag: str) -> None:
     """Refuses a folder of expected answers that lies in a submission's working folder."""
     for submission in submissions:
-        if answers.resolve().is_relative_to(submission.folder.resolve()):
+        if lies_in(real(answers), [real(submission.folder)]):
             raise SetupError(
                 f"{flag} {one_line(str(answers))} lies in the submission {one_line(submission.name)}, "
                 "which could read the expected answers: put it elsewhere"

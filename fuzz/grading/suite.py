@@ -66,6 +66,13 @@ def write_tests(folder: Path, suite: Suite) -> None:
                 question.source.write(path.parent, path.name)
 
 
+def withdraw_tests(folder: Path, suite: Suite) -> None:
+    """A file's name may tell its verdict, and even confined code can ask whether a name exists."""
+    with writing(folder / SUITE_FILE):
+        for question in suite.questions:
+            (folder / suite.file_of(question)).unlink(missing_ok=True)
+
+
 def load_suite(folder: Path) -> Suite | None:
     path = folder / SUITE_FILE
     if not path.exists():

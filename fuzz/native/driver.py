@@ -1,6 +1,8 @@
 """Link kernels with the backend's driver, hand it their inputs and read its reports."""
 
 import io
+import os
+import secrets
 import shutil
 import struct
 import sys
@@ -23,6 +25,7 @@ _STARTED = b"uirfuzz\n"
 _JOB = struct.Struct("=64s6q")
 _REPORT = struct.Struct("=4q")
 _KEPT_STDERR = 8192
+_ATE_MEMORY = f"the kernel used more than {MEMORY_BYTES >> 20:,} MiB of memory"
 # A wide red zone catches an index that is a whole row too far, and not only the next element.
 _ASAN_OPTIONS = "detect_leaks=0:redzone=512:allocator_may_return_null=1:allow_addr2line=1"
 # The user's settings would switch AddressSanitizer off, or make its reports wait for a server.
@@ -55,8 +58,8 @@ class Driver:
             return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
-        # A sandbox may show the C compiler only this folder.
-        shutil.copyfile(driver_object(self.toolchain), folder / "driver.o")
+        # A wrapper may show the C compiler only this folder.
+        _write_anew(folder / "driver.o", driver_object(self.toolchain).read_bytes())
         output = ["driver.o", "-o", _PROGRAM, "-rdynamic", "-ldl"]
         libraries = self.toolchain.backend.libraries
         return self.toolchain.compile([*flags, *all_errors, *files, *output, *libraries], folder)
@@ -66,7 +69,7 @@ class Driver:
         program = driver_program(self.toolchain)
         if isinstance(program, Finished):
             return program
-        (folder / _PROGRAM).hardlink_to(program)
+        (folder / _PROGRAM).symlink_to(program)
         compiled = self.toolchain.compile([*self.toolchain.flags(self.build), "-fPIC", "-c", *files], folder)
         if compiled.code != 0:
             return compiled
@@ -91,7 +94,7 @@ class Driver:
 
     def _execute(self, jobs: Sequence[tuple[str, Kernel]], folder: Path) -> Finished:
         data = b"".join(self._encode(symbol, kernel) for symbol, kernel in jobs)
-        (folder / "jobs").write_bytes(data)
+        _write_anew(folder / "jobs", data)
         limits = Limits(
             seconds=10 + self.seconds * sum(kernel.rows for _, kernel in jobs),
             memory_bytes=2 * MEMORY_BYTES + 2 * len(data),
@@ -131,9 +134,7 @@ class Driver:
         failures = {
             _Outcome.MISSING: Failure("build", None, "the C defines no function kernel that others can call"),
             _Outcome.HUNG: Failure("hang", row, f"the kernel did not finish within {self.seconds:g} s"),
-            _Outcome.ATE_MEMORY: Failure(
-                "memory", row, f"the kernel used more than {MEMORY_BYTES >> 20:,} MiB of memory"
-            ),
+            _Outcome.ATE_MEMORY: Failure("memory", row, _ATE_MEMORY),
             _Outcome.PRINTED: Failure("stdout", row, PRINTED),
         }
         return failures[outcome]
@@ -141,6 +142,14 @@ class Driver:
 
 def can_link_libraries() -> bool:
     return sys.platform == "linux" and shutil.which("ld") is not None
+
+
+def _write_anew(path: Path, content: bytes) -> None:
+    """A command that ran in the folder may have left a link under this name, which must not be followed."""
+    if os.path.lexists(path):
+        path.rename(path.with_name(secrets.token_hex(8)))
+    with path.open("xb") as file:
+        file.write(content)
 
 
 def _driver_failure(finished: Finished) -> Failure:
@@ -157,11 +166,6 @@ def _decode(kernel: Kernel, rows: bytes) -> list[Array]:
     sizes = _sizes(kernel)
     table = np.frombuffer(rows.ljust(kernel.rows * sum(sizes), b"\0"), np.uint8)
     table = table.reshape(kernel.rows, sum(sizes))
-    outputs = []
-    start = 0
-    for array, size in zip(kernel.inputs, sizes, strict=True):
-        outputs.append(
-            table[:, start : start + size].flatten().view(output_dtype(array)).reshape(array.shape)
-        )
-        start += size
-    return outputs
+    columns = np.split(table, np.cumsum(sizes), axis=1)
+    pairs = zip(kernel.inputs, columns, strict=False)
+    return [column.flatten().view(output_dtype(array)).reshape(array.shape) for array, column in pairs]

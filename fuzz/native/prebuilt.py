@@ -1,4 +1,4 @@
-"""The backend's driver, built once for a process and all its workers, which share the scratch root."""
+"""The backend's driver, built once for all workers, where no confined code can alter it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ from pathlib import Path
 from fuzz.errors import SetupError
 from fuzz.native.failures import build_failure
 from fuzz.native.toolchain import Toolchain
-from fuzz.process import Finished, Sandbox, scratch_dir, scratch_root
+from fuzz.process import Finished, Sandbox, scratch_dir
+from fuzz.process.scope import shared_dir
 
 
 def driver_object(toolchain: Toolchain) -> Path:
@@ -33,7 +34,7 @@ def driver_program(toolchain: Toolchain) -> Path | Finished:
 
 def _once(toolchain: Toolchain, name: str, arguments: Sequence[str]) -> Path | Finished:
     key = hashlib.sha256(repr((toolchain.command, toolchain.backend)).encode()).hexdigest()[:12]
-    path = scratch_root() / f"{key}-{name}"
+    path = shared_dir() / f"{key}-{name}"
     if not path.exists():
         with scratch_dir() as folder:
             finished = replace(toolchain, sandbox=Sandbox()).compile([*arguments, "-o", name], folder)

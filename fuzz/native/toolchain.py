@@ -40,9 +40,7 @@ class Toolchain:
     command: tuple[str, ...]
     name: str
     version: str
-    sandbox: Sandbox = field(
-        default_factory=Sandbox
-    )  # For the compiler, and for the programs that it builds.
+    sandbox: Sandbox = field(default_factory=Sandbox)  # For the compiler, and for what it builds.
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
     has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
     backend: Backend = C

@@ -4,18 +4,23 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 from fuzz.errors import SetupError
+from fuzz.process import landlock, seatbelt
 from fuzz.process.diagnosis import why_it_cannot_start
+from fuzz.process.grants import Grants, Starter
 from fuzz.process.scope import own_scope
 from fuzz.process.tree import MARK_VARIABLE, Tree, resident_bytes
 
 Exceeded = Literal["time", "memory", "output", "processes"]
+CONFINER = seatbelt if sys.platform == "darwin" else landlock
 
 _MIB = 1 << 20
 _CHUNK_BYTES = 1 << 16
@@ -79,10 +84,19 @@ def run(
     *,
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
+    inherited: Mapping[str, str] = os.environ,
+    grants: Grants | None = None,
 ) -> Finished:
-    """Run `argv` with no shell and no input. `env` is laid over the inherited environment."""
-    mark = own_scope().new_mark()
-    child = _start(argv, cwd, {**os.environ, **(env or {}), MARK_VARIABLE: mark})
+    """Run `argv` with no shell and no input, confined to `grants` if any. `env` is laid over `inherited`."""
+    mark, words = own_scope().new_mark(), [os.fspath(word) for word in argv]
+    if not words or not words[0]:
+        raise SetupError("the command is empty: name a program to run")
+    variables = {**inherited, **(env or {}), MARK_VARIABLE: mark}
+    popen: Starter = partial(_popen, cwd=cwd, env=variables)
+    try:
+        child = popen(words) if grants is None else CONFINER.start(popen, words, grants)
+    except OSError as error:
+        raise SetupError(why_it_cannot_start(words[0], cwd, error)) from None
     tree = Tree(mark, [child.pid], just_started=True)
     with child, _Output(child, limits.output_bytes) as output:
         try:
@@ -95,24 +109,9 @@ def run(
     return Finished(child.returncode, bytes(output.stdout), bytes(output.stderr), seconds, exceeded, limits)
 
 
-def _start(
-    argv: Sequence[str | os.PathLike[str]], cwd: str | os.PathLike[str] | None, env: Mapping[str, str]
-) -> subprocess.Popen[bytes]:
-    if not argv or not os.fspath(argv[0]):
-        raise SetupError("the command is empty: name a program to run")
-    try:
-        return subprocess.Popen(
-            argv,
-            bufsize=0,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd=cwd,
-            env=env,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise SetupError(why_it_cannot_start(os.fspath(argv[0]), cwd, error)) from None
+def _popen(argv: Sequence[str], **where: Any) -> subprocess.Popen[bytes]:
+    nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
+    return subprocess.Popen(argv, 0, stdin=nothing, stdout=pipe, stderr=pipe, start_new_session=True, **where)
 
 
 class _Output(ExitStack):

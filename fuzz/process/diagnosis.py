@@ -6,8 +6,10 @@ import shutil
 
 from fuzz.text import printable
 
+_ABSENT = OSError(errno.ENOENT, "not found")
 
-def why_it_cannot_start(program: str, cwd: str | os.PathLike[str] | None, error: OSError) -> str:
+
+def why_it_cannot_start(program: str, cwd: str | os.PathLike[str] | None, error: OSError = _ABSENT) -> str:
     return f"cannot start {program!r}: {_cause(program, cwd, error)}"
 
 
@@ -19,14 +21,13 @@ def _cause(program: str, cwd: str | os.PathLike[str] | None, error: OSError) -> 
     local = os.path.join(cwd or "", program)
     path = local if os.sep in program else shutil.which(program)
     if path is None:
-        cure = (
-            f"write ./{program} for the file here" if os.path.isfile(local) else "install it or give its path"
-        )
+        is_here = os.path.isfile(local)
+        cure = f"write ./{program} for the file here" if is_here else "install it or give its path"
         return f"no such command on PATH; {cure}"
     if not os.path.exists(path):
         return "no such file; check the path, or build it first"
-    if os.path.isdir(path):
-        return "it is a folder; name the program inside it"
+    if not os.path.isfile(path):
+        return "it is a folder; name the program inside it" if os.path.isdir(path) else "it is no plain file"
     if not os.access(path, os.X_OK):
         return f"it is not executable; run chmod +x {program}"
     return _fault_of_first_line(path, error)

@@ -8,9 +8,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 from fuzz.errors import SetupError
@@ -21,6 +21,7 @@ _LEAST_FREE_BYTES = 8 * 2**20
 # The janitor waits for the end of a pipe that only the owner holds. It is a shell until then, as that is
 # far cheaper to start and to keep than Python.
 _JANITOR_WAITS = 'read line; exec "$@"'
+_UNLOCKS_AND_REMOVES = '[ -L "$1" ] || chmod -R u+rwx "$1"; rm -rf "$1"'
 _JANITOR_CLEARS = """
 import shutil, sys
 sys.path.insert(0, sys.argv[1])
@@ -65,9 +66,9 @@ def enter_scope(scope: ProcessScope) -> None:
 
 
 def _top_level_scope() -> ProcessScope:
-    temporary = new_folder(None, "uirfuzz-")
-    atexit.register(temporary.cleanup)
-    folder = Path(temporary.name).resolve()
+    folder = new_folder(None, "uirfuzz-")
+    atexit.register(remove_folder, folder)
+    (folder / "shared").mkdir()
     mark = f"{os.environ.get(MARK_VARIABLE, '')}{secrets.token_hex(6)}/"
     if HAS_POSIX:
         clears = [sys.executable, "-c", _JANITOR_CLEARS, str(Path(__file__).parents[2]), mark, str(folder)]
@@ -89,12 +90,20 @@ def _end_processes(mark: str, janitor: subprocess.Popen[bytes]) -> None:
         janitor.kill()
 
 
-def new_folder(parent: Path | None, prefix: str) -> TemporaryDirectory[str]:
+def new_folder(parent: Path | None, prefix: str) -> Path:
     try:
-        return TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True)
+        return Path(mkdtemp(prefix=prefix, dir=parent)).resolve()
     except OSError as error:
         cure = "free some space, or set TMPDIR to a writable folder"
         raise SetupError(f"cannot make a scratch folder ({error.strerror}): {cure}") from None
+
+
+def remove_folder(folder: Path) -> None:
+    """Even if a command has locked it. TemporaryDirectory would follow a link in it, in older Pythons."""
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        subprocess.run(["/bin/sh", "-c", _UNLOCKS_AND_REMOVES, "sh", folder], capture_output=True)
 
 
 def scratch_root() -> Path:
@@ -102,11 +111,19 @@ def scratch_root() -> Path:
     return own_scope().root
 
 
+def shared_dir() -> Path:
+    """The part of the scratch root that confined commands may read, and never write."""
+    return scratch_root() / "shared"
+
+
 @contextmanager
 def scratch_dir() -> Iterator[Path]:
     """A new empty folder, removed after the block or when this worker is killed."""
-    with new_folder(own_scope().folder, "tmp-") as name:
-        yield Path(name)
+    folder = new_folder(own_scope().folder, "tmp-")
+    try:
+        yield folder
+    finally:
+        remove_folder(folder)
 
 
 def full_disk() -> SetupError:

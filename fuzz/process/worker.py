@@ -16,13 +16,11 @@ import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
 from fuzz.errors import SetupError
 from fuzz.process.command import describe_exit
-from fuzz.process.scope import enter_scope, new_folder, own_scope
+from fuzz.process.scope import ProcessScope, enter_scope, new_folder, own_scope, remove_folder
 from fuzz.process.tree import MARK_VARIABLE, Tree
 from fuzz.tuning import tune_interpreter
 
@@ -167,8 +165,7 @@ class _Process:
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         owners = own_scope()
-        folder = new_folder(owners.folder, "worker-")
-        scope = owners._replace(folder=Path(folder.name), mark=owners.new_mark())
+        scope = owners._replace(folder=new_folder(owners.folder, "worker-"), mark=owners.new_mark())
         self.line, far_end = multiprocessing.Pipe()
         try:
             with far_end:
@@ -183,17 +180,15 @@ class _Process:
                 )
         except OSError as error:
             raise SetupError(f"cannot start a worker ({error.strerror}): try a lower --jobs") from None
-        self.end = weakref.finalize(self, _bury, child, scope.mark, folder, self.line)
+        self.end = weakref.finalize(self, _bury, child, scope, self.line)
         with suppress(OSError):
             self.line.send(scope)
             self.line.send(function)
 
 
-def _bury(
-    child: subprocess.Popen[bytes], mark: str, folder: TemporaryDirectory[str], line: Connection
-) -> int:
-    Tree(mark, [child.pid]).kill()
-    folder.cleanup()
+def _bury(child: subprocess.Popen[bytes], scope: ProcessScope, line: Connection) -> int:
+    Tree(scope.mark, [child.pid]).kill()
+    remove_folder(scope.folder)
     line.close()
     return child.wait()
 

@@ -60,12 +60,9 @@ class GradingDisplay(Screen):
 
 def _student_row(student: Student) -> list[str]:
     total, bugs = student.total, sum(bug.counts for bug in student.bugs)
-    status = ": ".join(filter(None, (student.status, one_line(student.detail, 160))))
-    return [
-        one_line(student.name),
-        *(f"{n:,}" for n in (total.passed, total.failed, total.not_run, bugs)),
-        status,
-    ]
+    status = ": ".join(filter(None, (student.status, one_line(student.detail, 240))))
+    counts = (total.passed, total.failed, total.not_run, bugs)
+    return [one_line(student.name), *(f"{count:,}" for count in counts), status]
 
 
 def _at_most(lines: list[str]) -> list[str]:
@@ -75,9 +72,8 @@ def _at_most(lines: list[str]) -> list[str]:
 def _not_judged_lines(results: Results) -> list[str]:
     rows = [(student.name, each) for student in results.students for each in student.not_judged]
     lines = [one_line(f"  {name}, {each.test}: {each.detail}", 240) for name, each in rows]
-    return (
-        ["", "not judged, and so not passed (--regrade runs them again):", *_at_most(lines)] if lines else []
-    )
+    heading = "not judged, and so not passed (--regrade runs them again):"
+    return ["", heading, *_at_most(lines)] if lines else []
 
 
 def _unclear_lines(results: Results) -> list[str]:
@@ -107,9 +103,8 @@ def _hand_in_lines(results: Results) -> list[str]:
 
 def summary(results: Results, folder: Path) -> str:
     headings = ["student", "passed", "failed", "not judged", "bugs", "status"]
-    lines = columns(
-        [headings, *map(_student_row, results.students)], ("left", "right", "right", "right", "right")
-    )
+    rows = [headings, *map(_student_row, results.students)]
+    lines = columns(rows, ("left", "right", "right", "right", "right"))
     lines += ["", *outcome_lines("firm tests", results.outcomes)] if results.outcomes else []
     lines += [*_not_judged_lines(results), *_unclear_lines(results), *_hand_in_lines(results), ""]
     lines += [f"not finished: {one_line(error)}" for error in results.errors]
@@ -117,6 +112,5 @@ def summary(results: Results, folder: Path) -> str:
         lines.append("some tests are still to be run: the same command goes on from here")
     elif not results.shrunk:
         lines.append("the counts are final; the same command without --no-shrink shrinks the findings")
-    return "\n".join(
-        [*lines, f"results are in {one_line(str(folder))}: results.csv, results.json, findings/"]
-    )
+    lines.append(f"results are in {one_line(str(folder))}: results.csv, results.json, findings/")
+    return "\n".join(lines)

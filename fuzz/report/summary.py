@@ -18,7 +18,8 @@ _MOST_NAMED = 12
 
 
 def profile_lines(profile: Profile) -> list[str]:
-    return [*(f"doctor: {safe(line)}" for line in profile.slips), *untested_lines(profile.untested)]
+    slips = [f"doctor: {safe(line)}" for line in profile.slips]
+    return [*filter(None, [profile.confinement]), *slips, *untested_lines(profile.untested)]
 
 
 def untested_lines(untested: list[str]) -> list[str]:

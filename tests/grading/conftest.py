@@ -1,5 +1,6 @@
 import io
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from fuzz.grading.submissions import Terms, find_submissions
 from fuzz.report.grades import GradingDisplay
 
 # It starts several times sooner than the built-in compiler.
-CONTROL = shlex.join([sys.executable, "-S", str(Path(__file__).parents[1] / "control" / "mlc.py")])
+CONTROL = Path(__file__).parents[1] / "control" / "mlc.py"
 
 
 @pytest.fixture
@@ -19,7 +20,9 @@ def student(tmp_path, script):
 
     def write(name, body='right "$@"'):
         (tmp_path / "class" / name).mkdir(parents=True, exist_ok=True)
-        return script(f'right() {{ {CONTROL} "$@"; }}\n{body}', f"class/{name}/mlc").parent
+        shutil.copy(CONTROL, tmp_path / "class" / name / "right.py")
+        right = f'{shlex.quote(sys.executable)} -S "${{0%/*}}/right.py"'
+        return script(f'right() {{ {right} "$@"; }}\n{body}', f"class/{name}/mlc").parent
 
     return write
 
@@ -57,7 +60,13 @@ def grade_within(tmp_path):
         plan = {"dialect": "classic", "week": 1, "seed": 1, "programs": programs, "only": ("run",)}
         submissions = find_submissions(list((tmp_path / "class").iterdir()))
         request = Request(
-            submissions, Terms("./mlc", **terms), plan, tmp_path / "grades", hand_ins, shrink=False, jobs=1
+            submissions,
+            Terms("./mlc", no_confine=True, **{"build_seconds": 0.1, **terms}),
+            plan,
+            tmp_path / "grades",
+            hand_ins,
+            shrink=False,
+            jobs=1,
         )
         return grade_class(request, GradingDisplay(io.StringIO())).results
 

@@ -11,7 +11,7 @@ from fuzz.grading.results import Score, load_results
 
 ACCEPTS_INVALID = 'right "$@"; code=$?; [ $code = 2 ] && exit 0; exit $code'
 LENIENT = f'grep -q nonsense "$file" && {{ right "$@"; exit; }}; {ACCEPTS_INVALID}'
-COUNTING = 'echo >> ../../calls; right "$@"'
+COUNTING = 'echo >> calls; right "$@"'
 
 
 def students(folder="grades"):
@@ -19,7 +19,7 @@ def students(folder="grades"):
 
 
 def calls():
-    return len(Path("calls").read_text())
+    return sum(len(path.read_text()) for path in Path("class").glob("*/calls"))
 
 
 def test_a_class_is_marked_by_week_and_topic_the_same_at_any_jobs(student, grade):
@@ -52,7 +52,7 @@ def test_submissions_that_cannot_be_run_are_recorded_and_stop_nobody(student, gr
     for name, build in {"right": "true", "unbuilt": "echo no rule; exit 2", "missing": "rm mlc"}.items():
         (student(name) / "build").write_text(build)
     (student("silent", "exit 0") / "build").write_text("true")
-    (student("vanishes", 'grep -q nonsense "$file" && rm mlc; right "$@"') / "build").write_text("true")
+    (student("hollow", "exec ./absent") / "build").write_text("true")
     assert grade("--build 'sh build'").code == 1
     found = students()
     assert {name: (each.status, each.total.not_run) for name, each in found.items()} == {
@@ -60,9 +60,9 @@ def test_submissions_that_cannot_be_run_are_recorded_and_stop_nobody(student, gr
         "right": ("graded", 0),
         "silent": ("breaks-contract", 0),
         "unbuilt": ("does-not-build", 4),
-        "vanishes": ("graded", 0),
+        "hollow": ("does-not-start", 4),
     }
-    assert found["right"].total.passed == found["vanishes"].total.failed == 4
+    assert found["right"].total.passed == 4
     assert Path("grades", found["unbuilt"].build_log).read_text() == "no rule\n"
 
 
@@ -95,12 +95,12 @@ def test_submissions_see_a_clean_environment_and_a_neutral_file_alone(student, g
     monkeypatch.setenv("SHARED", "public")
     folder = student(
         "curious",
-        '{ env; ls . "${file%/*}"; cat "$file"; } >> ../../seen; fuzz oracle --dialect bracket "$@"',
+        '{ env; ls . "${file%/*}"; cat "$file"; } >> seen; fuzz oracle --dialect bracket "$@"',
     )
-    (folder / "build").write_text("env >> ../../seen")
+    (folder / "build").write_text("env >> seen")
     hand_in("ann/mismatch_sum.uir", "# expect: MISMATCH; %t = assert 3 4  # surely a mismatch")
     ran = grade("--dialect bracket --programs 0 --tests handed --build 'sh build' --env SHARED --env N=1")
-    seen = Path("seen").read_text()
+    seen = (folder / "seen").read_text()
     assert ran.code == 0 and "%t = assert 3 4" in seen and "case.uir" in seen
     assert "SHARED=public" in seen and "N=1" in seen
     assert "GRADEBOOK" not in seen and "mismatch" not in seen.lower().replace(
@@ -135,16 +135,16 @@ def test_a_build_that_fails_only_before_shrinking_changes_no_count(student, grad
 
 def test_an_interrupted_run_goes_on_where_it_stopped(student, grade):
     student("first", COUNTING)
-    signals = f"[ -e ../../once ] || {{ touch ../../once; kill -INT {os.getpid()}; sleep 2; }}"
-    student("second", f'[ $(wc -l < ../../calls) -ge 8 ] && {{ {signals}; }}; right "$@"')
-    assert grade().code == 130
+    signals = f"[ -e once ] || {{ touch once; kill -INT {os.getpid()}; sleep 2; }}"
+    student("second", f'[ $(wc -l < ../first/calls) -ge 8 ] && {{ {signals}; }}; right "$@"')
+    assert grade("--no-confine").code == 130
     assert not load_results(Path("grades")).complete and students()["second"].status == "unfinished"
     with Path("grades/.progress/second.jsonl").open("a") as journal:
         journal.write('{"format": 1, "te')
 
-    assert grade("--resume").code == 0
+    assert grade("--no-confine --resume").code == 0
     assert [each.total for each in students().values()] == [Score(passed=4)] * 2
-    assert calls() == 8 and grade().code == 0
+    assert calls() == 8 and grade("--no-confine").code == 0
 
 
 def test_only_a_changed_submission_is_graded_anew_unless_all_are_asked_for(student, grade):
@@ -154,7 +154,7 @@ def test_only_a_changed_submission_is_graded_anew_unless_all_are_asked_for(stude
     student("mends")
     ran = grade()
     assert ran.code == 0 and "mends has changed" in ran.out and calls() == 8
-    assert Corpus("grades/findings/mends").entries() == ([], [])
+    assert students()["mends"].bugs == ()
     assert grade("--regrade --env N=1").code == 0 and calls() == 16
 
 
@@ -188,6 +188,8 @@ def test_changed_options_are_refused(student, grade):
         ("--skip-ops sqrt,spin", "no op 'spin'"),
         ('--build "\'make"', "check its quotes"),
         ("--env 1=2", "write NAME or NAME=VALUE"),
+        ("--wrap ./absent", "--wrap: cannot start './absent': no such file"),
+        ("--allow absent", "does not exist"),
         ("--resume", "no run to resume"),
         ("--week 7", "--week"),
     ],

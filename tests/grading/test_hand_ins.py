@@ -130,6 +130,6 @@ def test_one_authors_slow_tests_do_not_stop_the_next_authors(student, hand_in, g
     for at in range(4):
         hand_in(f"ann/{at}.uir", f"%x = add {at} {at}")
     hand_in("bob/a.uir", "%t = assert 5 5")
-    vets = read_hand_ins(tmp_path / "handed", lambda path: Source(path.read_bytes()))
+    vets = read_hand_ins(tmp_path / "handed", lambda path, _: Source(path.read_bytes()))
     (slow,) = grade_within(0, vets, seconds=0.5).students
     assert (slow.status, slow.handed_in) == ("graded", Score(passed=1, failed=3, not_run=1))
