@@ -5,10 +5,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
-from benchmarks.measure import FUZZ, at_most, measured
+from benchmarks.measure import FUZZ, Cost, at_most, measured
 from fuzz.grading.results import RESULTS_FILE, Results, load_results
 from fuzz.mutants.score import choose
 from oracle.dialects import DIALECT_NAMES
@@ -43,14 +44,27 @@ def _hand_in(folder: Path, commands: dict[str, str | None]) -> list[str]:
     return [str(folder / name) for name in commands]
 
 
-def _grade(title: str, out: Path, arguments: list[str]) -> tuple[Results, float]:
+def _grade(title: str, out: Path, arguments: list[str]) -> tuple[Results, Cost]:
     command = [*FUZZ, "grade", "--build", _BUILD, "--compiler", "./mlc", "--out", str(out), *arguments]
+    command += ["--allow", str(_CONTROL)]
     with measured() as cost:
         finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if finished.returncode != 1:
         sys.exit(f"grading exited with {finished.returncode}:\n{finished.stdout}{finished.stderr}")
     print(f"{title}: {cost.wall:.0f} s, {cost.cpu:.0f} s of CPU", flush=True)
-    return load_results(out), cost.wall
+    return load_results(out), cost
+
+
+def _confinement_cost(folder: Path, arguments: list[str]) -> None:
+    """In the order ABBA, so that a machine that drifts favours neither."""
+    cpu, files = {True: 0.0, False: 0.0}, set()
+    for at, is_confined in enumerate((True, False, False, True)):
+        out, flags = folder / f"run-{at}", ["--no-shrink"] if is_confined else ["--no-shrink", "--no-confine"]
+        _, cost = _grade("confined" if is_confined else "not confined", out, [*arguments, *flags])
+        cpu[is_confined] += cost.cpu
+        files.add((out / RESULTS_FILE).read_bytes())
+    at_most("CPU time confined, over that with --no-confine", cpu[True] / cpu[False], 1.05)
+    print(f"the same results either way: {'yes' if len(files) == 1 else 'NO'}")
 
 
 def _describe(results: Results) -> None:
@@ -71,17 +85,18 @@ def _describe(results: Results) -> None:
 @click.option("--jobs", default=2, show_default=True)
 @click.option("--no-hang", is_flag=True, help="Leave out the compiler that hangs, and its two minutes.")
 @click.option("--shrink", is_flag=True, help="Time the shrinking phase too, after both runs.")
-def main(
-    students: int, programs: int, dialect: str, week: int, seed: int, jobs: int, no_hang: bool, shrink: bool
-) -> None:
+@click.option("--confinement", is_flag=True, help="Measure only what confinement costs, over four runs.")
+def main(students: int, no_hang: bool, shrink: bool, confinement: bool, **flags: Any) -> None:
     """Each run freezes its own suite from the seed, in a folder of its own."""
-    commands = _commands(students, dialect, week)
+    commands = _commands(students, flags["dialect"], flags["week"])
     if no_hang:
         del commands["hangs"]
-    flags = {"dialect": dialect, "week": week, "programs": programs, "seed": seed, "jobs": jobs}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         arguments = [*_hand_in(folder / "class", commands), *(f"--{flag}={to}" for flag, to in flags.items())]
+        if confinement:
+            _confinement_cost(folder, arguments)
+            return
         results, first = _grade("first run", folder / "first", [*arguments, "--no-shrink"])
         _, second = _grade("second run", folder / "second", [*arguments, "--no-shrink"])
         files = {(folder / run / RESULTS_FILE).read_bytes() for run in ("first", "second")}
@@ -89,7 +104,7 @@ def main(
             results, _ = _grade("shrinking", folder / "first", arguments)
     _describe(results)
     correct = [student for student in results.students if student.name.startswith("correct")]
-    at_most("minutes for the slower run", max(first, second) / 60, 15)
+    at_most("minutes for the slower run", max(first.wall, second.wall) / 60, 15)
     at_most("findings against correct compilers", sum(len(student.bugs) for student in correct), 0)
     at_most("tests that correct compilers did not face", sum(each.total.not_run for each in correct), 0)
     print(f"the same results on the second run: {'yes' if len(files) == 1 else 'NO'}")

@@ -51,10 +51,12 @@ class Grants(NamedTuple):
     listable: Sequence[Path]  # Only the names of the files in these may be read.
     has_network: bool
 
+    def and_writing(self, folder: Path) -> "Grants":
+        return self._replace(writable=[*self.writable, folder])
+
 
 def lies_in(path: Path, folders: Iterable[Path]) -> bool:
-    inner = os.path.join(path, "")
-    return any(inner.startswith(os.path.join(folder, "")) for folder in folders)
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def real(path: str | os.PathLike[str]) -> Path:

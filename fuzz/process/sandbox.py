@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from fuzz.errors import SetupError
@@ -17,13 +18,15 @@ from fuzz.process.command import CONFINER, Finished, Limits, run
 from fuzz.process.command_line import anchored, split_command
 from fuzz.process.denials import denial_in, denial_of
 from fuzz.process.diagnosis import why_it_cannot_start
-from fuzz.process.grants import PACKAGES, Grants, lies_in, real
+from fuzz.process.grants import DEVICES, PACKAGES, Grants, lies_in, real
 from fuzz.process.scope import scratch_dir, scratch_root, shared_dir
 from fuzz.text import printable
 
 # A shell or bubblewrap reports that its command died of signal N as this exit code plus N.
 SIGNAL_BASE = 128
-_JAVA_NOTICE = re.compile(rb"^Picked up JAVA_TOOL_OPTIONS: .*\n", re.MULTILINE)
+# What Java says of its variable, and dune of looking above its folder. Neither is the student's doing.
+_DUNE_NOTICE = rb"Warning: Unable to read directory(.*\n){1,8}?.*using --root\."
+_NOTICES = re.compile(rb"^(Picked up JAVA_TOOL_OPTIONS: .*|%b)\n" % _DUNE_NOTICE, re.MULTILINE)
 _PROBE = str(real(__file__).with_name("probe.py"))
 # The lines of the probe without which there is no confinement.
 _ESSENTIAL = {"reading", "writing", "TCP", "UDP"}
@@ -68,7 +71,7 @@ class Sandbox:
         with scratch_dir() as scratch, scratch_dir() as other:
             trial = replace(self, denied=frozenset(_ESSENTIAL))
             private = [*self.private, scratch_root(), real(Path.home())]
-            grants.refuse_exposed(private, trial._grants().readable)
+            grants.refuse_exposed(private, _grants(trial).readable)
             (other / "file").touch()
             probe = [sys.executable, "-IS", _PROBE, str(other / "file"), str(os.getpid())]
             try:
@@ -84,7 +87,7 @@ class Sandbox:
 
     def __str__(self) -> str:
         """What the probe has shown to be enforced."""
-        reads = ", ".join(["the system", "toolchains", *map(str, self.allowed)])
+        reads = " and ".join(["the system", "toolchains", *map(str, self.allowed)])
         facts = ["writes only to its own folder and scratch", f"reads besides only {reads}", "no network"]
         facts += ["no signals to other processes"] * ("signals" in self.denied)
         return f"confined by {CONFINER.NAME}: {'; '.join(facts)}" if self.denied else "not confined"
@@ -99,63 +102,66 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
     ) -> Finished:
         """As `process.run`. `scratch` holds the command's input and output files."""
-        reach = self._grants(scratch) if self.denied else None
+        reach = _grants(self).and_writing(scratch) if self.denied else None
         if reach and os.sep in (program := os.fspath(argv[0])):
             path = real(Path(cwd or "", program))
             if not os.path.exists(path):
                 raise SetupError(why_it_cannot_start(program, cwd))
             if not lies_in(path, [*reach.writable, *reach.readable]):
                 raise SetupError(denial_of(program, reach, real(cwd or "")))
-        inherited = os.environ if self.env is None else self._environment()
+        inherited = os.environ if self.env is None else _environment(self)
         finished = run([*self.wrap, *argv], limits, cwd=cwd, env=env, inherited=inherited, grants=reach)
         is_signal = self.wrap and finished.code - SIGNAL_BASE in signal.valid_signals()
         code = SIGNAL_BASE - finished.code if is_signal else finished.code
-        return replace(finished, code=code, stderr=_JAVA_NOTICE.sub(b"", finished.stderr))
+        return replace(finished, code=code, stderr=_NOTICES.sub(b"", finished.stderr))
 
     def denial(self, text: str) -> str | None:
         """What a command that printed `text` was denied, and the flag that would grant it."""
         folder = self.folder or scratch_root()
-        return denial_in(text, self._grants(scratch_root()), folder) if self.denied else None
-
-    def _home(self) -> Path:
-        """Its HOME and TMPDIR on this machine, which last as long as our command does."""
-        home = scratch_root() / f"home-{hashlib.sha256(os.fsencode(str(self.folder))).hexdigest()[:16]}"
-        with suppress(OSError):
-            home.mkdir()
-        return home
-
-    def _environment(self) -> dict[str, str]:
-        home = str(self._home())
-        variables = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
-        variables |= {"HOME": home, "TMPDIR": home, **grants.toolchain_homes()}
-        variables["PYTHONUSERBASE"] = str(Path.home() / ".local")
-        # Java heeds neither HOME nor TMPDIR.
-        variables["JAVA_TOOL_OPTIONS"] = f'"-Duser.home={home}" "-Djava.io.tmpdir={home}" -XX:-UsePerfData'
-        if self.denied and not self._listable():
-            variables["PYTHONPATH"] = str(_linked_packages())
-        for name, is_given, value in (setting.partition("=") for setting in self.env or ()):
-            if is_given or name in os.environ:
-                variables[name] = value if is_given else os.environ[name]
-        return variables
-
-    def _listable(self) -> list[Path]:
-        """Python lists the folder that holds our packages. In a checkout, that may hold the class too."""
-        root = PACKAGES[0].parent
-        return [] if any(lies_in(path, [root]) for path in (*self.private, self.folder) if path) else [root]
-
-    def _grants(self, *scratch: Path) -> Grants:
-        own = [self.folder] if self.folder else []
-        shunned = self.private if self.folder in self.private else (*self.private, *own)
-        tools = grants.toolchains(self.programs, self._environment()["PATH"], shunned)
-        kept = [*self.read_only, *PACKAGES, real(sys.prefix)]
-        writable = [*(path for each in own for path in grants.without(each, kept)), *scratch, self._home()]
-        readable = [*tools, *self.allowed, *own, shared_dir()]
-        return Grants(readable, [*writable, *grants.DEVICES], self._listable(), self.has_network)
+        return denial_in(text, _grants(self).and_writing(scratch_root()), folder) if self.denied else None
 
 
-def _linked_packages() -> Path:
-    """A folder from which Python can import uirfuzz, and which holds nothing private."""
-    for package in PACKAGES:
-        with suppress(FileExistsError):
-            (shared_dir() / package.name).symlink_to(package)
-    return shared_dir()
+# Each command asks for these two. They are kept out of the Sandbox, which may be sent to another machine.
+
+
+@cache
+def _environment(sandbox: Sandbox) -> dict[str, str]:
+    home = _home(sandbox)
+    variables = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
+    variables |= {"HOME": str(home), "TMPDIR": str(home), "PYTHONUSERBASE": str(Path.home() / ".local")}
+    # Java heeds neither HOME nor TMPDIR.
+    variables["JAVA_TOOL_OPTIONS"] = f'"-Duser.home={home}" "-Djava.io.tmpdir={home}" -XX:-UsePerfData'
+    variables |= grants.toolchain_homes()
+    if sandbox.denied and not _listable(sandbox):
+        variables["PYTHONPATH"] = str(shared_dir())
+        for package in PACKAGES:
+            with suppress(FileExistsError):
+                (shared_dir() / package.name).symlink_to(package)
+    for name, is_given, value in (setting.partition("=") for setting in sandbox.env or ()):
+        if is_given or name in os.environ:
+            variables[name] = value if is_given else os.environ[name]
+    return variables
+
+
+@cache
+def _grants(sandbox: Sandbox) -> Grants:
+    own = [sandbox.folder] if sandbox.folder else []
+    shunned = tuple(dict.fromkeys([*sandbox.private, *own]))
+    tools = grants.toolchains(sandbox.programs, _environment(sandbox)["PATH"], shunned)
+    kept = [*sandbox.read_only, *PACKAGES, real(sys.prefix)]
+    writable = [*(path for each in own for path in grants.without(each, kept)), _home(sandbox), *DEVICES]
+    readable = [*tools, *sandbox.allowed, *own, shared_dir()]
+    return Grants(readable, writable, _listable(sandbox), sandbox.has_network)
+
+
+def _home(sandbox: Sandbox) -> Path:
+    """Its HOME and TMPDIR on this machine, which last as long as our command does."""
+    home = scratch_root() / f"home-{hashlib.sha256(os.fsencode(str(sandbox.folder))).hexdigest()[:16]}"
+    home.mkdir(exist_ok=True)
+    return home
+
+
+def _listable(sandbox: Sandbox) -> list[Path]:
+    """Python has to list the folder of our packages. A checkout that holds the class gets links instead."""
+    root = PACKAGES[0].parent
+    return [] if any(lies_in(path, [root]) for path in (*sandbox.private, sandbox.folder) if path) else [root]
