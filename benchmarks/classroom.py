@@ -83,7 +83,7 @@ def _describe(results: Results) -> None:
 @click.option("--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 @click.option("--jobs", default=2, show_default=True)
-@click.option("--no-hang", is_flag=True, help="Leave out the compiler that hangs, and its two minutes.")
+@click.option("--no-hang", is_flag=True, help="Leave out the compiler that hangs, and its minutes.")
 @click.option("--shrink", is_flag=True, help="Time the shrinking phase too, after both runs.")
 @click.option("--confinement", is_flag=True, help="Measure only what confinement costs, over four runs.")
 def main(students: int, no_hang: bool, shrink: bool, confinement: bool, **flags: Any) -> None:

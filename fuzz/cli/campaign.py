@@ -3,6 +3,7 @@
 import secrets
 import time
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -109,7 +110,7 @@ def campaign(
 def _refuse_contradictions(state: "State", given: dict[str, Any]) -> None:
     """The first command line may be repeated with --resume, but not changed."""
     budget = state.budget
-    saved = {**vars(state.options), "seconds": budget.seconds, "programs": budget.programs}
+    saved = {**asdict(state.options), "seconds": budget.seconds, "programs": budget.programs}
     saved |= {"only": state.options.commands, "stop_after": budget.findings}
     asked = {name: value for name, value in given.items() if is_typed(name) or (name == "seconds" and value)}
     if had := first_change(saved, asked):

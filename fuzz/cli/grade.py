@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _TERMS = ("compiler", "build", "strict", "env", "cc", "wrap", "no_confine", "allow", "build_network")
 _FOLDER = click.Path(path_type=Path)
+_WEEK = click.IntRange(1, LAST_WEEK)
 
 
 @click.command(epilog="Example: fuzz grade class/*/ --build make --compiler ./mlc --dialect classic --week 3")
@@ -24,9 +25,7 @@ _FOLDER = click.Path(path_type=Path)
 @click.option("--compiler", required=True, metavar="CMD", help="The command to run in each folder.")
 @click.option("--build", metavar="CMD", help="A command to run there first, such as make.")
 @click.option("--dialect", required=True, type=click.Choice(DIALECT_NAMES))
-@click.option(
-    "--week", required=True, type=click.IntRange(1, LAST_WEEK), metavar="N", help="Test weeks 1 to N."
-)
+@click.option("--week", required=True, type=_WEEK, metavar="N", help="Test weeks 1 to N.")
 @click.option("--out", type=_FOLDER, default=Path("grades"), metavar="DIR", help="Default: grades.")
 @click.option("--programs", type=click.IntRange(min=0), metavar="N", help="The suite's size. Default: 200.")
 @click.option("--tests", type=_FOLDER, metavar="DIR", help="Handed-in tests, in a folder for each author.")

@@ -84,13 +84,8 @@ family = click.option(
     "--family", type=click.Choice(["lanes", "streams"]), help="Only kernels of this family, and nothing else."
 )
 wrap = click.option("--wrap", metavar="CMD", help="Run compilers and kernels inside this command.")
-allow = click.option(
-    "--allow",
-    multiple=True,
-    type=click.Path(exists=True, resolve_path=True),
-    metavar="DIR",
-    help="Let confined code read this folder or file too.",
-)
+_REAL_PATH = click.Path(exists=True, resolve_path=True)
+allow = click.option("--allow", multiple=True, type=_REAL_PATH, metavar="DIR", help="Grant reading this too.")
 env = click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Give confined code this variable.")
 confine = click.option("--confine", is_flag=True, help="Keep the compiler to this folder, and offline.")
 reference = click.option(

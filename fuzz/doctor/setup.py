@@ -118,9 +118,8 @@ def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
         demands = replace(demands, includes_disputed=True)
         return Profile(Target(options.dialect or "classic", options.week or LAST_WEEK, demands))
     compiler = ProcessCompiler.named(options.compiler, sandbox=sandbox, runs_alone=threads == 1)
-    return diagnose(
-        compiler, options.dialect, options.week, demands, keeps_budgets=options.budgets, threads=threads
-    )
+    dialect, week = options.dialect, options.week
+    return diagnose(compiler, dialect, week, demands, keeps_budgets=options.budgets, threads=threads)
 
 
 def _leave_out_what_cannot_be_tested(profile: Profile) -> None:

@@ -153,10 +153,10 @@ def _journal(request: Request, submission: Submission, say: Callable[[str], None
     # Granting more keeps the marks so far. But those that were earned unconfined do not pass for confined.
     free = ("allow", "build_network", *["no_confine"] * request.terms.no_confine)
     asked = {name: value for name, value in asdict(request.terms).items() if name not in free}
-    if own.admission is None or not own.grades:
+    if own.terms is None or own.admission is None or not own.grades:
         # So one that did not build gets another chance, as the fault may have been the machine's.
         own.forget()
-    elif had := first_change(vars(own.terms), asked):
+    elif had := first_change(asdict(own.terms), asked):
         cure = "keep to that, or start over with --regrade"
         raise SetupError(f"{one_line(submission.name)} was graded with {had}: {cure}")
     elif not own.admission.stamps.items() <= submission.stamps().items():

@@ -84,9 +84,8 @@ def _stress_cases(harness: Harness, seed: int, recipe: Recipe) -> Iterator[tuple
 def _draws(plan: Plan, target: Target) -> list[_Draw]:
     first = min(COMMANDS[name].first_week(target.dialect) for name in target.demands.asked)
     weeks = range(plan.week, first - 1, -1)
-    draws = [
-        _Draw(target, plan, week, len(range(at, plan.programs, len(weeks)))) for at, week in enumerate(weeks)
-    ]
+    shares = (len(range(at, plan.programs, len(weeks))) for at in range(len(weeks)))
+    draws = [_Draw(target, plan, week, share) for week, share in zip(weeks, shares, strict=True)]
     extras: dict[Standing, bool] = {
         "disputed": plan.disputed,
         "stress": plan.stress and "run" in target.demands.asked,

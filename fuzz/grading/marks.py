@@ -22,7 +22,6 @@ from fuzz.grading.results import (
 )
 from fuzz.grading.running import MOST_TIMEOUTS_IN_A_ROW, Grade
 from fuzz.grading.student import Progress, StudentState
-from fuzz.grading.submissions import Submission
 from fuzz.grading.suite import Suite
 
 # Fewer than this are no class, and their failing a test says little about the rule.
@@ -51,14 +50,6 @@ class Grades(NamedTuple):
     def score(self, questions: Sequence[Question]) -> Score:
         judged, failed = sum(map(self.is_judged, questions)), sum(map(self.is_blamed_for, questions))
         return Score(judged - failed, failed, len(questions) - judged)
-
-
-def findings_folder(submission: Submission) -> str:
-    return f"findings/{submission.slug}"
-
-
-def build_log_file(submission: Submission) -> str:
-    return f"builds/{submission.slug}.log"
 
 
 def _grades(state: StudentState) -> Grades:
@@ -103,8 +94,8 @@ def mark_student(state: StudentState, groups: Sequence[Group], hand_ins: Sequenc
             if isinstance(grade := grades.faced.get(question.key), NotJudged)
         ),
         bugs=tuple(_bug(grades, group) for group in groups),
-        findings=findings_folder(submission),
-        build_log=None if admission is None or admission.build_log is None else build_log_file(submission),
+        findings=f"findings/{submission.slug}",
+        build_log=f"builds/{submission.slug}.log" if admission and admission.build_log is not None else None,
     )
 
 
@@ -189,10 +180,5 @@ def mark_hand_in(hand_in: HandIn, classmates: Sequence[Grades]) -> HandedInTest:
     turnout = _turnout(question, classmates)
     # A submission may go by a longer path, such as alice/src.
     others = tuple(name for name in turnout.failing if name.partition("/")[0] != row.author)
-    return replace(
-        row,
-        ran=turnout.ran,
-        breaks=others,
-        breaks_author=len(others) < len(turnout.failing),
-        likely_unclear=turnout.is_likely_unclear,
-    )
+    row = replace(row, ran=turnout.ran, breaks=others, breaks_author=len(others) < len(turnout.failing))
+    return replace(row, likely_unclear=turnout.is_likely_unclear)

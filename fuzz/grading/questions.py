@@ -52,9 +52,8 @@ class Question:
         """With the saved answer as its judge."""
         answer = self.answer
         saved = Judgement(answer.verdict, answer.failed, answer.diagnostic, None)
-        return harness.case(
-            self.source, FrozenJudge(saved, answer.outputs, needs_graph=self.command != RUN.name)
-        )
+        judge = FrozenJudge(saved, answer.outputs, needs_graph=self.command != RUN.name)
+        return harness.case(self.source, judge)
 
 
 def week_needed(case: Case, command: Command) -> int:

@@ -107,7 +107,5 @@ def keep_apart(submissions: Sequence[Submission], answers: Path, flag: str) -> N
     """Refuses a folder of expected answers that lies in a submission's working folder."""
     for submission in submissions:
         if lies_in(real(answers), [real(submission.folder)]):
-            raise SetupError(
-                f"{flag} {one_line(str(answers))} lies in the submission {one_line(submission.name)}, "
-                "which could read the expected answers: put it elsewhere"
-            )
+            where = one_line(f"{flag} {answers} lies in the submission {submission.name}")
+            raise SetupError(f"{where}, which could read the expected answers: put it elsewhere")

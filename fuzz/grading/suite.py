@@ -82,7 +82,5 @@ def load_suite(folder: Path) -> Suite | None:
 
 def refuse_changes(folder: Path, suite: Suite, asked: Mapping[str, Any]) -> None:
     if had := first_change(vars(suite.plan), asked):
-        raise SetupError(
-            f"the suite in {folder} was frozen with {had}, which cannot change: "
-            "keep to that, or freeze another in a new folder with --out"
-        )
+        cure = "keep to that, or freeze another in a new folder with --out"
+        raise SetupError(f"the suite in {folder} was frozen with {had}, which cannot change: {cure}")

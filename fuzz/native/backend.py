@@ -15,16 +15,12 @@ class Backend(NamedTuple):
 
 
 # Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
-_NOW_ERRORS = (
-    "implicit-function-declaration",
-    "implicit-int",
-    "int-conversion",
-    "incompatible-pointer-types",
-)
+_NOW_ERRORS = "implicit-function-declaration implicit-int int-conversion incompatible-pointer-types"
+_ERROR_FLAGS = tuple(f"-Werror={name}" for name in _NOW_ERRORS.split())
 C = Backend(
     suffix=".c",
     standard="-std=c11",
-    flags=("-O2", "-ffp-contract=off", "-fsanitize=undefined", *(f"-Werror={name}" for name in _NOW_ERRORS)),
+    flags=("-O2", "-ffp-contract=off", "-fsanitize=undefined", *_ERROR_FLAGS),
     libraries=("-lm",),
     driver=Path(__file__).with_name("driver.c"),
 )

@@ -54,13 +54,13 @@ class CText:
     macros: list[Macro]
 
 
-def without_comments_and_literals(source: str) -> str:
+def without_comments(source: str) -> str:
     """Comments become a space and literals become empty."""
     return _COMMENT_OR_LITERAL.sub(lambda found: " " if found[0][0] == "/" else '""', source)
 
 
 def read_c(source: str) -> CText:
-    text = without_comments_and_literals(source.replace("\r\n", "\n").replace("\\\n", ""))
+    text = without_comments(source.replace("\r\n", "\n").replace("\\\n", ""))
     code: list[str] = []
     directives = []
     position = 0

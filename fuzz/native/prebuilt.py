@@ -19,10 +19,8 @@ def driver_object(toolchain: Toolchain) -> Path:
     built = _once(toolchain, "driver.o", [*flags, "-c", str(toolchain.backend.driver)])
     if isinstance(built, Finished):
         cause = build_failure(built).message.partition("\n")[0]
-        raise SetupError(
-            f"{toolchain.name} cannot build a plain C program ({cause}): "
-            "install the C library's headers, or name another compiler with --cc"
-        )
+        cure = "install the C library's headers, or name another compiler with --cc"
+        raise SetupError(f"{toolchain.name} cannot build a plain C program ({cause}): {cure}")
     return built
 
 

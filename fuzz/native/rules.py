@@ -3,14 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fuzz.native.ctext import (
-    ANNOTATIONS,
-    QUALIFIERS,
-    CText,
-    is_name,
-    partners,
-    without_comments_and_literals,
-)
+from fuzz.native.ctext import ANNOTATIONS, QUALIFIERS, CText, is_name, partners, without_comments
 from fuzz.native.outline import Outline, outline_of
 from fuzz.text import plural
 
@@ -32,13 +25,8 @@ _STANDARD_TYPE_OR_CONSTANT = re.compile(r"bool|\w+_t|U?INT(\d+|MAX)_C")
 
 _OPTIMISER_WORDS = frozenset(
     {"_Pragma", "asm", "__asm", "__asm__", "__attribute", "_Noreturn"}
-    | {
-        "__builtin_assume",
-        "__builtin_assume_aligned",
-        "__builtin_constant_p",
-        "__OPTIMIZE__",
-        "__NO_INLINE__",
-    }
+    | {"__builtin_assume", "__builtin_assume_aligned", "__builtin_constant_p"}
+    | {"__OPTIMIZE__", "__NO_INLINE__"}
 )
 _HARMLESS_PRAGMA = re.compile(r"(?:GCC\s+|no)?unroll\b|STDC\s+FP_CONTRACT\s+OFF|(?:GCC|clang)\s+diagnostic")
 _WANTED = {"bool": "bool", "i32": "int32_t", "f32": "float"}
@@ -52,7 +40,7 @@ _POINTEES: dict[str, frozenset[str]] = {
 
 
 def loop_words(source: str) -> set[str]:
-    return set(re.findall(r"\b(?:for|while|do|goto)\b", without_comments_and_literals(source)))
+    return set(re.findall(r"\b(?:for|while|do|goto)\b", without_comments(source)))
 
 
 def signature_problem(text: CText, dtypes: Sequence[str]) -> str | None:

@@ -82,9 +82,8 @@ def find_toolchain(cc: str | None = None) -> Toolchain:
     """The compiler that `cc` names (a path or a command line), else clang, gcc, or the zig extra's."""
     cc = cc or shutil.which("clang") or shutil.which("gcc") or _zig()
     if cc is None:
-        raise SetupError(
-            "no C compiler found: install clang (or gcc), run `pip install ziglang`, or name one with --cc"
-        )
+        cure = "install clang (or gcc), run `pip install ziglang`, or name one with --cc"
+        raise SetupError(f"no C compiler found: {cure}")
     command = anchored(split_command(cc, "--cc"))
     finished = run([*command, "-dM", "-E", "-x", "c", os.devnull], BUILD_LIMITS)
     macros = dict(re.findall(r"#define (\w+) (\d+)", finished.stdout.decode(errors="replace")))

@@ -72,13 +72,9 @@ def _top_level_scope() -> ProcessScope:
     mark = f"{os.environ.get(MARK_VARIABLE, '')}{secrets.token_hex(6)}/"
     if HAS_POSIX:
         clears = [sys.executable, "-c", _JANITOR_CLEARS, str(Path(__file__).parents[2]), mark, str(folder)]
+        waits, quiet = ["/bin/sh", "-c", _JANITOR_WAITS, "janitor", *clears], subprocess.DEVNULL
         janitor = subprocess.Popen(
-            ["/bin/sh", "-c", _JANITOR_WAITS, "janitor", *clears],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            start_new_session=True,
+            waits, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True
         )
         atexit.register(_end_processes, mark, janitor)
     return ProcessScope(folder, folder, mark)

@@ -20,6 +20,5 @@ HAS_POSIX = _has_posix()
 
 def require_posix() -> None:
     if not HAS_POSIX:
-        raise SetupError(
-            "running compilers needs Linux or macOS: on Windows, run `wsl --install` and use fuzz in WSL"
-        )
+        cure = "on Windows, run `wsl --install` and use fuzz in WSL"
+        raise SetupError(f"running compilers needs Linux or macOS: {cure}")

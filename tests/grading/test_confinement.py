@@ -278,9 +278,7 @@ LANGUAGES = {
         "cargo run --quiet --offline",
     ),
     "javac": (
-        {
-            "M.java": f"class M {{ public static void main(String[] a) throws Exception {{ {IN_JAVA} }} }}"
-        },
+        {"M.java": f"class M {{ public static void main(String[] a) throws Exception {{ {IN_JAVA} }} }}"},
         "javac -J-XX:TieredStopAtLevel=1 M.java && java M",
     ),
 }
