@@ -74,7 +74,7 @@ class Options:
             if self.allow:
                 raise SetupError("--allow widens what --confine grants: give both, or neither")
             return sandbox.cleaned(self.env, (), self.cc) if self.env else sandbox
-        corpora = [*corpora, *filter(Path.exists, [_USUAL_CORPUS])]
+        corpora = corpora or [*filter(Path.exists, [_USUAL_CORPUS])]
         inside = [each for each in corpora if lies_in(each.absolute(), [folder]) and ".." not in each.parts]
         paths = (path for each in inside for path in (each, *each.parents, *each.rglob("*")))
         if link := next(filter(Path.is_symlink, paths), None):

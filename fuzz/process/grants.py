@@ -24,6 +24,8 @@ TOOLCHAIN_HOMES = {
     "SDKMAN_CANDIDATES_DIR": ".sdkman/candidates",
     "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python",
 }
+# pyenv, uv and rustup look for these in every folder above their own. They name a version and no more.
+VERSION_FILES = (".python-version", "rust-toolchain", "rust-toolchain.toml")
 # /etc is granted piece by piece, since it holds keys that a grader run as root could read.
 _SYSTEM = """
     /proc /sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm /nix/store
@@ -91,7 +93,7 @@ def toolchains(programs: tuple[str, ...], search_path: str, shunned: tuple[Path,
 def _parts(prefix: Path) -> list[Path]:
     """Of the toolchain that has `prefix/bin`. Its other files may be anything, as ~/.cargo holds tokens."""
     home = real(Path.home())
-    if (prefix / "lib" / "jvm.cfg").exists():
+    if os.path.exists(prefix / "lib" / "jvm.cfg"):
         return [prefix]
     names = {home: "bin", home / ".local": "bin lib"}.get(real(prefix), _PARTS)
     return [path for name in names.split() for path in prefix.glob(name)]

@@ -150,7 +150,8 @@ def _grants(sandbox: Sandbox) -> Grants:
     tools = grants.toolchains(sandbox.programs, _environment(sandbox)["PATH"], shunned)
     kept = [*sandbox.read_only, *PACKAGES, real(sys.prefix)]
     writable = [*(path for each in own for path in grants.without(each, kept)), _home(sandbox), *DEVICES]
-    readable = [*tools, *sandbox.allowed, *own, shared_dir()]
+    pins = [above / name for each in own for above in each.parents for name in grants.VERSION_FILES]
+    readable = [*tools, *filter(os.path.isfile, pins), *sandbox.allowed, *own, shared_dir()]
     return Grants(readable, writable, _listable(sandbox), sandbox.has_network)
 
 
