@@ -2,23 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from fuzz.choices import Choices
 from fuzz.generate import numbers
 from oracle.builder import Builder
 from oracle.dialect import Dialect
+from oracle.disputes.bounds import LESSON_RULES
 from oracle.features import dtypes_of, missing_feature
-from oracle.graph import Graph, Node, slot_of, walk
+from oracle.graph import Graph, Node, needed_by, slot_of, walk
 from oracle.interpreter.arrays import Array, to_array
 from oracle.interpreter.machine import Machine
+from oracle.intervals import FULL, Interval
 from oracle.literals import DType, Literal, literal, pack
-from oracle.program import NO_ATTRS, Attrs, Operand, Shape, Statement
+from oracle.program import NO_ATTRS, Attrs, Operand, Shape, Statement, reached_by
 
 T = TypeVar("T")
 
 _BUDGETED_NODES = 40
+
+
+@cache
+def _as_taught(dialect: Dialect) -> Dialect:
+    return replace(dialect, intervals=LESSON_RULES)
 
 
 class Unavailable(Exception):
@@ -54,16 +62,29 @@ class Place(NamedTuple):
 
 
 class Draft:
-    """Builds a valid program, which the oracle types and evaluates statement by statement."""
+    """Builds a valid program, which the oracle types and evaluates statement by statement.
+
+    Unless `disputed` is set, steps keep to what the course's text and its reference read alike.
+    """
 
     def __init__(
-        self, choices: Choices, dialect: Dialect, features: frozenset[str], *, has_budget: bool = True
+        self,
+        choices: Choices,
+        dialect: Dialect,
+        features: frozenset[str],
+        *,
+        has_budget: bool = True,
+        disputed: bool = False,
     ) -> None:
         self._has_budget = has_budget and dialect.has_budgets
         self.choices = choices
         self.dialect = dialect
         self.features = features
+        self.disputed = disputed
         self.builder = Builder(dialect)
+        # The same nodes under the lessons' interval rules, as far as `provable` has needed them.
+        self._lessons = Builder(_as_taught(dialect))
+        self._in_lessons: dict[Node, Node] = {}
         self.statements: list[Statement] = []
         self.names: dict[Node, str] = {}
         self.used: set[Node] = set()
@@ -74,6 +95,7 @@ class Draft:
         self.pool: list[Node] = []  # Values that the next step may use.
         self.counters: list[Node] = []  # Of the loops being built, outermost first.
         self.written: list[dict[Storage, tuple[Node, list[Node]]]] = []  # By loop: first version, effects.
+        self.reserved: set[Node] = set()  # Buffers that the nest being built must leave alone.
         self.params: list[Node] = []  # Of the body being built.
         self.has_inputs = True  # Whether values may come from buffers.
         self.needs_outputs = True  # Whether results are stored even if nothing else touches memory.
@@ -105,6 +127,20 @@ class Draft:
     def is_full(self) -> bool:
         """With what observing adds, more would rarely stay under a budget of 100 nodes."""
         return self._has_budget and len(self.builder.nodes) >= _BUDGETED_NODES
+
+    @property
+    def may_stack_anything(self) -> bool:
+        """The text lets no vector depend on a loop's counter."""
+        return self.disputed or not self.counters
+
+    def provable(self, x: Node) -> Interval:
+        """The interval to fit an offset by. The classic lessons prove less than the reference does."""
+        if self.disputed or "index-unproven" in self.dialect.rules or not self.has("shrink"):
+            return x.interval
+        for node in walk([x], self._in_lessons):
+            is_bounded = node.kind == "value" and node.interval != FULL[node.dtype]
+            self._in_lessons[node] = self._lessons.copy(node, self._in_lessons) if is_bounded else node
+        return self._in_lessons[x].interval
 
     def length(self) -> int:
         is_usual = self.usual_length is not None and self.choices.chance(0.8)
@@ -174,8 +210,15 @@ class Draft:
         self.contents[slot_of(buffer)] = pack(buffer.dtype, items)
         self.machine.memory[buffer] = to_array(buffer.dtype, items)[None].copy()
 
-    def graph(self) -> Graph:
-        return Graph(self.dialect, (), self.builder.nodes, {}, self.contents)
+    def graph(self, root: Node | None = None) -> Graph:
+        """Of the statements so far, or of those that `root` reaches.
+
+        It has no other node, since one more use of a load can keep that load out of a loop.
+        """
+        statements = self.statements if root is None else reached_by([self.operand(root)], self.statements)
+        kept = {statement.name for statement in statements}
+        nodes = needed_by((node for node, name in self.names.items() if name in kept), self.builder.nodes)
+        return Graph(self.dialect, (), nodes, {}, self.contents)
 
     def value(self, node: Node) -> Array | None:
         """The node's value on the program's own data, as one row, if that is known."""

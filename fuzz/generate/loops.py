@@ -10,7 +10,7 @@ from fuzz.generate.draft import Draft, Place, Storage
 from fuzz.generate.expressions import extend, starting_value, to_scalar
 from fuzz.generate.positions import computed_position, counter_position, literal_position
 from oracle.flatten import flatten
-from oracle.graph import Node
+from oracle.graph import Node, walk
 from oracle.interpreter.run import machine_for
 from oracle.literals import i32
 from oracle.schedule import schedule
@@ -38,6 +38,8 @@ def looping(draft: Draft, bound: Node | int) -> Iterator[Node]:
         yield counter
     finally:
         draft.counters.pop()
+        if not draft.counters:
+            draft.reserved.clear()
         draft.pool, draft.places = outer
         _close(draft, counter, draft.written.pop())
 
@@ -83,6 +85,9 @@ def _bound(draft: Draft) -> Node:
         return draft.constant("i32", choices.pick((0, 0, -1, -5)))
     if kind in ("computed", "loaded"):
         trips = memory.load_holding(draft, (i32(choices.pick((3, 2, 0, 1, 4, -1))),), ())
+        if not draft.disputed:
+            # Nothing says when a bound is read if a loop around or under it overwrites it.
+            draft.reserved.add(trips.storage)
         if kind == "loaded":
             return trips
         around, draft.counters = draft.counters, []
@@ -166,15 +171,24 @@ def _shift(draft: Draft) -> None:
         store_in_loops(draft, places[0], values[1])
 
 
+def _vector_place(draft: Draft, storage: Storage, length: int) -> Place:
+    """The text lets no vector depend on a counter, whether through its offset or through its version."""
+    if draft.disputed:
+        return memory.new_place(draft, storage, (length,))
+    if any(storage in written for written in draft.written):
+        storage = memory.twin_of(draft, storage)
+    return storage.at(literal_position(draft, storage.node.size - length), (length,))
+
+
 def _copy_vector(draft: Draft) -> None:
     choices = draft.choices
     dtype, length = draft.any_dtype(), choices.between(1, 3)
     target = _moving_place(draft, memory.storage_for(draft, dtype, length + 1, to_write=True), length)
-    if choices.chance(0.3):
+    if draft.may_stack_anything and choices.chance(0.3):
         value = draft.emit("stack", *(fresh_value(draft, dtype, ()) for _ in range(length)))
     else:
         source = target.storage if choices.chance(0.5) else memory.storage_for(draft, dtype, length + 1)
-        value = memory.load(draft, memory.new_place(draft, source, (length,)))
+        value = memory.load(draft, _vector_place(draft, source, length))
     if set(draft.counters) <= memory.view(draft, target).open | value.open:
         memory.store(draft, target, value)
     else:
@@ -193,6 +207,14 @@ def _pick_element(draft: Draft) -> None:
     store_in_loops(draft, _moving_place(draft, storage), element)
 
 
+def _may_stray(draft: Draft) -> bool:
+    """How often an effect that ignores the counter runs is disputed, so it must make no difference."""
+    cone = walk(effect for _, effects in draft.written[-1].values() for effect in effects)
+    stored = {node.storage for node in cone if node.op == "store"}
+    reads_own = any(node.op == "load" and node.storage in stored for node in cone)
+    return draft.disputed or (draft.counters[-1].args[0].interval.lo >= 1 and not reads_own)
+
+
 def loop(draft: Draft) -> None:
     choices = draft.choices
     with looping(draft, _bound(draft)) as counter:
@@ -200,7 +222,7 @@ def loop(draft: Draft) -> None:
             can_nest = len(draft.counters) < _DEEPEST and not 9 <= counter.interval.hi < 2**30
             weights = {_map: 5, _accumulate: 6, _shift: 3, _copy_vector: 2, _pick_element: 2}
             draft.favourite({**weights, loop: 8 if can_nest else 0})(draft)
-        if len(draft.counters) == 1 and draft.written[-1] and choices.chance(0.03):
+        if len(draft.counters) == 1 and draft.written[-1] and choices.chance(0.03) and _may_stray(draft):
             # An effect that the loop lists although it ignores the counter.
             dtype = draft.any_dtype()
             memory.store(draft, memory.new_input(draft, dtype, 1).whole, fresh_value(draft, dtype, (1,)))

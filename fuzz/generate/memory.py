@@ -56,6 +56,7 @@ def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False
     """Storage of at least `size` elements: one that is in use, a twin of one, or a new one."""
     choices = draft.choices
     roomy = [each for each in draft.storages if each.node.dtype == dtype and each.node.size >= size]
+    roomy = [each for each in roomy if each.node not in draft.reserved]
     if roomy and choices.chance(0.7):
         return choices.pick(roomy[-6:])
     if roomy and choices.chance(0.5):

@@ -5,8 +5,11 @@ from contextlib import suppress
 from fuzz.generate import memory, numbers
 from fuzz.generate.calls import takes_vectors
 from fuzz.generate.draft import Draft, Unavailable
+from oracle.diagnostics import Invalid
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
+from oracle.interpreter.run import Evaluator
+from oracle.limits import Refused
 from oracle.literals import f32
 from oracle.program import Operand
 
@@ -167,4 +170,8 @@ def assert_once(draft: Draft, values: list[Node], *, holds: bool) -> None:
             draft.require("stack")
     except Unavailable:
         subject = next((x for x in reversed(values) if not x.shape), draft.constant("i32", 0))
+    if subject.has_memory and any(node.op == "end" for node in draft.names):
+        # A test file drops its dead code, and a load that only dead code kept out of a loop then moves in.
+        with suppress(Invalid, Refused):
+            draft.assume(subject, Evaluator(draft.graph(subject)).value(subject))
     draft.append("assert", draft.operand(subject), _expected(draft, subject, holds=holds))

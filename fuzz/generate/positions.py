@@ -30,6 +30,8 @@ def _binary(op: str) -> Callable[[Draft, Node], Node]:
 
 
 def _pick_from_stack(draft: Draft, x: Node) -> Node:
+    if not draft.may_stack_anything:
+        return x
     return draft.emit("index", draft.emit("stack", x, _other(draft, x)), draft.choices.below(2))
 
 
@@ -58,7 +60,8 @@ _STEPS: tuple[tuple[str, Callable[[Draft, Node], Node], int], ...] = (
 
 def narrowed(draft: Draft, x: Node, width: int) -> Node:
     """A value computed from `x` whose interval spans at most `width`."""
-    if x.interval.hi - x.interval.lo <= width:
+    low, high = draft.provable(x)
+    if high - low <= width:
         return x
     choices = draft.choices
     if width and choices.chance(0.15):
@@ -67,7 +70,7 @@ def narrowed(draft: Draft, x: Node, width: int) -> Node:
         # Small enough even where a remainder can have either sign.
         return draft.emit("mod", x, width // 2 + 1)
     modulus = width + 1 if choices.chance(0.7) else choices.between(1, width + 1)
-    if x.interval.lo < 0 and draft.dialect.primitives["mod", "i32", "i32"] == "mod_trunc":
+    if low < 0 and draft.dialect.primitives["mod", "i32", "i32"] == "mod_trunc":
         x = draft.emit("max", x, 0)
     return draft.emit("mod", x, modulus)
 
@@ -82,7 +85,7 @@ def computed_position(draft: Draft, source: Node, last: int) -> Node:
         for _ in range(choices.between(1, 2) if steps else 0):
             position = choices.weighted(steps)(draft, position)
     position = narrowed(draft, position, last)
-    low, high = position.interval
+    low, high = draft.provable(position)
     if low >= 0 and high <= last and (low == 0 or high == last or choices.chance(0.5)):
         return position
     if abs(low) > 2**30:
@@ -104,8 +107,8 @@ def counter_position(draft: Draft, last: int) -> Node:
             position = draft.emit("add", draft.emit("mul", position, stride), counter)
         else:
             position = choices.pick((counter, position))
-    high = position.interval.hi
-    if position.interval.lo >= 0 and high <= last and choices.chance(0.75):
+    low, high = draft.provable(position)
+    if low >= 0 and high <= last and choices.chance(0.75):
         way = choices.weighted({"forward": 5, "shifted": 2, "backward": 2})
         if way == "backward":
             return draft.emit("add", draft.emit("mul", position, -1), choices.pick((high, last)))

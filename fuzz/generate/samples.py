@@ -83,7 +83,7 @@ class Recipe:
     dialect_name: str = "classic"
     week: int = LAST_WEEK
     skipped: frozenset[str] = frozenset()  # Features to leave out.
-    disputed: bool = False  # Whether spellings that the course's text does not allow may be used.
+    disputed: bool = False  # Whether to use what the course's text and its reference read differently.
     family: str | None = None  # The only family of kernels to draw, and then nothing else.
 
     def __post_init__(self) -> None:
@@ -136,6 +136,8 @@ def draw_sample(
     build, delivered_as, may_respell = _KINDS[intent]
     if intent == "sweep":
         build = partial(build, plan=partial(valid.sweep, turn=turn))
+    if intent not in FUNCTION_INTENTS:
+        build = partial(build, disputed=recipe.disputed)
     built = build(choices, recipe.dialect, recipe.features)
     breakers: dict[Intent, Callable[[Choices, Graph, frozenset[str]], Broken | None]] = {
         "broken": partial(break_program, rule=rule, turn=turn),

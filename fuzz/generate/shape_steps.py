@@ -150,12 +150,16 @@ def _has_numbers(draft: Draft, x: Node) -> bool:
     return _is_vector(draft, x) and x.dtype != "bool"
 
 
+def _can_stack(draft: Draft, x: Node) -> bool:
+    return _can_grow(draft, x) and not x.open if x.shape else draft.may_stack_anything
+
+
 def _can_expand(draft: Draft, x: Node) -> bool:
     return not x.open and _can_grow(draft, x) and (not x.shape or draft.has("expand-axes"))
 
 
 SHAPE_STEPS: list[Step] = [
-    Step("stack", lambda draft, x: not x.shape or (_can_grow(draft, x) and not x.open), _stack, 4),
+    Step("stack", _can_stack, _stack, 4),
     Step("index", lambda draft, x: bool(x.shape), _index, 7),
     Step("expand", _can_expand, _expand, 7),
     Step("reduce", _has_numbers, _reduce, 16),

@@ -146,12 +146,13 @@ def valid_program(
     *,
     holds: bool = True,
     as_test: bool = True,
+    disputed: bool = False,
 ) -> Built:
     """A program whose asserts all hold, or one of which narrowly fails.
 
     `as_test=False` gives a kernel with no assert, and with its dead code even where tests may have none.
     """
-    draft = Draft(choices, dialect, features)
+    draft = Draft(choices, dialect, features, disputed=disputed)
     with np.errstate(all="ignore"):
         with suppress(Unavailable):
             plan(draft)

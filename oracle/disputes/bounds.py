@@ -21,15 +21,15 @@ def _lesson_mod(ar: Arithmetic, a: Interval, b: Interval) -> Interval:
 
 
 # The lessons have no rule for `div` or `index`, and a looser one for `mod`.
-_LESSON_RULES = {key: rule for key, rule in INTERVALS.items() if key not in ("div_trunc", "index")}
-_LESSON_RULES["mod_trunc"] = INTERVALS["mod_trunc"]._replace(combine=_lesson_mod)
+LESSON_RULES = {key: rule for key, rule in INTERVALS.items() if key not in ("div_trunc", "index")}
+LESSON_RULES["mod_trunc"] = INTERVALS["mod_trunc"]._replace(combine=_lesson_mod)
 
 
 def lessons_cannot_prove(case: Case) -> bool:
     if case.ops.isdisjoint(("div", "mod", "index")):
         return False
     computed = [each for node in case.nodes("shrink") for each in accesses(node) if not each.offset.literal]
-    builder = Builder(replace(case.dialect, intervals=_LESSON_RULES))
+    builder = Builder(replace(case.dialect, intervals=LESSON_RULES))
     image: dict[Node, Node] = {}
     for node in needed_by((access.offset for access in computed), case.graph.nodes):
         image[node] = builder.copy(node, image)

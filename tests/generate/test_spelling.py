@@ -5,6 +5,7 @@ import pytest
 from fuzz.choices import seeded
 from fuzz.generate.spelling import respell
 from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.dialects.bracket.grammar import has_name_against_word
 from oracle.features import features_of, features_up_to
 from oracle.interpreter.run import own_outputs
 from oracle.literals import f32
@@ -99,3 +100,8 @@ def test_an_alias_follows_the_assert_only_on_request():
         texts = spellings("bracket", SOURCES["bracket"], disputed=disputed)
         last_ops = {get_dialect("bracket").parse(text.decode())[-1].op for text in texts}
         assert ("alias" in last_ops) == disputed
+
+
+def test_few_bracket_files_have_a_name_against_a_word():
+    texts = spellings("bracket", SOURCES["bracket"])
+    assert 0 < sum(has_name_against_word(text.decode()) for text in texts) < 20

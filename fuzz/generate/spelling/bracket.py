@@ -84,6 +84,8 @@ def write(w: Speller, phrases: list[Phrase]) -> bytes:
     # Written nodes compare `pop` by its spelling, so one file keeps to one.
     pop_zeros = "0" if w.does("leading zeros") else ""
     pieces = [comment(w) + _newline(w) if w.does("comment lines") else ""]
+    # Such a file is judged only for a crash or a hang, so few are spent on it.
+    may_touch_words = w.disputed or w.choices.chance(0.1)
     previous = ""
     for phrase in phrases:
         tokens = [f"%{phrase.name}{'' if w.does('tight equals') else _blank(w)}=", phrase.op]
@@ -94,7 +96,9 @@ def write(w: Speller, phrases: list[Phrase]) -> bytes:
             tokens.append(f"{key}={pop_zeros if key == 'pop' else ''}{spelt}")
         for at, token in enumerate(filter(None, tokens)):
             if previous:
-                pieces.append(_between_tokens(w, previous, token) if at else _between_bindings(w))
+                gap = _between_tokens(w, previous, token) if at else _between_bindings(w)
+                touches_a_word = token[0] == "%" and previous[0] not in "%[]"
+                pieces.append(gap or (" " if touches_a_word and not may_touch_words else ""))
             pieces.append(token)
             previous = token
     pieces.append(comment(w) if w.does("comments") else "")
