@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.prover.prover import Prover
 from fuzz.prover.replay import from_model
-from fuzz.prover.samples import aimed_arguments, sample_arguments, varied_arguments
+from fuzz.prover.samples import aimed_arguments, edge_arguments, graders_arguments, varied_arguments
 from fuzz.prover.sweep import Sweep
 from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import Array, bits_of, to_literals
@@ -60,13 +60,12 @@ def _compare(graph: Graph, before: Node, after: Node, prover: Prover | None) -> 
     slots = {slot_of(param): param for param in sorted(before.params, key=slot_of)}
     if len(slots) < len(before.params):  # Two params disagree about a slot, so nothing can call the program.
         return Equivalence("sampled")
-    samples = sample_arguments(slots)
-    found = _run(before, after, samples).difference
+    found = _run(before, after, graders_arguments(slots)).difference
     if found is not None:
         return found._replace(seen_by_grader=True)
     aimed = aimed_arguments(slots, (node.literal for node in graph.nodes if node.literal))
-    varied = varied_arguments(slots)
-    samples = {slot: np.concatenate([samples[slot], varied[slot], aimed[slot]]) for slot in slots}
+    edges, varied = edge_arguments(slots), varied_arguments(slots)
+    samples = {slot: np.concatenate([edges[slot], varied[slot], aimed[slot]]) for slot in slots}
     usable, found = _run(before, after, samples)
     if found is not None or not usable.any() or prover is None:
         return found or Equivalence("sampled" if slots else "proved")

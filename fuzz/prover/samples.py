@@ -1,4 +1,4 @@
-"""Arguments of the kind on which the course's grader compares a simplified program with its original."""
+"""Arguments on which to compare a simplified program with its original: the grader's, and more."""
 
 import itertools
 import math
@@ -16,24 +16,39 @@ from oracle.smt.values import limits_of
 RANDOM_VALUES = 8
 VARIED_ROWS = 400
 _MOST_CONSTANTS = 200
-_EDGES: dict[DType, tuple[float, ...]] = {
+_GRADERS_EDGES: dict[DType, tuple[float, ...]] = {
     "bool": (0, 1),
-    "i32": (0, 1, -1, 2, -2, 3, 7, -7, 31, 32, 255, 65536, MAX, MIN, MAX - 1, MIN + 1),
+    "i32": (0, 1, -1, 2, -2, 7, 8, -8, 255, 65536, 2**30, -(2**30), MAX, MAX - 1, MIN, MIN + 1),
     "f32": (
-        *(0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 0.1),
-        *(math.inf, -math.inf, math.nan, 1e-45, 1.1754944e-38, 3.4028235e38, -3.4028235e38, 16777216.0),
+        *(0.0, -0.0, 1.0, -1.0, 0.5, 3.0, 1e8, -1e8, 1e-45, -1e-45),
+        *(1.1754944e-38, 3.4028235e38, -3.4028235e38, math.inf, -math.inf, math.nan),
     ),
 }
+_MORE_EDGES: dict[DType, tuple[float, ...]] = {"i32": (3, -7, 31, 32), "f32": (2.0, -2.5, 0.1, 16777216.0)}
 
 
-def sample_arguments(slots: Mapping[int, Node]) -> dict[int, Array]:
-    """Rows for each slot: all combinations for up to two slots, and a rotation for more."""
-    values = [_values(slot, random.Random(number)) for number, slot in slots.items()]
+def graders_arguments(slots: Mapping[int, Node]) -> dict[int, Array]:
+    """The grader's edge values. Its seed is not known, so random values of our own stand in for its."""
+    return _combined(slots, {}, steps=(1,))
+
+
+def edge_arguments(slots: Mapping[int, Node]) -> dict[int, Array]:
+    """Those values and more: edges that the grader lacks, and other rotations."""
+    return _combined(slots, _MORE_EDGES, steps=(0, 1, 5))
+
+
+def _combined(
+    slots: Mapping[int, Node], more: Mapping[DType, Sequence[float]], steps: Sequence[int]
+) -> dict[int, Array]:
+    """Rows for each slot: all combinations for up to two slots, and for more a rotation by each step."""
+    values = [
+        _values(slot, more.get(slot.dtype, ()), random.Random(number)) for number, slot in slots.items()
+    ]
     if len(values) <= 2:
         picks = np.array(list(itertools.product(*(range(len(each)) for each in values))))
     else:
         turns = np.arange(max(map(len, values)))
-        picks = np.concatenate([turns[:, None] + step * np.arange(len(values)) for step in (0, 1, 5)])
+        picks = np.concatenate([turns[:, None] + step * np.arange(len(values)) for step in steps])
     arguments = {}
     for column, (number, slot) in enumerate(slots.items()):
         elements = picks[:, column, None] + np.arange(slot.size)
@@ -68,8 +83,8 @@ def filled(node: Node, numbers: Sequence[float]) -> Array:
     return np.repeat(fitting.astype(NUMPY_DTYPES[node.dtype]), node.size).reshape(len(numbers), *node.shape)
 
 
-def _values(slot: Node, rng: random.Random) -> Array:
-    numbers = list(_EDGES[slot.dtype])
+def _values(slot: Node, more: Sequence[float], rng: random.Random) -> Array:
+    numbers = [*_GRADERS_EDGES[slot.dtype], *more]
     lo, hi = limits_of(slot)
     if slot.dtype == "f32":
         numbers += [rng.uniform(-1, 1) * 10 ** rng.randint(-3, 6) for _ in range(RANDOM_VALUES)]

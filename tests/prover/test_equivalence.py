@@ -52,6 +52,21 @@ def test_a_rewrite_that_is_wrong_at_an_edge_is_seen_by_the_grader(prover, before
     assert result.expected != result.actual
 
 
+@pytest.mark.parametrize(
+    ("seen", "values"),
+    [(True, [8, -8, 2**30, -(2**30), 3.0, 1e8, -1e8, -1e-45]), (False, [3, -7, 31, 32, 2.0, -2.5, 0.1])],
+)
+def test_the_grader_sees_a_wrong_value_only_at_its_own_edges(seen, values):
+    for value in values:
+        name = "%x" if isinstance(value, int) else "%f"
+        bits = f"%a = bitcast {name} dtype=i32; %b = bitcast {value} dtype=i32;"
+        texts = (f"%out = cmplt {name} {name}", bits + "%out = cmpeq %a %b")
+        result = sample_outputs(
+            *(read((PARAMS + t).replace(";", "\n").encode(), get_dialect()) for t in texts)
+        )
+        assert (result.status, result.seen_by_grader) == ("different", seen), value
+
+
 def test_a_rewrite_that_is_wrong_at_one_ordinary_value_is_found(prover):
     rest = "%g = cast %y dtype=f32; %s = sqrt %g; %out = mul %s %f"
     before = "%a = cmplt %x 48213; %b = cmplt 48213 %x; %c = xor %a %b; %y = where %c %x 4;" + rest
