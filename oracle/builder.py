@@ -83,6 +83,7 @@ class Builder:
         if op in ELEMENTWISE or op == "reduce":
             node.primitive = self.dialect.primitives[attrs.op or op, args[-1].dtype, node.dtype]
         _inherit(node)
+        limits.LOOP_DEPTH.enforce(len(node.open))
         node.interval = interval_of(node, self.dialect.intervals)
         return node
 

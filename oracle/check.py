@@ -23,6 +23,7 @@ class Checker:
         self.statements: list[Statement] = []
         self.names: dict[str, Node] = {}
         self.contents: dict[int, bytes] = {}
+        self._gradient_nodes = 0
 
     def add(self, statement: Statement) -> Node:
         self.builder.line = statement.line or len(self.statements) + 1
@@ -55,7 +56,11 @@ class Checker:
         args = [self.resolve(operand) for operand in statement.operands]
         if statement.op == "alias":
             return args[0]
+        known = len(self.builder.nodes)
         node = self.builder.add("stack" if statement.op == "list" else statement.op, args, statement.attrs)
+        if statement.op == "gradient":
+            self._gradient_nodes += len(self.builder.nodes) - known
+            limits.GRADIENT_NODES.enforce(self._gradient_nodes - 10 * len(self.statements))
         if statement.op == "buffer":
             contents = initial_contents(statement.attrs, self.folder)
             if contents is not None:
@@ -91,7 +96,10 @@ def check(program: Program, dialect: Dialect, folder: Path | None = None) -> Gra
         if breach is not None:
             raise Invalid(name, breach[1], breach[0].line)
     check_cycles(graph)
-    limits.ELEMENTS.enforce(max((node.size for node in graph.nodes if node.shape), default=0))
+    vectors = [node for node in graph.nodes if node.shape]
+    limits.ELEMENTS.enforce(max((node.size for node in vectors), default=0))
+    # The other ops may only look at their operands' elements, and are counted as they run.
+    limits.LIVE_ELEMENTS.enforce(sum(n.size for n in vectors if n.primitive or n.op in ("buffer", "alloc")))
     return graph
 
 

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from oracle import limits
 from oracle.builder import Builder
-from oracle.graph import Graph, Home, Node, needed_by, slot_of, walk
+from oracle.graph import Graph, Home, Node, needed_by, size_with_calls_replaced, slot_of, walk
 from oracle.placement import homes_of
 from oracle.schedule import Block, schedule
+
+# Calls that stand for too many nodes are still replaced if their copies merge into no more than this.
+_MOST_COPIES_ON_TRUST = 20_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,11 @@ def inline_calls(graph: Graph, roots: Sequence[Node]) -> tuple[Graph, dict[Node,
     """A new graph of `roots` without calls, in which equal nodes have merged again, and the way into it."""
     builder = Builder(graph.dialect)
     image: dict[Node, Node] = {}
-    for node in needed_by(roots, graph.nodes):
+    nodes = needed_by(roots, graph.nodes)
+    unmerged = size_with_calls_replaced(nodes)
+    for node in nodes:
+        if len(builder.nodes) > len(nodes) + _MOST_COPIES_ON_TRUST:
+            limits.NODES.enforce(unmerged)
         builder.line = node.line
         if node.op == "call":
             image[node] = substitute(builder, image[node.args[0]], [image[each] for each in node.inputs])

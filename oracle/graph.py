@@ -1,6 +1,7 @@
 """The typed graph that checking gives, and the walk over it."""
 
 import math
+import sys
 import typing
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -182,6 +183,24 @@ def needed_by(roots: Iterable[Node], nodes: Sequence[Node]) -> list[Node]:
         if node in needed:
             needed.update(node.args)
     return [node for node in nodes if node in needed]
+
+
+def size_with_calls_replaced(nodes: Sequence[Node]) -> int:
+    """How many nodes these stand for if no copies merge."""
+    copied: dict[Node, list[Node]] = {}  # By body.
+    calls = [node for node in nodes if node.op == "call"]
+    for call in calls:
+        if (body := call.args[0]) not in copied:
+            copied[body] = [part for part in walk([body]) if part.params and part.op != "param"]
+            calls += [part for part in copied[body] if part.op == "call"]
+    sizes: dict[Node, int] = {}
+
+    def size(parts: Sequence[Node]) -> int:
+        return min(sum(sizes[part.args[0]] if part.op == "call" else 1 for part in parts), sys.maxsize)
+
+    for body in sorted(copied, key=lambda node: node.id):
+        sizes[body] = size(copied[body])
+    return size(nodes)
 
 
 def users_of(nodes: Iterable[Node]) -> dict[Node, list[Node]]:

@@ -19,6 +19,8 @@ class Limit(NamedTuple):
 FILE_BYTES = Limit(32 * 2**20, "bytes in a file")
 STATEMENTS = Limit(500_000, "statements")
 NODES = Limit(1_000_000, "nodes once sugar, gradients and calls are expanded")
+# Each gradient of a gradient can triple a program, and nothing tells by how much before it is built.
+GRADIENT_NODES = Limit(25_000, "nodes from gradients, beyond ten for each statement")
 # Python's int() gives up beyond this.
 DIGITS = Limit(4_300, "characters in a number")
 ELEMENTS = Limit(2**26, "elements in one value or buffer")
@@ -28,4 +30,6 @@ RANK = Limit(30, "axes in a value")
 # The C driver passes this many pointers to every kernel.
 KERNEL_BUFFERS = Limit(1024, "buffers in a program whose C is to be run")
 LOOP_DEPTH = Limit(100, "nested loops")
+# Each candidate of such a file takes as long to print as its depth squared.
+BRACKET_DEPTH = Limit(10_000, "nested brackets in a file to shrink with a test of your own")
 STEPS = Limit(3_000_000, "evaluation steps")

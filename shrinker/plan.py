@@ -17,7 +17,7 @@ from shrinker.search import BULKY, Pass, Search
 from shrinker.size import count_statements, parse, size_of
 from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT, Standing
-from shrinker.text import shrink_text
+from shrinker.text import enforce_limits, shrink_text
 
 _TRIMS: tuple[Pass, ...] = (
     dataflow.bypass,
@@ -75,8 +75,11 @@ def shrink(
     `test` says which of up to `batch_size` candidates fail; if it is lazy, it is read only up to the first.
     Batches start at `least_batch`, which is as many as it can test for the price of one.
     It sees only candidates that `allowed` passes and that the oracle judges, for `command`, as it judges the
-    source. With no command, any text goes. `folder` holds the source's data files.
+    source. With no command any text goes, but one that is too large raises Refused.
+    `folder` holds the source's data files.
     """
+    if command is None:
+        enforce_limits(source, dialect)
     standing = Standing(source, dialect, command, folder)
 
     def admits(candidate: bytes) -> bool:

@@ -5,6 +5,11 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+
+from oracle import limits
+from oracle.dialect import Dialect
+from oracle.dialects.text import enforce_length
 from shrinker.layout import decode, encode
 from shrinker.problem import Problem
 
@@ -21,6 +26,13 @@ MOST_PIECES = 64
 FEW_PIECES = 8
 
 Splitter = Callable[[str], list[str]]
+
+
+def enforce_limits(source: bytes, dialect: Dialect) -> None:
+    limits.FILE_BYTES.enforce(len(source))
+    enforce_length(decode(source), dialect.has_list_operands)
+    brackets = np.frombuffer(re.sub(rb"[^\[\]]+", b"", source), "S1")
+    limits.BRACKET_DEPTH.enforce(np.where(brackets == b"[", 1, -1).cumsum().max(initial=0))
 
 
 def shrink_text(problem: Problem, *, by_bytes: bool = True) -> None:

@@ -14,7 +14,7 @@ from oracle.flatten import Flat, flatten
 from oracle.graph import Graph, Home, Node, slot_of
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, bits_of, to_literals
 from oracle.interpreter.run import run_outputs
-from oracle.smt.ordering import Order, Ordering, Reason, Timeline
+from oracle.smt.ordering import Order, Ordering, Reason
 from oracle.smt.theories import INTEGERS
 from oracle.smt.values import Encoder
 
@@ -29,6 +29,8 @@ VERSION_RULES = (
     "two-afters-one-version",
 )
 MOST_PAIRS = 200
+# Past this many events in a block, their pairs are too many to list.
+MOST_EVENTS = 500
 
 
 class Run(NamedTuple):
@@ -57,6 +59,8 @@ def could_c_run_it(graph: Graph, prover: Prover) -> Explanation:
     orders = _some_orders(ordering, prover)
     if isinstance(orders, Explanation):
         return orders
+    if any(len(order) > MOST_EVENTS for order in orders.values()):
+        return Explanation("undecided", _outline(orders))
     outcome: Outcome = "one result"
     races = _races(flat, ordering)
     for home, pair, first, second in itertools.islice(races, MOST_PAIRS):
@@ -76,7 +80,12 @@ def could_c_run_it(graph: Graph, prover: Prover) -> Explanation:
 def _some_orders(ordering: Ordering, prover: Prover) -> dict[Home, Order] | Explanation:
     orders = {}
     for home, timeline in ordering.timelines.items():
-        answer = prover.ask(timeline.query(wants_core=True))
+        if timeline.is_in_order:
+            orders[home] = timeline.events
+            continue
+        answer = prover.ask(timeline.query())
+        if answer.status == "unsat":  # Naming every demand, as a core needs, slows Z3 down.
+            answer = prover.ask(timeline.query(wants_core=True))
         if answer.status == "unsat":
             return Explanation("cycle", [_in_words(*link) for link in timeline.conflict(answer)])
         if answer.status == "unknown":
@@ -107,15 +116,13 @@ def _outline(orders: Mapping[Home, Order]) -> list[str]:
 
 def _races(flat: Flat, ordering: Ordering) -> Iterator[tuple[Home, tuple[int, int], Node, Node]]:
     """Two accesses of one storage, not both loads, inside two events that may run either way round."""
-
-    def accesses(timeline: Timeline, at: int) -> list[Node]:
-        event = timeline.events[at]
-        inside = (node for node in ordering.nodes if node is event or event in flat.homes[node])
-        return [node for node in inside if node.op in ("load", "store")]
-
+    inside: dict[Node, list[Node]] = {}
+    for node in ordering.nodes:
+        for event in (node, *flat.homes[node]) if node.op in ("load", "store") else ():
+            inside.setdefault(event, []).append(node)
     for home, timeline in ordering.timelines.items():
         for pair in timeline.free_pairs():
-            for first, second in itertools.product(*(accesses(timeline, at) for at in pair)):
+            for first, second in itertools.product(*(inside.get(timeline.events[at], ()) for at in pair)):
                 if first.storage is second.storage and "store" in (first.op, second.op):
                     yield home, pair, first, second
 

@@ -16,6 +16,10 @@ from oracle.smt.values import Encoder
 
 Safety = typing.Literal["proven", "safe but unprovable", "unsafe", "undecided"]
 
+# Examining one claim can mean running the whole program, so claims times nodes are held to this.
+# Those that the intervals do not prove come first.
+MOST_WORK = 100_000
+
 
 class Extreme(NamedTuple):
     """No input goes beyond `bound`. It is exact if the interpreter has seen an input reach it."""
@@ -38,14 +42,30 @@ class ClaimRange(NamedTuple):
 def claim_ranges(graph: Graph, prover: Prover) -> list[ClaimRange]:
     claims = [claim for claim in claims_of(graph.nodes) if claim.kind != "counter"]
     refinement = Refinement((claim.value for claim in claims), graph.dialect)
+    computed = [claim for claim in claims if claim.value.literal is None]
+    computed.sort(key=lambda claim: claim.follows_from(claim.value.interval))
+    examined = set(computed[: MOST_WORK // (len(graph.nodes) + 1) + 1])
     extremes = cache(partial(_extreme, graph, prover=prover))  # Many claims can be about one value.
     found = []
     with prover.timed():
         for claim in claims:
-            least, greatest = extremes(claim.value, -1), extremes(claim.value, 1)
             refined = refinement.interval(claim.value)
-            found.append(ClaimRange(claim, refined, least, greatest, *_classify(graph, claim, prover)))
+            if claim in examined:
+                least, greatest = extremes(claim.value, -1), extremes(claim.value, 1)
+                found.append(ClaimRange(claim, refined, least, greatest, *_classify(graph, claim, prover)))
+            else:
+                found.append(_by_intervals(claim, refined))
     return found
+
+
+def _by_intervals(claim: Claim, refined: Interval) -> ClaimRange:
+    """Without Z3, which is exact for a literal."""
+    literal, interval = claim.value.literal, claim.value.interval
+    witness = literal and Witness(literal.bits, {}, {}, {})
+    least, greatest = (Extreme(end, witness) for end in interval)
+    if claim.follows_from(interval):
+        return ClaimRange(claim, refined, least, greatest, "proven", None)
+    return ClaimRange(claim, refined, least, greatest, "unsafe" if witness else "undecided", witness)
 
 
 def _classify(graph: Graph, claim: Claim, prover: Prover) -> tuple[Safety, Witness | None]:

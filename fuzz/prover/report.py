@@ -11,6 +11,7 @@ from oracle.check import build, read
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.dialect import Dialect
 from oracle.graph import Graph
+from oracle.limits import Refused
 from oracle.smt.claims import BOUNDS_RULES
 from oracle.verdict import Judgement
 
@@ -53,6 +54,8 @@ def _ordering(data: bytes, dialect: Dialect, prover: Prover, folder: Path | None
             return explain(graph, prover) if any(node.op == "store" for node in graph.nodes) else None
         except Invalid:
             continue
+        except Refused:
+            return Explanation("undecided", [])
     return None
 
 

@@ -89,6 +89,8 @@ def _extreme(extreme: Extreme, beyond: str) -> str:
 
 
 def _ordering_lines(explanation: Explanation) -> list[str]:
+    if explanation.outcome == "undecided" and not explanation.lines:
+        return ["ordering: undecided: it is too large for Z3 to order"]
     lines = [f"ordering: {_HEADINGS[explanation.outcome]}", *(f"  {line}" for line in explanation.lines)]
     if explanation.runs:
         lines.append(f"  from {_buffers(explanation.inputs)}")

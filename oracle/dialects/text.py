@@ -5,11 +5,12 @@ import re
 from collections.abc import Container
 
 from oracle.diagnostics import Invalid, excerpt
-from oracle.limits import Refused
+from oracle.limits import STATEMENTS, Refused
 from oracle.literals import DTYPES, MAX, MIN, DType, Literal, parse_integer
 from oracle.ops import LATER_ATTRIBUTES, LATER_DTYPES, LATER_OPS
 
 NAME = r"[A-Za-z0-9_]+"
+_DEFINITION = re.compile(rf"%{NAME}\s*=")
 _NATURAL = re.compile(r"[0-9]+")
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -23,6 +24,15 @@ def decode(data: bytes) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         facts = f"byte {error.start} is not valid {'UTF-16' if is_utf16 else 'UTF-8'}; save the file as UTF-8"
         raise Invalid("bad-encoding", facts, line) from None
+
+
+def enforce_length(source: str, has_list_operands: bool) -> None:
+    """Refuses too many statements before any is parsed, which would take a hundred times as long."""
+    marks = ("=", "[") if has_list_operands else ("=",)
+    if sum(map(source.count, marks)) > STATEMENTS.most:
+        code = re.sub("#.*", "", source)
+        definitions = _DEFINITION.subn("", code, STATEMENTS.most + 1)[1]
+        STATEMENTS.enforce(definitions + (code.count("[") if has_list_operands else 0))
 
 
 def from_later_week(what: str) -> Refused:

@@ -10,7 +10,7 @@ import numpy as np
 from oracle import limits
 from oracle.checks.bounds import accesses
 from oracle.diagnostics import Diagnostic
-from oracle.graph import Node, slot_of, walk
+from oracle.graph import Node, size_with_calls_replaced, slot_of, walk
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, assert_equal, to_literals
 from oracle.interpreter.scalars import HAZARDS, PRIMITIVES
 from oracle.interpreter.shapes import SHAPE_OPERATIONS, window
@@ -23,6 +23,8 @@ Values = dict[Node, Array]
 _Frame = Generator[tuple[Node, list[Array]], Array, None]
 
 _AT_START = np.zeros(1, np.int64)
+# Calls that stand for too many steps are still run if so few do, since a repeated call is not run again.
+_MOST_STEPS_ON_TRUST = 100_000
 
 
 class Machine:
@@ -121,7 +123,7 @@ class Machine:
         wanted = self.values[bound] if bound in self.values else self._missing(bound)
         trips = np.where(self.active & self.usable, np.maximum(wanted, 0), 0).astype(np.int64)
         self._steps += trips * (len(loop.body) + 1)
-        self.too_long |= self._steps > self.step_limit
+        self.too_long |= self._steps + trips * self._steps_inside(loop) > self.step_limit
         trips[self.too_long] = 0
         outer = self.active, self._all_active
         shortest = int(trips.min())
@@ -132,6 +134,15 @@ class Machine:
             if self.too_long.all():
                 break
         self.active, self._all_active = outer
+
+    def _steps_inside(self, loop: Loop) -> Array | float:
+        """Those of the inner loops on each pass, so that a nest that is too long is never begun."""
+        steps: Array | float = 0.0
+        for inner in loop.body:
+            if isinstance(inner, Loop) and (bound := self.values.get(inner.counter.args[0])) is not None:
+                each_pass = len(inner.body) + 1 + self._steps_inside(inner)
+                steps = np.minimum(steps + np.maximum(bound, 0.0) * each_pass, self.step_limit + 1)
+        return steps
 
     def _frame(self, nodes: Sequence[Node], values: Values, arguments: Mapping[int, Array]) -> _Frame:
         for node in nodes:
@@ -164,6 +175,8 @@ class Machine:
             result = results.get(key)
             if result is None:
                 cone = cones.get(body) or cones.setdefault(body, walk([body]))
+                if steps <= _MOST_STEPS_ON_TRUST < steps + len(cone) and frames:
+                    limits.STEPS.enforce(size_with_calls_replaced(cones[frames[0][1]]))
                 steps += len(cone)
                 limits.STEPS.enforce(steps)
                 values = {}

@@ -13,6 +13,9 @@ from oracle.graph import Home, Node, walk
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array
 from oracle.interpreter.machine import Machine
 
+# Each store keeps a copy of its whole storage.
+_MOST_COPIED = 2**24
+
 
 class _NoAnswer(Exception):
     """The versions do not settle the outputs, or the program runs too long."""
@@ -22,7 +25,7 @@ def outputs_by_versions(flat: Flat, inputs: Sequence[Array], step_limit: int) ->
     """The final buffers, for inputs of one height on which the program does not fault.
 
     None where versions fork or a store is not on its buffer's chain, since the outputs then depend on the
-    schedule, and None past `step_limit`.
+    schedule, and None past `step_limit` or if the versions would fill the memory.
     """
     try:
         with np.errstate(all="ignore"):
@@ -52,7 +55,8 @@ class _Evaluation:
                 for counter in flat.homes[node]:
                     if counter not in flat.homes[node.version]:
                         self.carried.setdefault(counter, []).append(node.version)
-        if _has_loose_ends(cone, flat) or _has_twin_versions(cone, flat):
+        copied = self.rows * sum(node.storage.size for node in cone if node.op == "store")
+        if copied > _MOST_COPIED or _has_loose_ends(cone, flat) or _has_twin_versions(cone, flat):
             raise _NoAnswer
 
     def outputs(self) -> list[Array]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from oracle.graph import Home, Node, walk
+from oracle.limits import Limit
 from oracle.schedule import Block, Loop
 from oracle.smt.script import Answer, Query
 
@@ -14,6 +15,9 @@ from oracle.smt.script import Answer, Query
 Event = Node
 Order = list[Event]
 _EVENT_OPS = ("load", "store", "range")
+# A long sum of loads waits for a number of events that grows with its length squared.
+WAITS = Limit(300_000, "pairs of statements to order")
+EVENTS = Limit(2000, "loads, stores and loops of one block for Z3 to order")
 
 
 class Reason(NamedTuple):
@@ -54,7 +58,8 @@ class Timeline:
         ]
 
     def query(self, *also: tuple[int, int], wants_core: bool = False) -> Query:
-        """Is there an order, with the pairs in `also` running that way round?"""
+        """Is there an order, with the pairs in `also` running that way round? Raises Refused."""
+        EVENTS.enforce(len(self.events))
         times = tuple(f"e{at}" for at in range(len(self.events)))
         lines = [f"(declare-const {time} Int)" for time in times]
         for first, second in sorted({*self.before, *also}):
@@ -81,7 +86,7 @@ class Timeline:
 
 
 class Ordering:
-    """The timeline of each block that the cone of `roots` runs in."""
+    """The timeline of each block that the cone of `roots` runs in. Raises Refused if they are too large."""
 
     def __init__(self, roots: Iterable[Node], homes: Mapping[Node, Home]) -> None:
         self.nodes = nodes_to_run(roots, homes)
@@ -98,22 +103,24 @@ class Ordering:
                 if first is not second:
                     self._needs[second].setdefault(first, reason)
                     break
+        self._ends = {node.args[-1]: node.id for node in self.nodes if node.op == "end"}
         self.timelines = {home: self._timeline(members) for home, members in self._members.items()}
 
     def _timeline(self, members: list[Node]) -> Timeline:
         """Arithmetic takes no time of its own, but hands on what it waits for."""
         waits: dict[Node, dict[Event, Reason]] = {}
-        events = [node for node in members if node.op in _EVENT_OPS]
+        events, count = [node for node in members if node.op in _EVENT_OPS], 0
         for node in [*(node for node in members if node.op not in _EVENT_OPS), *events]:
             found = waits[node] = {}
             for earlier, reason in self._needs[node].items():
                 if earlier.op in _EVENT_OPS:
                     found[earlier] = reason
-                else:
+                elif not _is_implied(node, earlier):
                     for event, origin in waits[earlier].items():
                         found.setdefault(event, Reason(origin.earlier, reason.later, False))
-        ends = {node.args[-1]: node.id for node in self.nodes if node.op == "end"}
-        events.sort(key=lambda event: ends.get(event, event.id))
+            count += len(found)
+            WAITS.enforce(count)
+        events.sort(key=lambda event: self._ends.get(event, event.id))
         return Timeline(events, {(first, then): why for then in events for first, why in waits[then].items()})
 
     def block(self, orders: Mapping[Home, Order]) -> Block:
@@ -174,6 +181,11 @@ def reasons_among(nodes: Sequence[Node]) -> Iterator[Reason]:
         if node.op == "store":
             for load in loads.get(node.version, ()):
                 yield Reason(load, node, True)
+
+
+def _is_implied(node: Node, operand: Node) -> bool:
+    """Whether `node` is an after whose effect overwrites that version, and so has waited for it already."""
+    return node.op == "after" and any(store.version is operand for store in node.args[1].stores)
 
 
 def _path(node: Node, home: Home) -> Home:

@@ -1,5 +1,8 @@
-from fuzz.prover import THOROUGH, prove_program
+from fuzz.prover import THOROUGH, prove_program, ranges
+from fuzz.prover.check_ordering import whole_ordering
+from oracle.check import read
 from oracle.dialects import get_dialect
+from oracle.smt import ordering
 
 LOADED = "%b = buffer 4 dtype=i32 slot=0; %first = shrink %b 0 shape=[]; %x = load %first;"
 TWO_CELLS = "%b = buffer 2 dtype=i32 slot=0 data=[1 2]; %v = shrink %b 0 shape=[]; %w = shrink %b 1 shape=[];"
@@ -85,3 +88,31 @@ def test_two_stores_to_one_element_give_two_orders_that_differ(prover):
 def test_a_store_never_sequenced_could_run_all_the_same(prover):
     found = report(TWO_CELLS + "%x = load %w; %s = store %v %x", prover)
     assert (found.diagnostic.rule, found.ordering.outcome) == ("store-never-sequenced", "one result")
+
+
+def chain_of_stores(length, also=""):
+    step = "%v{0} = shrink %b{0} {1} shape=[]; %s{0} = store %v{0} 1; %b{2} = after %b{0} %s{0};" + also
+    return "%b0 = buffer 8 dtype=i32 slot=0;" + "".join(
+        step.format(at, at % 8, at + 1) for at in range(length)
+    )
+
+
+def test_a_chain_of_stores_has_one_demand_for_each_link_and_needs_no_query(prover):
+    text = chain_of_stores(100)
+    (timeline,) = whole_ordering(read(text.replace(";", "\n").encode(), get_dialect())).timelines.values()
+    assert len(timeline.before) == 99
+    found = report(text, prover)
+    assert (found.ordering.outcome, prover.stats["queries"]) == ("schedule", 0)
+    assert (found.bounds[5].safety, ends(found.bounds[5])) == ("proven", [(5, True), (5, True)])
+
+
+def test_a_block_too_large_to_order_is_undecided(prover, monkeypatch):
+    monkeypatch.setattr(ordering, "EVENTS", ordering.EVENTS._replace(most=5))
+    assert report(chain_of_stores(3, "%x{0} = load %v{0};"), prover).ordering.outcome == "undecided"
+
+
+def test_where_not_every_offset_can_be_examined_the_unproven_one_is(prover, monkeypatch):
+    monkeypatch.setattr(ranges, "MOST_WORK", 0)
+    text = LOADED + "%m = max %x 0; %o = mod %m 4; %v = shrink %b %o shape=[]; %w = shrink %b %o shape=[2]"
+    _, proven, unsafe = report(text, prover).bounds
+    assert (proven.safety, ends(proven), unsafe.safety) == ("proven", [(0, False), (3, False)], "unsafe")

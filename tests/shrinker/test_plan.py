@@ -6,6 +6,7 @@ from oracle.check import read
 from oracle.dialects import get_dialect
 from oracle.features import features_in, week_of
 from oracle.interpreter.run import own_outputs
+from oracle.limits import Refused
 from oracle.verdict import judge
 from shrinker import count_statements, shrink, triggers
 
@@ -174,6 +175,16 @@ def test_a_utf16_file_whose_failure_hangs_on_spelling_alone_comes_back_as_utf8()
 
 def test_any_bytes_shrink_when_there_is_no_command():
     assert shrunk(bytes(range(256)) * 4, lambda text: b"\xf0" in text, command=None).source.strip() == b"\xf0"
+
+
+@pytest.mark.parametrize(
+    ("source", "what"),
+    [(b"%a = " + b"[" * 100_000 + b"]" * 100_000, "nested brackets"), (b"%a=1\n" * 500_001, "statements")],
+    ids=["deep", "long"],
+)
+def test_a_text_past_a_limit_is_refused_before_any_test(source, what):
+    with pytest.raises(Refused, match=what):
+        shrink(source, BRACKET, lambda candidates: 1 // 0, command=None)
 
 
 def test_the_callers_filter_comes_before_the_test():

@@ -52,6 +52,7 @@ class _Token(NamedTuple):
 
 
 def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
+    text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()
     for head, *rest in _groups(source):

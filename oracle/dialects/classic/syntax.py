@@ -30,6 +30,7 @@ _NUMBER_OPERAND = {"param": "slot", "buffer": "size", "alloc": "size"}
 
 
 def parse(source: str) -> Program:
+    text.enforce_length(source, has_list_operands=False)
     statements = []
     for number, line in enumerate(source.split("\n"), start=1):
         code = line.rstrip("\r").partition("#")[0].strip(" \t")
