@@ -35,5 +35,5 @@ def test_the_c_reproduces_the_recorded_outputs(conformance_cases, origin, build,
         slots = [str(slot_of(buffer)) for buffer in graph.buffers]
         assert dict(zip(slots, map(to_json, run.outputs), strict=True)) == case["outputs"], case["id"]
         assert loop_words(kernel.source) <= ({"for"} if may_use_for(graph) else set()), case["id"]
-        assert not foreign_calls(kernel.source), case["id"]
+        assert not foreign_calls(kernel.text), case["id"]
         assert len(kernel.source) <= 20_000, case["id"]
