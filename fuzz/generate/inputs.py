@@ -25,16 +25,16 @@ def _palettes(graph: Graph, dtype: DType) -> list[Array]:
     return [to_array(dtype, group) for group in groups]
 
 
-def input_rows(graph: Graph, seed: int) -> list[Array]:
-    """For each buffer, the program's own data and `EXTRA_ROWS` more. All hold values that text can spell."""
+def input_rows(graph: Graph, seed: int, extra: int = EXTRA_ROWS) -> list[Array]:
+    """For each buffer, the program's own data and `extra` more. All hold values that text can spell."""
     random = np.random.default_rng(seed)
     buffers, own = graph.buffers, initial_buffers(graph)
-    shares = np.resize(_CHANGED_SHARES, (EXTRA_ROWS, 1))
+    shares = np.resize(_CHANGED_SHARES, (extra, 1))
     rows: dict[int, Array] = {}
     for dtype in sorted({buffer.dtype for buffer in buffers}):
         members = [at for at, buffer in enumerate(buffers) if buffer.dtype == dtype]
         first = np.concatenate([own[at] for at in members], axis=1)
-        shape = (EXTRA_ROWS, first.shape[1])
+        shape = (extra, first.shape[1])
         options = [palette[random.integers(len(palette), size=shape)] for palette in _palettes(graph, dtype)]
         options += _unpatterned(random, dtype, shape)
         # Half the rows keep to one kind of value, and the others mix the kinds.
@@ -42,8 +42,8 @@ def input_rows(graph: Graph, seed: int) -> list[Array]:
         kinds[::2] = kinds[::2, :1]
         varied = np.where(random.random(shape) < shares, np.choose(kinds, options), first)
         # What a fold starts from shows only when every element is the same edge.
-        sharp = to_array(dtype, EDGES[dtype][:SHARPEST])[: EXTRA_ROWS // 8]
-        varied[EXTRA_ROWS - len(sharp) :] = sharp[:, None]
+        sharp = to_array(dtype, EDGES[dtype][:SHARPEST])[: extra // 8]
+        varied[extra - len(sharp) :] = sharp[:, None]
         ends = np.cumsum([buffers[at].size for at in members])[:-1]
         rows.update(zip(members, np.split(np.concatenate([first, varied]), ends, axis=1), strict=True))
     return [np.ascontiguousarray(rows[at]) for at in range(len(buffers))]
