@@ -71,7 +71,7 @@ def test_the_sanitized_c_agrees_with_the_model():
         kernel = drawn(family, dialect, week, 0)
         graph = check(kernel.program, target_for(dialect, week).dialect)
         expected = Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0]))
-        trials.append(Trial.of(render(graph).encode(), graph.buffers, expected))
+        trials.append(Trial.of(render(graph).encode(), [graph], expected, None))
     target = target_of("classic", 6, toolchain=find_toolchain())
     assert run_together(target, trials, strict=False) == [None] * len(trials)
 
@@ -184,7 +184,7 @@ def test_each_family_catches_compiler_mutants_in_loops_and_movement(family, week
         with applied(mutant, target.dialect, "render") as mutated:
             code = render(check(kernel.program, mutated))
         trial = Trial.of(
-            code.encode(), graph.buffers, Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0]))
+            code.encode(), [graph], Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0])), None
         )
         return code != render(graph) and run_together(target, [trial], strict=False) != [None]
 
