@@ -1,10 +1,10 @@
 """A pool on a Dask cluster. Each task is pinned to a worker that has been examined."""
 
+import gc
 import logging
 import pickle
 import queue
 import time
-import uuid
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +17,8 @@ import distributed
 
 from fuzz.errors import SetupError
 from fuzz.text import printable
-from fuzz.workers.cluster_worker import SOURCE_DIGEST, Entrance, run_on_worker
+from fuzz.workers import cluster_worker
+from fuzz.workers.cluster_worker import SOURCE_DIGEST, Entrance, Exposed, require_tls_or_loopback
 from fuzz.workers.pool import Message
 from fuzz.workers.task import Task
 
@@ -26,6 +27,8 @@ _START_SECONDS = 30.0  # For the first workers to join and be examined.
 _ROLL_CALL_SECONDS = 1.0
 _CLOSE_SECONDS = 1.0
 _SILENT_SCHEDULER_SECONDS = 30.0
+
+_OnEnd = Callable[[str, Any], list[Message]]  # Takes a worker's address, and its future that has ended.
 
 
 @dataclass
@@ -49,7 +52,6 @@ class ClusterPool:
     ) -> None:
         self._address, self._most, self._say = address, most, say
         self._entrance = Entrance(SOURCE_DIGEST, entrance_test)
-        self._topic = f"uirfuzz-{uuid.uuid4().hex}"
         self._present: dict[str, int] = {}  # Threads, by address.
         self._fit: set[str] = set()
         self._examining: dict[str, Any] = {}
@@ -59,7 +61,9 @@ class ClusterPool:
         self._inbox: queue.SimpleQueue[Callable[[], list[Message]]] = queue.SimpleQueue()
         self._called_at = self._answered_at = time.monotonic()
         self._client = _connect(address)
+        self._topic = f"uirfuzz-{self._client.id}"
         try:
+            self._check_listeners()
             self._client.subscribe_topic(
                 self._topic, lambda entry: self._inbox.put(partial(self._on_event, *entry[1]))
             )
@@ -100,6 +104,18 @@ class ClusterPool:
         with suppress(OSError, distributed.TimeoutError):
             self._client.close(timeout=_CLOSE_SECONDS)
 
+    def _check_listeners(self) -> None:
+        try:
+            addresses = self._client.run_on_scheduler(
+                cluster_worker.listen_addresses, callback_timeout=_START_SECONDS
+            )
+        except Exception as error:
+            raise SetupError(
+                f"the scheduler cannot say where it listens ({error!r}): restart it with this uirfuzz"
+            ) from None
+        for address in addresses:
+            require_tls_or_loopback("the scheduler's listener", address)
+
     def _await_workers(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
         self._call_roll()
@@ -108,9 +124,7 @@ class ClusterPool:
         for address in self._examining:
             self._say(f"worker {address} has not answered yet")
         if not self._fit:
-            cure = (
-                "mend those named above" if self._present else f"start one with `dask worker {self._address}`"
-            )
+            cure = "mend those named above" if self._present else "start one, as in docs/clusters.md"
             raise SetupError(f"the scheduler at {self._address} has no worker that can be used: {cure}")
 
     def _call_roll(self) -> list[Message]:
@@ -124,9 +138,9 @@ class ClusterPool:
             return []
         before, self._present, self._answered_at = self._present, present, self._called_at
         for address in present.keys() - before.keys():
+            require_tls_or_loopback("a worker", address)
             # Only the standard library is named here, since the worker may have no uirfuzz.
-            future = self._client.submit(metadata.version, "uirfuzz", workers=[address], pure=False)
-            self._examining[address] = self._watched(future, partial(self._on_version, address))
+            self._examining[address] = self._call(address, self._on_version, metadata.version, "uirfuzz")
         for address in before.keys() - present.keys():
             self._examining.pop(address, None)
             if address in self._fit:
@@ -140,23 +154,22 @@ class ClusterPool:
     def _scheduler_lost(self) -> SetupError:
         return SetupError(f"lost the scheduler at {self._address}: start it again, then go on with --resume")
 
-    def _watched(self, future: Any, action: Callable[[Any], list[Message]]) -> Any:
-        future.add_done_callback(lambda done: self._inbox.put(partial(action, done)))
-        return future
-
-    def _send(self, task: Task[Any], address: str, action: Callable[[Any], list[Message]]) -> Any:
+    def _call(self, address: str, on_end: _OnEnd, *call: Any) -> Any:
         if self._client.status != "running":
             raise self._scheduler_lost()
-        key = f"uirfuzz-{uuid.uuid4().hex}"
-        call = partial(run_on_worker, self._topic, key, pickle.dumps(task))
-        return self._watched(self._client.submit(call, key=key, workers=[address]), action)
+        future = self._client.submit(*call, workers=[address], pure=False)
+        future.add_done_callback(lambda done: self._inbox.put(partial(on_end, address, done)))
+        return future
+
+    def _send(self, address: str, on_end: _OnEnd, task: Task[Any]) -> Any:
+        return self._call(address, on_end, cluster_worker.run_on_worker, self._topic, pickle.dumps(task))
 
     def _assign(self) -> None:
         load = Counter(job.address for job in self._jobs.values())
         for address in sorted(self._fit):
             for _ in range(min(len(self._waiting), self._present[address] - load[address])):
                 task = self._waiting.popleft()
-                future = self._send(task, address, self._on_end)
+                future = self._send(address, self._on_end, task)
                 self._jobs[future.key] = _Job(task, address, future)
 
     def _on_version(self, address: str, future: Any) -> list[Message]:
@@ -166,9 +179,7 @@ class ClusterPool:
         with suppress(Exception):
             theirs = f"version {future.result(_CONNECT_SECONDS)} of"
         if theirs == f"version {ours} of":
-            self._examining[address] = self._send(
-                self._entrance, address, partial(self._on_examined, address)
-            )
+            self._examining[address] = self._send(address, self._on_examined, self._entrance)
         else:
             self._leave_out(address, f"it has {theirs} uirfuzz: install version {ours} there")
         return []
@@ -178,6 +189,8 @@ class ClusterPool:
             return []
         try:
             _, kind, content = pickle.loads(future.result(_CONNECT_SECONDS))
+        except Exposed:
+            raise
         except Exception as error:
             kind, content = "error", str(error) or type(error).__name__
         if kind == "done":
@@ -196,14 +209,14 @@ class ClusterPool:
         job.events_seen += 1
         return [Message(job.task, "event", pickle.loads(event))]
 
-    def _on_end(self, future: Any) -> list[Message]:
+    def _on_end(self, address: str, future: Any) -> list[Message]:
         job = self._jobs.pop(future.key, None)
         if job is None:
             return []
         try:
             events, kind, content = pickle.loads(future.result(_ROLL_CALL_SECONDS * 2))
         except SetupError as error:
-            raise SetupError(f"on worker {job.address}, {error}") from None
+            raise SetupError(f"on worker {address}, {error}") from None
         except Exception as error:
             if self._client.status != "running":
                 raise self._scheduler_lost() from None
@@ -215,12 +228,19 @@ class ClusterPool:
 
 
 def _connect(address: str) -> Any:
+    require_tls_or_loopback("the scheduler", address)
     # Dask logs tracebacks for what is reported here in one line.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError, TypeError) as error:
-        raise SetupError(
-            f"cannot reach a scheduler at {address!r} ({error}): give the one that `dask scheduler` prints"
-        ) from None
+    except Exception as error:
+        # Dask tries again until its time is up, and keeps what went wrong as the cause of a cause.
+        cause = str([error, *distributed.core.collect_causes(error)][-1]) or str(error)
+    gc.collect()  # Closes the client that failed. At exit, that would hang and then print a traceback.
+    if "ssl_context" in cause:
+        cause = "no CA or no certificate is set"
+    cure = "give the address that `dask scheduler` prints"
+    if address.startswith("tls://"):
+        cure += ", and set its CA, a certificate from that CA and the key, as in docs/clusters.md"
+    raise SetupError(f"cannot reach a scheduler at {address!r} ({cause}): {cure}")

@@ -1,7 +1,9 @@
-"""Campaigns on a real Dask scheduler and workers, all on loopback."""
+"""Campaigns on a real Dask scheduler and workers, started as docs/clusters.md says, all on loopback."""
 
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import socket
@@ -10,6 +12,9 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from string import Template
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -21,8 +26,12 @@ from fuzz.workers import open_cluster
 from tests.targets import settings_of
 
 distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 
-LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+PAGE = (Path(__file__).parents[2] / "docs" / "clusters.md").read_text(encoding="utf-8")
+SET_UP, EACH_SHELL, COMMANDS = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+SCHEDULER, WORKER, _ = COMMANDS.splitlines()
+TLS = "DASK_DISTRIBUTED__COMM__TLS__"
 COMPILER = Path(__file__).with_name("crashing_compiler.sh")
 # Enough for two units.
 PROGRAMS = len(intents_of(0, settings_of("bracket", 1, ("run",), "mlc"))) + 10
@@ -70,33 +79,64 @@ def machine(folder, *, has_compiler=True, stalls=False):
     return folder
 
 
+def set_tls_up(home):
+    """The variables that the page's recipe exports."""
+    environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
+    printed = subprocess.check_output(["sh", "-ec", f"{SET_UP}{EACH_SHELL}env"], env=environment, text=True)
+    return dict(re.findall(r"^(DASK_\w+|HEAD|HERE)=(.*)", printed, re.MULTILINE))
+
+
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    return set_tls_up(tmp_path_factory.mktemp("home"))
+
+
+def configured(variables):
+    """Dask reads its variables on import, which is over in this process."""
+    return dask.config.set(dask.config.merge(dask.config.config, dask.config.collect_env(variables)))
+
+
 class Cluster:
-    def __init__(self, folder, stack):
-        self.stack, file = stack, folder / "scheduler.json"
-        arguments = ("dask", "scheduler", *LOOPBACK, "--port=0", f"--scheduler-file={file}")
-        self.scheduler = stack.enter_context(running(folder, *arguments))
+    def __init__(self, folder, stack, tls):
+        self.stack, self._tls, file = stack, tls, folder / "scheduler.json"
+        self.scheduler = self._start(folder, SCHEDULER, "--port=0", f"--scheduler-file={file}")
         wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
         self._workers = 0
 
+    def _start(self, folder, line, *flags, **options):
+        words = shlex.split(Template(line).substitute(self._tls))
+        return self.stack.enter_context(running(folder, *words, *flags, **self._tls, **options))
+
     def worker(self, folder, **environment):
-        flags = (*LOOPBACK, "--nthreads=1", "--no-nanny", f"--local-directory={folder}")
         self._workers += 1
-        return self.stack.enter_context(
-            running(folder, "dask", "worker", self.address, *flags, **environment)
-        )
+        line = WORKER.replace("8786", self.address.rpartition(":")[2])
+        return self._start(folder, line, "--nthreads=1", f"--local-directory={folder}", **environment)
 
     def campaign(self, folder, *flags):
-        with distributed.Client(self.address, set_as_default=False) as client:
+        with configured(self._tls), distributed.Client(self.address, set_as_default=False) as client:
             client.wait_for_workers(self._workers, timeout=120)
-        arguments = ("fuzz", "campaign", f"--scheduler={self.address}", *flags)
-        return self.stack.enter_context(running(folder, *arguments, stream=subprocess.PIPE))
+        line = f"fuzz campaign --scheduler {self.address}"
+        return self._start(folder, line, *flags, stream=subprocess.PIPE)
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, tls):
     with ExitStack() as stack:
-        yield Cluster(tmp_path, stack)
+        yield Cluster(tmp_path, stack, tls)
+
+
+def refusal(address):
+    with pytest.raises(SetupError) as caught:
+        open_cluster(address, None, None, print)
+    (line,) = str(caught.value).splitlines()
+    return line
+
+
+def listening(process):
+    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    sockets = [each for member in family for each in member.net_connections()]
+    return [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
 
 
 def findings(folder):
@@ -137,9 +177,11 @@ def test_with_a_worker_killed_in_mid_run_the_findings_equal_a_local_runs(cluster
 
 def test_ctrl_c_gives_the_summary_and_ends_the_work_on_the_cluster(cluster, tmp_path):
     busy = machine(tmp_path / "busy", stalls=True)
-    cluster.worker(busy)
+    dask_worker = cluster.worker(busy)
     campaign = cluster.campaign(machine(tmp_path / "home"), *FLAGS)
     worker = stalled_compiler(busy).parent()
+    # Checked here to save starting a cluster: each has its TLS port and Dask's HTTP server, and no more.
+    assert listening(cluster.scheduler) == listening(dask_worker) == ["127.0.0.1"] * 2
     campaign.send_signal(signal.SIGINT)
     stdout, stderr = campaign.communicate(timeout=120)
     assert (campaign.returncode, stderr) == (130, "") and "interrupted after" in stdout
@@ -155,7 +197,7 @@ def test_workers_that_cannot_be_used_are_named_at_the_start(cluster, tmp_path):
     campaign = cluster.campaign(home, *FLAGS)
     stdout, stderr = campaign.communicate(timeout=120)
     assert campaign.returncode == 2 and "no worker that can be used" in stderr
-    assert stdout.count("worker tcp://127.0.0.1:") == 2
+    assert stdout.count("worker tls://127.0.0.1:") == 2
     assert "version 0.0.1 of uirfuzz" in stdout and "./mlc" in stdout
 
 
@@ -179,13 +221,111 @@ def test_a_scheduler_that_dies_stops_the_campaign_with_one_line(cluster, tmp_pat
     assert campaign.returncode == 2 and "lost the scheduler" in line
 
 
-def test_an_address_without_a_scheduler_gets_one_line(tmp_path):
+def test_only_a_client_with_the_clusters_certificate_gets_in(cluster, tls, tmp_path, monkeypatch):
+    monkeypatch.setattr("fuzz.workers.cluster._CONNECT_SECONDS", 1.0)
+    assert Path(tls[f"{TLS}CLIENT__KEY"]).stat().st_mode & 0o777 == 0o600
+    other = set_tls_up(tmp_path)
+    ca, certificate = f"{TLS}CA_FILE", f"{TLS}CLIENT__CERT"
+    for variables, cause in [
+        ({**tls, certificate: "None"}, "no CA or no certificate is set"),
+        ({**tls, ca: "None"}, "no CA or no certificate is set"),
+        ({**tls, certificate: str(tmp_path / "absent")}, "No such file"),
+        # We refuse the scheduler, and then it refuses us. Dask's words for these depend on timing.
+        ({**tls, ca: other[ca]}, ""),
+        ({**other, ca: tls[ca]}, ""),
+    ]:
+        with configured(variables):
+            line = refusal(cluster.address)
+        assert cause in line and "a certificate from that CA" in line
+
+
+@pytest.fixture
+def client(monkeypatch):
+    """A stand-in for `distributed.Client`. Names are looked up in a table, so no query leaves the machine."""
+    names = {"home.test": ["127.0.0.1", "::1"], "mixed.test": ["127.0.0.1", "192.0.2.1"]}
+    real = socket.getaddrinfo
+
+    def resolve(host, port):
+        return [
+            each for ip in names.get(host, [host]) for each in real(ip, port, flags=socket.AI_NUMERICHOST)
+        ]
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    monkeypatch.setattr(distributed, "Client", Mock())
+    return distributed.Client
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("tcp://192.0.2.1:8786", "192.0.2.1:8786", "tcp://[2001:db8::1]:8786"),
+        *("tcp://0.0.0.0:8786", "tcp://[::]:8786", "tcp://:8786", "tcp://[::1", ""),
+        *("tcp://mixed.test:8786", "tcp://unknown.test:8786"),
+        *(f"{scheme}://127.0.0.1:8786" for scheme in ("inproc", "ws", "wss", "ucx")),
+    ],
+)
+def test_an_address_that_is_neither_tls_nor_loopback_is_refused_before_connecting(client, address):
+    assert "start the cluster with TLS" in refusal(address)
+    client.assert_not_called()
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["tcp://127.0.0.1:8786", "127.0.0.2:8786", "[::1]:8786", "home.test:8786", "tls://192.0.2.1:8786"],
+)
+def test_tls_and_loopback_are_tried(client, address):
+    client.side_effect = OSError("tried")
+    assert "(tried)" in refusal(address)
+
+
+@pytest.mark.parametrize(
+    ("listeners", "workers", "exposed"),
+    [
+        (["tcp://0.0.0.0:1"], {}, "tcp://0.0.0.0:1"),
+        (["tls://192.0.2.1:1", "tcp://192.0.2.1:2"], {}, "tcp://192.0.2.1:2"),
+        (["tcp://127.0.0.1:1"], {"tcp://192.0.2.1:3": 1}, "tcp://192.0.2.1:3"),
+    ],
+)
+def test_a_cluster_that_is_open_elsewhere_is_given_no_task(client, listeners, workers, exposed):
+    scheduler = SimpleNamespace(listeners=[SimpleNamespace(listen_address=each) for each in listeners])
+    client().run_on_scheduler = lambda function, **_: function(dask_scheduler=scheduler)
+    client().nthreads.return_value = workers
+    assert f"at '{exposed}' is neither" in refusal("tcp://127.0.0.1:1")
+    client().submit.assert_not_called()
+    client().close.assert_called_once()
+
+
+def test_a_worker_that_announces_loopback_but_listens_everywhere_stops_the_run(client, monkeypatch):
+    def submit(function, *arguments, **_):
+        future = Mock(result=lambda seconds: function(*arguments))
+        future.add_done_callback = lambda callback: callback(future)
+        return future
+
+    monkeypatch.setattr(distributed, "get_worker", lambda: SimpleNamespace(listen_address="tcp://0.0.0.0:2"))
+    client.return_value = Mock(
+        status="running",
+        submit=submit,
+        run_on_scheduler=Mock(return_value=["tcp://127.0.0.1:1"]),
+        nthreads=Mock(return_value={"tcp://127.0.0.1:2": 1}),
+    )
+    assert "a worker at 'tcp://0.0.0.0:2' is neither" in refusal("tcp://127.0.0.1:1")
+
+
+def test_a_scheduler_that_cannot_say_where_it_listens_is_refused(client):
+    client().run_on_scheduler.side_effect = ModuleNotFoundError("No module named 'fuzz'")
+    assert "restart it with this uirfuzz" in refusal("tcp://127.0.0.1:1")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cause"), [("tcp", "cannot reach a scheduler"), ("tls", "no certificate")]
+)
+def test_an_address_without_a_scheduler_or_a_certificate_gets_one_line(tmp_path, scheme, cause):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        flags = ("--week=1", f"--scheduler=tcp://127.0.0.1:{reserved.getsockname()[1]}")
+        flags = ("--week=1", f"--scheduler={scheme}://127.0.0.1:{reserved.getsockname()[1]}")
         with running(tmp_path, "fuzz", "campaign", *flags, stream=subprocess.PIPE) as campaign:
             (line,) = campaign.communicate(timeout=120)[1].splitlines()
-    assert campaign.returncode == 2 and "cannot reach a scheduler" in line
+    assert campaign.returncode == 2 and cause in line
 
 
 def test_without_dask_the_extra_is_named(monkeypatch):
