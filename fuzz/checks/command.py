@@ -16,6 +16,7 @@ from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
 from fuzz.source import TRIVIAL, Source
 from oracle import commands
 from oracle.dialect import Dialect
+from oracle.disputes import is_still_run
 from oracle.features import week_of
 from oracle.limits import Refused
 
@@ -99,6 +100,8 @@ class Command(ABC):
                 why_not = self.why_not(harness.target, case)
             if why_not is None:
                 waiting[case] = None
+            elif self._is_run_all_the_same(case, why_not):
+                yield self._for_a_crash(harness, case, mode) or Result([case], why_not)
             else:
                 yield Result([case], why_not)
         started, trivial = time.time(), self.trivial(harness.dialect)
@@ -117,6 +120,19 @@ class Command(ABC):
                 yield result
         if waiting:
             yield Result(list(waiting), NotJudged("unfinished"))
+
+    def may_run(self, target: Target, case: Case) -> bool:
+        why_not = self.why_not(target, case)
+        return why_not is None or self._is_run_all_the_same(case, why_not)
+
+    def _is_run_all_the_same(self, case: Case, why_not: NotJudged) -> bool:
+        """On some disputed points any answer will do, but there has to be one."""
+        return why_not.reason == "left_out_as_disputed" and is_still_run(case.disputed_rows(self.answer))
+
+    def _for_a_crash(self, harness: Harness, case: Case, mode: Mode) -> Result | None:
+        lenient = harness.with_target(harness.target.demanding(includes_disputed=True))
+        outcome = self.outcome(lenient, case, mode)
+        return Result([case], outcome) if any(each.is_no_answer for each in failures_in(outcome)) else None
 
     def outcomes(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> list[Outcome]:
         """In the order of the cases."""

@@ -120,6 +120,10 @@ class Failure:
         return KINDS[self.kind].compiler_limit == "time"
 
     @property
+    def is_no_answer(self) -> bool:
+        return self.kind == "crash" or KINDS[self.kind].compiler_limit is not None
+
+    @property
     def signature(self) -> str:
         """What shrinking holds fixed. A finding's id is a hash of this and of its program."""
         return f"{self.check}/{self.kind}/{self.detail}"

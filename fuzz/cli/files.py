@@ -16,6 +16,7 @@ from oracle.checks.data import RELATIVE_URL
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.dialects.text import enforce_length
 from oracle.ops import LAST_WEEK
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ def dialects_shown_by(data: bytes) -> list[str]:
     for name in DIALECT_NAMES:
         with suppress(Invalid):
             dialect = get_dialect(name)
+            enforce_length(dialect.decode(data), has_list_operands=False)
             # Lines that end in a bare CR would hide all that follows the first comment.
             text = re.sub(r"\r(?!\n)", "\n", dialect.decode(data))
             telling += [name] if _TELLTALES[name].search(re.sub(r"#.*", "", text)) else []

@@ -46,7 +46,7 @@ def replay(
 
     saved = corpora.regressions() if regressions else corpora.Corpus(corpus)
     if not saved.path.is_dir():
-        raise SetupError(f"there is no corpus at {saved.path}: run a campaign, or name one with --corpus")
+        raise SetupError(f"there is no corpus at {saved.path}: run a campaign first, or see --corpus")
     entries, damaged = ([saved.get(_id_in(word)) for word in ids], []) if ids else saved.entries()
     tally, rows = Tally(), []
     for each in damaged:

@@ -12,6 +12,7 @@ from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness, Target
 from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of
 from fuzz.source import CASE_FILE, Source
+from oracle.disputes import is_still_run, official_points
 from oracle.features import week_of
 from oracle.rules import RULES
 from shrinker import count_statements
@@ -94,13 +95,20 @@ def describe(target: Target, case: Case, failure: Failure) -> Finding:
     is_verdict = command.answer == RUN.answer or not judgement.well_formed
     rule = judgement.rule if is_verdict else None
     weeks = (week_of(case.features, dialect), RULES[rule].week if rule else 1, command.first_week(dialect))
+    # No dispute excuses our own compiler, nor our own checks.
+    rows = () if is_our_bug(target, failure) else case.disputed_rows(command.answer)
+    if failure.check == "run" and failure.kind == "wrong-verdict":
+        points = official_points(case.source.data, judgement, dialect)
+        remarks = [
+            f"firm for this course, but others read the official handout differently: {x}" for x in points
+        ]
+        failure = replace(failure, notes=tuple(dict.fromkeys([*failure.notes, *remarks * (not rows)])))
     return Finding(
         command.with_header(case.source) if judgement.well_formed else case.source,
         failure,
         triggers=_telling(triggers_of(case.source, dialect)),
         static_rule=rule if rule and RULES[rule].stage != "run" else None,
-        # No dispute excuses our own compiler, nor our own checks.
-        disputed_rows=() if is_our_bug(target, failure) else case.disputed_rows(command.answer),
+        disputed_rows=() if failure.is_no_answer and is_still_run(rows) else rows,
         statements=count_statements(case.source.data, dialect),
         week=max(weeks),
         file_name=(dialect.contract.test_prefixes[judgement.verdict] if is_verdict else "") + CASE_FILE,

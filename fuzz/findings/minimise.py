@@ -144,7 +144,7 @@ class _Search:
             self._test_together if builds_c else self._test_in_turn,
             command=self._start.command.answer,
             folder=harness.case(self._start.source).folder,
-            allowed=lambda data: self._start.command.why_not(harness.target, self._case(data)) is None,
+            allowed=lambda data: self._start.command.may_run(harness.target, self._case(data)),
             should_stop=self._is_spent,
             on_progress=self._improved,
             batch_size=max(4, threads),

@@ -24,7 +24,7 @@ class MutantRow(Struct):
 
 
 def mutant_row(each: Mutant) -> MutantRow:
-    return convert(each, MutantRow, from_attributes=True)
+    return convert(each._asdict(), MutantRow)
 
 
 class Score(Struct, kw_only=True):

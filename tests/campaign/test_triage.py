@@ -7,9 +7,10 @@ from corpus import Corpus
 from fuzz.campaign.steering import Steering, steering_for
 from fuzz.campaign.triage import Triage
 from fuzz.checks.failure import Failure
-from fuzz.checks.outcome import NotJudged
+from fuzz.checks.outcome import Failed, NotJudged
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import Bug
+from fuzz.findings.replay import Replayed
 from fuzz.source import Source
 from tests.targets import settings_of
 
@@ -51,7 +52,9 @@ def investigate(triage, big, small, failure=WRONG):
 
 def saved(triage):
     triage.save_sightings()
-    return sorted((entry.record.statements, entry.record.sightings) for entry in triage._corpus.entries()[0])
+    return sorted(
+        (entry.record.statements, entry.record.sightings) for entry in triage.saved._corpus.entries()[0]
+    )
 
 
 def test_a_finding_is_saved_before_it_is_shrunk_and_then_replaced(triage):
@@ -78,11 +81,11 @@ def test_the_same_symptom_without_the_known_trigger_is_a_bug_of_its_own(triage):
     assert [[known.triggers for known in bug.avoidable] for bug in triage.bugs] == [[{"max"}], [{"div"}]]
 
 
-def test_another_symptom_of_the_same_trigger_joins_the_report_as_a_variant(triage):
+def test_another_symptom_of_the_same_trigger_joins_the_report_and_keeps_its_folder(triage):
     first = investigate(triage, "shl add", "shl")
     assert investigate(triage, "shl mul", "shl", TRAP) is first
-    assert saved(triage) == [(5, 2)]
-    assert "also-1.uir" in triage._corpus.get(first.id).files
+    assert saved(triage) == [(5, 1), (5, 2)] and triage.bugs == [first]
+    assert [triage.saved._corpus.get(id).record.same_as for id in first.look_alikes] == [first.id]
 
 
 def test_a_bug_behind_the_trigger_of_a_frequent_one_is_found_on_a_second_look(triage):
@@ -109,7 +112,7 @@ def test_an_interrupted_shrink_keeps_its_best_so_far(triage):
     assert saved(triage) == [(12, 1)]
 
 
-def test_false_alarms_that_are_far_apart_never_make_triage_skip_a_unconfirmed(triage):
+def test_false_alarms_that_are_far_apart_never_make_triage_skip_a_failure(triage):
     for _ in range(20):
         triage.offer(unconfirmed("max"))
         triage.confirmed(triage.to_confirm.popleft()[1], NotJudged("unconfirmed"))
@@ -132,7 +135,7 @@ def test_a_shrink_that_is_cut_short_near_its_end_joins_the_bug_that_it_shows(tri
     task, job = triage.to_shrink.popleft()
     triage.improved(job, replace(task.finding, triggers=frozenset({"call"}), statements=6))
     triage.wind_up(is_for_good=True)
-    assert saved(triage) == [(5, 2)] and len(triage.bugs[0].variants) == 1
+    assert saved(triage) == [(5, 2), (6, 1)] and [len(bug.variants) for bug in triage.bugs] == [1]
 
 
 @pytest.mark.parametrize(("detail", "reports"), [("valid->invalid", 1), ("valid->assert_fail", 2)])
@@ -140,7 +143,7 @@ def test_two_commands_that_refuse_the_plainest_program_have_one_bug(triage, deta
     investigate(triage, "add", "", Failure("run", "wrong-verdict", "pass->invalid", "", wrongly="refused"))
     wrongly = "refused" if detail.endswith("invalid") else None
     investigate(triage, "mul", "", Failure("render", "wrong-verdict", detail, "", wrongly=wrongly))
-    assert len(saved(triage)) == reports
+    assert (len(triage.bugs), len(saved(triage))) == (reports, 2)
 
 
 @pytest.mark.parametrize(
@@ -249,11 +252,52 @@ def test_only_a_bug_that_is_slow_to_meet_keeps_programs_from_the_compiler(triage
     assert steering_for(triage.bugs) == Steering(**{field: (frozenset({"max"}),)})
 
 
-def test_the_variants_of_an_earlier_campaign_stay_when_another_is_added(triage):
+def later_campaign(triage, *findings):
+    """A new triage, for which each of these saved findings still fails."""
+    later = Triage(settings_of(week=2), triage.saved._corpus, Counter(), lambda bug: None)
+    for finding in findings:
+        failed = Failed((finding.failure,), finding.source)
+        later.adopt(Replayed(triage.saved._corpus.get(finding.id), failed, finding))
+    return later
+
+
+def test_a_look_alike_is_a_bug_of_its_own_once_the_other_is_mended(triage):
     first = investigate(triage, "mul reduce pad", "mul reduce")
     investigate(triage, "add reduce pad", "add reduce")
-    later = Triage(settings_of(week=2), triage._corpus, Counter(), lambda bug: None)
-    later.adopt(triage._corpus.get(first.id), first.finding)
-    investigate(later, "max reduce pad", "max reduce")
-    files = triage._corpus.get(first.id).files
-    assert (files["also-1.uir"], files["also-2.uir"]) == (b"# add reduce\n", b"# max reduce\n")
+    (second,) = first.variants
+    assert [bug.look_alikes for bug in later_campaign(triage, first.finding, second).bugs] == [[second.id]]
+    assert [bug.id for bug in later_campaign(triage, second).bugs] == [second.id]
+    assert triage.saved._corpus.get(second.id).record.same_as is None
+
+
+def test_a_folder_with_the_users_notes_is_neither_merged_nor_renamed(triage):
+    investigate(triage, "mul reduce pad", "mul reduce")
+    triage.offer(unconfirmed("add reduce pad"))
+    notes = triage.saved.entries[confirm(triage).id].folder / "notes.txt"
+    notes.write_text("mine")
+    shrink_to(triage, "add reduce")
+    assert notes.read_text() == "mine" and (notes.parent / "case.uir").read_text() == "# add reduce\n"
+
+
+def test_what_second_looks_have_saved_stays_when_another_is_added(triage):
+    start_a_second_look(triage)
+    first = shrink_to(triage, "max mul")
+    later = later_campaign(triage, first.finding)
+    while not later.to_confirm:
+        later.offer(unconfirmed("max shl"))
+    confirm(later)
+    shrink_to(later, "max xor")
+    files = triage.saved._corpus.get(first.id).files
+    assert (files["also-1.uir"], files["also-2.uir"]) == (b"# max mul\n", b"# max xor\n")
+
+
+def test_a_saved_finding_that_now_fails_in_another_way_says_so(triage):
+    first = investigate(triage, "max add", "max").finding
+    later_campaign(triage, replace(first, failure=replace(WRONG, summary="slot 1 is wrong")))
+    assert triage.saved._corpus.get(first.id).record.summary == "slot 1 is wrong"
+
+
+def test_a_bug_that_seemed_hidden_is_reported_by_the_program_on_which_the_grader_sees_it(triage):
+    investigate(triage, "max add", "max", replace(WRONG, is_hidden=True))
+    investigate(triage, "max mul", "max div")
+    assert [bug.finding.blame for bug in triage.bugs] == ["firm"]

@@ -106,7 +106,7 @@ def ending_of(result):
 def test_being_slow_only_on_a_whole_pack_is_a_finding_only_under_stress(
     script, monkeypatch, is_stress, ending
 ):
-    monkeypatch.setattr("fuzz.checks.command._is_machine_busy", lambda harness: False)
+    monkeypatch.setattr("fuzz.checks.command.is_machine_busy", lambda harness: False)
     slow_on_packs = script('if grep -q p1_ "$file"; then sleep 5; fi')
     pack = (Source(b"%t = assert 1 1\n"), Source(b"%t = assert 2 2\n"))
     seen = UnconfirmedFailure(Failure("run", "timeout", "run", ""), None, frozenset(), pack)

@@ -131,9 +131,7 @@ def test_a_flaky_compiler_is_labelled_with_its_rate(fuzz, script, tmp_path):
 
 
 def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, script, uir):
-    """The C compiler here spoils a constant whenever it optimises, as clang 14 does with `0.0f < x ? -0.0f :
-    x`.
-    """
+    """The C compiler here spoils a constant whenever it optimises, as clang 14 does with some zeros."""
     script('fuzz oracle "$@"')
     real = shutil.which("clang") or shutil.which("gcc")
     spoil = 'for c in *.c; do [ -f "$c" ] && sed -i.old s/77777/77778/ "$c"; done'
@@ -142,7 +140,7 @@ def test_correct_c_is_not_blamed_for_what_the_optimiser_makes_of_it(fuzz, script
     ran = fuzz("check a.uir --compiler ./mlc --week 2 --only render --cc ./cc --json")
     (row,) = ran.json["files"]
     assert (ran.code, findings(ran), row["reason"]) == (2, [], "miscompiled")
-    assert "your kernel left 77778" in row["remarks"][0] and "put down to the C compiler" in row["remarks"][0]
+    assert "your kernel left 77778" in row["remarks"][0] and "is at fault" in row["remarks"][0]
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ CAMPAIGN = "campaign --programs 1"
         (f"{CAMPAIGN} --only run --skip-ops divide", "no op 'divide'"),
         ("campain", "No such command"),
         ("check absent.uir", "cannot read absent.uir"),
-        ("explain .", "cannot read ."),
+        ("shrink .", "cannot read ."),
         ("shrink absent.uir", "cannot read absent.uir"),
         ("shrink a.uir -o .", "is a folder"),
         ("shrink a.uir --test true --compiler true", "give only one"),

@@ -23,10 +23,11 @@ def test_a_file_that_is_not_checked_is_never_called_ok(fuzz, script, uir):
     uir("%t = assert 1 1", "b.uir")
     ran = fuzz("check a.uir b.uir --compiler ./mlc --week 1 --only simplify")
     assert ran.code == 2 and ran.out.splitlines() == [
-        "a.uir: not judged: it needs run, which is not being tested",
+        "a.uir: not judged: it needs week 2",
         "b.uir: not judged: it needs run, which is not being tested",
         "2 files: 0 passed, 0 failed, 2 not judged",
-        "  2 not judged: it needs a command or an op that is not being tested",
+        "  1 not judged: it needs a later week",
+        "  1 not judged: it needs a command or an op that is not being tested",
         "nothing was tested",
     ]
 
@@ -38,13 +39,13 @@ def test_files_of_two_dialects_are_not_checked_together(fuzz, uir):
     assert ran.code == 2 and "one dialect at a time" in ran.err
 
 
-@pytest.mark.parametrize(("most", "remark"), [(1, "simplify leaves 2"), (2, "a.uir: ok")])
-def test_ops_beyond_max_ops_are_named_and_are_no_finding(fuzz, script, tmp_path, most, remark):
+@pytest.mark.parametrize(("most", "code", "remark"), [(1, 1, "simplify leaves 2 ops"), (2, 0, "a.uir: ok")])
+def test_ops_beyond_max_ops_fail_as_they_do_for_the_grader(fuzz, script, tmp_path, most, code, remark):
     script('fuzz oracle "$@"')
     text = "%p = param 0 dtype=i32\n%q = mul %p %p\n%z = add %q 0\n%out = xor %z 5\n"
-    (tmp_path / "a.uir").write_text(f"# simplify: max_ops={most}\n{text}")
+    (tmp_path / "a.uir").write_text(f"# simplify: fold it, max_ops={most} at most\n{text}")
     ran = fuzz("check a.uir --compiler ./mlc --week 1 --only simplify")
-    assert ran.code == 0 and ran.out.splitlines()[0].endswith(remark)
+    assert ran.code == code and remark in ran.out
 
 
 def test_a_long_wrong_out_is_told_by_its_first_wrong_element(fuzz, script, uir):

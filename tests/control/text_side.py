@@ -135,7 +135,11 @@ def _alias_is_refused(dialect):
     return replace(dialect, finish_test=finish_test)
 
 
-def _in_week_1(adapt, otherwise=builtin.identity):
+def _unchanged(dialect):
+    return dialect
+
+
+def _in_week_1(adapt, otherwise=_unchanged):
     return lambda dialect: (adapt if "later-week" in dialect.rules else otherwise)(dialect)
 
 
@@ -161,7 +165,7 @@ DIALECT_CHANGES = {
     "bracket-7": with_intervals(
         dict.fromkeys(("identity", "stage", "expand", "reshape", "permute", "shrink"), _SAME_AS_SOURCE)
     ),
-    "bracket-8": _in_week_1(builtin.identity, lambda dialect: dialect.without("index-unproven")),
+    "bracket-8": _in_week_1(_unchanged, lambda dialect: dialect.without("index-unproven")),
     "bracket-9": lambda dialect: replace(
         dialect, node_rules={**dialect.node_rules, "open-range": ordering.NODE_RULES["open-range"]}
     ),
@@ -226,7 +230,7 @@ def text_side(row):
     """Gives the function that adapts a dialect, and holds any patch that the row needs."""
     runner = ASSERT_RUNNERS.get(row)
     with patch.object(verdict, "_run_asserts", runner) if runner else nullcontext():
-        yield DIALECT_CHANGES.get(row, builtin.identity)
+        yield DIALECT_CHANGES.get(row, _unchanged)
 
 
 def main(argv):

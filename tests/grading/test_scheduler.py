@@ -18,7 +18,7 @@ def die_on_the_second_test(patch):
 
 
 def be_always_busy(patch):
-    patch.setattr("fuzz.checks.command._is_machine_busy", lambda harness: True)
+    patch.setattr("fuzz.checks.command.is_machine_busy", lambda harness: True)
 
 
 def test_a_test_that_kills_its_worker_blames_nobody_and_is_run_next_time(
