@@ -38,7 +38,7 @@ def test_the_readmes_campaigns_run(fuzz, script, line):
 def test_the_readmes_finding_is_real(fuzz, tmp_path):
     (shown,) = re.findall(r"```\n(.*?)```", README, re.DOTALL)
     (tmp_path / "a.uir").write_text("".join(re.findall(r"%.*\n", shown)))
-    compiler = shlex.quote(shlex.split(shown)[-1])
+    compiler = shlex.quote(shlex.split(shown.partition("--compiler ")[2])[0])
     said = fuzz(f"check a.uir --compiler {compiler} --week 2").out
     assert all(line in said for line in shown.splitlines()[1:-1])
 

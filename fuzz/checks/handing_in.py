@@ -25,8 +25,6 @@ from shrinker import triggers
 
 # So many are drawn at a time, and share one start of the C compiler.
 _BATCH = 20
-# The reference's C may read a vector load again, after its version has been overwritten.
-_LATE_LOADS = frozenset({"load-used-after-overwrite", "sunk-load"})
 
 
 def tests_to_hand_in(
@@ -67,8 +65,11 @@ def suits_course(harness: Harness, case: Case, command: str) -> bool:
         return False
     if command == SIMPLIFY.name:
         return not (case.dialect.has_list_operands and _prints_lists(graph))
-    has_vector_load = any(node.op == "load" and node.shape for node in graph.nodes)
-    return not has_vector_load or _LATE_LOADS.isdisjoint(triggers(data, case.dialect))
+    # The reference's C may read a vector load again, after its version has been overwritten.
+    loaded = {node.version for node in graph.nodes if node.op == "load" and node.shape}
+    if any(node.op == "store" and node.open and node.version in loaded for node in graph.nodes):
+        return False
+    return not loaded or "load-used-after-overwrite" not in triggers(data, case.dialect)
 
 
 def _prints_lists(graph: Graph) -> bool:

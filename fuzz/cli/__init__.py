@@ -75,7 +75,7 @@ def main(arguments: Sequence[str]) -> int:
         return _fail("interrupted", INTERRUPTED)
     except (BrokenPipeError, SystemExit) as error:
         # click and rich turn a closed pipe into exit 1, which would read as "findings".
-        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+        if isinstance(error, SystemExit) and error.code != 1:
             raise
         return _without_stdout(PIPE_CLOSED)
     except OSError as error:

@@ -23,12 +23,10 @@ class Echo(Command):
 
     def _check(self, harness, cases, mode):
         for case in cases:
-            is_right = harness.translate(self.name, case, mode).stdout == case.source.data.replace(
-                b"\r\n", b"\n"
-            )
-            yield Result(
-                [case], alone(case, None if is_right else Failure("echo", "bad-echo", "", "it differs"))
-            )
+            printed = harness.translate(self.name, case, mode).stdout
+            is_right = printed == case.source.data.replace(b"\r\n", b"\n")
+            failure = None if is_right else Failure("echo", "bad-echo", "", "it differs")
+            yield Result([case], alone(case, failure))
 
 
 def add_echo(patch):

@@ -15,7 +15,7 @@ from fuzz.report.status import StatusWatcher
 from tests.cli.test_evidence import RIGHT, WEEK_1
 
 TWO_LINES = "%a = mul 2 3; %t = assert %a 6"
-SHRINK = "shrink a.uir --test 'grep -q mul a.uir'"
+SHRINK = "shrink a.uir --dialect classic --test 'grep -q mul a.uir'"
 REFUSES_XOR = f"""grep -q '^[^#]*xor' "$file" && {{ echo "invalid: xor?" >&2; exit 2; }}; {RIGHT}"""
 FINDS_ONE = f"campaign {WEEK_1} --programs 6 --seed 1"
 FUZZ = shlex.join([sys.executable, "-m", "fuzz"])
@@ -104,6 +104,7 @@ def test_git_takes_only_the_findings(fuzz, script):
     assert {name.split("/")[1] for name in added.split()} == {finding["id"]}
 
 
+@pytest.mark.filterwarnings("ignore:flock not supported")
 @pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
 def test_a_file_system_without_locks_serves(tmp_path, monkeypatch, number):
     def refuse(*_):

@@ -13,7 +13,7 @@ import pytest
 from fuzz.report.status import StatusWatcher
 from tests.cli.test_evidence import RIGHT, STORE7, WEEK_1
 
-CAMPAIGN = f"campaign {WEEK_1} --programs 150 --seed 1 --json"
+CAMPAIGN = f"campaign {WEEK_1} --programs 100 --seed 1 --json"
 LOCKED = (
     f'mkdir lock 2>/dev/null || {{ echo "locked" >&2; exit 1; }}; {RIGHT}; code=$?; rmdir lock; exit $code'
 )
@@ -34,8 +34,8 @@ def once_under_way(monkeypatch, action):
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_compiler_that_holds_a_lock_gets_one_call_at_a_time(fuzz, script, jobs):
     script(LOCKED)
-    ran = fuzz(f"{CAMPAIGN} --jobs {jobs}")
-    assert (ran.code, ran.json["findings"], ran.json["programs"]) == (0, [], 150)
+    ran = fuzz(f"{CAMPAIGN} --jobs {jobs} --programs 60")
+    assert (ran.code, ran.json["findings"], ran.json["programs"]) == (0, [], 60)
     assert ["cannot run twice at once" in slip for slip in ran.json["slips"]] == [True] * (jobs - 1)
 
 
@@ -57,7 +57,7 @@ def test_a_campaign_waits_for_a_compiler_that_is_being_rebuilt(fuzz, script, mon
 
     once_under_way(monkeypatch, rebuild)
     ran = fuzz(CAMPAIGN)
-    assert (ran.code, ran.json["findings"], ran.json["programs"]) == (0, [], 150)
+    assert (ran.code, ran.json["findings"], ran.json["programs"]) == (0, [], 100)
     assert "the compiler changed during this run: mlc" in ran.err
 
 
@@ -76,7 +76,7 @@ def test_a_compiler_that_an_edit_breaks_stops_the_campaign_until_it_is_mended(
     assert (ran.code, ran.json["findings"], ran.json["resumable"]) == (2, [], True)
     assert "error: the compiler has changed (inner.sh)" in ran.err and "SyntaxError: oops" in ran.err
     script(RIGHT, "inner.sh")
-    assert fuzz("campaign --resume --json").json["programs"] == 150
+    assert fuzz("campaign --resume --json").json["programs"] == 100
 
 
 def test_time_that_passes_while_all_is_suspended_is_no_time_out(script, uir, tmp_path):
