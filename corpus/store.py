@@ -72,10 +72,10 @@ class Corpus:
             self._workspace.remove(id, self.path / into_id)
             return self._read(into_id)
 
-    def is_untouched(self, id: str) -> bool:
-        """Whether the entry's folder is there, and holds just what was saved."""
+    def has_users_files(self, id: str) -> bool:
+        """Whether the entry's folder holds more than was saved, or a file that has been edited since."""
         with self._reading():
-            return (self.path / id).is_dir() and not self._workspace.users_files(id)
+            return bool(self._workspace.users_files(id))
 
     def entries(self) -> tuple[list[Entry], list[Damaged]]:
         """The sound entries and the damaged ones, each in order of name."""

@@ -25,14 +25,15 @@ class SavedFindings:
     ) -> None:
         """A shrunk finding gets the id of its reproducer, unless the user has been at work in its folder."""
         finding, target = bug.finding, self._settings.target
-        moves = may_rename and finding.id != bug.id and self._corpus.is_untouched(bug.id)
+        moves = may_rename and finding.id != bug.id and not self._corpus.has_users_files(bug.id)
         record = to_record(finding, target, self._settings.seed, 0 if moves else bug.saved_sightings)
         record = replace(record, id=finding.id if moves else bug.id, same_as=same_as)
         if files := changed_files(target.compiler):
             record = replace(record, notes=(*record.notes, f"the compiler changed during this run: {files}"))
         variants = [*self._variants(bug.id), *self._variants(record.id), *filter(None, [variant])]
-        entry = self._corpus.save(record, finding.source.data, files_of(finding, variants))
-        self.entries[record.id] = self._corpus.retire(bug.id, record.id) if moves else entry
+        self.entries[record.id] = self._corpus.save(record, finding.source.data, files_of(finding, variants))
+        if moves:
+            self._retire(bug, record.id)
         bug.id = record.id
 
     def refresh(self, replayed: Replayed) -> None:
@@ -48,11 +49,11 @@ class SavedFindings:
         """It keeps a folder of its own, unless it has shrunk to the very program of another folder."""
         twin = next((id for id in (known.id, *known.look_alikes) if id == repeat.finding.id), None)
         known.sightings += repeat.sightings
-        if twin is None or not self._corpus.is_untouched(repeat.id):
+        if twin is None or self._corpus.has_users_files(repeat.id):
             self.save(repeat, may_rename=True, same_as=known.id)
             known.look_alikes += [repeat.id, *repeat.look_alikes]
         else:
-            self._corpus.retire(repeat.id, twin)
+            self._retire(repeat, twin)
             known.saved_sightings += repeat.saved_sightings * (twin == known.id)
 
     def save_sightings(self, bug: Bug) -> None:
@@ -61,6 +62,10 @@ class SavedFindings:
                 entry = self._corpus.add_sightings(bug.id, bug.sightings - bug.saved_sightings)
                 self.entries[bug.id] = entry
             bug.saved_sightings = bug.sightings
+
+    def _retire(self, bug: Bug, heir: str) -> None:
+        with suppress(UnknownFinding, DamageError):
+            self.entries[heir] = self._corpus.retire(bug.id, heir)
 
     def _variants(self, id: str) -> list[Source]:
         with suppress(CorpusError):

@@ -16,7 +16,7 @@ from fuzz.grading.questions import Question
 # For each student. One who fails everything has enough to go on with by then.
 _MOST_SHRINKS = 12
 # A record's list of failed tests.
-_TESTS_KEY = "failed_tests"
+TESTS_KEY = "failed_tests"
 
 
 class FailedQuestion(NamedTuple):
@@ -123,7 +123,7 @@ def save_findings(corpus: Corpus, groups: Sequence[Group], target: Target, seed:
     saved = {entry.record.id: entry.record for entry in corpus.entries()[0]}
     for group in groups:
         finding, tests = group.bug.finding, [failed.question.name for failed in group.failed]
-        record = replace(to_record(finding, target, seed, len(tests)), extra={_TESTS_KEY: tests})
+        record = replace(to_record(finding, target, seed, len(tests)), extra={TESTS_KEY: tests})
         unshrunk = ({failed.finding.id for failed in group.failed} & saved.keys()) - {record.id}
         if unshrunk or saved.get(record.id) != record:
             entry = corpus.save(record, finding.source.data, files_of(finding))

@@ -49,7 +49,9 @@ def _writing(path: Path, output: Output) -> Iterator[Path]:
 
 
 def _obstacle(path: Path, output: Output) -> str | None:
-    if not os.path.lexists(path):
+    try:
+        path.lstat()
+    except FileNotFoundError:
         return None if path.parent.is_dir() else "its folder does not exist"
     # Renaming would replace a device or a pipe, and ignores the file's own permissions.
     if not path.is_file():

@@ -41,14 +41,15 @@ def lower_the_limits(patch):
     patch.setattr(
         "fuzz.compilers.compiler.LIMITS", Limits(memory_bytes=100 * MIB, output_bytes=MIB, processes=16)
     )
-    patch.setattr(grader.run_as_grader, "__defaults__", (0.5,))
+    patch.setattr("fuzz.doctor.diagnosis.BUILD_SECONDS", 1.5)
+    patch.setattr("fuzz.checks.kernels.GRADER_SECONDS", 0.5)
     patch.setitem(batch.run_batch.__kwdefaults__, "seconds", 0.5)
     for module in (driver, grader):
         patch.setattr(module, "MEMORY_BYTES", 100 * MIB)
         patch.setattr(module, "Limits", partial(Limits, processes=16))
     # Repeating a finding, and the strict build, are tested elsewhere.
     patch.setattr("fuzz.findings.repeating._REPEATS", 0)
-    patch.setattr("fuzz.doctor.setup.checked_toolchain", find_toolchain)
+    patch.setattr("fuzz.doctor.setup.checked_toolchain", lambda cc, sandbox: find_toolchain(cc))
 
 
 def shrink_nothing(patch):

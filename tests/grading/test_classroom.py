@@ -154,7 +154,7 @@ def test_only_a_changed_submission_is_graded_anew_unless_all_are_asked_for(stude
     student("mends")
     ran = grade()
     assert ran.code == 0 and "mends has changed" in ran.out and calls() == 8
-    assert students()["mends"].bugs == ()
+    assert students()["mends"].bugs == () and Corpus("grades/findings/mends").entries()[0]
     assert grade("--regrade --env N=1").code == 0 and calls() == 16
 
 

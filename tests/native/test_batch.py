@@ -24,10 +24,10 @@ def builds(monkeypatch):
     counts = []
     compile_for_real = Toolchain.compile
 
-    def counting(self, arguments, folder):
+    def counting(self, arguments, *more):
         if units := sum(argument.endswith(".c") and "driver" not in argument for argument in arguments):
             counts.append(units)
-        return compile_for_real(self, arguments, folder)
+        return compile_for_real(self, arguments, *more)
 
     monkeypatch.setattr(Toolchain, "compile", counting)
     return counts

@@ -32,6 +32,13 @@ def run_pytest(tmp_path):
     return run
 
 
+def test_a_dune_projects_copies_are_not_collected(run_pytest, script, uir, tmp_path):
+    script('fuzz oracle "$@"')
+    (tmp_path / "_build").mkdir()
+    uir("%t = assert 1 1"), uir("%t = assert 1 1", "_build/a.uir")
+    assert "uirfuzz: 1 passed" in run_pytest(*QUICK, "--uir-week=1").stdout
+
+
 def copy_finding(id, folder, **changes):
     copy = shutil.copytree(corpus.regressions().path / id, folder / id)
     record = json.loads((copy / "record.json").read_text())
@@ -119,7 +126,7 @@ def test_a_bad_set_up_is_one_line(run_pytest, words, named):
 
 
 @pytest.mark.parametrize(
-    ("second", "code"), [("%b = buffer 1 dtype=i32 slot=0", 0), ("# time: 100; %t = assert 1 1", 2)]
+    ("second", "code"), [("%b = buffer 1 dtype=i32 slot=0", 0), ("%b = buffer 99999999 dtype=i32 slot=0", 2)]
 )
 def test_a_run_is_green_only_if_what_was_skipped_was_left_out_on_purpose(
     run_pytest, script, uir, second, code

@@ -41,7 +41,7 @@ def test_an_interrupted_run_keeps_its_results_and_does_not_look_clean(tmp_path):
 
 
 def test_a_bad_set_up_replaces_the_results_of_an_earlier_run(fuzz, tmp_path):
-    (tmp_path / "out.xml").write_text("old")
+    (tmp_path / "out.xml").write_text("<testsuites/>")
     assert fuzz("replay --junit out.xml").code == 2
     assert states("out.xml") == {"stopped": "error"}
 

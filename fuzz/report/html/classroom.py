@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corpus import Corpus, Damaged
+from fuzz.grading.bugs import TESTS_KEY
 from fuzz.grading.results import DistinctBug, HandedInTest, Results, Score, Student, SuiteTest, load_results
 from fuzz.report.html.findings import FindingView, finding_view, most_pressing_first
 from fuzz.report.html.listing import Line, listing
@@ -77,6 +78,11 @@ def class_page(folder: Path) -> ClassPage:
         # The command that repeats a finding runs in the submission's folder, where the compiler is.
         entries, broken = Corpus(folder.absolute() / student.findings).entries()
         damaged += broken
+        # The findings of an earlier submission stay on disk, but are no part of these results.
+        current = {bug.id for bug in student.bugs}
+        entries = [
+            each for each in entries if each.record.id in current or TESTS_KEY not in each.record.extra
+        ]
         anchor = f"student-{number}"
         findings = [finding_view(each, f"{anchor}-{each.record.id}") for each in most_pressing_first(entries)]
         tallies = [*map(student.by_week.get, weeks), *map(student.by_topic.get, topics)]
