@@ -8,6 +8,7 @@ import click
 
 from fuzz.cli import options
 from fuzz.cli.project import is_typed
+from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, OUR_BUG, SetupError
 from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
@@ -83,9 +84,9 @@ def grade(
     request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler, tests)
     with GradingDisplay(progress_stream(as_json)) as display:
         results, is_interrupted = grade_class(request, display)
-    click.echo(summary(results, out), err=as_json)
+    echo(summary(results, out), err=as_json)
     if as_json:
-        click.echo(json.dumps(to_document(results, FORMAT)))
+        echo(json.dumps(to_document(results, FORMAT)))
     if is_interrupted:
         raise KeyboardInterrupt
     return _exit_code(results)

@@ -62,10 +62,10 @@ corpus = click.option(
 )
 jobs = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: all cores.")
 scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://HOST:8786."
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster: tls://HOST:8786, or tcp:// on loopback."
 )
 seed = click.option("--seed", type=int, metavar="N", help="Default: a random one, which is printed.")
-cc = click.option("--cc", metavar="CMD", help="The C compiler. Default: clang, else gcc.")
+cc = click.option("--cc", metavar="CMD", help="The C compiler. Default: clang, else gcc, else zig cc.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON only on stdout.")
 only = click.option(
     "--only", callback=_commands, metavar="run,render,simplify", help="Test only these commands."
