@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from corpus.entry import HARNESS_FILE, KERNEL_FILE, ORIGINAL_FILE, RECORD_FILE, Damaged, Entry
+from corpus.entry import HARNESS_FILE, KERNEL_FILE, ORIGINAL_FILE, PASSING_FILE, RECORD_FILE, Damaged, Entry
 from corpus.errors import CorpusError
 from corpus.record import FORMAT, Record, make_id
 from corpus.store import Corpus
@@ -12,6 +12,7 @@ __all__ = [
     "HARNESS_FILE",
     "KERNEL_FILE",
     "ORIGINAL_FILE",
+    "PASSING_FILE",
     "RECORD_FILE",
     "Corpus",
     "CorpusError",

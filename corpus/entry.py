@@ -12,6 +12,7 @@ from corpus.record import Record, decode, encode, is_inner_path
 RECORD_FILE = "record.json"
 ORIGINAL_FILE = "original.uir"
 KERNEL_FILE = "kernel.c"
+PASSING_FILE = "passing.uir"
 HARNESS_FILE = "harness.c"
 
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, to_builtins
 
 from corpus.errors import CorpusError, DamageError
+from corpus.explanation import Explanation
 from corpus.files import convert, dump_json, load_document
 
 FORMAT = 1
@@ -18,7 +19,7 @@ _Count = Annotated[int, Meta(ge=0)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class Record(Explanation):
     """A finding's `record.json`. Each field is a key of the stored format, and docs/corpus.md explains it."""
 
     id: Annotated[str, Meta(pattern=rf"\A{_ID}\Z")]
@@ -36,7 +37,6 @@ class Record:
     summary: str = ""
     expected: str = ""
     actual: str = ""
-    rule: str = ""
     notes: tuple[str, ...] = ()
     stderr: str = ""
     disputed_rows: tuple[str, ...] = ()
@@ -48,12 +48,17 @@ class Record:
     repeats_failed: _Count = 0
     file: str = "case.uir"
     same_as: str | None = None
+    resembles: str | None = None
     # Keys that this version does not know, kept so that a rewrite does not drop them.
     extra: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def flaky(self) -> bool:
         return self.repeats_failed < self.repeats
+
+    @property
+    def explanation(self) -> Explanation:
+        return Explanation(**{item.name: getattr(self, item.name) for item in fields(Explanation)})
 
 
 _KEYS = [item.name for item in fields(Record) if item.name != "extra"]
@@ -78,7 +83,9 @@ def encode(record: Record) -> bytes:
     """Raises CorpusError for a record that could not be read back."""
     known = {
         "format": FORMAT,
+        "id": record.id,
         **{key: getattr(record, key) for key in _KEYS},
+        **to_builtins(record.explanation),
         "versions": {**record.versions},
     }
     try:

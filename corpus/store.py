@@ -2,8 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from corpus.entry import RECORD_FILE, Damaged, Entry, read_entry, write_entry
 from corpus.errors import CorpusError, DamageError, UnknownFinding
 from corpus.files import keep_out_of_git, write_whole
 from corpus.record import Record, encode, is_id
+from corpus.states import State, as_saved, now, read_states, write_states
 from corpus.workspace import Workspace
 
 
@@ -72,6 +73,16 @@ class Corpus:
             self._workspace.remove(id, self.path / into_id)
             return self._read(into_id)
 
+    def states(self, entries: Iterable[Entry]) -> dict[str, State]:
+        noted = read_states(self._workspace.states)
+        return {entry.record.id: noted.get(entry.record.id) or as_saved(entry) for entry in entries}
+
+    def note_checks(self, is_fixed: Mapping[str, bool], compiler: str | None) -> None:
+        """A corpus that cannot be written can be replayed all the same."""
+        with suppress(CorpusError), self._writing() if is_fixed else nullcontext():
+            if new := {id: State(is_gone, now(), compiler) for id, is_gone in is_fixed.items()}:
+                write_states(self._workspace.states, read_states(self._workspace.states) | new)
+
     def has_users_files(self, id: str) -> bool:
         """Whether the entry's folder holds more than was saved, or a file that has been edited since."""
         with self._reading():
@@ -89,10 +100,12 @@ class Corpus:
         return sound, damaged
 
     def get(self, prefix: str) -> Entry:
-        """The entry with this id, or the only one whose id starts so, or the one that it was retired into."""
+        """By its id, a retired id, or the start of the id or of its hex digits if only one fits."""
         with self._reading():
             names, prefix = self._names(), self._workspace.follow(prefix)
-            matches = [prefix] if prefix in names else [name for name in names if name.startswith(prefix)]
+            by_digits = [name for name in names if is_id(name) and name[-6:].startswith(prefix.lower())]
+            by_kind = [name for name in names if name.startswith(prefix)]
+            matches = [prefix] if prefix in names else by_digits or by_kind
             if len(matches) > 1:
                 raise CorpusError(f"{prefix!r} could be {' or '.join(matches[:3])}; give more of the id")
             if not matches:
@@ -106,7 +119,7 @@ class Corpus:
         return sorted(folder.name for folder in folders if not folder.name.startswith("."))
 
     def _unknown(self, id: str) -> CorpusError:
-        return UnknownFinding(f"{self.path} has no finding {id!r}; its folders' names are the ids")
+        return UnknownFinding(f"{self.path} has no finding {id!r}; `fuzz list` names them")
 
     def _read(self, id: str) -> Entry:
         if not is_id(id) or not (self.path / id).is_dir():
@@ -135,6 +148,8 @@ class Corpus:
         staged = self._workspace.scratch()
         write_entry(staged, record, source, files)
         self._workspace.install(staged, record.id)
+        if (noted := read_states(self._workspace.states)).pop(record.id, None):
+            write_states(self._workspace.states, noted)
         return Entry(record, self.path / record.id, source, dict(files))
 
     def _add_sightings(self, entry: Entry, count: int) -> Entry:

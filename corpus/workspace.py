@@ -28,6 +28,8 @@ class Workspace:
         # Whole entries on their way in. One that is found here outlived its writer.
         self._ready = self._folder / "ready"
         self._retired = self._folder / "retired"
+        # Apart from the records, which people keep in git, since it changes at each replay.
+        self.states = self._folder / "states.json"
         # For each entry, digests of the files that we wrote. Any other file in its folder is the user's.
         self._written = self._folder / "written"
 

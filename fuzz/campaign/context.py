@@ -15,7 +15,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.harness import Emit, Harness
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed
 from fuzz.findings.finding import UnconfirmedFailure
-from fuzz.findings.triggers import Triggers, triggers_of
+from fuzz.findings.triggers import Triggers, conditions_of, written_triggers
 from oracle.limits import Refused
 
 _PROGRESS_SECONDS = 0.1
@@ -33,7 +33,7 @@ class TestProgram:
 
     @cached_property
     def triggers(self) -> Triggers:
-        return triggers_of(self.case.source, self.case.dialect)
+        return written_triggers(self.case.source, self.case.dialect)
 
 
 class Progress(NamedTuple):
@@ -88,6 +88,8 @@ class UnitContext:
         for program in programs:
             program.has_failed = True
         triggers = frozenset().union(*(program.triggers for program in programs))
+        for source in [failed.source] if failed.source else [program.case.source for program in programs]:
+            triggers |= conditions_of(source, self.harness.dialect)
         is_quick = builds_quickly(self.index, self.settings)
         for failure in failed.failures:
             self.emit(

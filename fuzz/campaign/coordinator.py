@@ -5,10 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 from corpus import Corpus, Entry
 from fuzz.campaign.context import Progress
+from fuzz.campaign.not_judged import NotJudgedPrograms
 from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
@@ -16,14 +18,15 @@ from fuzz.campaign.steering import Steering, steering_for
 from fuzz.campaign.totals import Totals
 from fuzz.campaign.triage import Triage, TriageJob
 from fuzz.campaign.unit import Unit
-from fuzz.checks.harness import Done
+from fuzz.checks.harness import Done, SlowCall, slowest
 from fuzz.checks.outcome import NotJudged
 from fuzz.errors import SetupError
 from fuzz.findings.confirm import Confirm
+from fuzz.findings.explain.explaining import Explain
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
-from fuzz.findings.replay import Replay, Replayed, not_replayed
+from fuzz.findings.replay import Replay, Replayed, not_replayed, note_replays
 from fuzz.workers import Message, Pool, Task
 
 # Units and shrinks that are under way when the time is up get this long to finish.
@@ -33,6 +36,11 @@ _SHRINK_SECONDS = 90.0
 _LAST_LOOK_SECONDS = 15.0
 _USUAL_SHRINK_SECONDS = 15.0
 _RECENT_PACKS = 24
+# A shrink that has taken this long no longer keeps a lone worker from the search.
+_LONG_SHRINK_SECONDS = 8.0
+# What replaying the findings that turn out to be fixed may take: a share of the time, up to a limit.
+_REPLAY_SHARE, _MOST_REPLAY_SECONDS = 0.2, 30.0
+_REFINING = (Minimise, Explain)
 
 
 class Watcher(Protocol):
@@ -74,7 +82,11 @@ class Campaign:
         self._origin = started - state.seconds
         self._scheduler = UnitScheduler(settings, state, self._steering)
         self._running: dict[int, _Running] = {}
-        self._to_replay: list[Entry] = []
+        self.to_replay: list[Entry] = []
+        self.were_open: set[str] = set()  # The ids of the saved findings that were not known to be fixed.
+        self._replay_seconds = min(_MOST_REPLAY_SECONDS, _REPLAY_SHARE * (state.budget.seconds or math.inf))
+        self.slowest: SlowCall | None = None
+        self.slowest_path: Path | None = None
         self._recent_packs: Counter[str] = Counter()
 
     @property
@@ -91,8 +103,11 @@ class Campaign:
 
     def run(self, saved: Sequence[Entry], from_doctor: Sequence[Finding]) -> None:
         """Replay the saved findings, then search until the budget is spent or `is_interrupted` is set."""
-        # They are taken from the end, and a look-alike comes after the finding that it resembles.
-        self._to_replay = sorted(saved, key=lambda entry: entry.record.same_as is not None)[::-1]
+        states = self.corpus.states(saved)
+        self.were_open = {id for id, state in states.items() if not state.is_fixed}
+        # They are taken from the end: the open ones, their look-alikes, then the fixed, oldest first.
+        turns = {id: (state.is_fixed, state.is_fixed and state.checked) for id, state in states.items()}
+        self.to_replay = sorted(saved, key=lambda e: (turns[e.record.id], bool(e.record.same_as)))[::-1]
         for finding in from_doctor:
             self.triage.take_from_doctor(finding)
         try:
@@ -132,7 +147,9 @@ class Campaign:
         self.triage.wind_up(is_for_good=self.state.is_over)
         replaying = [each.task.entry for each in self._running.values() if isinstance(each.task, Replay)]
         unfinished = NotJudged("unfinished")
-        self.replayed += [not_replayed(entry, unfinished) for entry in (*replaying, *self._to_replay)]
+        self.replayed += [not_replayed(entry, unfinished) for entry in (*replaying, *self.to_replay)]
+        self.slowest_path = self.slowest and NotJudgedPrograms(self.corpus.path).save_slow(self.slowest)
+        note_replays(self.corpus, self.replayed, self.settings.target.compiler.command)
         waiting = len(self.triage.uncounted()) + sum(map(len, self.state.held.values()))
         self.totals.close(self.replayed, waiting)
         self.checkpoint()
@@ -164,9 +181,9 @@ class Campaign:
 
     def _dispatch(self) -> None:
         size, scheduler = self._pool.size, self._scheduler
-        while self._to_replay and len(self._running) < (1 if scheduler.is_repeatable else size):
-            self._start(Replay(self.settings.target, self._to_replay.pop(), is_patient=False))
-        if self._to_replay or self._tasks(Replay):
+        while self.to_replay and len(self._running) < (1 if scheduler.is_repeatable else size):
+            self._start(Replay(self.settings.target, self.to_replay.pop(), is_patient=False))
+        if self.to_replay or self._tasks(Replay):
             return
         self._offer_failures()
         self._dispatch_shrink()
@@ -176,17 +193,25 @@ class Campaign:
                 scheduler.take_back(unit)
             return
         # A confirmation does not wait for a unit to end: a first finding should come at once.
-        if not (scheduler.is_repeatable and self._tasks(Minimise)):
+        if not (scheduler.is_repeatable and self._tasks(*_REFINING)):
             self._dispatch_confirmation()
-        while self.seconds_left > 0 and len(self._running) < size:
+        while self.seconds_left > 0 and (len(self._running) < size or self._is_search_held_up):
             unit = scheduler.next_unit(is_all_quiet=not self._running and not scheduler.holds_failures)
             if unit is None:
                 return
             self._start(unit)
 
+    @property
+    def _is_search_held_up(self) -> bool:
+        since = time.monotonic() - _LONG_SHRINK_SECONDS
+        is_long = (
+            isinstance(each.task, Minimise) and each.started < since for each in self._running.values()
+        )
+        return all(is_long) and not self._scheduler.is_repeatable
+
     def _confirm_what_is_left(self) -> None:
         """Once the time is up the search and the shrinks stop, but a failure in hand may be the only one."""
-        for task in self._tasks(Unit, Minimise):
+        for task in self._tasks(Unit, *_REFINING):
             self._cancel(task)
         self._offer_failures()
         self._dispatch_confirmation()
@@ -202,7 +227,7 @@ class Campaign:
 
     @property
     def _is_triaging(self) -> bool:
-        return bool(self.triage.to_confirm or self.triage.to_shrink or self._tasks(Confirm, Minimise))
+        return bool(self.triage.to_confirm or self.triage.to_shrink or self._tasks(Confirm, *_REFINING))
 
     def _dispatch_confirmation(self) -> None:
         if self.triage.to_confirm and not self._tasks(Confirm):
@@ -217,13 +242,15 @@ class Campaign:
             is_last_work = self._has_enough(even_unshrunk=True) and not is_repeatable
             threads = min(self._pool.size, 4) if is_last_work else 1
             seconds = math.inf if is_repeatable else _SHRINK_SECONDS
-            self._start(replace(task, seconds=seconds, threads=threads), job)
+            self._start(
+                replace(task, seconds=seconds, threads=threads) if isinstance(task, Minimise) else task, job
+            )
 
     def _may_shrink(self, job: TriageJob) -> bool:
         """Half the workers shrink, or all if the new bugs would otherwise be left large at the end."""
         if self._scheduler.is_repeatable:
-            return not self._tasks(Confirm, Minimise)
-        under_way = [each.job for each in self._running.values() if isinstance(each.task, Minimise)]
+            return not self._tasks(Confirm, *_REFINING)
+        under_way = [each.job for each in self._running.values() if isinstance(each.task, _REFINING)]
         slots = max(1, self._pool.size // 2)
         if job.bug is None:
             return len(under_way) < slots
@@ -268,6 +295,7 @@ class Campaign:
 
     def _conclude(self, running: _Running, done: Done[Any]) -> None:
         task, job = running.task, running.job
+        self.slowest = slowest(self.slowest, done.slowest)
         if isinstance(task, Unit):
             self.totals.finish(task, Progress(done.counts, done.result))
             self._recent_packs.update({name: done.counts[name] for name in ("packs", "failed_packs")})
@@ -278,14 +306,25 @@ class Campaign:
             self.replayed.append(done.result)
             if done.result.finding is not None:
                 self.triage.adopt(done.result)
+            elif not self._scheduler.is_repeatable:
+                self._replay_seconds -= (time.monotonic() - running.started) / self._pool.size
+                if self._replay_seconds < 0:
+                    self.replayed += [
+                        not_replayed(each, NotJudged("replay_share")) for each in self.to_replay
+                    ]
+                    self.to_replay.clear()
         elif isinstance(task, Confirm) and job is not None:
             if bug := self.triage.confirmed(job, done.result):
                 self._stamp(bug)
                 self._watcher.found(self, bug)
-        elif job is not None:
+        elif isinstance(task, Minimise) and job is not None:
             if job.bug is not None:
                 job.bug.shrink_calls = done.counts["shrink_calls"]
-            bug = self.triage.shrunk(job, done.result)
+            self.triage.shrunk(job, done.result)
+        elif job is not None:
+            if job.bug is not None:
+                job.bug.explain_seconds = time.monotonic() - running.started
+            bug = self.triage.explained(job, done.result)
             if not bug.seconds:
                 self._stamp(bug)
 
@@ -306,3 +345,5 @@ class Campaign:
             self.triage.confirmed(job, NotJudged("lost"))
         elif isinstance(task, Minimise) and job is not None:
             self.triage.shrunk(job, job.bug.finding if job.bug else task.finding)
+        elif isinstance(task, Explain) and job is not None:
+            self.triage.explained(job, task.finding)

@@ -4,9 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from corpus import make_id
-from corpus.files import write_whole
+from corpus.files import keep_out_of_git, write_whole
 from fuzz.campaign.state import writing
 from fuzz.checks.commands import owner_of
+from fuzz.checks.harness import SlowCall
 from fuzz.checks.outcome import NotJudged
 from fuzz.findings.finding import UnconfirmedFailure
 from fuzz.source import CASE_FILE
@@ -23,6 +24,12 @@ class NotJudgedPrograms:
         self._folder = corpus / FOLDER
         self._saved: Counter[str] = Counter()
 
+    def save_slow(self, call: SlowCall) -> Path:
+        with writing(self._folder / make_id("slow", call.source.data)) as folder:
+            path = call.source.write(folder)
+            keep_out_of_git(self._folder)
+        return path
+
     def save(self, seen: UnconfirmedFailure, why: NotJudged) -> bool:
         """False if there are enough for that reason already."""
         self._saved[why.reason] += 1
@@ -36,5 +43,5 @@ class NotJudgedPrograms:
             write_whole(folder / "why.txt", story.encode(errors="backslashreplace"))
             for name, source in sources.items():
                 source.write(folder, name)
-            (self._folder / ".gitignore").write_text("*\n")
+            keep_out_of_git(self._folder)
         return True

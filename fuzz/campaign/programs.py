@@ -6,7 +6,7 @@ from fuzz.campaign.context import TestProgram, UnitContext
 from fuzz.campaign.expected import compute_expected
 from fuzz.campaign.steering import Steering, steered
 from fuzz.checks.outcome import NotJudged
-from fuzz.findings.triggers import Triggers, triggers_of
+from fuzz.findings.triggers import Triggers, written_triggers
 from fuzz.generate.samples import FUNCTION_INTENTS, Intent, Recipe, Sample
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
@@ -69,7 +69,9 @@ class Programs:
         return dict(zip(positions, samples, strict=True))
 
     def _triggers(self, samples: dict[int, Sample]) -> dict[int, Triggers]:
-        return {at: triggers_of(sample.source, self._unit.harness.dialect) for at, sample in samples.items()}
+        return {
+            at: written_triggers(sample.source, self._unit.harness.dialect) for at, sample in samples.items()
+        }
 
 
 def _showing(known: tuple[Triggers, ...], found: dict[int, Triggers]) -> list[int]:

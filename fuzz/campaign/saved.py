@@ -27,7 +27,7 @@ class SavedFindings:
         finding, target = bug.finding, self._settings.target
         moves = may_rename and finding.id != bug.id and not self._corpus.has_users_files(bug.id)
         record = to_record(finding, target, self._settings.seed, 0 if moves else bug.saved_sightings)
-        record = replace(record, id=finding.id if moves else bug.id, same_as=same_as)
+        record = replace(record, id=finding.id if moves else bug.id, same_as=same_as, resembles=bug.resembled)
         if files := changed_files(target.compiler):
             record = replace(record, notes=(*record.notes, f"the compiler changed during this run: {files}"))
         variants = [*self._variants(bug.id), *self._variants(record.id), *filter(None, [variant])]

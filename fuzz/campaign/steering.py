@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fuzz.checks.failure import KINDS
 from fuzz.findings.grouping import Bug
-from fuzz.findings.triggers import Triggers
+from fuzz.findings.triggers import Triggers, without_conditions
 from fuzz.generate.samples import Recipe
 
 # The feature without which a trigger cannot arise, where their names differ.
@@ -37,7 +37,9 @@ def steering_for(bugs: Iterable[Bug]) -> Steering:
     for bug in bugs:
         for known in bug.avoidable if bug.is_settled else []:
             apart = in_simplify if known.failure.check == "simplify" else set_apart
-            (avoided if KINDS[known.failure.kind].is_limit else apart).append(bug.trigger_in(known))
+            (avoided if KINDS[known.failure.kind].is_limit else apart).append(
+                without_conditions(bug.trigger_in(known))
+            )
     return Steering(tuple(avoided), set_apart=tuple(set_apart), set_apart_in_simplify=tuple(in_simplify))
 
 

@@ -1,6 +1,7 @@
 """Decides which failures are worth confirming and shrinking, and which findings are one bug.
 
-offer -> (Confirm) -> confirmed: saved -> (Minimise) -> shrunk: saved again, or grouped with a known bug
+offer -> (Confirm) -> confirmed: saved -> (Minimise) -> shrunk: saved again
+      -> (Explain) -> explained: reported, or grouped with a known bug
 """
 
 from collections import Counter, deque
@@ -15,8 +16,9 @@ from fuzz.campaign.settings import Settings
 from fuzz.checks.failure import KINDS
 from fuzz.checks.outcome import NotJudged
 from fuzz.findings.confirm import Confirm
+from fuzz.findings.explain.explaining import Explain, is_stale
 from fuzz.findings.finding import Finding, UnconfirmedFailure
-from fuzz.findings.grouping import Bug
+from fuzz.findings.grouping import Bug, is_conclusive
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.replay import Replayed
 
@@ -28,7 +30,7 @@ _LOOK_SPACING = 3
 
 
 class TriageJob(NamedTuple):
-    """A confirmation or a shrink that is under way."""
+    """A confirmation, a shrink or an explanation that is under way."""
 
     signature: str  # Of the failure that started it.
     seen: UnconfirmedFailure | None = None  # That failure, until it is confirmed.
@@ -49,7 +51,7 @@ class Triage:
         self.takes_second_looks = True
         # The coordinator runs these, and reports back.
         self.to_confirm: deque[tuple[Confirm, TriageJob]] = deque()
-        self.to_shrink: deque[tuple[Minimise, TriageJob]] = deque()
+        self.to_shrink: deque[tuple[Minimise | Explain, TriageJob]] = deque()
         self.saved = SavedFindings(corpus, settings)
         self._settings, self._counts, self._announce = settings, counts, announce
         self._not_judged = NotJudgedPrograms(corpus.path)
@@ -94,7 +96,7 @@ class Triage:
 
     def _look_again(self, known: Bug, seen: UnconfirmedFailure) -> None:
         """Another bug may hide behind the same triggers. Look ever more rarely, and only when idle."""
-        is_due = known.sightings >= known.next_look and not seen.failure.cause
+        is_due = known.sightings >= known.next_look and not is_conclusive(known.finding)
         if is_due and self.takes_second_looks and not self._waiting:
             known.next_look = _LOOK_SPACING * known.sightings
             self._start(TriageJob(_SECOND_LOOK, seen, presumed=known))
@@ -133,7 +135,7 @@ class Triage:
             bug = self._add(result)
             self._shrink(result, job._replace(bug=bug))
             return bug
-        if job.presumed is not None and not result.cause:
+        if job.presumed is not None and not is_conclusive(result):
             variants = known.findings
             self._shrink(result, job, (*(v.triggers for v in variants), *map(known.trigger_in, variants)))
             return None
@@ -154,7 +156,8 @@ class Triage:
     def take_from_doctor(self, finding: Finding) -> None:
         """The doctor's programs are as small as can be, so only a flaky finding has work left: its rate."""
         self._counts["failed"] += 1
-        self._take(self._add(replace(finding, is_minimal=not finding.is_by_chance)), finding.is_by_chance)
+        bug = self._add(replace(finding, is_minimal=not finding.is_by_chance))
+        self._take(bug, needs_shrinking=finding.is_by_chance)
 
     def adopt(self, replayed: Replayed) -> None:
         """A finding of an earlier campaign that still fails."""
@@ -165,31 +168,49 @@ class Triage:
         if known is None:
             self.bugs.append(bug := Bug(finding, record.id, False, record.sightings, record.sightings))
             self.saved.refresh(replayed)
-            self._take(bug, not record.shrunk and not record.repeats and not KINDS[record.kind].is_slow)
+            # Each step of a time-out's shrink costs the whole limit, which every campaign would pay anew.
+            self._take(bug, needs_shrinking=not (record.shrunk or record.flaky or KINDS[record.kind].is_slow))
         elif known.id != record.id:
             known.look_alikes.append(record.id)
             known.variants += [finding] * finding.is_small
 
-    def _take(self, bug: Bug, needs_shrinking: bool) -> None:
+    def _take(self, bug: Bug, *, needs_shrinking: bool) -> None:
         if needs_shrinking:
             self._shrink(bug.finding, TriageJob(bug.finding.failure.signature, bug=bug))
+        elif is_stale(bug.finding, self._settings.target.compiler):
+            self._explain(bug.finding, TriageJob(bug.finding.failure.signature, bug=bug))
         else:
             bug.is_settled = True
             self._announce(bug)
+
+    def _explain(self, finding: Finding, job: TriageJob) -> None:
+        """It goes before the shrinks, since it is short, and the last thing between a bug and its report."""
+        self._waiting.setdefault(job.signature, [])
+        self.to_shrink.appendleft((Explain(self._settings.target, finding), job))
 
     def improved(self, job: TriageJob, finding: Finding) -> None:
         if job.bug is not None:
             job.bug.finding = finding
 
-    def shrunk(self, job: TriageJob, finding: Finding) -> Bug:
+    def shrunk(self, job: TriageJob, finding: Finding) -> None:
+        """The small program is saved at once, whatever becomes of its explanation."""
+        if job.bug is not None:
+            job.bug.finding = finding
+            self.saved.save(job.bug)
+        elif any(self._is_nothing_new(finding, bug) for bug in self.bugs if bug.is_settled):
+            self._release(job)
+            return
+        self._explain(finding, job)
+
+    @staticmethod
+    def _is_nothing_new(finding: Finding, known: Bug) -> bool:
+        """A second look stops early while the program still has a known bug's triggers."""
+        is_met_again = any(finding.id == each.id for each in known.findings)
+        return is_met_again or (not finding.is_minimal and known.matches_unshrunk(finding))
+
+    def explained(self, job: TriageJob, finding: Finding) -> Bug:
         """Gives the bug that the finding turned out to be."""
         settled = [bug for bug in self.bugs if bug.is_settled]
-        # A second look stops early while the program still has a known bug's triggers.
-        if job.bug is None and not finding.is_minimal:
-            known = next((bug for bug in settled if bug.matches_unshrunk(finding)), None)
-            if known is not None:
-                self._release(job)
-                return known
         if job.bug is not None:
             job.bug.finding = finding
         known = next((bug for bug in settled if bug.matches_shrunk(finding)), None)
@@ -207,6 +228,7 @@ class Triage:
 
     def _settle(self, job: TriageJob, bug: Bug, others: list[Bug]) -> Bug:
         bug.is_settled = True
+        bug.resembled = next((other.id for other in others if other.resembles(bug.finding)), None)
         self.saved.save(bug, may_rename=True)
         # A bug that had seemed hidden is reported by the program on which the grader does see it.
         for milder in others:
@@ -217,7 +239,7 @@ class Triage:
         return bug
 
     def _group(self, known: Bug, finding: Finding, repeat: Bug | None) -> None:
-        """The finding is taken for `known` again. That is a guess, so it stays on disk, and is replayed."""
+        """The finding is taken for `known` again. That may be wrong, so it stays on disk, and is replayed."""
         is_new = all(finding.id != each.id for each in known.findings)
         is_covered = any(
             finding.signatures <= each.signatures and each.triggers <= finding.triggers

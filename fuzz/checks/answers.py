@@ -1,5 +1,6 @@
 """The verdict of a file, and the refusal of an invalid one by `render` and `simplify`."""
 
+import re
 from dataclasses import replace
 
 from fuzz.checks.case import Case
@@ -7,10 +8,11 @@ from fuzz.checks.failure import Failure, abnormal_end, shown_stderr
 from fuzz.compilers.replies import SLIPS, Reply, read_exit
 from fuzz.process import Finished
 from fuzz.text import printable
+from oracle.diagnostics import Diagnostic
+from oracle.ops import ELEMENTWISE, OPS
 from oracle.rules import RULES
 
 _REFUSAL = "exit 2 (invalid)"
-_FIRST_ASSERT = "the first assert that fails, in file order, is the one to name"
 
 
 def spoken(case: Case, verdict: str, failed: str | None) -> str:
@@ -51,18 +53,30 @@ def _wrong(check: str, case: Case, reply: Reply, expected: str, actual: str) -> 
     )
     diagnostic = judgement.diagnostic
     if diagnostic is None or (check != "run" and judgement.well_formed):
-        names_another_assert = check == "run" and judgement.verdict == reply.verdict
-        return replace(failure, rule=_FIRST_ASSERT) if names_another_assert else failure
+        return replace(failure, rule="this program is valid") if is_refusal else failure
     # A fault that was met as a failing assert may be any wrong value on the way to it.
     is_telling = RULES[diagnostic.rule].stage != "run" or reply.verdict == "pass"
     return replace(
         failure,
         detail=f"{diagnostic.rule}->{'invalid' if is_refusal else 'accepted'}",
         rule=diagnostic.sentence,
-        cause=diagnostic.rule if is_telling else "",
+        cause=_broken_at(case, diagnostic) if is_telling else "",
         notes=(f"why: {diagnostic}",),
         wrongly="refused" if is_refusal else "accepted",
     )
+
+
+def _broken_at(case: Case, diagnostic: Diagnostic) -> str:
+    """The rule, and the op if there are several that can break it, since each is checked in its own place."""
+    line = b"".join(case.source.data.split(b"\n")[diagnostic.line - 1 : diagnostic.line])
+    found = re.search(rb"=\s*(\w+|\[)", line) if RULES[diagnostic.rule].stage == "types" else None
+    op = found[1].decode().replace("[", "stack") if found else ""
+    return f"{diagnostic.rule} at {kin_of(op)}" if op in OPS else diagnostic.rule
+
+
+def kin_of(op: str) -> str:
+    """The binary arithmetic ops go by one name, as compilers check them in one place."""
+    return "arithmetic" if op in ELEMENTWISE and OPS[op].fewest == 2 else op
 
 
 def _with_budgets(failure: Failure, case: Case) -> Failure:

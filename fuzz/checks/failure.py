@@ -4,10 +4,13 @@ import re
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple
 
+from fuzz.compilers.backtraces import exception_line, own_frames
 from fuzz.process import Finished
 from fuzz.text import printable
+from oracle.ops import OPS
 
 
 class Kind(NamedTuple):
@@ -91,8 +94,6 @@ KINDS: dict[str, Kind] = {
 }
 
 _STDERR_SHOWN = 1200
-_PYTHON_FRAME = re.compile(r'File "[^"]*?([^"/\\]+)", line (\d+)')
-_SOURCE_PLACE = re.compile(r'\w+\.(?:rs|ml|go|java|kt|scala|hs|js|ts|c|cc|cpp)"?(?::|, line )\d+')
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Failure:
     evidence: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # Files to save beside it.
     # For a wrong verdict: whether the compiler took an invalid program, or refused a valid one.
     wrongly: typing.Literal["accepted", "refused"] | None = None
+    place: tuple[int, int] | None = None  # For a wrong output: its slot and element.
 
     @property
     def is_timeout(self) -> bool:
@@ -124,15 +126,25 @@ class Failure:
         return self.kind == "crash" or KINDS[self.kind].compiler_limit is not None
 
     @property
+    def refusal(self) -> str:
+        """What the compiler said, less all that differs from one program to the next."""
+        said = re.sub(r"(?i)\bline \d+|\b(?:i32|f32|bool)\b|\[[^]]*\]|\([^)]*\)|-(?=\d)", "", self.stderr)
+        return without_particulars(
+            " ".join("_" if word.strip(":,") in OPS else word for word in said.split())
+        )
+
+    @property
     def signature(self) -> str:
         """What shrinking holds fixed. A finding's id is a hash of this and of its program."""
         return f"{self.check}/{self.kind}/{self.detail}"
 
 
 def shown_stderr(finished: Finished) -> str:
-    """The end of it, which is where a traceback says what happened."""
-    tail = finished.stderr.strip()[-_STDERR_SHOWN:]
-    return ("..." if len(tail) < len(finished.stderr.strip()) else "") + printable(tail, 4 * _STDERR_SHOWN)
+    """Its start and its end, since runtimes differ in which of them says what happened."""
+    said = finished.stderr.strip()
+    if len(said) > 2 * _STDERR_SHOWN:
+        said = said[:_STDERR_SHOWN] + b"\n...\n" + said[-_STDERR_SHOWN:]
+    return printable(said, 9 * _STDERR_SHOWN)
 
 
 def without_particulars(message: str) -> str:
@@ -154,13 +166,9 @@ def abnormal_end(check: str, finished: Finished, expected: str) -> Failure:
 
 
 def _crash_site(stderr: str) -> str:
-    lines = stderr.splitlines()
-    frames = _PYTHON_FRAME.findall(stderr)
-    if frames:
-        error = lines[-1].partition(":")[0][:60]
-        # Where the stack runs out is chance.
-        return error if error == "RecursionError" else f"{error} at {':'.join(frames[-1])}"
-    telling = (line for line in lines if re.search("error|exception|panic|fatal|fault", line, re.IGNORECASE))
-    place = _SOURCE_PLACE.search(stderr)
-    message = without_particulars(next(telling, lines[-1] if lines else ""))
-    return f"{message} at {place[0]}" if place else message
+    said, frames = exception_line(stderr), own_frames(stderr)
+    error = said.partition(":")[0][:60] if "Traceback (most" in stderr else without_particulars(said)
+    # Where the stack runs out is chance.
+    if not frames or re.search("RecursionError|stack.?overflow", said, re.IGNORECASE):
+        return error
+    return f"{error} at {PurePath(frames[0].file).name}:{frames[0].line}"

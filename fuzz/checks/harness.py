@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from fuzz.checks.case import Case, Judge
 from fuzz.checks.fairness import Demands
@@ -97,6 +97,18 @@ class Target:
         return replace(self, demands=replace(self.demands, **changes))
 
 
+class SlowCall(NamedTuple):
+    """A call that finished, but took over half of the grader's limit."""
+
+    seconds: float
+    command: str
+    source: Source
+
+
+def slowest(*calls: SlowCall | None) -> SlowCall | None:
+    return max(filter(None, calls), key=lambda call: call.seconds, default=None)
+
+
 class Harness(ExitStack):
     """Makes cases and calls the compiler, counting what it does. Leaving its `with` ends Z3 and scratch."""
 
@@ -107,6 +119,7 @@ class Harness(ExitStack):
         self.judge: Judge = OracleJudge(self.prover)
         self.counts: Counter[str] = Counter()
         self.genuine: set[str] = set()  # The signatures that were seen while the compiler was in order.
+        self.slowest: SlowCall | None = None
         self._folder_numbers = itertools.count()
 
     @cached_property
@@ -125,12 +138,23 @@ class Harness(ExitStack):
         self.counts["compiler_calls"] += 1
         seconds = mode.seconds * (1 + (len(cases) - 1) / 20)
         with self.timing("run"):
-            return self.target.compiler.verdicts(self.dialect.contract, cases, seconds)
+            replies = self.target.compiler.verdicts(self.dialect.contract, cases, seconds)
+        if len(cases) == 1:
+            self._note_time("run", cases[0], replies[0].finished, mode)
+        return replies
 
     def translate(self, command: str, case: Case, mode: Mode) -> Finished:
         self.counts["compiler_calls"] += 1
         with self.timing("compiler"):
-            return self.target.compiler.translate(command, case, mode.seconds)
+            finished = self.target.compiler.translate(command, case, mode.seconds)
+        self._note_time(command, case, finished, mode)
+        return finished
+
+    def _note_time(self, command: str, case: Case, finished: Finished, mode: Mode) -> None:
+        """A pack is many tests long, and a call with more time than the grader gives may hold a build."""
+        is_one_test = not mode.packs and mode.seconds <= self.target.seconds and finished.exceeded is None
+        if is_one_test and finished.seconds > self.target.seconds / 2:
+            self.slowest = slowest(self.slowest, SlowCall(finished.seconds, command, case.source))
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -147,6 +171,7 @@ class Done(Generic[T]):
 
     result: T
     counts: Counter[str]
+    slowest: SlowCall | None = None
 
 
 @dataclass(frozen=True)
@@ -162,4 +187,4 @@ class HarnessTask(ABC, Generic[T]):
         with Harness(self.target, context.keep(Prover)) as harness:
             result = self.work(harness, context.emit)
         harness.counts.update({f"z3_{name}": amount for name, amount in harness.prover.take_stats().items()})
-        return Done(result, harness.counts)
+        return Done(result, harness.counts, harness.slowest)

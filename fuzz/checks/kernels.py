@@ -158,9 +158,9 @@ def _bad_ending(check: str, ending: native.Failure) -> Failure:
 def _wrong_output(check: str, trial: Trial, run: KernelRun, row: int, at: int, element: int) -> Failure:
     expected = _spelled(trial.outputs[at][row, element : element + 1])
     actual = _spelled(run.outputs[at][row, element : element + 1])
-    place = f"slot {slot_of(trial.buffers[at])}, element {element}"
-    summary = f"{place}: expected {expected}, your kernel left {actual}"
-    failure = Failure(check, "wrong-output", "", summary, expected=expected, actual=actual)
+    place = slot_of(trial.buffers[at]), element
+    summary = f"slot {place[0]}, element {element}: expected {expected}, your kernel left {actual}"
+    failure = Failure(check, "wrong-output", "", summary, expected=expected, actual=actual, place=place)
     if check != "strict":
         return replace(failure, is_hidden=trial.buffers[at] in trial.overlooked)
     notes = ("seen in the strict build, which fills uninitialised variables with a pattern",)

@@ -27,6 +27,9 @@ REASONS: dict[str, Reason] = {
     "week_1_rules": Reason("it rests on a budget or ban of week 1, which the compiler has left behind", True),
     "no_result": Reason("its outputs fault, so it has no defined result", True),
     "steered_away": Reason("it would only have met a known time-out or limit again", True),
+    "replay_share": Reason(
+        "it is a saved finding that had no turn before the search; see `fuzz replay`", True
+    ),
     "unwritten": Reason("it needs a command or an op that the compiler refuses"),
     "broken": Reason("it needs a command that fails even on a trivial file"),
     "not_started": Reason("the submission does not build, or does not start"),

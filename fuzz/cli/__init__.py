@@ -17,11 +17,13 @@ from fuzz.cli.compilers import doctor, mutants, oracle
 from fuzz.cli.explain import explain
 from fuzz.cli.generate import generate
 from fuzz.cli.grade import grade
+from fuzz.cli.listing import list_findings, show
 from fuzz.cli.prove import prove
 from fuzz.cli.replay import replay
 from fuzz.cli.report import report
 from fuzz.cli.shrink import shrink
 from fuzz.cli.terminal import echo
+from fuzz.cli.watch import watch
 from fuzz.errors import INTERRUPTED, NO_EVIDENCE, OUR_BUG, PIPE_CLOSED, InternalError, SetupError
 from oracle.limits import Refused
 
@@ -29,6 +31,9 @@ from oracle.limits import Refused
 @click.group(
     commands=[
         campaign,
+        watch,
+        list_findings,
+        show,
         replay,
         check,
         shrink,

@@ -1,14 +1,16 @@
 """`fuzz doctor`, `fuzz oracle` and `fuzz mutants`."""
 
 import json
+import os
+import sys
 from typing import Any
 
 import click
 
-from fuzz.cli import options
+from fuzz.cli import options, project
 from fuzz.cli.project import ProjectCommand
 from fuzz.cli.terminal import echo
-from fuzz.errors import FINDINGS
+from fuzz.errors import FINDINGS, SetupError
 from fuzz.text import safe
 from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
@@ -23,7 +25,8 @@ _of_week = click.option(
 @click.command(cls=ProjectCommand, epilog="Example: fuzz doctor --compiler ./mlc")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
 @options.several(options.budgets, options.cc, options.sandbox, options.as_json)
-def doctor(as_json: bool, **asked: Any) -> int:
+@click.option("--save", is_flag=True, help=f"Write the compiler, dialect and week to {project.FILE}.")
+def doctor(as_json: bool, save: bool, **asked: Any) -> int:
     """Check a compiler's set-up, and say what it can do so far."""
     from fuzz.doctor.setup import Options, prepare
     from fuzz.report.summary import untested_lines
@@ -42,7 +45,24 @@ def doctor(as_json: bool, **asked: Any) -> int:
             lines.append(f"{toolchain} builds kernels and traps a planted overflow")
         lines += [f"doctor: {safe(problem)}" for problem in problems] + untested_lines(profile.untested)
         echo("\n".join(lines if problems else [*lines, "ready for a campaign"]))
+    if save and (asked["compiler"] is None or os.path.lexists(project.FILE)):
+        why = (
+            f"{project.FILE} exists, so edit it" if asked["compiler"] else "name the compiler with --compiler"
+        )
+        raise SetupError(f"nothing was saved: {why}")
+    if asked["compiler"] and not os.path.lexists(project.FILE) and (save or _offer_to_save(as_json, asked)):
+        project.write(asked["compiler"], asked["build"], target.dialect_name, target.week)
+        echo(f"wrote {project.FILE}, so `fuzz campaign` needs no flags in this folder", err=as_json)
     return FINDINGS if problems else 0
+
+
+def _offer_to_save(as_json: bool, asked: dict[str, Any]) -> bool:
+    if as_json or asked["confine"]:
+        return False
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        return click.confirm(f"Keep these settings in {project.FILE}?", default=True)
+    echo(f"to keep these settings in {project.FILE}, run this again with --save", err=True)
+    return False
 
 
 @click.command(context_settings=_PASS_ON, add_help_option=False)

@@ -46,9 +46,10 @@ def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | Non
     return value
 
 
-compiler = click.option(
+_compiler = click.option(
     "--compiler", metavar="CMD", help="A path or a command line. Default: the built-in one."
 )
+_build = click.option("--build", metavar="CMD", help="A shell command to run first, such as make.")
 dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: detected, else classic.")
 week = click.option(
     "--week", type=int, callback=_week, metavar="N", help=f"1-{LAST_WEEK}. Default: all that fits."
@@ -117,4 +118,5 @@ def several(*options: Callable[[Command], Command]) -> Callable[[Command], Comma
     return apply
 
 
+compiler = several(_compiler, _build)
 sandbox = several(wrap, confine, allow, env)

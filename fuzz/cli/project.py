@@ -1,5 +1,6 @@
 """`uirfuzz.toml`: the flags that a project would otherwise give with every command."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from fuzz.errors import SetupError
 
 FILE = Path("uirfuzz.toml")
 _SETTINGS: dict[str, Any] = {
-    **dict.fromkeys(("compiler", "dialect", "corpus", "cc", "wrap", "reference"), str),
+    **dict.fromkeys(("compiler", "build", "dialect", "corpus", "cc", "wrap", "reference"), str),
     **dict.fromkeys(("week", "jobs"), int),
     **dict.fromkeys(("only", "skip-ops"), str | list[str]),
     **dict.fromkeys(("disputed", "budgets"), bool),
@@ -32,7 +33,10 @@ class ProjectCommand(click.Command):
         typed = self.make_parser(ctx).parse_args([*args])[0]
         skips_file = {*ctx.help_option_names, "--confine"}.intersection(args)
         if not skips_file and not _may_be_anothers(typed.get("corpus")):
-            ctx.default_map = _read()
+            ctx.default_map = settings = _read()
+            if typed.get("compiler") != settings.get("compiler") and isinstance(typed.get("compiler"), str):
+                # The file's build is that of the file's compiler.
+                settings.pop("build" if "compiler" in settings else "", None)
         try:
             return super().parse_args(ctx, args)
         except click.BadParameter as error:
@@ -45,6 +49,15 @@ class ProjectCommand(click.Command):
 def is_typed(name: str) -> bool:
     """Whether the flag was on the command line."""
     return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
+
+
+def write(compiler: str, build: str | None, dialect: str, week: int) -> None:
+    """Never replaces a file. A JSON string is a TOML string too."""
+    named = {"compiler": compiler, "build": build, "dialect": dialect}
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in named.items() if value]
+    lines.append(f"week = {week}  # Raise it each week, or delete the line to have the week detected.\n")
+    with FILE.open("x", encoding="utf-8") as file:
+        file.writelines(lines)
 
 
 def _may_be_anothers(corpus: object) -> bool:

@@ -10,7 +10,7 @@ import click
 
 import corpus as corpora
 from fuzz.cli import options
-from fuzz.cli.project import ProjectCommand
+from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, NO_EVIDENCE, SetupError
 from fuzz.text import plural, safe
@@ -20,16 +20,20 @@ if TYPE_CHECKING:
     from fuzz.findings.replay import Replayed
     from fuzz.report.junit import Suite
 
+_SKIP_COMMIT, _ABORT_BISECT = 125, 128
+
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz replay --compiler ./mlc")
 @click.argument("ids", nargs=-1)
 @click.option("--regressions", is_flag=True, help="Run the reproducers that ship with uirfuzz.")
+@click.option("--bisect", is_flag=True, help="Exit as a test for `git bisect run`: 125 skips the commit.")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.budgets)
 @options.several(options.corpus, options.jobs, options.cc, options.sandbox, options.as_json)
 @options.junit
 def replay(
     ids: tuple[str, ...],
     regressions: bool,
+    bisect: bool,
     corpus: Path,
     jobs: int | None,
     as_json: bool,
@@ -39,16 +43,19 @@ def replay(
     """Run saved findings again, and say of each: still failing, flaky, fixed, or not judged."""
     from fuzz.checks.outcome import Failed, NotJudged, Tally
     from fuzz.doctor.setup import Options
+    from fuzz.findings.replay import note_replays
     from fuzz.report import text
-    from fuzz.report.replayed import ReplayReport, replay_line, replay_row
+    from fuzz.report.replayed import ReplayReport, replay_line, replay_row, where_it_is
     from fuzz.report.summary import damage_lines
     from fuzz.report.testcases import of_damaged, of_replayed
 
-    saved = corpora.regressions() if regressions else corpora.Corpus(corpus)
+    saved = corpora.regressions() if regressions else corpus_of(ids[0] if ids else "", corpus)
+    if bisect:
+        return _as_bisect_test(ids, saved, Options(**asked), jobs)
     if not saved.path.is_dir():
         raise SetupError(f"there is no corpus at {saved.path}: run a campaign first, or see --corpus")
-    entries, damaged = ([saved.get(_id_in(word)) for word in ids], []) if ids else saved.entries()
-    tally, rows = Tally(), []
+    entries, damaged = ([saved.get(id_in(word)) for word in ids], []) if ids else saved.entries()
+    tally, replays = Tally(), []
     for each in damaged:
         tally.add(NotJudged("damaged"))
         suite.add(of_damaged(each))
@@ -56,15 +63,19 @@ def replay(
     for replayed in replay_all(entries, Options(**asked), jobs, regressions):
         tally.add(replayed.outcome)
         suite.add(of_replayed(replayed, asked["compiler"]))
-        rows.append(replay_row(replayed))
+        replays.append(replayed)
         is_noise = regressions and not ids and not isinstance(replayed.outcome, Failed)
         if not as_json and not is_noise:
-            echo(replay_line(replayed) + safe(f"\n  {replayed.entry.path}") * regressions)
+            echo(replay_line(replayed), *(where_it_is(replayed.entry) if regressions else ()))
+    if not regressions:
+        note_replays(saved, replays, asked["compiler"])
     suite.conclude(tally)
     shortfall = None if tally.failed else tally.shortfall()
     if not entries and not damaged:
         shortfall = safe(f"{shortfall}: {saved.path} has no findings to replay")
-    report = ReplayReport(rows, [str(each.path) for each in damaged], tally.counts(), shortfall)
+    report = ReplayReport(
+        [*map(replay_row, replays)], [str(each.path) for each in damaged], tally.counts(), shortfall
+    )
     lines = [*text.outcome_lines(plural(len(entries) + len(damaged), "finding"), tally.counts()), shortfall]
     echo(text.as_json(report) if as_json else "\n".join(filter(None, lines)))
     return FINDINGS if tally.failed else NO_EVIDENCE if shortfall else 0
@@ -76,6 +87,7 @@ def replay_all(
     from fuzz.checks.outcome import NotJudged
     from fuzz.doctor.setup import prepare
     from fuzz.findings.replay import Replay, not_replayed
+    from fuzz.findings.translating import in_dialect
     from fuzz.workers import run_locally
     from oracle.dialects import DIALECT_NAMES
 
@@ -93,11 +105,48 @@ def replay_all(
     for name, chosen in by_dialect.items():
         profile = prepare(replace(asked, dialect=name), jobs, [chosen[0].folder.parent])
         echo(profile.confinement, err=True)
+        chosen = [
+            in_dialect(entry, profile.target.dialect_name) if are_regressions else entry for entry in chosen
+        ]
         tasks = [Replay(profile.target, entry, is_own=not are_regressions) for entry in chosen]
         yield from (done.result for done in run_locally(tasks, jobs))
 
 
-def _id_in(word: str) -> str:
+def corpus_of(word: str, named: Path) -> corpora.Corpus:
+    """A path to a finding's folder, or to its file, says which corpus it is in."""
+    folder = Path(word).parent if word.endswith(".uir") else Path(word)
+    is_a_path = (folder / corpora.RECORD_FILE).is_file() and folder.name and not is_typed("corpus")
+    return corpora.Corpus(folder.parent if is_a_path else named)
+
+
+def id_in(word: str) -> str:
     """A finding goes by its id, its folder, or the file that a campaign names at its end."""
     path = Path(word)
     return path.absolute().parent.name if path.suffix == ".uir" else path.name
+
+
+def _as_bisect_test(ids: tuple[str, ...], saved: corpora.Corpus, asked: "Options", jobs: int | None) -> int:
+    """git takes every other exit code below 128 for "bad", and would blame a commit for our own errors."""
+    from fuzz.checks.outcome import Failed, Passed
+    from fuzz.report.replayed import replay_line
+
+    try:
+        if len(ids) != 1 or asked.compiler is None:
+            raise SetupError("--bisect needs one finding, and --compiler or uirfuzz.toml at every commit")
+        entry = saved.get(id_in(ids[0]))
+    except (SetupError, corpora.CorpusError) as error:
+        echo(f"error: {error}", err=True)
+        return _ABORT_BISECT
+    try:
+        # With a week named, an op that is not written yet is a refusal like any other.
+        (replayed,) = replay_all([entry], replace(asked, week=asked.week or entry.record.week), jobs, False)
+    except SetupError as error:
+        echo(f"skipping this commit: {error}", err=True)
+        return _SKIP_COMMIT
+    echo(replay_line(replayed))
+    if (
+        isinstance(replayed.outcome, Failed)
+        and replayed.outcome.failures[0].signature == entry.record.signature
+    ):
+        return FINDINGS
+    return 0 if isinstance(replayed.outcome, Passed) else _SKIP_COMMIT

@@ -1,9 +1,11 @@
 """`fuzz shrink`."""
 
-import json
 import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -14,9 +16,20 @@ from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.source import Source
+from fuzz.text import plural
 
 _MOST_THREADS = 4
+_PROGRESS_SECONDS = 5.0
 _jobs = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Default: all cores, up to 4.")
+
+
+class _Shrunk(NamedTuple):
+    """What there is to say of a shrink."""
+
+    report: str
+    statements: int
+    finding: object = None  # For --json.
+    others: Sequence[str] = ()  # The files of other failures that it met.
 
 
 class _Output:
@@ -32,6 +45,7 @@ class _Output:
             )
         self.path = self._wanted if self._holds(self._wanted, b"") else free_name(self._wanted)
         self.is_written = False
+        self._lines = 0
 
     @staticmethod
     def _holds(path: Path, content: bytes) -> bool:
@@ -45,9 +59,29 @@ class _Output:
         try:
             for path, content in {**missing, self.path: source.data}.items():
                 write_whole(path, content)
-            self.is_written = True
+            self.is_written, self._lines = True, len(source.data.splitlines())
         except OSError as error:
             raise SetupError(f"cannot write {self.path} ({error.strerror}): choose another -o") from None
+
+    @contextmanager
+    def telling_progress(self) -> Iterator[None]:
+        """From a thread, since a shrink can go a long time without a step."""
+        is_over = threading.Event()
+
+        def tell() -> None:
+            while not is_over.wait(_PROGRESS_SECONDS):
+                so_far = (
+                    f"{plural(self._lines, 'line')} so far, in {self.path}"
+                    if self.is_written
+                    else "no step yet"
+                )
+                echo(f"shrinking: {so_far}", err=True)
+
+        threading.Thread(target=tell, daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
 
     def finish(self) -> str:
         """Says where the result is."""
@@ -75,6 +109,7 @@ def shrink(
     file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
 ) -> None:
     """Make a failing file as small as it gets. No file that exists is ever changed."""
+    from fuzz.report import text
     from fuzz.workers import all_cores
 
     if test is not None and is_typed("compiler"):
@@ -82,21 +117,21 @@ def shrink(
     read_bytes(file)
     output, threads = _Output(file, out), min(_MOST_THREADS, jobs or all_cores())
     try:
-        if test is not None:
-            report, statements = _with_script(file, output, test, threads, asked)
-        else:
-            report, statements = _with_compiler(file, output, threads, asked)
+        with output.telling_progress():
+            if test is not None:
+                shrunk = _with_script(file, output, test, threads, asked)
+            else:
+                shrunk = _with_compiler(file, output, threads, asked)
     except KeyboardInterrupt:
         echo(f"the smallest so far is in {output.path}" if output.is_written else None, err=True)
         raise
     place = output.finish()
-    facts = {"file": str(file), "path": str(output.path), "statements": statements}
-    echo(json.dumps(facts) if as_json else f"{report}\n{place}")
+    facts = {"file": str(file), "path": str(output.path), "statements": shrunk.statements}
+    facts |= {"finding": shrunk.finding, "others": shrunk.others}
+    echo(text.as_json(facts) if as_json else f"{shrunk.report}\n{place}")
 
 
-def _with_script(
-    file: Path, output: _Output, test: str, threads: int, asked: dict[str, Any]
-) -> tuple[str, int]:
+def _with_script(file: Path, output: _Output, test: str, threads: int, asked: dict[str, Any]) -> _Shrunk:
     from fuzz.doctor.setup import Options
     from fuzz.findings.scripted import shrink_with_script
     from fuzz.report.finding import program_lines
@@ -110,25 +145,29 @@ def _with_script(
 
     shrunk = shrink_with_script(test, given.sandbox(), file, source, dialect, threads, keep)
     keep(shrunk.source)
-    return "\n".join(program_lines(shrunk.source)), shrunk.statements
+    return _Shrunk("\n".join(program_lines(shrunk.source)), shrunk.statements)
 
 
-def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, Any]) -> tuple[str, int]:
+def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, Any]) -> _Shrunk:
     from fuzz.checks.outcome import NotJudged
+    from fuzz.findings.confirm import Confirm
+    from fuzz.findings.explain.explaining import Explain
     from fuzz.findings.finding import Finding, UnconfirmedFailure
     from fuzz.findings.minimise import Minimise
     from fuzz.findings.own_files import for_own_files
     from fuzz.findings.records import to_record
-    from fuzz.report.checked import remarks
+    from fuzz.report.checked import finding_row, remarks
     from fuzz.report.finding import format_finding
     from fuzz.workers import WorkerContext
     from oracle.limits import Refused
+
+    met: list[UnconfirmedFailure] = []
 
     def on_event(event: Finding | UnconfirmedFailure) -> None:
         if isinstance(event, Finding):
             output.write(event.source)
         else:
-            echo(f"met another failure on the way, for a campaign to find: {event.failure.kind}", err=True)
+            met.append(event)
 
     profile, (task,) = prepare_for_files([file], asked, threads)
     if not profile.target.demands.commands:
@@ -146,7 +185,19 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
         output.write(checked.findings[0].source)
         target = for_own_files(profile.target)
         finding = context.run(Minimise(target, checked.findings[0], threads=threads)).result
-    output.write(finding.source)
-    output.finish()
+        output.write(finding.source)
+        output.finish()
+        confirmed = [context.run(Confirm(target, seen)).result for seen in met]
+        finding = context.run(Explain(target, finding)).result
+    others = []
+    for other in confirmed:
+        if isinstance(other, Finding) and other.failure.signature != finding.failure.signature:
+            beside = _Output(file, output.path.with_name(f"{file.stem}.other{file.suffix}"))
+            beside.write(other.source)
+            echo(
+                f"met another failure on the way, {other.failure.kind}, which is {beside.finish()}", err=True
+            )
+            others.append(str(beside.path))
     record, again = to_record(finding, target), command_line("check", output.path, target, asked["disputed"])
-    return format_finding(record, finding.source.data, record.kind, again), finding.statements
+    report = format_finding(record, finding.source.data, record.kind, again, output.path)
+    return _Shrunk(report, finding.statements, finding_row(record), others)

@@ -5,8 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from fuzz.compilers.backtraces import switches
 from fuzz.compilers.files import Stamps
 from fuzz.compilers.replies import Reply, read_verdicts
 from fuzz.errors import SetupError
@@ -77,15 +79,24 @@ class ProcessCompiler(Compiler):
 
     def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
         """Each source is `case.uir` in a new folder. In a call with several, the folders are 0, 1, 2..."""
-        with scratch_dir() as folder, one_at_a_time() if self.runs_alone else nullcontext():
+        with scratch_dir() as folder:
             paths = [source.write(folder / str(at)) for at, source in enumerate(sources)]
-            limits = replace(LIMITS, seconds=seconds)
-            try:
-                finished = self.sandbox.run([*self.argv, *words, *paths], limits, folder, cwd=self.cwd)
-            except SetupError as error:
-                if not self.working:
-                    raise
-                return Finished(CANNOT_START[-1], b"", str(error).encode(errors="backslashreplace"), 0.0)
-        # The scratch folder's name differs from call to call, and must not make two messages differ.
-        stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
-        return replace(finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr)
+            return tidied(self.start([*words, *paths], folder, seconds, {}), folder)
+
+    def start(
+        self, words: Sequence[str | Path], folder: Path, seconds: float, env: dict[str, str]
+    ) -> Finished:
+        limits, env = replace(LIMITS, seconds=seconds), switches(self.sandbox.variables) | env
+        try:
+            with one_at_a_time() if self.runs_alone else nullcontext():
+                return self.sandbox.run([*self.argv, *words], limits, folder, cwd=self.cwd, env=env)
+        except SetupError as error:
+            if not self.working:
+                raise
+            return Finished(CANNOT_START[-1], b"", str(error).encode(errors="backslashreplace"), 0.0)
+
+
+def tidied(finished: Finished, folder: Path) -> Finished:
+    """The scratch folder's name differs from call to call, and must not make two messages differ."""
+    stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
+    return replace(finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr)

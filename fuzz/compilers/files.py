@@ -4,13 +4,16 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # When each file last changed, by path.
 Stamps = dict[str, float]
 
-_CODE = re.compile(r"\.(py|mli?|rs|go|java|jar|class|kt|scala|hs|[jt]s|rb|sh|zig|[ch]|cc|[ch]pp)$")
+_CODE = re.compile(
+    r"\.(py|ml[ily]?|rs|go|java|jar|class|kt|scala|hs|[jt]s|rb|sh|zig|[ch]|cc|[ch]pp)$"
+    r"|\b(dune|dune-project|Makefile|Cargo\.toml)$"
+)
 _MOST_ENTRIES = 2000
 
 
@@ -25,6 +28,31 @@ def stamps_of(argv: Sequence[str]) -> Stamps:
 def changed(stamps: Stamps, since: float = 0) -> list[str]:
     """The files that have changed, at that time or later."""
     return [path for path, was in stamps.items() if (now := _stamp(path)) and was != now >= since]
+
+
+class SourceFiles:
+    """Tells when the user has saved, added or removed a file of the compiler."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        self._argv = argv
+        self._stamps: Stamps = {}
+        self._built: set[str] = set()
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Code that changes meanwhile is taken for an edit, unless it did during the last build too."""
+        before = stamps_of(self._argv)
+        try:
+            yield
+        finally:
+            touched = {path for path in changed(before) if _CODE.search(path)}
+            self._stamps = stamps_of(self._argv) | {path: before[path] for path in touched - self._built}
+            self._built = touched
+
+    def changes(self) -> str:
+        """Names a few. Empty if there are none."""
+        paths = sorted({path for path, _ in stamps_of(self._argv).items() ^ self._stamps.items()})
+        return ", ".join([*map(os.path.relpath, paths[:3]), *["..."] * (len(paths) > 3)])
 
 
 def _stamp(path: str | Path) -> float | None:

@@ -10,7 +10,7 @@ from oracle.dialect import Contract
 
 _FAILED = re.compile(r"assert failed: %([A-Za-z0-9_]+)[ \t]*")
 # How the runtimes of Python, OCaml, Go, Rust, Java, .NET, Node and Haskell start to tell of a crash.
-_CRASH_WORDS = re.compile(
+CRASH_WORDS = re.compile(
     rb'^Traceback \(most|^ +File ".*", line \d|^Fatal error|^Uncaught exception|^panic:|panicked at'
     rb"|^Exception in thread|^Unhandled exception|^ +at .*:\d+:\d+\)?$|^CallStack \(from",
     re.MULTILINE,
@@ -57,7 +57,7 @@ def has_crashed(finished: Finished) -> bool:
     """Whether the compiler died of a signal or an exception, as opposed to choosing to exit."""
     if finished.exceeded is not None or finished.code == 0:
         return False
-    return not 0 < finished.code <= SIGNAL_BASE or _CRASH_WORDS.search(finished.stderr) is not None
+    return not 0 < finished.code <= SIGNAL_BASE or CRASH_WORDS.search(finished.stderr) is not None
 
 
 def read_verdicts(finished: Finished, contract: Contract, count: int = 1) -> list[Reply]:

@@ -9,6 +9,7 @@ from fuzz.checks.commands import COMMANDS
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
 from fuzz.compilers.compiler import BUILD_SECONDS, ProcessCompiler
+from fuzz.doctor.building import build
 from fuzz.doctor.diagnosis import diagnose
 from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
@@ -49,6 +50,7 @@ class Options:
     confine: bool = False
     allow: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
+    build: str | None = None
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -91,6 +93,7 @@ def prepare(options: Options, jobs: int | None = None, corpora: Sequence[Path] =
     require_posix()
     require_scratch_space()
     sandbox = options.sandbox(corpora)
+    build(options.build, sandbox)
     with ThreadPoolExecutor(1) as background:
         may_build = options.week != 1 and any(COMMANDS[name].builds_kernels for name in options.commands)
         toolchain = background.submit(checked_toolchain, options.cc, sandbox) if may_build else None

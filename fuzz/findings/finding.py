@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from corpus import make_id
+from corpus.explanation import Explanation
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command
 from fuzz.checks.commands import RUN, owner_of
 from fuzz.checks.cross_check import is_our_bug
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness, Target
-from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of
+from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of, without_conditions
 from fuzz.source import CASE_FILE, Source
 from oracle.disputes import is_still_run, official_points
 from oracle.features import week_of
@@ -48,6 +49,7 @@ class Finding:
     is_minimal: bool = False
     repeats: int = 0  # How often it was run to see whether it is flaky, and how often it failed.
     repeats_failed: int = 0
+    explanation: Explanation | None = None
 
     @property
     def id(self) -> str:
@@ -61,6 +63,11 @@ class Finding:
     def signatures(self) -> set[str]:
         """Its signature, and the one before shrinking, which differs if a wrong output was unset memory."""
         return {self.failure.signature, (self.original or self).failure.signature}
+
+    @property
+    def rule(self) -> str:
+        """What the failure breaks by its very kind. Only an explanation can cite the rule of an op."""
+        return self.failure.rule or KINDS[self.failure.kind].rule
 
     @property
     def blame(self) -> str:
@@ -124,4 +131,5 @@ def from_trivial_file(target: Target, source: Source, failure: Failure, is_flaky
 
 def _telling(found: Triggers) -> Triggers:
     """Where any op will do, the shrinker settles on an i32 add, which says little beside other triggers."""
-    return found - {"add_i32"} if found - {"add_i32", *SPELLING_RULES} else found
+    plain = {"add_i32"} if "add_i32:large" not in found else set()
+    return found - plain if without_conditions(found) - {*plain, *SPELLING_RULES} else found

@@ -13,6 +13,7 @@ from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.checks.headers import LIMIT_LINE
 from fuzz.checks.outcome import NotJudged, Outcome, failures_in
+from fuzz.findings.bystanders import without_fault
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.leaks import leak_into, smallest_earlier, smallest_pair
 from fuzz.findings.records import earlier_files
@@ -77,6 +78,13 @@ class Minimise(HarnessTask[Finding]):
             # It drifted to what only unoptimised C shows, such as an unset variable.
             search = _Search(harness, finding, emit, deadline, self.threads)
             finding = _verified(harness, search.history, search.run(is_optimised=True))
+        # A wrong value, or a loop that runs wrongly, can keep a compiler from ever meeting a fault.
+        is_another_assert = not start.failure.cause
+        sound = without_fault(harness, finding) or (
+            without_fault(harness, start) if is_another_assert else None
+        )
+        if sound is not None:
+            return self._shrunk(harness, replace(sound, original=start.original or start), emit, is_optimised)
         is_rare = finding.is_by_chance and finding.repeats_failed == 1
         return with_rate(harness, finding, emit) if is_rare else finding
 

@@ -7,11 +7,11 @@ from functools import cache
 from importlib import metadata
 
 from corpus import ORIGINAL_FILE, Entry, Record
+from corpus.explanation import Explanation
 from fuzz.checks.commands.run import EARLIER_FILE
-from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Target
 from fuzz.findings.finding import Finding
-from fuzz.findings.lessons import lesson
+from fuzz.findings.triggers import without_conditions
 from fuzz.source import Source
 
 # Other small programs that were taken for the same bug are saved beside its reproducer, from 1 up.
@@ -28,14 +28,13 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
     failure, toolchain = finding.failure, target.toolchain
     # Week 1 may be a mode of its own, in which a program of week 1 has another verdict.
     is_later_mode = target.week > 1 and target.dialect.has_test_files
-    rule = failure.rule or KINDS[failure.kind].rule or lesson(finding.triggers, is_minimal=finding.is_minimal)
     return Record(
         id=finding.id,
         kind=failure.kind,
         blame=finding.blame,
         command=finding.command.name,
         signature=failure.signature,
-        triggers=tuple(sorted(finding.triggers)),
+        triggers=tuple(sorted(without_conditions(finding.triggers))),
         dialect=target.dialect_name,
         week=min(target.week, max(finding.week, 2 if is_later_mode else 1)),
         seed=seed,
@@ -45,7 +44,6 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
         summary=failure.summary,
         expected=failure.expected,
         actual=failure.actual,
-        rule=rule,
         notes=failure.notes,
         stderr=failure.stderr,
         disputed_rows=finding.disputed_rows,
@@ -56,6 +54,7 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
         repeats=finding.repeats,
         repeats_failed=finding.repeats_failed,
         file=finding.file_name,
+        **vars(finding.explanation or Explanation(rule=finding.rule)),
     )
 
 

@@ -2,10 +2,12 @@
 
 import math
 import typing
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from corpus import ORIGINAL_FILE, Entry, Record
+from corpus import ORIGINAL_FILE, PASSING_FILE, Corpus, Entry, Record
+from corpus.explanation import Explanation
 from fuzz.checks.commands import COMMANDS, RENDER, RUN, named_by_header
 from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.failure import KINDS, Failure
@@ -15,6 +17,7 @@ from fuzz.checks.outcome import REASONS, Failed, NotJudged, Outcome, Passed, fai
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.records import saved_variants, source_of
 from fuzz.findings.repeating import check_again
+from fuzz.findings.translating import TRANSLATED
 from fuzz.findings.triggers import triggers_of
 
 # A finding that fails in any of these is not fixed.
@@ -56,13 +59,17 @@ class Replayed(NamedTuple):
             return replace(self.entry.record, summary=self.detail, notes=(), stderr="")
         now = self.finding.failure
         told = {name: getattr(now, name) for name in _TOLD}
-        return replace(
-            self.entry.record, **told, blame=self.finding.blame, rule=now.rule or self.entry.record.rule
-        )
+        shown = vars(self.finding.explanation or Explanation(rule=self.finding.rule))
+        return replace(self.entry.record, **told, **shown, blame=self.finding.blame)
 
 
 def not_replayed(entry: Entry, why_not: NotJudged) -> Replayed:
     return Replayed(entry, why_not, detail=str(why_not))
+
+
+def note_replays(corpus: Corpus, replays: Iterable[Replayed], compiler: str | None) -> None:
+    judged = (each for each in replays if not isinstance(each.outcome, NotJudged))
+    corpus.note_checks({each.entry.record.id: isinstance(each.outcome, Passed) for each in judged}, compiler)
 
 
 def misfit(record: Record, target: Target) -> NotJudged | None:
@@ -112,7 +119,7 @@ class Replay(HarnessTask[Replayed]):
         if why_not := misfit(record, target) or self._needs_week_1_mode(harness):
             return not_replayed(entry, why_not)
         # What the doctor found wrong on a trivial file is just what a saved finding may be about.
-        target = target.demanding(broken=frozenset(), includes_disputed=True)
+        target = target.demanding(broken=frozenset(), includes_disputed=TRANSLATED not in record.extra)
         if record.kind == "missing-op":
             asked = (*target.demands.asked, *[record.command] * (record.week > target.week))
             target = replace(target, week=max(target.week, record.week)).demanding(refused={}, asked=asked)
@@ -148,7 +155,12 @@ class Replay(HarnessTask[Replayed]):
             detail = f"it passed {calls} times in a row" if record.flaky else ""
             return not_replayed(entry, why_not) if why_not else Replayed(entry, Passed(), detail=detail)
         finding = describe(harness.target, case, failures[0])
-        finding = replace(finding, source=case.source)
+        is_as_explained = record.fingerprints and failures[0].summary == record.summary and self.is_own
+        if is_as_explained and PASSING_FILE in entry.files:
+            evidence = {**finding.failure.evidence, PASSING_FILE: entry.files[PASSING_FILE]}
+            finding = replace(finding, failure=replace(finding.failure, evidence=evidence))
+        explanation = record.explanation if is_as_explained else None
+        finding = replace(finding, source=case.source, explanation=explanation)
         original = replace(
             finding, source=source_of(entry, ORIGINAL_FILE), statements=record.original_statements
         )

@@ -7,6 +7,7 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from corpus.explanation import Explanation
 from fuzz.checks.failure import Failure
 from fuzz.findings.finding import Finding
 from fuzz.source import Source
@@ -44,6 +45,7 @@ class StoredFinding(Struct):
     is_minimal: bool
     repeats: int
     repeats_failed: int
+    explanation: Explanation | None = None
 
 
 def store_failure(failure: Failure, evidence: dict[str, Bytes]) -> StoredFailure[Bytes]:
@@ -68,7 +70,7 @@ def store_finding(finding: Finding) -> StoredFinding:
         *(finding.triggers, finding.static_rule, finding.disputed_rows, finding.statements, finding.week),
         finding.file_name,
         None if finding.original is None else store_finding(finding.original),
-        *(finding.is_minimal, finding.repeats, finding.repeats_failed),
+        *(finding.is_minimal, finding.repeats, finding.repeats_failed, finding.explanation),
     )
 
 
@@ -79,5 +81,5 @@ def load_finding(stored: StoredFinding) -> Finding:
         *(stored.triggers, stored.static_rule, stored.disputed_rows, stored.statements, stored.week),
         stored.file_name,
         None if stored.original is None else load_finding(stored.original),
-        *(stored.is_minimal, stored.repeats, stored.repeats_failed),
+        *(stored.is_minimal, stored.repeats, stored.repeats_failed, stored.explanation),
     )

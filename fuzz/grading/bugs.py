@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from corpus import Corpus
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
+from fuzz.findings.explain.explaining import Explain
 from fuzz.findings.finding import Finding
 from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.records import files_of, to_record
+from fuzz.findings.triggers import without_conditions
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.questions import Question
 
@@ -38,7 +40,7 @@ class Group:
         """By the shrunk program's features where those tell bugs apart, else by the cause or the symptom."""
         finding, failure = self.bug.finding, self.bug.finding.failure
         if self.bug.is_settled and finding in self.bug.avoidable:
-            what = f"{finding.command.name} of {' '.join(sorted(finding.triggers))}"
+            what = f"{finding.command.name} of {' '.join(sorted(without_conditions(finding.triggers)))}"
         else:
             what = failure.cause or finding.static_rule or f"{finding.command.name} {failure.detail}"
         key = f"{failure.kind}: {what.strip()}"
@@ -101,7 +103,7 @@ def _merged(groups: list[Group]) -> list[Group]:
 
 @dataclass(frozen=True)
 class Shrink(HarnessTask[Finding | None]):
-    """The task of shrinking a failed test.
+    """The task of shrinking a failed test, and explaining it.
 
     It is bounded by calls and never by the clock, so that it ends the same way on any machine.
     """
@@ -113,7 +115,8 @@ class Shrink(HarnessTask[Finding | None]):
     def work(self, harness: Harness, emit: Emit) -> Finding | None:
         finding, skipped = self.failed.finding, self.skipped - self.failed.finding.triggers
         with self.context.harness(harness, emit, includes_disputed=True, skipped=skipped) as own:
-            return Minimise(own.target, finding).work(own, lambda _: emit(None))
+            small = Minimise(own.target, finding).work(own, lambda _: emit(None))
+            return Explain(own.target, small).work(own, lambda _: emit(None))
         return None
 
 

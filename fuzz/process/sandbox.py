@@ -92,6 +92,11 @@ class Sandbox:
         facts += ["no signals to other processes"] * ("signals" in self.denied)
         return f"confined by {CONFINER.NAME}: {'; '.join(facts)}" if self.denied else "not confined"
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """The environment that a command inherits."""
+        return os.environ if self.env is None else _environment(self)
+
     def run(
         self,
         argv: Sequence[str | os.PathLike[str]],
@@ -109,8 +114,7 @@ class Sandbox:
                 raise SetupError(why_it_cannot_start(program, cwd))
             if not lies_in(path, [*reach.writable, *reach.readable]):
                 raise SetupError(denial_of(program, reach, real(cwd or "")))
-        inherited = os.environ if self.env is None else _environment(self)
-        finished = run([*self.wrap, *argv], limits, cwd=cwd, env=env, inherited=inherited, grants=reach)
+        finished = run([*self.wrap, *argv], limits, cwd=cwd, env=env, inherited=self.variables, grants=reach)
         is_signal = self.wrap and finished.code - SIGNAL_BASE in signal.valid_signals()
         code = SIGNAL_BASE - finished.code if is_signal else finished.code
         return replace(finished, code=code, stderr=_NOTICES.sub(b"", finished.stderr))

@@ -1,16 +1,19 @@
 """What `fuzz check` says of a file, as lines and as JSON."""
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
+from corpus import Record
 from fuzz.checks.harness import Target
 from fuzz.checks.outcome import Counts, NotJudged, Passed, word_for
 from fuzz.findings.own_files import Checked
 from fuzz.findings.records import to_record
+from fuzz.report.explained import Explained
 from fuzz.report.finding import format_finding
+from fuzz.report.slowest import SlowestCall
 from fuzz.text import safe
 
 
-class FindingRow(Struct):
+class FindingRow(Explained):
     """A finding in `--json`."""
 
     kind: str
@@ -19,7 +22,6 @@ class FindingRow(Struct):
     summary: str
     expected: str
     actual: str
-    rule: str
     notes: tuple[str, ...]
     disputed_rows: tuple[str, ...]
 
@@ -45,6 +47,7 @@ class CheckReport(Struct):
     outcomes: Counts
     shortfall: str | None
     c_compiler: str | None
+    slowest_call: SlowestCall | None
 
 
 def remarks(checked: Checked) -> list[str]:
@@ -79,6 +82,10 @@ def file_lines(name: str, checked: Checked, target: Target, again: str | None) -
     return [*finding_texts(name, checked, target, again), *(safe(f"{name}: {line}") for line in lines)]
 
 
+def finding_row(record: Record) -> FindingRow:
+    return FindingRow(**{key: getattr(record, key) for key in FindingRow.__struct_fields__})
+
+
 def file_row(name: str, checked: Checked, target: Target) -> FileRow:
     outcome, records = checked.outcome, [to_record(finding, target) for finding in checked.findings]
     reason = outcome.reason if isinstance(outcome, NotJudged) else None
@@ -88,7 +95,7 @@ def file_row(name: str, checked: Checked, target: Target) -> FileRow:
         reason=reason,
         verdict=checked.verdict,
         passes_grader=checked.passes_grader,
-        findings=convert(records, list[FindingRow], from_attributes=True),
+        findings=[*map(finding_row, records)],
         remarks=remarks(checked),
         notes=notes(checked),
         unsupported=str(outcome) if reason == "too_large" else None,

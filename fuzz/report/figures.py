@@ -14,6 +14,8 @@ from fuzz.checks.outcome import Counts
 from fuzz.doctor.profile import Profile
 from fuzz.findings.grouping import Bug
 from fuzz.process.system import HAS_POSIX
+from fuzz.report.explained import Explained, explained
+from fuzz.report.slowest import SlowestCall
 
 if HAS_POSIX:
     import psutil
@@ -42,7 +44,7 @@ class Status(Struct, kw_only=True):
     worker_megabytes: int
 
 
-class FindingFigures(Struct, kw_only=True):
+class FindingFigures(Explained, kw_only=True):
     """One bug in a campaign's `--json`."""
 
     id: str
@@ -59,6 +61,8 @@ class FindingFigures(Struct, kw_only=True):
     found_after_programs: int
     shrink_seconds: float
     shrink_calls: int
+    explain_seconds: float
+    resembles: str | None
 
 
 class Coverage(Struct):
@@ -92,6 +96,7 @@ class Figures(Struct, kw_only=True):
     slips: list[str]
     untested: list[str]
     fixed: list[str]
+    slowest_call: SlowestCall | None
     lost_units: list[int]
     errors: list[str]
     coverage: dict[str, Coverage]
@@ -156,6 +161,9 @@ def _finding_figures(campaign: Campaign, bug: Bug) -> FindingFigures:
         found_after_programs=bug.programs,
         shrink_seconds=round(bug.shrink_seconds, 2),
         shrink_calls=bug.shrink_calls,
+        explain_seconds=round(bug.explain_seconds, 2),
+        resembles=bug.resembled,
+        **explained(campaign.triage.saved.entries[bug.id].record),
     )
 
 
@@ -166,6 +174,7 @@ def figures_of(campaign: Campaign, profile: Profile) -> Figures:
     def prefixed(prefix: str) -> dict[str, float]:
         return {name.removeprefix(prefix): count for name, count in counts.items() if name.startswith(prefix)}
 
+    slow = campaign.slowest
     theirs = [bug for bug in campaign.bugs if bug.finding.failure.kind != DISAGREEMENT]
     return Figures(
         programs=totals["programs"],
@@ -188,6 +197,7 @@ def figures_of(campaign: Campaign, profile: Profile) -> Figures:
         slips=profile.slips,
         untested=profile.untested,
         fixed=[replayed.entry.record.id for replayed in campaign.replayed if replayed.state == "fixed"],
+        slowest_call=slow and SlowestCall(round(slow.seconds, 2), slow.command, str(campaign.slowest_path)),
         lost_units=campaign.state.lost_units,
         errors=campaign.errors,
         coverage=_coverage(campaign),

@@ -5,19 +5,48 @@ import textwrap
 from pathlib import Path
 
 from corpus import Record
+from corpus.explanation import Place
 from fuzz.checks.commands import without_header
-from fuzz.text import plural, printable, safe
+from fuzz.compilers.backtraces import exception_line
+from fuzz.text import one_line, plural, printable, safe
+from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.disputes import ROWS
 
 DEFAULT_CORPUS = Path("findings")
+SUSPECTS_SHOWN = 3
 _MOST_LINES = 40
 _LONGEST_LINE = 200
 _STDERR_LINES = 6
+_PLACE_COLUMN = 60
+_WHOSE = {"render": "your C", "simplify": "after simplify it"}
 
 
-def program_lines(data: bytes) -> list[str]:
-    lines = [printable(line, _LONGEST_LINE) for line in without_header(data).rstrip(b"\n").split(b"\n")]
+def program_lines(data: bytes, marked: int = 0, remark: str = "") -> list[str]:
+    """`marked` counts the lines of the file, whose header is not shown."""
+    text = without_header(data)
+    lines = [printable(line, _LONGEST_LINE) for line in text.rstrip(b"\n").split(b"\n")]
+    if 0 <= (at := marked - 1 - data.count(b"\n") + text.count(b"\n")) < len(lines):
+        lines[at] = f"{lines[at]:<25} <- {one_line(remark)}"
     return lines[:_MOST_LINES] + [f"... ({len(lines):,} lines in all)"] * (len(lines) > _MOST_LINES)
+
+
+def remark_of(record: Record) -> str:
+    """What to say beside the marked line."""
+    computed = record.computed
+    if computed is None:
+        is_invalid = record.signature.endswith("->accepted")
+        about = {
+            "interval": "your interval for this is wrong",
+            "spelling": "the spelling of this line matters",
+        }
+        return about.get(record.cause, "this breaks the rule" if is_invalid else "the failure starts here")
+    subject = computed.where or f"the literal {computed.name}" * (computed.op == "const")
+    verb = (
+        "leaves" if computed.op in ("store", "end") else "is" if record.command == "simplify" else "computes"
+    )
+    whose = _WHOSE.get(record.command, "your compiler")
+    facts = f"should be {computed.expected}; {whose} {verb} {computed.actual}"
+    return f"{subject}: {facts}" if subject else facts
 
 
 def replay_command(record: Record, corpus: Path) -> str:
@@ -25,6 +54,21 @@ def replay_command(record: Record, corpus: Path) -> str:
     words += ["--compiler", record.compiler] if record.compiler else []
     words += record.flags
     return shlex.join(words if corpus == DEFAULT_CORPUS else [*words, "--corpus", str(corpus)])
+
+
+def own_command(record: Record, path: Path) -> str | None:
+    """The user's compiler on the reproducer, without us. There is none for a compiler that is not theirs."""
+    if (
+        not record.compiler
+        or record.dialect not in DIALECT_NAMES
+        or {"--confine", "--wrap"} & {*record.flags}
+    ):
+        return None
+    words = (
+        get_dialect(record.dialect).contract.verdict_command if record.command == "run" else [record.command]
+    )
+    compiler = shlex.quote(record.compiler) if Path(record.compiler).is_file() else record.compiler
+    return f"{compiler} {shlex.join([*words, str(path)])}"
 
 
 def history(record: Record) -> list[str]:
@@ -35,7 +79,8 @@ def history(record: Record) -> list[str]:
         shrunk: record.original_statements > record.statements,
         "not fully shrunk": record.sightings and not record.shrunk,
         f"flaky: failed {record.repeats_failed} of {record.repeats} times": record.flaky,
-        f"may be the same bug as {record.same_as}": record.same_as,
+        f"grouped with {record.same_as}": record.same_as,
+        f"may be the same bug as {record.resembles}": record.resembles,
     }
     return [phrase for phrase, holds in phrases.items() if holds]
 
@@ -45,13 +90,34 @@ def dispute(row: str) -> str:
     return f"{ROWS[row].name}: {ROWS[row].sentence}" if row in ROWS else row
 
 
-def format_finding(record: Record, data: bytes, title: str, again: str | None) -> str:
-    details = [f"{record.command}: {record.summary}", *record.notes, f"rule: {record.rule}"]
+def _at(label: str, place: Place) -> str:
+    return f"{f'{label}: {place.text}':<{_PLACE_COLUMN}}  {place.file}:{place.line}"
+
+
+def _stderr_lines(stderr: str) -> list[str]:
+    """Those that start or end with what went wrong, and a mark for the others."""
+    lines, telling = stderr.splitlines(), exception_line(stderr)
+    start = min(lines.index(telling) if telling in lines else 0, max(0, len(lines) - _STDERR_LINES))
+    shown = [f"stderr: {line}" for line in lines[start : start + _STDERR_LINES]]
+    before, after = start, len(lines) - start - len(shown)
+    marks = [[f"stderr: ... ({plural(count, 'more line')})"] * bool(count) for count in (before, after)]
+    return [*marks[0], *shown, *marks[1]]
+
+
+def format_finding(
+    record: Record, data: bytes, title: str, again: str | None, path: Path | None = None
+) -> str:
+    """`path` is where the program is on disk, if it is."""
+    details = [f"{record.command}: {record.summary}", *record.notes, *_stderr_lines(record.stderr)]
+    facts = {"cause": record.because, "rule": record.rule, "passes with": record.passes_with}
+    details += [f"{label}: {fact}" for label, fact in facts.items() if fact]
     details += [f"disputed, as {dispute(row)}" for row in record.disputed_rows]
     if record.blame == "hidden":
         details.append("hidden: this is wrong, but the grader cannot see it")
-    details += [f"stderr: {line}" for line in record.stderr.splitlines()[-_STDERR_LINES:]]
-    details += [f"again: {again}"] if again else []
+    details += [_at("your C", record.c_line)] if record.c_line else []
+    details += [_at("look at", place) for place in record.suspect_lines[:SUSPECTS_SHOWN]]
+    commands = {"yourself": path and own_command(record, path), "again": again}
+    details += [f"{label}: {command}" for label, command in commands.items() if command]
     head = "   ".join(filter(None, (title, record.blame, ", ".join(history(record)))))
-    body = textwrap.indent("\n".join(program_lines(data)), "    ")
+    body = textwrap.indent("\n".join(program_lines(data, record.marked_line, remark_of(record))), "    ")
     return "\n\n".join([safe(head), body, textwrap.indent("\n".join(map(safe, details)), "  ")]) + "\n"

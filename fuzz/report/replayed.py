@@ -2,8 +2,11 @@
 
 from msgspec import Struct
 
+from corpus import Entry
 from fuzz.checks.outcome import Counts, NotJudged, word_for
 from fuzz.findings.replay import Replayed
+from fuzz.findings.translating import TRANSLATED
+from fuzz.report.finding import program_lines
 from fuzz.text import safe
 
 
@@ -37,8 +40,16 @@ def replay_row(replayed: Replayed) -> ReplayRow:
     )
 
 
+def where_it_is(entry: Entry) -> list[str]:
+    """A translated reproducer is in no file, so it is shown."""
+    is_on_disk = TRANSLATED not in entry.record.extra
+    return (
+        [safe(f"  {entry.path}")] if is_on_disk else [f"    {line}" for line in program_lines(entry.source)]
+    )
+
+
 def replay_line(replayed: Replayed) -> str:
     state = "not judged" if isinstance(replayed.outcome, NotJudged) else replayed.state
     record = replayed.entry.record
-    likeness = f" (may be the same bug as {record.same_as})" * bool(record.same_as)
+    likeness = f" (grouped with {record.same_as})" * bool(record.same_as)
     return safe(": ".join(filter(None, (record.id + likeness, state, replayed.detail))))

@@ -1,6 +1,6 @@
 """A campaign as it runs: a live status on a terminal, and plain lines when piped."""
 
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -17,6 +17,7 @@ from fuzz.report.finding import format_finding, replay_command
 from fuzz.report.screen import Screen
 from fuzz.text import clock, plural, safe
 
+_Self = TypeVar("_Self", bound="StatusWatcher")
 _LIVE_SECONDS = 0.5
 _LINE_SECONDS = 10.0
 
@@ -48,7 +49,7 @@ def report_of(campaign: Campaign, bug: Bug) -> str:
     entry = campaign.triage.saved.entries[bug.id]
     again = replay_command(entry.record, campaign.corpus.path)
     variants = f"  variants of it: {entry.folder}/also-*.uir\n" * bool(saved_variants(entry))
-    return format_finding(entry.record, entry.source, bug.id, again) + variants
+    return format_finding(entry.record, entry.source, bug.id, again, entry.path) + variants
 
 
 class StatusWatcher(Screen):
@@ -65,7 +66,7 @@ class StatusWatcher(Screen):
         )
         self._drawn_at = self._logged_at = float("-inf")
 
-    def __enter__(self) -> "StatusWatcher":
+    def __enter__(self: _Self) -> _Self:
         if self.is_live:
             self._live.start()
         return self
@@ -77,6 +78,8 @@ class StatusWatcher(Screen):
         now = campaign.seconds
         if self._logged_at < 0:
             self._logged_at = now
+            if left := len(campaign.to_replay):
+                self.say(f"replaying the saved findings first, of which {left:,} are left")
         if now - self._logged_at >= _LINE_SECONDS:
             campaign.checkpoint()
             self._logged_at, status = now, logged_status(campaign)

@@ -78,6 +78,8 @@ def closing(figures: Figures) -> list[str]:
     lines += [f"{OUR_BUG}:\n{error}" for error in figures.errors]
     if figures.changed_files:
         lines.append(f"the compiler changed during this run: {figures.changed_files}")
+    if figures.slowest_call:
+        lines.append(str(figures.slowest_call))
     if figures.fixed:
         lines.append(f"fixed since they were saved: {_some_of(figures.fixed)}")
     return [*lines, *untested_lines(figures.untested), *_conclusion(figures)]
@@ -91,7 +93,8 @@ def _conclusion(figures: Figures) -> list[str]:
         for row in rows:
             gone = "" if os.path.exists(row.path) else " (removed since)"
             lines.append(safe(f"  {row.path}{gone}   {row.blame}, {plural(row.sightings, 'sighting')}"))
-            lines += [f"    may be the same bug: {_some_of(row.look_alikes)}"] * bool(row.look_alikes)
+            lines += [f"    grouped with it: {_some_of(row.look_alikes)}"] * bool(row.look_alikes)
+            lines += [f"    may be the same bug as {row.resembles}"] * bool(row.resembles)
     if figures.shortfall:
         lines.append(figures.shortfall)
     elif not figures.findings:

@@ -56,7 +56,9 @@ def of_replayed(replayed: Replayed, compiler: str | None) -> Row:
         record = replace(
             record, repeats=replayed.finding.repeats, repeats_failed=replayed.finding.repeats_failed
         )
-    text = format_finding(record, entry.source, record.id, replay_command(record, entry.folder.parent))
+    text = format_finding(
+        record, entry.source, record.id, replay_command(record, entry.folder.parent), entry.path
+    )
     return _failed(record.id, record, text, is_ours=record.kind == DISAGREEMENT)
 
 

@@ -8,7 +8,7 @@ from corpus import Corpus, Damaged
 from fuzz.report.html.findings import FindingView, finding_view, most_pressing_first
 from fuzz.report.html.history import Status, read_history
 from fuzz.report.html.plots import Plot, plots_of
-from fuzz.text import clock
+from fuzz.text import clock, plural
 
 _MOST_PLOTTED = 10
 
@@ -27,11 +27,28 @@ class CorpusPage:
     campaigns: list[CampaignView]  # The latest first.
     damaged: list[Damaged]
 
+    @property
+    def sections(self) -> dict[str, list[FindingView]]:
+        parts = {
+            title: [view for view in self.findings if view.is_fixed == is_fixed]
+            for title, is_fixed in (("open", False), ("fixed", True))
+        }
+        return {title: views for title, views in parts.items() if views}
+
+    @property
+    def headline(self) -> str:
+        if "fixed" not in self.sections:
+            return plural(len(self.findings), "finding") if self.findings else "No findings"
+        return ", ".join(f"{len(self.sections.get(title, [])):,} {title}" for title in ("open", "fixed"))
+
 
 def corpus_page(folder: Path) -> CorpusPage:
     entries, damaged = Corpus(folder).entries()
     history, damaged_lines = read_history(folder)
-    findings = [finding_view(entry, entry.record.id) for entry in most_pressing_first(entries)]
+    states = Corpus(folder).states(entries)
+    findings = [
+        finding_view(each, each.record.id, states[each.record.id]) for each in most_pressing_first(entries)
+    ]
     campaigns = [
         CampaignView(each[-1], clock(each[-1].seconds), plots_of(each) if at < _MOST_PLOTTED else [])
         for at, each in enumerate(history)
@@ -41,6 +58,7 @@ def corpus_page(folder: Path) -> CorpusPage:
     distinct = [entry.record for entry in entries if entry.record.same_as not in ids]
     totals = [
         ("Findings", f"{len(distinct):,}"),
+        ("Open", f"{sum(not states[record.id].is_fixed for record in distinct):,}"),
         ("Sightings", f"{sum(record.sightings for record in distinct):,}"),
         *(_work_done([campaign.last for campaign in campaigns]) if campaigns else []),
     ]

@@ -4,23 +4,23 @@ import re
 from dataclasses import dataclass
 
 from corpus import KERNEL_FILE, Entry, Record
+from corpus.explanation import Place
 from corpus.record import BLAMES
-from fuzz.report.finding import dispute, history, replay_command
+from corpus.states import State
+from fuzz.findings.explain.c_line import named_lines
+from fuzz.report.finding import SUSPECTS_SHOWN, dispute, history, own_command, remark_of, replay_command
 from fuzz.report.html.cells import Drawing, draw
-from fuzz.report.html.listing import Line, listing, split_lines
+from fuzz.report.html.listing import Line, listing
 from fuzz.report.html.memory import scenes_of
+from fuzz.report.listing import last_checked
 
 BLAME_MEANINGS = {
     "firm": "The published rules decide it.",
     "hidden": "It is wrong, but the grader cannot see it.",
     "disputed": "The course's text and its reference differ here, so a correct compiler may too.",
 }
-# How the oracle, the sanitizer and the C compiler name a line, and how a rule on the text names a word.
+# How the oracle names a line in a record that has not been explained.
 _PROGRAM_LINE = re.compile(r"^why: line (\d{1,9}):", re.MULTILINE)
-_C_LINE = re.compile(
-    rf"^{re.escape(KERNEL_FILE)} line (\d{{1,9}}):|\.c:(\d{{1,9}}):\d+: (?:fatal )?error", re.M
-)
-_C_WORD = re.compile(r"the C (?:holds the word `|calls |function )(\w+)")
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,15 @@ class FindingView:
     blame_meaning: str
     facts: list[str]
     program: list[Line]
+    remark: str  # On its marked line.
     disputes: list[str]
     drawings: list[Drawing]
     code: list[Line]
+    suspects: tuple[Place, ...]
+    yourself: str | None
     again: str
+    is_fixed: bool
+    checked: str  # When, last. Empty where that is not kept.
 
     @property
     def has_guilty_line(self) -> bool:
@@ -44,26 +49,23 @@ def most_pressing_first(entries: list[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (BLAMES.index(entry.record.blame), -entry.record.sightings))
 
 
-def finding_view(entry: Entry, anchor: str) -> FindingView:
+def finding_view(entry: Entry, anchor: str, state: State | None = None) -> FindingView:
     record, code = entry.record, entry.files.get(KERNEL_FILE, b"")
     broken_lines = [int(number) for number in _PROGRAM_LINE.findall("\n".join(record.notes))]
+    c_lines = named_lines("\n".join([record.summary, *record.notes]), code)
     return FindingView(
         anchor,
         record,
         BLAME_MEANINGS[record.blame],
         [f"{record.dialect}, week {record.week}", *history(record)],
-        listing(entry.source, broken_lines),
+        listing(entry.source, [record.marked_line] if record.marked_line else broken_lines),
+        remark_of(record) if record.marked_line else "",
         [*map(dispute, record.disputed_rows)],
         [draw(scene) for scene in scenes_of(entry)],
-        listing(code, _guilty_lines(record, code)),
+        listing(code, c_lines or [place.line for place in [record.c_line] if place]),
+        record.suspect_lines[:SUSPECTS_SHOWN],
+        own_command(record, entry.path),
         replay_command(record, entry.folder.parent),
+        is_fixed=state is not None and state.is_fixed,
+        checked=last_checked(entry, state) if state else "",
     )
-
-
-def _guilty_lines(record: Record, code: bytes) -> set[int]:
-    """Only those that a tool named. Nothing tells which line computed a wrong value."""
-    if word := _C_WORD.match(record.summary):
-        pattern = re.compile(rf"\b{word[1]}\b".encode())
-        return {number for number, line in enumerate(split_lines(code), 1) if pattern.search(line)}
-    places = _C_LINE.findall("\n".join([record.summary, *record.notes]))
-    return {int(by_sanitizer or by_compiler) for by_sanitizer, by_compiler in places}

@@ -36,7 +36,9 @@ def build_report(folder: Path) -> Report:
             + "name the folder that `fuzz campaign` or `fuzz grade` wrote"
         )
     found = corpus_page(folder)
-    return Report(_render("corpus.html", found), plural(len(found.findings), "finding"), found.damaged)
+    return Report(
+        _render("corpus.html", found), found.headline if found.findings else "0 findings", found.damaged
+    )
 
 
 def _is_corpus(folder: Path) -> bool:

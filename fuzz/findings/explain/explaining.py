@@ -1,0 +1,237 @@
+"""The experiments that explain a finding, in order, and what is made of their results."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+from corpus import KERNEL_FILE, PASSING_FILE
+from corpus.explanation import Explanation
+from fuzz.checks.commands import RUN, without_header
+from fuzz.checks.failure import KINDS
+from fuzz.checks.harness import Emit, Harness, HarnessTask
+from fuzz.compilers.compiler import Compiler
+from fuzz.findings.explain import c_line, fingerprints, intervals, locating, neighbours, suspects
+from fuzz.findings.explain.lab import Experiment, Lab
+from fuzz.findings.explain.lessons import lesson
+from fuzz.findings.explain.neighbours import difference
+from fuzz.findings.explain.values import Culprit, ValueSearch, restored
+from fuzz.findings.finding import Finding, UnconfirmedFailure
+from fuzz.findings.grouping import AMONG_OTHERS, is_conclusive
+from fuzz.findings.triggers import SPELLING_RULES, spellings, triggers_of
+from oracle.features import typed_part
+from oracle.program import Program, reached_by, without_lines
+from oracle.rules import RULES
+from shrinker.printing import Style
+from shrinker.size import parse
+from shrinker.snapshot import Snapshot
+from shrinker.standing import Standing
+
+# A larger program has too many values to ask for, and is shrunk first.
+MOST_STATEMENTS = 60
+_MOST_NEIGHBOURS, _MOST_UNTRACED = 48, 12
+
+
+@dataclass(frozen=True)
+class Explain(HarnessTask[Finding]):
+    """The task of explaining one finding. It emits each other failure that its experiments meet."""
+
+    finding: Finding
+
+    def work(self, harness: Harness, emit: Emit) -> Finding:
+        finding, failure, kind = self.finding, self.finding.failure, KINDS[self.finding.failure.kind]
+        plain = Explanation(
+            rule=finding.rule,
+            suspect_lines=suspects.from_backtrace(harness.target.compiler, failure),
+            fingerprints=(finding.cause if is_conclusive(finding) else failure.signature + AMONG_OTHERS,),
+        )
+        is_steady = finding.repeats_failed == finding.repeats and failure.check not in ("batch", "oracles")
+        if kind.is_limit or not (kind.can_shrink and is_steady) or finding.statements > MOST_STATEMENTS:
+            return replace(finding, explanation=plain)
+        lab = Lab(harness, finding)
+        if not lab.fails_alike(lab.original):
+            return replace(finding, explanation=plain)
+        explainer = _Explainer(lab, plain)
+        explanation = explainer.explanation()
+        others = {(f.signature, f.cause): each for each in lab.done.values() if (f := each.failure)}
+        for each in others.values():
+            if each.failure and each.command is lab.command and not lab.fails_alike(each):
+                source = each.case.source
+                emit(UnconfirmedFailure(each.failure, source, triggers_of(source, lab.dialect)))
+        evidence = {**failure.evidence, **explainer.files}
+        return replace(finding, explanation=explanation, failure=replace(failure, evidence=evidence))
+
+
+def is_stale(finding: Finding, compiler: Compiler) -> bool:
+    """Whether it has no explanation, or one that points to lines which have changed since."""
+    return finding.explanation is None or not suspects.still_read_so(
+        compiler, finding.explanation.suspect_lines
+    )
+
+
+class _Explainer:
+    """The explanation of one finding as it grows."""
+
+    def __init__(self, lab: Lab, known: Explanation) -> None:
+        self.files: dict[str, bytes] = {}
+        self._lab, self._known, self._case = lab, known, lab.original.case
+        self._data, self._failure = lab.finding.source.data, lab.finding.failure
+        self._program = parse(self._data, lab.dialect) or ()
+        self._culprit: Culprit | None = None
+        self._fingerprint = ""
+        self._op = ""
+
+    def _learn(self, **facts: object) -> None:
+        self._known = replace(self._known, **facts)  # type: ignore[arg-type]
+
+    def explanation(self) -> Explanation:
+        lab, diagnostic = self._lab, self._case.judgement.diagnostic
+        if diagnostic is not None and not (self._case.graph and lab.command is not RUN):
+            self._learn(marked_line=diagnostic.line)
+        code = self._failure.evidence.get(KERNEL_FILE, b"")
+        named = c_line.named_lines("\n".join([self._failure.summary, *self._failure.notes]), code)
+        if self._is_about_spelling() or len({s.name for s in self._program}) < max(1, len(self._program)):
+            self._find_nearest([*neighbours.respellings(self._data, self._known.marked_line or 1)], [])
+        else:
+            standing = Standing(self._data, lab.dialect, lab.command.answer, self._case.folder)
+            snapshot = Snapshot(without_lines(self._program), standing)
+            self._find_cause(snapshot)
+            self._try_neighbours(snapshot)
+            if self._culprit and self._culprit.computed and code and not named:
+                named = [*filter(None, [c_line.line_of(lab, snapshot, self._culprit.node, code)])]
+        self._learn(c_line=c_line.place_in(code, named[0]) if named and code else None)
+        if lab.is_traced:
+            self._learn(suspect_lines=locating.from_traces(lab, self._known, self._op))
+        marks = fingerprints.of(lab, self._known, self._culprit, self._fingerprint)
+        return replace(self._known, fingerprints=marks)
+
+    def _is_about_spelling(self) -> bool:
+        """Whether the same statements pass once they are printed plainly."""
+        lab, text = self._lab, without_header(self._data)
+        if not self._program:
+            return False
+        renaming = Style(closes_slots=False, inlines_lists=False, fixed_names=frozenset({"out"}))
+        for plain in dict.fromkeys([lab.text(self._program), renaming.text(self._program, lab.dialect)]):
+            if plain != text and (trial := lab.run([plain])[0]).passes:
+                nearer = lab.run([*neighbours.steps_towards(text, plain)][:_MOST_UNTRACED])
+                trial = next((each for each in nearer if each.passes), trial)
+                mended = trial.case.source.data
+                same = next(
+                    at
+                    for at, (a, b) in enumerate(itertools.zip_longest(text.split(b"\n"), mended.split(b"\n")))
+                    if a != b
+                )
+                known = sorted(spellings(neighbours.differing(text, mended)[0]))
+                self._note_passing(trial, difference(text, mended))
+                self._learn(
+                    cause="spelling", because="the same statements pass when they are spelled plainly"
+                )
+                self._learn(marked_line=1 + same + self._data.count(b"\n") - text.count(b"\n"))
+                if self._case.graph is not None and len(known) == 1:
+                    self._learn(rule=SPELLING_RULES[known[0]])
+                self._fingerprint = fingerprints.of_spelling(text, mended, known)
+                return True
+        return False
+
+    def _find_cause(self, snapshot: Snapshot) -> None:
+        lab, graph, rule = self._lab, self._case.graph, self._lab.finding.static_rule
+        if self._failure.wrongly == "refused" or (rule and RULES[rule].stage == "bounds"):
+            typed = graph or typed_part(self._program, lab.dialect, self._case.folder)
+            if wrong := intervals.first_wrong(lab, typed):
+                self._op = wrong.node.op
+                self._fingerprint = f"interval of {wrong.node.primitive or wrong.node.op}"
+                self._learn(cause="interval", because=str(wrong), marked_line=wrong.node.line)
+                return
+        if graph is None or (self._case.judgement.diagnostic and lab.command is RUN):
+            return
+        self._culprit = culprit = ValueSearch(lab, graph, snapshot).first_wrong()
+        if culprit is None:
+            return
+        node, computed = culprit.node, culprit.computed
+        self._op = computed.op if computed else node.op
+        # The first failure of a version says too little about which of its statements a compiler chokes on.
+        self._learn(
+            computed=computed, marked_line=node.line * (computed is not None or node.kind != "effect")
+        )
+        if computed is not None:
+            self._learn(rule=lesson(culprit, graph) or self._known.rule, **_cause_of(culprit))
+
+    def _try_neighbours(self, snapshot: Snapshot) -> None:
+        lab, line = self._lab, self._known.marked_line
+        is_broken = snapshot.standing.is_broken
+        marked = [s.name for s in self._program if s.line == line] or [self._program[-1].name]
+        self._op = self._op or snapshot.statements[marked[-1]].op * bool(line)
+        near = {s.name for s in snapshot.cone(marked)}
+        ranked = []
+        for statement in reversed(snapshot.program):
+            changes = [*neighbours.changes_of(snapshot, statement)]
+            if is_broken:
+                changes += neighbours.faults_at(snapshot, statement)
+            elif statement.op == "assert":
+                continue
+            away = 0 if statement.name in marked else 3 if statement.name in near else 5
+            ranked += [(change.distance + away * (1 + is_broken), change) for change in changes]
+        plain, texts, stories = lab.text(snapshot.program), [], []
+        for _, change in sorted(ranked, key=lambda pair: pair[0]):
+            program = change.made_in(snapshot.program)
+            if (edited := lab.text(program)) != plain and (is_broken or _is_typed(program, snapshot)):
+                texts.append(lab.text(restored(snapshot, _in_use(program, snapshot))))
+                stories.append(
+                    difference(plain, edited)
+                    + f" in %{change.old.name}"
+                    * (change.old.name not in marked and change.new is not None and not change.old.is_inline)
+                )
+            if len(texts) == (_MOST_NEIGHBOURS if lab.is_traced else _MOST_UNTRACED):
+                break
+        self._find_nearest(texts, stories)
+
+    def _find_nearest(self, texts: list[bytes], stories: list[str]) -> None:
+        """The first that passes, and is as valid or as broken as the failing program."""
+        lab = self._lab
+        lab.prepare(texts)
+        trials = (
+            (at, lab.run([text])[0])
+            for at, text in enumerate(texts[: None if lab.is_traced else _MOST_UNTRACED])
+        )
+        rule = self._case.judgement.rule
+        alike = ((at, trial) for at, trial in trials if trial.passes and trial.case.judgement.rule == rule)
+        valid = (
+            (at, t)
+            for at, text in enumerate(texts)
+            if (t := lab.done.get((lab.command.name, text))) and t.passes and not t.case.judgement.rule
+        )
+        for at, trial in itertools.islice(itertools.chain(alike, valid), 0 if self.files else 2):
+            if lab.passes_afresh(trial):
+                story = stories[at] if stories else difference(self._data, texts[at])
+                verdict = ", which is rightly refused" if trial.case.judgement.rule else ", which is valid"
+                self._note_passing(trial, story + verdict * bool(rule))
+                return
+
+    def _note_passing(self, trial: Experiment, story: str) -> None:
+        source = trial.case.source
+        self.files[PASSING_FILE] = (
+            self._lab.command.with_header(source) if trial.case.graph else source
+        ).data
+        self._learn(passes_with=story)
+
+
+def _cause_of(culprit: Culprit) -> dict[str, str]:
+    label = culprit.node.label
+    if culprit.is_misordered:
+        return {"cause": "order", "because": f"{label} is right if it reads a copy that nothing overwrites"}
+    if culprit.alone is not None:
+        return {"cause": "value", "because": f"{label} is wrong by itself, on plain operands"}
+    if culprit.is_right_alone:
+        return {
+            "cause": "context",
+            "because": f"{label} is right by itself, on plain operands of the same values",
+        }
+    return {"cause": "value", "because": f"all that was asked before {label} is right"}
+
+
+def _is_typed(program: Program, snapshot: Snapshot) -> bool:
+    return len(typed_part(program, snapshot.dialect, snapshot.standing.folder).program) == len(program)
+
+
+def _in_use(program: Program, snapshot: Snapshot) -> Program:
+    """A test of the bracket dialect may hold nothing that its assert does not use."""
+    needs_it = snapshot.standing.needs_one_assert and snapshot.standing.opinion.rule != "unreachable-binding"
+    return reached_by(snapshot.roots, program) if needs_it else program

@@ -1,0 +1,70 @@
+"""The evidence on which two findings are taken for one bug. See `fuzz.findings.grouping`."""
+
+import difflib
+import re
+import unicodedata
+from pathlib import PurePath
+
+from corpus.explanation import Explanation
+from fuzz.checks.answers import kin_of
+from fuzz.checks.commands import RUN
+from fuzz.findings.explain.lab import Lab
+from fuzz.findings.explain.values import Culprit
+from fuzz.findings.grouping import AMONG_OTHERS, UNCHECKED, is_conclusive
+from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
+from oracle.rules import RULES
+
+
+def of_spelling(odd: bytes, plain: bytes, known: list[str]) -> str:
+    """The kind of oddity, whichever statement has it."""
+    steps = difflib.SequenceMatcher(None, odd, plain, autojunk=False).get_opcodes()
+    _, start, end, plain_start, plain_end = next(step for step in steps if step[0] != "equal")
+    was, now = odd[start:end], plain[plain_start:plain_end]
+    shape = re.sub(rb"\w+", b"w", was or odd[end : end + 1] + b" without " + now)
+    return f"spelling {' '.join(known) or shape.decode('latin-1').encode('unicode_escape').decode()}"
+
+
+def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tuple[str, ...]:
+    """`found` is the fingerprint of a wrong spelling or interval, if that is the cause."""
+    finding, failure, command = lab.finding, lab.finding.failure, lab.command.name
+    if failure.kind == "crash" and failure.cause:
+        return (failure.cause, *filter(None, [found]))
+    if found:
+        return (found,)
+    if failure.wrongly == "accepted":
+        return (_of_acceptance(lab),)
+    op = known.computed.op if known.computed else culprit.node.op if culprit else ""
+    if failure.wrongly == "refused":
+        raised_at = lab.original.trace.raised_at[:2] if lab.original.trace else []
+        where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at) or kin_of(op)
+        return (f"refusal at {where}: {failure.refusal}",)
+    if culprit is None or is_conclusive(finding):
+        return (
+            failure.cause if is_conclusive(finding) else f"{failure.signature} {failure.cause}{AMONG_OTHERS}",
+        )
+    what = culprit.node.primitive if op == culprit.node.op and culprit.node.primitive else op
+    if culprit.alone is not None:
+        met = conditions_of(culprit.alone.case.source, lab.dialect)
+        return (f"{command} {what} {failure.cause or _telling(met, what)}".strip(),)
+    return (f"{command} {what} {known.cause or failure.cause}{AMONG_OTHERS}",)
+
+
+def _telling(conditions: frozenset[str], primitive: str) -> str:
+    """The rarest kind of operand that the op needs to go wrong."""
+    return next((kind for kind in KINDS_OF_OPERAND if f"{primitive}:{kind}" in conditions), "")
+
+
+def _of_acceptance(lab: Lab) -> str:
+    finding, diagnostic = lab.finding, lab.original.case.judgement.diagnostic
+    if (
+        lab.command is not RUN
+        and lab.run([finding.source.data], RUN)[0].passes
+        and lab.original.case.graph is None
+    ):
+        return lab.command.name + UNCHECKED
+    if diagnostic is not None and RULES[diagnostic.rule].stage == "text":
+        line = "".join(finding.source.text.split("\n")[diagnostic.line - 1 : diagnostic.line])
+        # One stray character breaks a different rule in each part of a statement.
+        if stray := re.search(r"[^\t -~]", line.partition("#")[0].rstrip("\r")):
+            return f"accepts stray {'blanks' if stray[0].isspace() else unicodedata.category(stray[0])[0]}"
+    return finding.failure.cause or finding.id

@@ -1,0 +1,87 @@
+"""Finds the first integer whose interval the compiler has wrong, by asking which views it accepts."""
+
+from typing import NamedTuple
+
+from fuzz.findings.explain.lab import Experiment, Lab
+from oracle.checks.bounds import accesses
+from oracle.graph import Graph, Node, walk
+from oracle.literals import i32
+from oracle.program import Attrs, Operand, Statement, reached_by
+
+# Bounds further out than this would need a buffer that is a test of something else.
+_REACH = 512
+_MOST_ASKED = 8
+
+
+class WrongInterval(NamedTuple):
+    node: Node
+    is_too_wide: bool
+
+    def __str__(self) -> str:
+        shown = (
+            "wider, as it refuses a view that fits"
+            if self.is_too_wide
+            else "narrower, as it takes a view that overruns"
+        )
+        return f"{self.node.label} is in {self.node.interval}; your compiler's interval is {shown}"
+
+
+def first_wrong(lab: Lab, graph: Graph) -> WrongInterval | None:
+    """`graph` holds the statements that have a type, even if one of them is out of bounds."""
+    offsets = [access.offset for node in graph.nodes for access in accesses(node)]
+    nodes = [
+        n for n in walk(offsets) if n.name and n.inputs and n.type == ("value", "i32", ()) and not n.params
+    ]
+    asked = {node: _windows(node) for node in nodes[:_MOST_ASKED]}
+    texts = {node: [_view(lab, graph, node, *window) for window in asked[node]] for node in asked}
+    lab.prepare(text for some in texts.values() for text in some)
+    for node, windows in asked.items():
+        for (low, high), trial in zip(windows, lab.run(texts[node]), strict=True):
+            if _is_misjudged(trial) and not _is_misjudged(_control(lab, graph, node, low, high)):
+                return WrongInterval(node, is_too_wide=trial.case.graph is not None)
+    return None
+
+
+def _ends(node: Node) -> tuple[int, int]:
+    return max(int(node.interval.lo), -_REACH), min(int(node.interval.hi), _REACH)
+
+
+def _windows(node: Node) -> list[tuple[int, int]]:
+    """The one that the interval just fits, and those that are one short at either end."""
+    low, high = _ends(node)
+    return [(a, b) for a, b in ((low, high), (low, high - 1), (low + 1, high)) if a <= b]
+
+
+def _is_misjudged(trial: Experiment | None) -> bool:
+    """A compiler that takes a view out of bounds may go on to crash on it."""
+    failure = trial and trial.failure
+    return bool(
+        trial
+        and failure
+        and (failure.wrongly == "refused" if trial.case.graph else failure.wrongly != "refused")
+    )
+
+
+def _control(lab: Lab, graph: Graph, node: Node, low: int, high: int) -> Experiment | None:
+    """The same view at a literal offset, which tells a wrong interval from a wrong check of the view."""
+    ends = _ends(node)
+    return lab.run([_view(lab, graph, node, low, high, i32(ends[0] if ends[0] < low else ends[1]))])[0]
+
+
+def _view(lab: Lab, graph: Graph, node: Node, low: int, high: int, stand_in: Operand | None = None) -> bytes:
+    """A program that is valid only if the node's interval lies within [low, high]."""
+    counters = [] if stand_in else sorted(node.open, key=lambda counter: -counter.id)
+    slot = 1 + max((statement.attrs.slot or 0 for statement in graph.program), default=0)
+    offset = stand_in or node.name
+    added = [
+        Statement("in_buffer", "buffer", (), Attrs(dtype="i32", size=high - low + 1, slot=slot)),
+        Statement("in_offset", "add", (offset, i32(-low))),
+        Statement("in_view", "shrink", ("in_buffer", "in_offset" if low else offset), Attrs(shape=())),
+        Statement("in_loop0", "store", ("in_view", i32(0))),
+        *(Statement(f"in_loop{at + 1}", "end", (f"in_loop{at}", c.name)) for at, c in enumerate(counters)),
+        Statement("in_after", "after", ("in_buffer", f"in_loop{len(counters)}")),
+        Statement("in_cell", "shrink", ("in_after", i32(0)), Attrs(shape=())),
+        Statement("in_load", "load", ("in_cell",)),
+        Statement("in_test", "assert", ("in_load", i32(0))),
+    ]
+    return lab.text(reached_by(["in_test"], [*graph.program, *added]))

@@ -1,0 +1,133 @@
+"""Puts experiments to the compiler, and remembers how each came out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from fuzz.checks.case import Case
+from fuzz.checks.command import Command
+from fuzz.checks.commands import RENDER, RUN
+from fuzz.checks.failure import KINDS, Failure
+from fuzz.checks.harness import Harness
+from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
+from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.compilers.tracing import Trace, TracedCompiler
+from fuzz.findings.finding import Finding
+from fuzz.source import Source
+from oracle.program import Program
+
+# A count, and not a time, so that a finding is explained alike on any machine.
+_MOST_STARTS = 80
+
+
+class Experiment(NamedTuple):
+    """One program that was put to one command."""
+
+    case: Case
+    command: Command
+    outcome: Outcome
+    trace: Trace | None = None
+
+    @property
+    def passes(self) -> bool:
+        return isinstance(self.outcome, Passed)
+
+    @property
+    def failure(self) -> Failure | None:
+        return next(iter(failures_in(self.outcome)), None)
+
+
+class Lab:
+    """Experiments on one finding. Each goes through its command, so one that is unfair is not judged.
+
+    `original` is the finding's own program, run as the experiments are.
+    """
+
+    def __init__(self, harness: Harness, finding: Finding) -> None:
+        self.finding, self.command, self.dialect = finding, finding.command, harness.dialect
+        self.done: dict[tuple[str, bytes], Experiment] = {}
+        self._starts = 0
+        target = harness.target.demanding(includes_disputed=bool(finding.disputed_rows))
+        self.cold = self._harness = harness.with_target(target)
+        self._tracer = None
+        if isinstance(target.compiler, ProcessCompiler):
+            self._tracer = TracedCompiler(**vars(target.compiler))
+            self._harness = harness.with_target(replace(target, compiler=self._tracer))
+        self._mode = target.repeating(is_optimised=False)
+        self.original = self._reproduce()
+        if self._tracer and not (self.original.trace and self.fails_alike(self.original)):
+            # It is not Python, or a wrapper has a hand in the answer.
+            was_traced, self._tracer, self._harness = self.original.trace, None, self.cold
+            self.original = self._reproduce() if was_traced else self.original
+
+    def _reproduce(self) -> Experiment:
+        for is_optimised in (False, True) if KINDS[self.finding.failure.kind].shows_in_a_build else (False,):
+            self.done.clear()
+            self._mode = replace(self._mode, is_optimised=is_optimised)
+            if self.fails_alike(original := self.run([self.finding.source.data])[0]):
+                break
+        return original
+
+    @property
+    def is_traced(self) -> bool:
+        return self._tracer is not None
+
+    @property
+    def prefers_batches(self) -> bool:
+        """Whether many experiments at once cost little more than one."""
+        return self.is_traced or KINDS[self.finding.failure.kind].shows_in_a_build
+
+    def text(self, program: Program) -> bytes:
+        return self.dialect.format(program).encode()
+
+    def case(self, data: bytes) -> Case:
+        return self.cold.case(Source(data, self.finding.source.files).without_unnamed_files())
+
+    def fails_alike(self, experiment: Experiment) -> bool:
+        return any(
+            each.signature == self.finding.failure.signature for each in failures_in(experiment.outcome)
+        )
+
+    def run(self, texts: Sequence[bytes], command: Command | None = None) -> list[Experiment]:
+        command = command or self.command
+        new = [self.case(text) for text in dict.fromkeys(texts) if (command.name, text) not in self.done]
+        fair = [case for case in new if command.why_not(self.cold.target, case) is None]
+        words = self.dialect.contract.verdict_command if command is RUN else (command.name,)
+        runs = self._tracer.runs if self._tracer else {}
+        if self._tracer and (untraced := [c.source for c in fair if (words, c.source.data) not in runs]):
+            self._tracer.trace(words, untraced, self._mode.seconds)
+        affordable = [case for case in fair if (words, case.source.data) in runs or self.may_start()]
+        mode = replace(self._mode, checks=self._checks(command))
+        outcomes = dict(zip(affordable, command.outcomes(self._harness, affordable, mode), strict=True))
+        for case in new:
+            traced, outcome = runs.get((words, case.source.data)), outcomes.get(case, NotJudged("unfinished"))
+            self.done[command.name, case.source.data] = Experiment(
+                case, command, outcome, traced and traced[1]
+            )
+        return [self.done[command.name, text] for text in texts]
+
+    def prepare(self, texts: Iterable[bytes]) -> None:
+        """Says which experiments may be asked for one by one, in case it is cheaper to make them now."""
+        if self.prefers_batches:
+            self.run([*texts])
+
+    def output(self, case: Case) -> bytes:
+        """What the command prints for a case."""
+        return self._harness.translate(self.command.name, case, self._mode).stdout
+
+    def may_start(self) -> bool:
+        """Takes one start of the compiler from the budget."""
+        self._starts += 1
+        return self._starts <= _MOST_STARTS
+
+    def passes_afresh(self, experiment: Experiment) -> bool:
+        """Whether it passes without our short cuts too."""
+        mode = self.cold.target.repeating(checks=(self.finding.failure.check,))
+        is_plain = not self.is_traced and self.command is not RENDER
+        return is_plain or isinstance(self.command.outcome(self.cold, experiment.case, mode), Passed)
+
+    def _checks(self, command: Command) -> tuple[str, ...]:
+        """No C is built where the failure comes before any build."""
+        failure = self.finding.failure
+        is_in_a_build = command is self.command and KINDS[failure.kind].shows_in_a_build
+        return (failure.check,) if is_in_a_build else ("text",) if command is RENDER else (command.name,)

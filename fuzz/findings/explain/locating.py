@@ -1,0 +1,62 @@
+"""Gathers what the traces of a Python compiler can tell about a failure, for ranking.py to weigh."""
+
+import re
+
+from corpus import KERNEL_FILE
+from corpus.explanation import Explanation, Place
+from fuzz.checks.commands import RUN
+from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.findings.explain.lab import Lab
+from fuzz.findings.explain.python_source import PythonSource
+from fuzz.findings.explain.ranking import Evidence, Run, ranked
+from fuzz.findings.explain.suspects import may_show, places
+from fuzz.source import TRIVIAL, TRIVIAL_FAILING
+
+# Whatever runs for these too, such as the printing of each verdict, is no part of one bug.
+_UNRELATED = [TRIVIAL.data, TRIVIAL_FAILING.data, b"?\n"]
+_MOST_HELPER_LINES = 12
+
+
+def from_traces(lab: Lab, known: Explanation, op: str) -> tuple[Place, ...]:
+    compiler, evidence = lab.cold.target.compiler, gather(lab, known, op)
+    assert isinstance(compiler, ProcessCompiler)
+    files = {jump.file for jump in evidence.failing[0].jumps}
+    sources = {file: PythonSource(file) for file in sorted(files) if may_show(compiler, file)}
+    return places(compiler, ranked(evidence, sources))
+
+
+def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
+    failure, original, data = lab.finding.failure, lab.original, lab.finding.source.data
+    trivial = _UNRELATED if lab.command is RUN else [lab.command.trivial(lab.dialect).data, b"?\n"]
+    roles = dict.fromkeys((id(each) for each in lab.run(trivial)), "trivial")
+    if lab.command is not RUN:
+        roles[id(lab.run([data], RUN)[0])] = "front"
+    traced = [(each, each.trace) for each in lab.done.values() if each.trace]
+    assert original.trace is not None
+    return Evidence(
+        [original.trace, *(t for each, t in traced if each is not original and lab.fails_alike(each))],
+        [
+            Run(t, each.case.judgement.rule, roles.get(id(each), "neighbour"))
+            for each, t in traced
+            if each.passes
+        ],
+        stops_early=failure.wrongly == "refused" or failure.kind == "crash",
+        missed_rule=original.case.judgement.rule if failure.wrongly == "accepted" else None,
+        op=op,
+        c_text=_with_helpers(known.c_line, failure.evidence.get(KERNEL_FILE, b"")),
+    )
+
+
+def _with_helpers(place: Place | None, code: bytes) -> list[str]:
+    if place is None:
+        return []
+    lines, found = code.decode(errors="replace").split("\n"), [place.text]
+    for name in re.findall(r"(\w+)\(", place.text):
+        starts = (at for at, line in enumerate(lines) if re.match(rf"[#\w][\w\s*]*\b{name}\(", line))
+        if (start := next(starts, place.line)) < place.line - 1:
+            depth = 0
+            for line in lines[start : start + _MOST_HELPER_LINES]:
+                found.append(line.strip())
+                if (depth := depth + line.count("{") - line.count("}")) <= 0:
+                    break
+    return found

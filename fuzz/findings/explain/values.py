@@ -1,0 +1,314 @@
+"""Finds the first statement that the compiler gets wrong, by asking it for each value in turn."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus.explanation import Computed
+from fuzz.checks.commands import RENDER, RUN
+from fuzz.findings.explain import asking, recovery
+from fuzz.findings.explain.asking import Shown
+from fuzz.findings.explain.lab import Experiment, Lab
+from oracle.check import check
+from oracle.diagnostics import Invalid
+from oracle.graph import Graph, Home, Node, users_of
+from oracle.interpreter.arrays import Array, to_literals
+from oracle.interpreter.run import Evaluator
+from oracle.limits import Refused
+from oracle.literals import Literal, f32
+from oracle.placement import homes_of
+from oracle.program import Operand, Program, Statement, reached_by
+from shrinker import spell
+from shrinker.asserts import Expectations
+from shrinker.edit import apply
+from shrinker.snapshot import Snapshot
+
+_MOST_ELEMENTS = 24
+_WRONG_VALUES = ("wrong-output", "wrong-simplify", "uninitialised-memory")
+_ANSWERS = ("pass->assert_fail", "assert_fail->pass", "assert_fail->assert_fail")
+# Each passes an operand's elements on as they are.
+_COPYING = ("index", "stack", "store", "end", "reshape", "permute", "expand", "shrink")
+
+
+class _Probe(NamedTuple):
+    """One test that asks for a value. A verdict tells of one scalar, so for `run` there is one for each."""
+
+    text: bytes
+    scalar: Shown | None = None
+    position: int = 0
+    expected: Literal | None = None
+
+
+class _Question(NamedTuple):
+    """The value of a node as it is in these loops, by itself or beside the rest of the program."""
+
+    node: Node
+    loops: Home
+    in_context: bool
+
+
+class Culprit(NamedTuple):
+    """The first node that was shown to go wrong."""
+
+    node: Node
+    computed: Computed | None  # None if the compiler gave no value, but crashed or refused.
+    alone: Experiment | None = None  # Its op on plain operands, if that goes wrong too.
+    is_right_alone: bool = False
+    is_misordered: bool = False  # It is a load that is right if nothing overwrites what it reads.
+
+
+class ValueSearch:
+    """The questions about one valid program. Each is checked by the oracle like any other test."""
+
+    def __init__(self, lab: Lab, graph: Graph, snapshot: Snapshot) -> None:
+        self._lab, self._graph, self._snapshot = lab, graph, snapshot
+        failure = lab.finding.failure
+        self._is_about_a_value = failure.kind in _WRONG_VALUES or failure.detail in _ANSWERS
+        subjects = [side for _, node in graph.asserts for side in node.args if side.name]
+        self._context = tuple(node for node in subjects if node.inputs)[:3] if lab.command is RUN else ()
+
+    def first_wrong(self) -> Culprit | None:
+        questions = {question: self._probes(question) for question in self._questions()}
+        self._lab.prepare(probe.text for probes in questions.values() for probe in probes[:4])
+        for question, probes in questions.items():
+            wrong = self._wrong_among(probes)
+            if wrong and self._is_asked_soundly(question, wrong[0]):
+                return self._culprit(question, *wrong)
+        return self._wrong_assert()
+
+    def _questions(self) -> Iterator[_Question]:
+        graph, command = self._graph, self._lab.command
+        homes, users = homes_of(graph), users_of(graph.nodes)
+        for node in graph.nodes:
+            is_named = bool(node.name) or (node.literal is not None and command is RENDER)
+            if command.answer == "simplify":
+                if is_named and node.inputs and node.kind == "value" and not (node.has_memory or node.open):
+                    yield _Question(node, (), in_context=False)
+                continue
+            is_version = node.op in ("after", "alloc") and not node.open
+            is_inner_view = (
+                node.is_view and not node.open and (node.args[0].is_view or not node.args[1].literal)
+            )
+            is_value = node.kind == "value" and (node.literal is None or command is RENDER)
+            if is_named and not node.params and (is_value or is_version or is_inner_view):
+                counters = tuple(sorted(node.open, key=lambda counter: counter.id))
+                yield _Question(node, counters, in_context=False)
+                # A load may be wrong only in the loop that uses it.
+                places = [node, *(users.get(node, []) if node.op == "load" else [])]
+                for loops in dict.fromkeys(homes.get(place, counters) for place in places):
+                    if self._is_about_a_value and node.open <= set(loops):
+                        yield _Question(node, loops, in_context=True)
+
+    def _probes(self, question: _Question, stand_in: spell.Statements = ()) -> list[_Probe]:
+        """`stand_in` defines a value to ask for in the node's place."""
+        node, program = question.node, self._snapshot.program
+        subject: Operand = node.literal or node.name
+        if stand_in:
+            *added, last = stand_in
+            subject, added = (last.operands[0], added) if last.op == "forward" else (last.name, [*stand_in])
+            program = (*added, *program)
+        shown = Shown(program, subject, node.type, self._context if question.in_context else None)
+        noted = (
+            asking.in_each_iteration(shown, question.loops, self._graph.names) if question.loops else shown
+        )
+        return [] if noted is None else self._tests(noted)
+
+    def _tests(self, shown: Shown) -> list[_Probe]:
+        lab = self._lab
+        if lab.command is not RUN:
+            is_kernel = lab.command is RENDER
+            return [
+                _Probe(lab.text(asking.storing(shown, lab.dialect) if is_kernel else asking.as_result(shown)))
+            ]
+        probes = []
+        for position, value in enumerate(self._right_elements(shown)[:_MOST_ELEMENTS]):
+            scalar = asking.element(shown, position)
+            claims = [(scalar, value)]
+            if value.dtype == "f32" and value.value == 0:
+                # An assert holds the two zeros equal, and their reciprocals apart.
+                claims.append((asking.applied(scalar, "recip"), f32(np.copysign(np.inf, value.value))))
+            texts = (lab.text(asking.asserting([claim], lab.dialect)) for claim in claims)
+            probes += [_Probe(text, scalar, position, value) for text in texts]
+        return probes
+
+    def _right_elements(self, shown: Shown) -> Sequence[Literal]:
+        loaded = asking.applied(shown, "load" if shown.type.kind == "memory" else "alias")
+        with suppress(Invalid, Refused):
+            graph = check(loaded.program, self._lab.dialect, self._lab.original.case.folder)
+            return to_literals(Evaluator(graph).value(graph.names[str(loaded.subject)]))
+        return ()
+
+    def _wrong_among(self, probes: Sequence[_Probe]) -> tuple[_Probe, Experiment] | None:
+        for at, probe in enumerate(probes):
+            self._lab.prepare(each.text for each in probes[at:] if at == 4)
+            (experiment,) = self._lab.run([probe.text])
+            if self._is_wrong(experiment):
+                return probe, experiment
+        return None
+
+    def _is_wrong(self, experiment: Experiment) -> bool:
+        failure = experiment.failure
+        if failure is None or not self._is_about_a_value:
+            return self._lab.fails_alike(experiment)
+        if failure.place is not None:
+            return failure.place[0] == 0
+        return failure.kind == "wrong-simplify" or failure.detail == "pass->assert_fail"
+
+    def _stand_ins(self, node: Node, value: Array, name: str) -> list[spell.Statements]:
+        """Plain ways to come by a value: as literals, and from a buffer that nothing writes."""
+        snapshot = self._snapshot
+        if node.kind == "memory":
+            return [(spell.as_buffer(snapshot, name, value, snapshot.program[0].name),)]
+        *parts, last = spell.as_load(snapshot, node.name or snapshot.program[0].name, value)
+        loaded = (*parts, last._replace(name=name))
+        return [spell.as_literals(snapshot, name, value), loaded][
+            : 1 if self._lab.command.answer == "simplify" else 2
+        ]
+
+    def _is_asked_soundly(self, question: _Question, wrong: _Probe) -> bool:
+        """The control: the same question about a plain value is answered rightly."""
+        node = question.node
+        if self._lab.command.answer == "simplify" or node.op == "after":
+            return True
+        value = (
+            (self._snapshot.values(node.name) or [spell.filled(node, 1)])[-1]
+            if node.name
+            else spell.filled(node, 1)
+        )
+        if node.is_view:
+            question, value = question._replace(node=node.storage), spell.filled(node.storage, 1)
+        for stand_in in self._stand_ins(question.node, value, asking.fresh(self._snapshot.program, "plain")):
+            probes = self._probes(question, stand_in)
+            probes = [each for each in probes if each.position == wrong.position] or probes[:1]
+            controls = self._lab.run([each.text for each in probes])
+            if controls and all(
+                each.passes or (each.failure and not self._is_wrong(each)) for each in controls
+            ):
+                return True
+        return False
+
+    def _culprit(self, question: _Question, probe: _Probe, experiment: Experiment) -> Culprit:
+        node = question.node
+        # A version is what its store or its loop leaves.
+        blamed = node.args[1] if node.op == "after" else node
+        computed = self._computed(question, blamed, probe, experiment) if self._is_about_a_value else None
+        trials = self._by_itself(node)
+        alone = next((each for each in trials if self._is_wrong(each)), None)
+        culprit = Culprit(blamed, computed, alone, not alone and any(each.passes for each in trials))
+        return culprit if alone or not computed else self._misordered_load(culprit, computed) or culprit
+
+    def _computed(self, question: _Question, blamed: Node, probe: _Probe, wrong: Experiment) -> Computed:
+        node, failure, position = question.node, wrong.failure, probe.position
+        assert failure is not None
+        if probe.scalar is not None and probe.expected is not None:
+            expected, actual = str(probe.expected), recovery.value_of(self._lab, probe.scalar, probe.expected)
+        else:
+            position = failure.place[1] if failure.place else 0
+            expected, actual = (text.partition(" (")[0] for text in (failure.expected, failure.actual))
+        if failure.kind == "wrong-simplify":
+            where = failure.summary.partition(":")[0] * failure.summary.startswith("with ")
+        elif question.loops:
+            counts = np.unravel_index(position, asking.trips_of(question.loops))
+            where = "when " + " and ".join(
+                f"{c.label} is {n}" for c, n in zip(question.loops, counts, strict=True)
+            )
+        else:
+            where = f"element {position}" * bool(
+                node.shape
+            ) + f" of {node.storage.label if node.op == 'after' else ''}" * (node is not blamed)
+        return Computed(_name_of(blamed), expected, actual, self._op_of(blamed), where)
+
+    def _op_of(self, node: Node) -> str:
+        written = self._snapshot.statements.get(node.name)
+        return "const" if written is None or node.literal else written.op.replace("list", "stack")
+
+    def _by_itself(self, node: Node) -> list[Experiment]:
+        """The node's statement with plain operands, which have the values that its own have."""
+        snapshot, statement = self._snapshot, self._snapshot.statements.get(node.name)
+        if statement is None or node.kind != "value" or node.op in ("load", "range") or node.literal:
+            return []
+        kept = statement.operands[:1] if statement.op in ("call", "gradient") else ()
+        operands = [
+            self._graph.names[name] for name in dict.fromkeys(statement.references) if name not in kept
+        ]
+        if statement.op == "gradient" or any(each.params for each in operands):
+            return []
+        rounds = max((len(snapshot.values(each.name)) for each in operands), default=1)
+        texts = []
+        for sample, way in np.ndindex(rounds, 2):
+            edit = {}
+            for operand in operands:
+                values = snapshot.values(operand.name) or [spell.filled(operand, 0)]
+                ways = self._stand_ins(operand, values[min(sample, len(values) - 1)], operand.name)
+                edit[operand.name] = ways[min(way, len(ways) - 1)]
+            program = _replaced(snapshot.program, edit, statement)
+            texts += [probe.text for probe in self._tests(Shown(program, node.name, node.type))[:8]]
+        return self._lab.run([*dict.fromkeys(texts)][:16])
+
+    def _misordered_load(self, culprit: Culprit, computed: Computed) -> Culprit | None:
+        """A load can be right when it is asked for, and yet be read again later, by the node that uses it."""
+        node, snapshot = culprit.node, self._snapshot
+        uses = [store.args[1] for store in node.stores] if node.kind == "effect" else node.inputs
+        written = {each.storage for each in self._graph.nodes if each.op == "store"}
+        for load in [node] if node.op == "load" else [each for each in uses if each.op == "load"]:
+            version = snapshot.values(load.version.name)
+            if load.storage not in written or not version:
+                continue
+            copy = spell.as_buffer(snapshot, asking.fresh(snapshot.program, "copy"), version[-1], load.name)
+            path, memory = [snapshot.statements[load.name]], load.args[0]
+            while memory.is_view:
+                path, memory = [snapshot.statements[memory.name], *path], memory.args[0]
+            steps = [copy]
+            for step in path:
+                name = load.name if step is path[-1] else snapshot.fresh(step.name, "copy")
+                steps.append(step._replace(name=name, operands=(steps[-1].name, *step.operands[1:])))
+            (trial,) = self._lab.run(
+                [self._lab.text(restored(snapshot, apply(snapshot, {load.name: tuple(steps)})))]
+            )
+            if trial.passes and load is node:
+                return culprit._replace(is_misordered=True)
+            if trial.passes:
+                own = to_literals((snapshot.values(load.name) or [spell.filled(load, 0)])[0])
+                is_copied = node.op in _COPYING and computed.expected in map(str, own)
+                values = (
+                    (computed.expected, computed.actual)
+                    if is_copied
+                    else (" ".join(map(str, own)), recovery.UNKNOWN)
+                )
+                as_used = Computed(load.name, *values, "load", f"by the time that {node.label} uses it")
+                return Culprit(load, as_used, is_misordered=True)
+        return None
+
+    def _wrong_assert(self) -> Culprit | None:
+        """Every value is right, so the comparison itself may be wrong."""
+        snapshot, lab = self._snapshot, self._lab
+        for name, node in self._graph.asserts[:4] if lab.command is RUN and self._is_about_a_value else ():
+            sides = [side for side in dict.fromkeys(node.args) if side.name and snapshot.values(side.name)]
+            edit = {s.name: spell.as_stacks(snapshot, s.name, snapshot.values(s.name)[-1]) for s in sides}
+            program = _replaced(snapshot.program, edit, snapshot.statements[name])
+            (trial,) = lab.run([lab.text(reached_by([name], program))])
+            if trial.failure is not None and trial.failure.detail in _ANSWERS:
+                words = ("true", "false") if trial.case.judgement.verdict == "pass" else ("false", "true")
+                return Culprit(node, Computed(name, *words, "assert"), trial)
+        return None
+
+
+def _name_of(node: Node) -> str:
+    return str(node.literal) if node.literal else node.name
+
+
+def _replaced(program: Program, edit: dict[str, spell.Statements], last: Statement) -> Program:
+    """The program up to `last`, with other statements for some names."""
+    literals = {name: new[-1].operands[0] for name, new in edit.items() if new[-1].op == "forward"}
+    statements = [new for old in program[: program.index(last) + 1] for new in edit.get(old.name, (old,))]
+    kept = (statement for statement in statements if statement.op != "forward")
+    ready = [s._replace(operands=tuple(literals.get(each, each) for each in s.operands)) for s in kept]  # type: ignore[arg-type]
+    return reached_by([last.name], ready)
+
+
+def restored(snapshot: Snapshot, program: Program) -> Program:
+    """An edited program whose asserts hold, or fail, as those of the snapshot do."""
+    is_test = snapshot.standing.command == "run" and not snapshot.standing.is_broken
+    return Expectations(snapshot).restore(Snapshot(program, snapshot.standing)) if is_test else program
