@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from fuzz.checks.failure import shown_stderr
 from fuzz.errors import SetupError
 from fuzz.process import Finished, Limits, Sandbox, scratch_dir, split_command
 from fuzz.source import Source
@@ -39,12 +40,16 @@ def shrink_with_script(
                 outcomes = list(pool.map(attempt, candidates[at : at + jobs]))
             yield from (finished.code == 0 and finished.exceeded is None for finished in outcomes)
 
+    def advice(finished: Finished) -> str:
+        place = f"It runs in a new folder with only ./{path.name}, so name any other file by its full path"
+        return f"{place}. Its stderr:\n{stderr}" if (stderr := shown_stderr(finished)) else place
+
     first = attempt(source.data)
     if first.code != 0 or first.exceeded is not None:
-        cure = f"it must exit 0 when ./{path.name} in its working folder is interesting"
+        cure = f"it must exit 0 when the candidate is interesting. {advice(first)}"
         raise SetupError(f"{path} is not interesting to begin with (the test {first.describe()}): {cure}")
-    if attempt(b"").code == 0:
-        cure = f"it must read the candidate, which is ./{path.name} in its working folder"
+    if (empty := attempt(b"")).code == 0:
+        cure = f"it must read the candidate. {advice(empty)}"
         raise SetupError(f"the test exits 0 even on an empty file, so shrinking would show nothing: {cure}")
     return shrink(source.data, dialect, test, command=None, folder=path.parent, on_progress=on_progress)
 
