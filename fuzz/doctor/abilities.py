@@ -1,5 +1,6 @@
 """Which ops a compiler has so far, and so which week it has reached."""
 
+from collections import Counter
 from dataclasses import replace
 
 from fuzz.checks.command import Command
@@ -44,13 +45,15 @@ class Prober:
         refused = [probe for probe, _ in refusals]
         features = frozenset().union(*(probe.features for probe in refused))
         profile.target = profile.target.demanding(refused={**demands.refused, command.name: features})
-        if command is RUN and self._week is None:
-            self._find_week([probe for probe in asked if probe not in refused])
+        finds_week = command is RUN and self._week is None
+        if finds_week:
+            self._find_week(asked, refused)
         self._report(command, refusals)
         if refused:
             known = [probe for probe in known if probe in refused or not self._passes_in_week_1(probe)]
+            gaps = _gaps(refused, known, profile.target.week) if finds_week else ""
             profile.untested.append(
-                f"{_listing(refused, known)}, which the compiler refuses to {command.name}"
+                f"{_listing(refused, known)}, which the compiler refuses to {command.name}{gaps}"
             )
 
     def find_later_weeks(self) -> None:
@@ -64,11 +67,18 @@ class Prober:
                 "week 1's budgets and bans, since the compiler has moved on to later weeks; see --budgets"
             )
 
-    def _find_week(self, taken: list[Probe]) -> None:
-        later = [probe.week for probe in taken if probe.week > 1 and not self._passes_in_week_1(probe)]
-        is_later = len(later) >= (_PROBES_TO_LEAVE_WEEK_1 if self._first_week.is_week_1_mode else 1)
-        week = max(later) if is_later else 1
+    def _find_week(self, asked: list[Probe], refused: list[Probe]) -> None:
+        """The highest week of which it takes most probes, so that a stray feature does not count."""
+        later = [probe for probe in asked if probe.week > 1 and not self._passes_in_week_1(probe)]
+        taken = [probe for probe in later if probe not in refused]
+        weeks = Counter(probe.week for probe in later)
+        counts = Counter(probe.week for probe in taken)
+        week = max((each for each in weeks if 2 * counts[each] > weeks[each]), default=1)
+        if self._first_week.is_week_1_mode and len(taken) < _PROBES_TO_LEAVE_WEEK_1:
+            week = 1
         self._profile.target = replace(self._profile.target, week=week, is_week_detected=True)
+        if strays := ", ".join(probe.name for probe in taken if probe.week > week):
+            self._profile.untested.append(f"{strays}, which it takes ahead of week {week}; see --week")
 
     def _passes_in_week_1(self, probe: Probe) -> bool:
         """Where week 1 is a mode of its own, it has a few features that later modes bring back only late."""
@@ -120,6 +130,16 @@ def _listing(refused: list[Probe], known: list[Probe]) -> str:
     if len(whole) > 1 and whole == list(range(whole[0], whole[-1] + 1)):
         return ", ".join([*names, f"all of weeks {whole[0]}-{whole[-1]}"])
     return ", ".join([*names, *(f"all of week {week}" for week in whole)])
+
+
+def _gaps(refused: list[Probe], known: list[Probe], week: int) -> str:
+    """Empty if the compiler has all of the detected week, and of those before it."""
+    missing = [probe for probe in refused if probe.week <= week]
+    if not missing:
+        return ""
+    complete = min(probe.week for probe in missing) - 1
+    highest = f"the highest complete week is {complete}" if complete else "no week is complete"
+    return f"; {highest}, and week {week} is tested without {_listing(missing, known)}"
 
 
 def _missing_op(probe: Probe, command: Command, reply: Reply) -> Sighting:

@@ -1,23 +1,27 @@
 """Tries each command of a compiler on trivial files, and tells working from unwritten from broken."""
 
+import re
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fuzz.checks.command import Command
 from fuzz.checks.commands import COMMANDS, RUN
-from fuzz.checks.failure import abnormal_end
+from fuzz.checks.failure import Failure, abnormal_end, without_particulars
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Harness, Mode, Target
-from fuzz.checks.outcome import failures_in
+from fuzz.checks.outcome import NotJudged, failures_in
 from fuzz.compilers.compiler import BUILD_SECONDS, GRADER_SECONDS, ProcessCompiler
 from fuzz.compilers.files import changed, stamps_of
 from fuzz.compilers.replies import SLIPS, Reply, has_crashed, read_exit, read_lines, read_verdicts
 from fuzz.doctor.abilities import Prober
+from fuzz.doctor.complaints import colour_complaint, said, same_answer_complaint, uncoloured
 from fuzz.doctor.profile import Profile, Sighting
 from fuzz.errors import SetupError
+from fuzz.native import checked_toolchain
 from fuzz.process import Finished
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING, Source
 from fuzz.text import printable
@@ -31,6 +35,13 @@ _COLD_SECONDS = 1.0
 _OVERLAP_SECONDS = 0.04
 # Of so many calls side by side, so many must fail before that is taken for a lock and not for chance.
 _CALLS_SIDE_BY_SIDE, _COLLISIONS = 8, 3
+# How a compiler that has no `run` command complains of that word.
+_NO_FILE_RUN = re.compile(
+    rb"^(?=.*\brun\b).*(?:no such file|not ?found|ENOENT|not exist|(?:not|n't) (?:open|read))",
+    re.IGNORECASE | re.MULTILINE,
+)
+# The kinds of failure that a stray line can cause in what `render` or `simplify` prints.
+_SPOILT_KINDS = ("build-error", "bad-simplify", "broken-contract")
 
 
 class _CannotRunTwice(Exception):
@@ -49,7 +60,7 @@ class _RetryingCompiler(ProcessCompiler):
         is_answer = read_exit(first).verdict and not read_exit(first).slip
         if not is_answer and (denial := self.sandbox.denial(first.stderr.decode(errors="replace"))):
             raise SetupError(denial)
-        if not has_crashed(first):
+        if not has_crashed(first) or not sources:
             return first
         command = COMMANDS.get(" ".join(words), RUN)
         crash = abnormal_end(command.name, first, "an answer")
@@ -69,6 +80,7 @@ def diagnose(
     *,
     keeps_budgets: bool = False,
     threads: int = 1,
+    cc: str | None = None,
 ) -> Profile:
     """Raises SetupError if the compiler cannot be tested at all. `keeps_budgets` demands week 1's."""
     retrying, started = _RetryingCompiler(**vars(compiler)), time.monotonic()
@@ -83,15 +95,15 @@ def diagnose(
         failure = abnormal_end("run", trivial.finished, dialect.contract.words["pass"])
         profile.sightings.append(Sighting(TRIVIAL, failure))
         profile.target = profile.target.demanding(broken=frozenset(demands.asked))
-        profile.untested.append(f"anything more, since on a trivial file {_said(trivial.finished)}")
+        profile.untested.append(f"anything more, since on a trivial file {said(trivial.finished)}")
     else:
         try:
             with Harness(replace(profile.target, week=LAST_WEEK)) as harness:
-                doctor = _Doctor(harness, profile, week, threads)
+                doctor = _Doctor(harness, profile, week, threads, cc)
                 working = doctor.examine(trivial, keeps_budgets, doubts_dialect=dialect_name is not None)
         except _CannotRunTwice as error:
             alone = replace(compiler, runs_alone=True)
-            again = diagnose(alone, dialect_name, week, demands, keeps_budgets=keeps_budgets)
+            again = diagnose(alone, dialect_name, week, demands, keeps_budgets=keeps_budgets, cc=cc)
             cure = "the course's grader runs tests side by side, so give it the built program"
             again.slips.append(
                 f"it cannot run twice at once ({error}), so it gets one call at a time; {cure}"
@@ -105,11 +117,6 @@ def diagnose(
         profile.target, compiler=replace(compiler, working=frozenset(working), stamps=stamps)
     )
     return profile
-
-
-def _said(finished: Finished) -> str:
-    lines = [] if finished.exceeded else (finished.stderr.strip() or finished.stdout.strip()).splitlines()
-    return f"it {finished.describe()}" + (f", saying: {printable(lines[-1], 160)}" if lines else "")
 
 
 def _ask(compiler: ProcessCompiler, dialect: Dialect, seconds: float | None = None) -> Reply:
@@ -129,23 +136,38 @@ def _detect(compiler: ProcessCompiler, names: tuple[str, ...]) -> tuple[Dialect,
     for dialect in dialects[1:]:
         if _prints_a_verdict(first.finished, dialect) or first.verdict != "pass":
             reply = _ask(compiler, dialect)
-            if reply.verdict is not None:
+            takes_run_for_a_file = _misses_run(first.finished) and not _misses_run(reply.finished)
+            if _prints_a_verdict(reply.finished, dialect) or takes_run_for_a_file:
                 return dialect, reply
     return dialects[0], first
 
 
+def _misses_run(finished: Finished) -> bool:
+    return any(_NO_FILE_RUN.search(stream[-2000:]) for stream in (finished.stderr, finished.stdout))
+
+
 def _prints_a_verdict(finished: Finished, dialect: Dialect) -> bool:
-    return (
-        dialect.contract.prints_verdicts and read_lines(finished, dialect.contract, 1)[0].verdict is not None
-    )
+    contract = dialect.contract
+    return contract.prints_verdicts and read_lines(uncoloured(finished), contract, 1)[0].verdict is not None
+
+
+def _stray_line(command: Command, stdout: bytes) -> str | None:
+    """The first or the last line, if it does not look like part of what the command is to print."""
+    lines = stdout.strip().splitlines() or [b""]
+    suspects = [lines[0], *([] if re.search(rb"[;}]|\*/", lines[-1]) else lines[-1:])]
+    return next((printable(line, 60) for line in suspects if not command.start_of_output.match(line)), None)
 
 
 class _Doctor:
     """Fills in the profile of a compiler that has answered one trivial file."""
 
-    def __init__(self, harness: Harness, profile: Profile, week: int | None, threads: int) -> None:
+    def __init__(
+        self, harness: Harness, profile: Profile, week: int | None, threads: int, cc: str | None
+    ) -> None:
         assert isinstance(profile.target.compiler, _RetryingCompiler)
         self._harness, self._profile, self._compiler = harness, profile, profile.target.compiler
+        self._cc = cc
+        self._reported: set[tuple[str, str]] = set()  # What tells apart the failures on trivial files.
         self._mode: Mode = profile.target.final(threads=threads)
         self._prober = Prober(harness, profile, week, profile.target.search(threads=threads))
 
@@ -157,7 +179,8 @@ class _Doctor:
             early = self._translations() if self._mode.threads > 1 else []
             answers = {command: background.submit(self._translate_trivial, command) for command in early}
             replies = self._first_verdicts([*answers.values()], trivial)
-            complaint = self._check_verdicts(trivial, replies)
+            doubt = f"; is it really a {harness.dialect.name} compiler?" if doubts_dialect else ""
+            complaint = self._check_verdicts(trivial, replies, doubt)
             working = set() if complaint else {"run"}
             if complaint is None:
                 self._prober.find_features(RUN)
@@ -165,8 +188,7 @@ class _Doctor:
                     self._prober.find_later_weeks()
             elif "run" in asked:
                 usage = " ".join([self._compiler.command, *harness.dialect.contract.verdict_command])
-                doubt = f"; is it really a {harness.dialect.name} compiler?" if doubts_dialect else ""
-                raise SetupError(f"`{usage} FILE` {complaint}{doubt}")
+                raise SetupError(f"`{usage} FILE` {complaint}")
             for command in self._translations():
                 early_answer = answers.get(command)
                 if self._works(
@@ -206,17 +228,20 @@ class _Doctor:
             dialects = [harness.dialect] * _CALLS_SIDE_BY_SIDE
             spoilt = [each for each in mode.map(partial(_ask, plain), dialects) if each.verdict != "pass"]
             if len(spoilt) >= _COLLISIONS and all(_ask(plain, each).verdict == "pass" for each in dialects):
-                raise _CannotRunTwice(_said(spoilt[0].finished))
+                raise _CannotRunTwice(said(spoilt[0].finished))
         return replies[:2]
 
-    def _check_verdicts(self, trivial: Reply, others: list[Reply]) -> str | None:
+    def _check_verdicts(self, trivial: Reply, others: list[Reply], doubt: str) -> str | None:
         """What makes its verdicts of no use, if anything does."""
         harness, profile, mode, replies = self._harness, self._profile, self._mode, [trivial, *others]
+        if colours := colour_complaint(replies, harness.dialect.contract):
+            if trivial.verdict != "pass":
+                return colours
+            profile.slips.append(f"it {colours}")
         if len({(reply.verdict, reply.finished.code) for reply in replies}) == 1:
-            cure = 'if it is a wrapper script, pass the arguments on with "$@"'
-            return f"gives the same answer for every file ({_said(trivial.finished)}): {cure}"
+            return same_answer_complaint(self._compiler, harness.dialect.contract, trivial, doubt)
         if trivial.verdict != "pass":
-            return f"fails `{TRIVIAL.text.strip()}` ({_said(trivial.finished)}): make that pass first"
+            return f"fails `{TRIVIAL.text.strip()}` ({said(trivial.finished)}): make that pass first{doubt}"
         profile.slips += [SLIPS[slip][0] for slip in dict.fromkeys(reply.slip for reply in replies) if slip]
         if harness.dialect.contract.prints_verdicts:
             cases = [harness.case(TRIVIAL), harness.case(TRIVIAL_FAILING)]
@@ -234,23 +259,40 @@ class _Doctor:
         # A bracket compiler that lacks the command takes its name for one more file.
         if (code and not has_crashed(finished)) or _prints_a_verdict(finished, harness.dialect):
             profile.target = profile.target.demanding(unwritten=demands.unwritten | {command.name})
-            profile.untested.append(f"{command.name}, which is not written yet ({_said(finished)})")
+            profile.untested.append(f"{command.name}, which is not written yet ({said(finished)})")
             return False
-        case = harness.case(command.trivial(harness.dialect))
-        failures = () if has_output else failures_in(command.outcome(harness, case, self._mode))
-        if not failures:
-            if has_output and not command.start_of_output.match(finished.stdout):
-                noise = printable(finished.stdout.strip().splitlines()[0], 60)
-                slip = f"{command.name} prints more than {command.product} on stdout (`{noise}`)"
-                profile.slips.append(f"{slip}; send it to stderr")
+        if has_output:
+            stray = _stray_line(command, finished.stdout)
+            failure = None if stray is None else self._harm_of(stray, command)
+        else:
+            case, stray = harness.case(command.trivial(harness.dialect)), None
+            failure = next(iter(failures_in(command.outcome(harness, case, self._mode))), None)
+        if failure is None:
             return True
-        failure = failures[0]
         profile.target = profile.target.demanding(broken=demands.broken | {command.name})
-        profile.untested.append(
-            f"{command.name}, since on a trivial file {failure.summary}; if it is not written yet, see --only"
-        )
+        cure = "" if stray else "; if it is not written yet, see --only"
+        profile.untested.append(f"{command.name}, since on a trivial file {failure.summary}{cure}")
         # Failing in the same way in a second command is not a second bug.
-        known = [(each.failure.summary, each.failure.stderr) for each in profile.sightings]
-        if (failure.summary, failure.stderr) not in known:
-            profile.sightings.append(Sighting(command.with_header(case.source), failure))
+        way = (without_particulars(stray), "") if stray else (failure.summary, failure.stderr)
+        if way not in self._reported:
+            self._reported.add(way)
+            profile.sightings.append(Sighting(command.with_header(command.trivial(harness.dialect)), failure))
         return False
+
+    def _harm_of(self, stray: str, command: Command) -> Failure | None:
+        """How a stray line spoils the trivial file's answer. If that cannot be tried, the line is a slip."""
+        target = self._harness.target
+        if command.builds_kernels:
+            with suppress(SetupError):
+                target = replace(target, toolchain=checked_toolchain(self._cc, self._compiler.sandbox))
+        harness, mode = self._harness.with_target(target), replace(self._mode, checks=(command.name,))
+        outcome = command.outcome(harness, harness.case(command.trivial(harness.dialect)), mode)
+        words = f"prints more than {command.product} on stdout (`{stray}`); send it to stderr"
+        for failure in failures_in(outcome):
+            if failure.kind in _SPOILT_KINDS:
+                # With this cause, the same line beside a verdict is counted as the same bug.
+                notes = (failure.summary, *failure.notes)
+                return replace(failure, summary=f"it {words}", notes=notes, cause="noise-on-stdout")
+        if isinstance(outcome, NotJudged):
+            self._profile.slips.append(f"{command.name} {words}")
+        return None

@@ -2,15 +2,38 @@
 
 import errno
 import os
+import re
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 
 from fuzz.text import printable
 
 _ABSENT = OSError(errno.ENOENT, "not found")
+# A carriage return, raw or escaped, at the end of a name that `env` or a shell complains of.
+_NAME_WITH_RETURN = re.compile(r"""(?:\\r|\r)['":\u2019]""")
+_SHELL_LINE = re.compile(rb"#!.*\b(?:ba|da|k|z)?sh\b")
+# In a comment "$@" is nothing, and in a function it is that function's own arguments.
+_COMMENT_OR_FUNCTION = re.compile(rb"^\s*#.*|\(\) *\{.*\}", re.MULTILINE)
+_LONGEST_WRAPPER = 1 << 16
 
 
 def why_it_cannot_start(program: str, cwd: str | os.PathLike[str] | None, error: OSError = _ABSENT) -> str:
     return f"cannot start {program!r}: {_cause(program, cwd, error)}"
+
+
+def tells_of_carriage_return(stderr: bytes) -> bool:
+    return _NAME_WITH_RETURN.search(stderr.decode(errors="replace")) is not None
+
+
+def is_script_without_arguments(argv: Sequence[str], cwd: str | None) -> bool:
+    """Whether the command names a shell script that never hands on all of its arguments."""
+    for path in filter(os.path.isfile, (os.path.join(cwd or "", word) for word in argv)):
+        with suppress(OSError), open(path, "rb") as file:
+            text = file.read(_LONGEST_WRAPPER)
+            if path.endswith(".sh") or _SHELL_LINE.match(text):
+                return not re.search(rb"\$\{?[@*]", _COMMENT_OR_FUNCTION.sub(b"", text))
+    return False
 
 
 def _cause(program: str, cwd: str | os.PathLike[str] | None, error: OSError) -> str:

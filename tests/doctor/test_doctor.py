@@ -86,7 +86,7 @@ def test_without_a_week_refused_ops_are_named_first_and_last_and_are_no_finding(
     ran = fuzz(f"{CAMPAIGN} --only run")
     lines = ran.out.splitlines()
     assert ran.code == 0 and lines[1] == lines[-2]
-    assert lines[1] == "not tested: xor, which the compiler refuses to run"
+    assert lines[1].startswith("not tested: xor, which the compiler refuses to run; no week is complete")
 
 
 def test_with_a_week_a_missing_op_is_one_finding_until_it_is_written(fuzz, script):
