@@ -5,39 +5,55 @@ from pathlib import Path
 
 import click
 
+from corpus import RECORD_FILE, CorpusError
 from fuzz.cli import options
-from fuzz.cli.project import ProjectCommand
+from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, SetupError
 from oracle.limits import Refused
 from oracle.ops import LAST_WEEK
 
 
-@click.command(cls=ProjectCommand, epilog="Example: fuzz explain findings/wrong-output-3f9a1c/case.uir")
+@click.command(cls=ProjectCommand, epilog="Example: fuzz explain wrong-output-3f9a1c")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@options.several(options.dialect, options.week, options.as_json)
-def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_json: bool) -> int:
+@options.several(options.dialect, options.week, options.corpus, options.as_json)
+def explain(
+    files: tuple[Path, ...], dialect: str | None, week: int | None, corpus: Path, as_json: bool
+) -> int:
     """Show the verdict, the rule, each statement's type, interval and value, and the final buffers.
+
+    Each of FILES is a file, a folder, or a finding: its folder, its id or the start of that.
 
     Exits 0 whatever the verdict, and 2 if a file cannot be read or is not supported.
     """
     from fuzz.checks.case import Case
     from fuzz.checks.judges import OracleJudge
-    from fuzz.cli.files import load, tests_in
+    from fuzz.cli.files import as_graded, load, tests_or_finding
+    from fuzz.prover import Prover
     from fuzz.report.explanation import Explanation
 
-    code = 0
-    for path in (files := tests_in(files)):
+    code, paths = 0, list[Path]()
+    for word in files:
         try:
-            loaded = load(path, dialect, week)
-            case = Case(loaded.source, loaded.dialect, OracleJudge(), path.parent)
-            explanation = Explanation(case, week or LAST_WEEK)
+            paths += tests_or_finding(word, corpus)
+        except (SetupError, CorpusError) as error:
+            echo(f"error: {error}", err=True)
+            code = NO_EVIDENCE
+    prover = click.get_current_context().with_resource(Prover())
+    for path in paths:
+        try:
+            its_dialect, its_week, origin = _language_of(path, dialect, week)
+            loaded = load(path, its_dialect, its_week)
+            case = Case(
+                as_graded(loaded.source, loaded.dialect), loaded.dialect, OracleJudge(prover), path.parent
+            )
+            explanation = Explanation(case, its_week)
             if as_json:
                 echo(json.dumps({"file": str(path), **explanation.as_json()}))
             else:
-                note = loaded.assumption and f"({loaded.assumption})"
+                notes = [f"({note})" for note in (loaded.assumption, origin) if note]
                 first, *rest = explanation.as_lines()
-                echo(f"{path}: {first}", note, *rest, "" if len(files) > 1 else None)
+                echo(f"{path}: {first}", *notes, *rest, "" if len(paths) > 1 else None)
         except SetupError as error:
             echo(f"error: {error}", err=True)
             code = NO_EVIDENCE
@@ -45,3 +61,18 @@ def explain(files: tuple[Path, ...], dialect: str | None, week: int | None, as_j
             echo(f"unsupported: {path}: {error}", err=True)
             code = NO_EVIDENCE
     return code
+
+
+def _language_of(path: Path, dialect: str | None, week: int | None) -> tuple[str | None, int, str | None]:
+    """The dialect, the week and a note on it. Typed flags win, then a record, then uirfuzz.toml."""
+    from fuzz.cli.files import record_in
+
+    origin = f"week {week}, from uirfuzz.toml" if week else f"week {LAST_WEEK} is assumed; see --week"
+    try:
+        if record := record_in(path.parent):
+            dialect = dialect if is_typed("dialect") else record.dialect
+            week = week if is_typed("week") else record.week
+            origin = f"week {week}, from the {RECORD_FILE} beside it"
+    except CorpusError as error:
+        echo(f"{path}: the {RECORD_FILE} beside it is ignored: {error}", err=True)
+    return dialect, week or LAST_WEEK, None if is_typed("week") else origin

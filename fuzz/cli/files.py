@@ -8,6 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from corpus import RECORD_FILE, Corpus, CorpusError, Record
+from corpus.errors import UnknownFinding
+from corpus.record import decode
 from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.report.hints import hints, takes_marks
@@ -50,6 +53,32 @@ def tests_in(paths: Sequence[Path]) -> tuple[Path, ...]:
             raise SetupError(f"{path} holds no .uir file: check the path")
         found += tests
     return tuple(found)
+
+
+def tests_or_finding(word: Path, corpus: Path) -> tuple[Path, ...]:
+    """As `tests_in`, but a finding's folder or id stands for its reproducer. A path that exists is no id."""
+    if os.path.lexists(word) or not re.fullmatch(r"[\w-]+", str(word)):
+        with suppress(CorpusError):
+            if record := record_in(word):
+                return (word / record.file,)
+        return tests_in([word])
+    try:
+        return (Corpus(corpus).get(str(word)).path,)
+    except UnknownFinding as error:
+        raise SetupError(f"cannot read {word}, since there is no such file, and {error}") from None
+
+
+def record_in(folder: Path) -> Record | None:
+    """None unless it is a finding's folder. Raises CorpusError if its record is of no use."""
+    if not os.path.isfile(folder / RECORD_FILE):
+        return None
+    try:
+        record = decode(read_bytes(folder / RECORD_FILE))
+    except (SetupError, limits.Refused) as error:
+        raise CorpusError(str(error)) from None
+    if record.dialect not in DIALECT_NAMES or not 1 <= record.week <= LAST_WEEK:
+        raise CorpusError(f"there is no week {record.week} of a {record.dialect} dialect")
+    return record
 
 
 def is_passed_over(name: str) -> bool:

@@ -3,14 +3,18 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fuzz.checks.case import Case
+from fuzz.checks.command import Command
+from fuzz.checks.commands import RUN, SIMPLIFY, named_by_header
+from fuzz.checks.fairness import rests_on
 from fuzz.report.hints import hints
 from fuzz.report.place import marked_line
 from fuzz.report.text import columns
+from oracle.check import read
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.features import typed_part
 from oracle.flatten import flatten
@@ -27,6 +31,14 @@ from oracle.staging import stage_candidates
 _MOST_ELEMENTS = 8
 _MOST_BUFFER_ELEMENTS = 32
 _WIDEST_STATEMENT = 56
+
+
+class _Answer(NamedTuple):
+    """What a correct compiler's command does with a file."""
+
+    verdict: str
+    words: str  # They follow "a correct compiler".
+    diagnostic: Diagnostic | None = None
 
 
 @dataclass
@@ -46,13 +58,48 @@ class Explanation:
         except Invalid as error:
             return error.diagnostic
 
+    @cached_property
+    def command(self) -> Command:
+        return named_by_header(self.case.source.data)
+
+    @cached_property
+    def answer(self) -> _Answer:
+        """Of the command that the file's header names."""
+        case, command, judgement = self.case, self.command, self.case.judgement
+        if command is RUN:
+            gives = f"gives {case.dialect.contract.words[judgement.verdict]}"
+            return _Answer(judgement.verdict, gives, judgement.diagnostic)
+        test = f"this {command.name} test"
+        try:
+            # The verdict's own diagnostic may be about a rule that holds for verdict tests alone.
+            graph = case.graph or read(case.source.data, case.dialect, case.folder)
+        except Invalid as error:
+            return _Answer("invalid", f"exits 2 on {test}", error.diagnostic)
+        if command is SIMPLIFY and "out" not in graph.names:
+            return _Answer("invalid", f"exits 2 on {test}, which has no %out")
+        if command is SIMPLIFY and (why_not := command.has_no_answer(case)):
+            return _Answer("undefined", f"may print anything for {test}, since {why_not}")
+        if command.builds_kernels and isinstance(self.outputs, Diagnostic):
+            return _Answer("undefined", f"may print any C for {test}, since it faults", self.outputs)
+        return _Answer("valid", f"prints {command.product} for {test}, and exits 0")
+
     def as_json(self) -> dict[str, Any]:
         judgement, dialect = self.case.judgement, self.case.dialect
         found: dict[str, Any] = {
             "dialect": dialect.name,
             "verdict": judgement.verdict,
             "rule": judgement.rule,
+            "week": self.week,
+            "disputed_rows": self.case.disputed_rows(RUN.answer),
+            "hints": hints(self.case.source.data, dialect),
         }
+        if self.command is not RUN:
+            found["header"] = {
+                "command": self.command.name,
+                "answer": self.answer.verdict,
+                "rule": self.answer.diagnostic.rule if self.answer.diagnostic else None,
+                "disputed_rows": self.case.disputed_rows(self.command.answer),
+            }
         if judgement.diagnostic is not None:
             found |= {"line": judgement.diagnostic.line, "facts": judgement.diagnostic.facts}
         if judgement.failed is not None and not dialect.contract.prints_verdicts:
@@ -67,15 +114,15 @@ class Explanation:
 
     def as_lines(self) -> list[str]:
         judgement, dialect = self.case.judgement, self.case.dialect
-        failed = f" at %{judgement.failed}" if judgement.failed else ""
-        answer = dialect.contract.words[judgement.verdict]
-        lines = [f"{judgement.verdict}{failed}: a correct {dialect.name} compiler gives {answer}"]
-        if judgement.diagnostic is not None:
-            lines += self._diagnostic_lines(judgement.diagnostic)
+        verdict, words, diagnostic = self.answer
+        failed = f" at %{judgement.failed}" if verdict == "assert_fail" else ""
+        lines = [f"{verdict}{failed}: a correct {dialect.name} compiler {words}"]
+        if rows := self.case.disputed_rows(self.command.answer):
+            lines.append(f"  disputed: {rests_on(rows)}, so a correct compiler may answer otherwise")
+        if diagnostic is not None:
+            lines += self._diagnostic_lines(diagnostic)
         lines += [
-            f"  {hint}"
-            for hint in hints(self.case.source.data, dialect)
-            if hint not in str(judgement.diagnostic)
+            f"  {hint}" for hint in hints(self.case.source.data, dialect) if hint not in str(diagnostic)
         ]
         graph = judgement.graph
         if graph is None:
