@@ -122,7 +122,9 @@ def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
         return Profile(Target(options.dialect or "classic", options.week or LAST_WEEK, demands))
     compiler = ProcessCompiler.named(options.compiler, sandbox=sandbox, runs_alone=threads == 1)
     dialect, week = options.dialect, options.week
-    return diagnose(compiler, dialect, week, demands, keeps_budgets=options.budgets, threads=threads)
+    return diagnose(
+        compiler, dialect, week, demands, cc=options.cc, keeps_budgets=options.budgets, threads=threads
+    )
 
 
 def _leave_out_what_cannot_be_tested(profile: Profile) -> None:

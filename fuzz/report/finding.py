@@ -40,7 +40,7 @@ def remark_of(record: Record) -> str:
             "spelling": "the spelling of this line matters",
         }
         return about.get(record.cause, "this breaks the rule" if is_invalid else "the failure starts here")
-    subject = computed.where or f"the literal {computed.name}" * (computed.op == "const")
+    subject = computed.where or f"the literal {computed.name}" * (computed.name == computed.expected)
     verb = (
         "leaves" if computed.op in ("store", "end") else "is" if record.command == "simplify" else "computes"
     )

@@ -1,10 +1,12 @@
 """The experiments that explain a finding, in order, and what is made of their results."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from corpus import KERNEL_FILE, PASSING_FILE
 from corpus.explanation import Explanation
+from fuzz.checks.case import Case
 from fuzz.checks.commands import RUN, without_header
 from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
@@ -18,6 +20,7 @@ from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import AMONG_OTHERS, is_conclusive
 from fuzz.findings.triggers import SPELLING_RULES, spellings, triggers_of
 from oracle.features import typed_part
+from oracle.limits import Refused
 from oracle.program import Program, reached_by, without_lines
 from oracle.rules import RULES
 from shrinker.printing import Style
@@ -88,11 +91,16 @@ class _Explainer:
             self._learn(marked_line=diagnostic.line)
         code = self._failure.evidence.get(KERNEL_FILE, b"")
         named = c_line.named_lines("\n".join([self._failure.summary, *self._failure.notes]), code)
-        if self._is_about_spelling() or len({s.name for s in self._program}) < max(1, len(self._program)):
+        standing = Standing(self._data, lab.dialect, lab.command.answer, self._case.folder)
+        snapshot = Snapshot(without_lines(self._program), standing)
+        is_spelling = self._is_about_spelling()
+        if is_spelling or len(snapshot.statements) < max(1, len(self._program)):
             self._find_nearest([*neighbours.respellings(self._data, self._known.marked_line or 1)], [])
+            if is_spelling and self._case.graph and not (diagnostic or self._failure.wrongly):
+                culprit = ValueSearch(lab, self._case.graph, snapshot).first_wrong()
+                if culprit and culprit.node.line == self._known.marked_line:
+                    self._learn(computed=culprit.computed)
         else:
-            standing = Standing(self._data, lab.dialect, lab.command.answer, self._case.folder)
-            snapshot = Snapshot(without_lines(self._program), standing)
             self._find_cause(snapshot)
             self._try_neighbours(snapshot)
             if self._culprit and self._culprit.computed and code and not named:
@@ -127,6 +135,8 @@ class _Explainer:
                 self._learn(marked_line=1 + same + self._data.count(b"\n") - text.count(b"\n"))
                 if self._case.graph is not None and len(known) == 1:
                     self._learn(rule=SPELLING_RULES[known[0]])
+                pairs = zip(mended.split(b"\n"), text.split(b"\n"), strict=False)
+                lab.spellings = {plain: odd for plain, odd in pairs if plain.split()[:1] == odd.split()[:1]}
                 self._fingerprint = fingerprints.of_spelling(text, mended, known)
                 return True
         return False
@@ -135,7 +145,7 @@ class _Explainer:
         lab, graph, rule = self._lab, self._case.graph, self._lab.finding.static_rule
         if self._failure.wrongly == "refused" or (rule and RULES[rule].stage == "bounds"):
             typed = graph or typed_part(self._program, lab.dialect, self._case.folder)
-            if wrong := intervals.first_wrong(lab, typed):
+            if wrong := intervals.first_wrong(lab, typed, snapshot):
                 self._op = wrong.node.op
                 self._fingerprint = f"interval of {wrong.node.primitive or wrong.node.op}"
                 self._learn(cause="interval", because=str(wrong), marked_line=wrong.node.line)
@@ -179,27 +189,21 @@ class _Explainer:
                     + f" in %{change.old.name}"
                     * (change.old.name not in marked and change.new is not None and not change.old.is_inline)
                 )
-            if len(texts) == (_MOST_NEIGHBOURS if lab.is_traced else _MOST_UNTRACED):
+            if len(texts) == _MOST_NEIGHBOURS:
                 break
         self._find_nearest(texts, stories)
 
     def _find_nearest(self, texts: list[bytes], stories: list[str]) -> None:
-        """The first that passes, and is as valid or as broken as the failing program."""
-        lab = self._lab
+        """The first valid one that passes. Where a bound is missed, one that is refused shows by how much."""
+        lab, rule = self._lab, self._case.judgement.rule
         lab.prepare(texts)
-        trials = (
-            (at, lab.run([text])[0])
-            for at, text in enumerate(texts[: None if lab.is_traced else _MOST_UNTRACED])
-        )
-        rule = self._case.judgement.rule
-        alike = ((at, trial) for at, trial in trials if trial.passes and trial.case.judgement.rule == rule)
-        valid = (
-            (at, t)
-            for at, text in enumerate(texts)
-            if (t := lab.done.get((lab.command.name, text))) and t.passes and not t.case.judgement.rule
-        )
-        for at, trial in itertools.islice(itertools.chain(alike, valid), 0 if self.files else 2):
-            if lab.passes_afresh(trial):
+        wanted = [rule, None] if rule and RULES[rule].stage in ("bounds", "budget") else [None, rule]
+        cases = [lab.case(text) for text in texts if not self.files]
+        order = [
+            at for each in dict.fromkeys(wanted) for at, case in enumerate(cases) if _breaks(case) == each
+        ]
+        for at in order[: None if lab.is_traced else _MOST_UNTRACED]:
+            if (trial := lab.run([texts[at]])[0]).passes and lab.passes_afresh(trial):
                 story = stories[at] if stories else difference(self._data, texts[at])
                 verdict = ", which is rightly refused" if trial.case.judgement.rule else ", which is valid"
                 self._note_passing(trial, story + verdict * bool(rule))
@@ -224,7 +228,13 @@ def _cause_of(culprit: Culprit) -> dict[str, str]:
             "cause": "context",
             "because": f"{label} is right by itself, on plain operands of the same values",
         }
-    return {"cause": "value", "because": f"all that was asked before {label} is right"}
+    return {"cause": "value"}
+
+
+def _breaks(case: Case) -> str | None:
+    with suppress(Refused):
+        return case.judgement.rule
+    return "a limit of the oracle"
 
 
 def _is_typed(program: Program, snapshot: Snapshot) -> bool:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from fuzz.findings.explain.lab import Experiment, Lab
 from oracle.checks.bounds import accesses
 from oracle.graph import Graph, Node, walk
+from oracle.interpreter.arrays import Array
 from oracle.literals import i32
 from oracle.program import Attrs, Operand, Statement, reached_by
+from shrinker.snapshot import Snapshot
 
 # Bounds further out than this would need a buffer that is a test of something else.
 _REACH = 512
@@ -26,13 +28,13 @@ class WrongInterval(NamedTuple):
         return f"{self.node.label} is in {self.node.interval}; your compiler's interval is {shown}"
 
 
-def first_wrong(lab: Lab, graph: Graph) -> WrongInterval | None:
+def first_wrong(lab: Lab, graph: Graph, snapshot: Snapshot) -> WrongInterval | None:
     """`graph` holds the statements that have a type, even if one of them is out of bounds."""
     offsets = [access.offset for node in graph.nodes for access in accesses(node)]
     nodes = [
         n for n in walk(offsets) if n.name and n.inputs and n.type == ("value", "i32", ()) and not n.params
     ]
-    asked = {node: _windows(node) for node in nodes[:_MOST_ASKED]}
+    asked = {node: _windows(node, snapshot.values(node.name)) for node in nodes[:_MOST_ASKED]}
     texts = {node: [_view(lab, graph, node, *window) for window in asked[node]] for node in asked}
     lab.prepare(text for some in texts.values() for text in some)
     for node, windows in asked.items():
@@ -46,10 +48,13 @@ def _ends(node: Node) -> tuple[int, int]:
     return max(int(node.interval.lo), -_REACH), min(int(node.interval.hi), _REACH)
 
 
-def _windows(node: Node) -> list[tuple[int, int]]:
-    """The one that the interval just fits, and those that are one short at either end."""
+def _windows(node: Node, values: list[Array]) -> list[tuple[int, int]]:
+    """The one that the interval just fits, those that are one short, and those that leave out its value."""
     low, high = _ends(node)
-    return [(a, b) for a, b in ((low, high), (low, high - 1), (low + 1, high)) if a <= b]
+    windows = [(low, high), (low, high - 1), (low + 1, high)]
+    for value in (int(each) for each in values[-1:] if low < each < high):
+        windows += [(low, value - 1), (value + 1, high)]
+    return [(start, end) for start, end in windows if start <= end]
 
 
 def _is_misjudged(trial: Experiment | None) -> bool:
@@ -64,8 +69,9 @@ def _is_misjudged(trial: Experiment | None) -> bool:
 
 def _control(lab: Lab, graph: Graph, node: Node, low: int, high: int) -> Experiment | None:
     """The same view at a literal offset, which tells a wrong interval from a wrong check of the view."""
-    ends = _ends(node)
-    return lab.run([_view(lab, graph, node, low, high, i32(ends[0] if ends[0] < low else ends[1]))])[0]
+    least, most = _ends(node)
+    offset = low - 1 if least < low else min(most, high + 1)
+    return lab.run([_view(lab, graph, node, low, high, i32(offset))])[0]
 
 
 def _view(lab: Lab, graph: Graph, node: Node, low: int, high: int, stand_in: Operand | None = None) -> bytes:

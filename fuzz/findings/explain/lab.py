@@ -46,6 +46,7 @@ class Lab:
     def __init__(self, harness: Harness, finding: Finding) -> None:
         self.finding, self.command, self.dialect = finding, finding.command, harness.dialect
         self.done: dict[tuple[str, bytes], Experiment] = {}
+        self.spellings: dict[bytes, bytes] = {}  # The odd lines that the failure needs, by their plain form.
         self._starts = 0
         target = harness.target.demanding(includes_disputed=bool(finding.disputed_rows))
         self.cold = self._harness = harness.with_target(target)
@@ -78,7 +79,8 @@ class Lab:
         return self.is_traced or KINDS[self.finding.failure.kind].shows_in_a_build
 
     def text(self, program: Program) -> bytes:
-        return self.dialect.format(program).encode()
+        lines = self.dialect.format(program).encode().split(b"\n")
+        return b"\n".join(self.spellings.get(line, line) for line in lines)
 
     def case(self, data: bytes) -> Case:
         return self.cold.case(Source(data, self.finding.source.files).without_unnamed_files())

@@ -14,6 +14,7 @@ from fuzz.source import TRIVIAL, TRIVIAL_FAILING
 
 # Whatever runs for these too, such as the printing of each verdict, is no part of one bug.
 _UNRELATED = [TRIVIAL.data, TRIVIAL_FAILING.data, b"?\n"]
+_ILL_TYPED = b"\n%ill_typed = add 1 true\n"
 _MOST_HELPER_LINES = 12
 
 
@@ -29,8 +30,10 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
     failure, original, data = lab.finding.failure, lab.original, lab.finding.source.data
     trivial = _UNRELATED if lab.command is RUN else [lab.command.trivial(lab.dialect).data, b"?\n"]
     roles = dict.fromkeys((id(each) for each in lab.run(trivial)), "trivial")
-    if lab.command is not RUN:
-        roles[id(lab.run([data], RUN)[0])] = "front"
+    diagnostic = original.case.judgement.diagnostic if failure.wrongly == "accepted" else None
+    if failure.wrongly is None and original.case.graph is not None:
+        # The compiler reads and checks all of this, and neither computes nor translates any of it.
+        roles[id(lab.run([data + _ILL_TYPED * (lab.command is RUN)], RUN)[0])] = "front"
     traced = [(each, each.trace) for each in lab.done.values() if each.trace]
     assert original.trace is not None
     return Evidence(
@@ -41,7 +44,9 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
             if each.passes
         ],
         stops_early=failure.wrongly == "refused" or failure.kind == "crash",
-        missed_rule=original.case.judgement.rule if failure.wrongly == "accepted" else None,
+        missed_rule=diagnostic.rule if diagnostic else None,
+        words=f"{diagnostic.rule} {diagnostic.sentence} {diagnostic.facts}" if diagnostic else "",
+        cause=known.cause,
         op=op,
         c_text=_with_helpers(known.c_line, failure.evidence.get(KERNEL_FILE, b"")),
     )

@@ -96,6 +96,13 @@ def changes_of(snapshot: Snapshot, statement: Statement) -> Iterator[Change]:
         yield Change(statement, _with(statement, size=size), 3)
     for dtype in (each for each in DTYPES if attrs.dtype not in (None, each)):
         yield Change(statement, _with(statement, dtype=dtype), 4)
+    for dtype in DTYPES if any(isinstance(operand, Literal) for operand in statement.operands) else ():
+        retyped = tuple(
+            literal(dtype, bool(o.value)) if isinstance(o, Literal) else o for o in statement.operands
+        )
+        yield Change(statement, statement._replace(operands=retyped), 6)
+    for at in range(len(statement.operands))[-_MOST_ITEMS:]:
+        yield Change(statement, with_operand(statement, at), 7)
     if len(statement.operands) == 2 and len(set(statement.operands)) == 2:
         yield Change(statement, statement._replace(operands=statement.operands[::-1]), 7)
     yield from (Change(statement, other, 6) for other in with_other_ops(statement))
@@ -115,8 +122,7 @@ def faults_at(snapshot: Snapshot, statement: Statement) -> Iterator[Change]:
     others: list[Operand] = [*(literal(dtype, 1) for dtype in DTYPES), *by_type.values()]
     for at in range(min(len(statement.operands), _MOST_ITEMS)):
         yield from (Change(statement, with_operand(statement, at, other), 8) for other in others)
-    for operands in (statement.operands[:-1], (*statement.operands, *statement.operands[-1:])):
-        yield Change(statement, statement._replace(operands=operands), 9)
+    yield Change(statement, statement._replace(operands=(*statement.operands, *statement.operands[-1:])), 9)
     for key, value in statement.attrs._asdict().items():
         for other in (
             ()
@@ -126,7 +132,7 @@ def faults_at(snapshot: Snapshot, statement: Statement) -> Iterator[Change]:
             else (None,)
         ):
             yield Change(statement, _with(statement, **{key: other}), 9)
-    yield Change(statement, None, 9)
+    yield from [Change(statement, None, 9)] * bool(earlier)
 
 
 def respellings(data: bytes, line: int) -> Iterator[bytes]:

@@ -1,15 +1,30 @@
 """Ranks the lines of a Python compiler, from its traces on the failing program and on the experiments."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import NamedTuple
 
 from fuzz.compilers.backtraces import Frame
-from fuzz.compilers.tracing import Trace
+from fuzz.compilers.tracing import Jump, Trace
 from fuzz.findings.explain.python_source import PythonSource
+from oracle.rules import RULES
 
-_WEAK = 0.1
+# Scores run from 0 to about 1. A line that scores less than this is not worth a reader's time.
+_WEAK = 0.15
+# A function this short that refuses a program does it for its caller, as `need(holds, message)` does.
 _HELPER_LINES = 6
+_ABOUT_INTERVALS = re.compile(
+    r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin", re.IGNORECASE
+)
+_REFUSING = re.compile(
+    r"\b(?:raise|assert|need|require|expect|ensure|check|reject|fail|die|error|invalid)\w*\b[ (]"
+)
+_FILLER = frozenset(
+    {"the", "and", "that", "its", "has", "have", "for", "each", "with", "are", "not", "only", "line"}
+)
 
 
 class Run(NamedTuple):
@@ -28,6 +43,8 @@ class Evidence:
     passing: list[Run]
     stops_early: bool  # The compiler refused a valid program, or crashed.
     missed_rule: str | None  # Of the invalid program that it took.
+    words: str  # In which the oracle tells of that.
+    cause: str
     op: str  # Of the statement at which the failure starts.
     c_text: list[str]  # The line of its C that is at fault, and those of the helpers that this calls.
 
@@ -42,10 +59,210 @@ def _lines(trace: Trace) -> set[Frame]:
     return {Frame(jump.file, jump.end) for jump in trace.jumps if jump.end}
 
 
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower()) if word not in _FILLER}
+
+
 class _Ranking:
+    """Each kind of evidence gives some lines a score, and a line's scores add up as chances do."""
+
     def __init__(self, evidence: Evidence, sources: dict[str, PythonSource]) -> None:
         self._evidence, self._sources, self._own = evidence, sources, evidence.failing[0]
-        self._ran = _lines(self._own)
+        self._ran = {frame for frame in _lines(self._own) if frame.file in sources}
+        self._scores: defaultdict[Frame, float] = defaultdict(float)
 
     def scores(self) -> Counter[Frame]:
-        return Counter()
+        evidence, spectrum = self._evidence, self._spectrum()
+        is_upstream = evidence.cause in ("interval", "spelling")
+        if evidence.cause == "interval":
+            spectrum = {
+                frame: score * (1 if self._is_about_intervals(frame) else 0.3)
+                for frame, score in spectrum.items()
+            }
+        if evidence.missed_rule and not is_upstream:
+            self._add(self._where_checks_are(spectrum), 1.0)
+            self._add(self._where_twins_are_refused(spectrum), 1.0)
+            self._add(spectrum, 0.25)
+        else:
+            self._add(spectrum, 0.8)
+            self._add(self._partings(), 0.4 if evidence.stops_early or evidence.cause != "value" else 0.15)
+        if evidence.stops_early:
+            sites = self._sites(self._own)
+            self._add(
+                {site: 0.4**at for at, site in enumerate(sites)}, 0.4 if evidence.cause == "interval" else 0.9
+            )
+        self._add(self._templates(spectrum), 0.9)
+        self._add(self._definitions(), 1.0)
+        return Counter(dict(sorted(self._scores.items())))  # type: ignore[arg-type]
+
+    def _add(self, scores: dict[Frame, float], weight: float) -> None:
+        for frame, score in scores.items():
+            self._scores[frame] += (1 - self._scores[frame]) * weight * min(1.0, score)
+
+    def _text(self, frame: Frame) -> str:
+        return self._sources[frame.file].text(frame.line)
+
+    def _function(self, frame: Frame) -> range:
+        return self._sources[frame.file].function_at(frame.line)
+
+    def _is_about_intervals(self, frame: Frame) -> bool:
+        header = self._text(frame._replace(line=self._function(frame).start))
+        return bool(_ABOUT_INTERVALS.search(f"{PurePath(frame.file).name} {header} {self._text(frame)}"))
+
+    def _spectrum(self) -> dict[Frame, float]:
+        """High for a line, or a branch from it, that every failing run takes and few passing runs do."""
+        evidence = self._evidence
+
+        def shares(traces: Sequence[Trace]) -> Callable[[Jump | Frame], float]:
+            counts = Counter(part for trace in traces for part in (*trace.jumps, *_lines(trace)))
+            return lambda part: counts[part] / max(1, len(traces))
+
+        failing = shares(evidence.failing)
+        # A run that is refused leaves out all that comes later, which says nothing against that.
+        valid = shares([run.trace for run in evidence.passing if run.role == "neighbour" and not run.rule])
+        unrelated, front = (
+            shares([r.trace for r in evidence.passing if r.role == role]) for role in ("trivial", "front")
+        )
+
+        def score(part: Jump | Frame) -> float:
+            elsewhere = (0.2 if unrelated(part) else 1) * (0.4 if front(part) else 1)
+            return failing(part) ** 2 * (1 - 0.7 * valid(part)) * elsewhere
+
+        scores: dict[Frame, float] = {}
+        for jump in self._until_it_stops():
+            start, end = Frame(jump.file, jump.start), Frame(jump.file, jump.end)
+            for frame, own in ((end, score(end)), (start, 0.9 * score(jump))):
+                if frame in self._ran:
+                    scores[frame] = max(scores.get(frame, 0), own)
+        return scores
+
+    def _until_it_stops(self) -> list[Jump]:
+        """What follows a refusal only tells of it."""
+        jumps, stack = self._own.jumps, self._own.raised_at if self._evidence.stops_early else []
+        leaving = (
+            at for jump, at in jumps.items() if not jump.end and Frame(jump.file, jump.start) in stack[:1]
+        )
+        end = min(leaving, default=len(jumps))
+        return sorted((jump for jump in jumps if jumps[jump] < end), key=jumps.__getitem__)
+
+    def _partings(self) -> dict[Frame, float]:
+        """The first branches at which the failing run leaves the passing runs that are most like it."""
+        own = self._until_it_stops()
+        twins = [
+            run.trace.jumps for run in self._evidence.passing if run.role == "neighbour" and not run.rule
+        ]
+        twins.sort(key=lambda jumps: sum(jump not in jumps for jump in own))
+        scores: defaultdict[Frame, float] = defaultdict(float)
+        for jumps in twins[:4]:
+            starts = {Frame(jump.file, jump.start) for jump in jumps} & self._ran
+            parted = [j for j in own if j not in jumps and Frame(j.file, j.start) in starts]
+            always = [j for j in parted if all(j in trace.jumps for trace in self._evidence.failing)]
+            for at, jump in enumerate(always[:4]):
+                scores[Frame(jump.file, jump.start)] += 0.25 * 0.7**at
+        return scores
+
+    def _sites(self, trace: Trace) -> list[Frame]:
+        """The condition on which a run was refused, and then the calls that led there."""
+        stack = [frame for frame in trace.raised_at if frame.file in self._sources]
+        if (
+            len(stack) > 1
+            and 0 < len(self._function(stack[0])) <= _HELPER_LINES
+            and _REFUSING.search(self._text(stack[0]))
+        ):
+            is_general = not re.search(r"""["'].*\w \w.*["']""", self._text(stack[0]))
+            stack = stack[1:] if is_general else stack
+        sites = []
+        for frame in stack[:3]:
+            statement = self._sources[frame.file].statement_at(frame.line)
+            before = [j.start for j in trace.jumps if j.file == frame.file and j.end == statement.start]
+            guards = [
+                line for line in before if re.match(r"(el)?if\b", self._text(frame._replace(line=line)))
+            ]
+            sites.append(frame._replace(line=guards[0] if guards and not sites else statement.start))
+        return sites
+
+    def _where_twins_are_refused(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
+        """A check that stops a like program, and that the failing one got past, is too weak or lacks a sibling."""
+        scores: dict[Frame, float] = {}
+        missed = self._evidence.missed_rule or ""
+        for run in self._evidence.passing:
+            if run.rule and run.role == "neighbour":
+                kinship = (
+                    0.8
+                    if run.rule == missed
+                    else 0.45
+                    if RULES[run.rule].stage == RULES[missed].stage
+                    else 0.15
+                )
+                for at, site in enumerate(self._sites(run.trace)[:2]):
+                    is_passed = site in self._ran or any(
+                        Frame(site.file, line) in self._ran for line in self._function(site)
+                    )
+                    own = kinship * 0.4**at * is_passed * (0.6 + 0.4 * min(1.0, 3 * spectrum.get(site, 0.2)))
+                    scores[site] = max(scores.get(site, 0), own)
+        return scores
+
+    def _where_checks_are(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
+        """The checks that the failing program got past, by how much their words are those of the missed rule."""
+        wanted, stems = _stems(self._evidence.words), {}
+        for frame in self._ran:
+            source = self._sources[frame.file]
+            near = " ".join(source.text(line) for line in source.statement_at(frame.line)[:2])
+            stems[frame] = (_stems(near) & wanted, bool(_REFUSING.search(near)))
+        counts = Counter(stem for own, _ in stems.values() for stem in own)
+        return {
+            frame: min(1.0, 0.25 + sum(0.6 / counts[stem] ** 0.5 for stem in own))
+            * (0.6 if is_check else 0.25)
+            * (0.4 + 0.6 * min(1.0, 3 * spectrum.get(frame, 0)))
+            for frame, (own, is_check) in stems.items()
+        }
+
+    def _templates(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
+        """The strings that the faulty C is made of."""
+        scores: defaultdict[Frame, float] = defaultdict(float)
+        for file, source in self._sources.items() if self._evidence.c_text else ():
+            for line, piece in source.templates():
+                frame = Frame(file, line)
+                has_run = Frame(file, source.statement_at(line).start) in self._ran or frame in self._ran
+                weight = (
+                    0.8
+                    if not source.function_at(line)
+                    else has_run * min(1.0, 0.2 + 2 * spectrum.get(frame, 0.2))
+                )
+                shares = (
+                    len(piece) / min(len(text), 24) for text in self._evidence.c_text if _holds(text, piece)
+                )
+                scores[frame] += weight * min(1.0, max(shares, default=0))
+        return scores
+
+    def _definitions(self) -> dict[Frame, float]:
+        """A table or a pattern runs in no trace, so it answers for the lines that read it."""
+        readers: defaultdict[str, float] = defaultdict(float)
+        for frame in self._ran:
+            for name in re.findall(r"\w+", self._text(frame)):
+                readers[name] = max(readers[name], self._scores[frame], 0.01)
+        evidence, scores = self._evidence, {}
+        is_about_text = evidence.cause == "spelling" or (
+            evidence.missed_rule and RULES[evidence.missed_rule].stage == "text"
+        )
+        is_about_types = not evidence.c_text and evidence.cause in ("", "spelling")
+        for file, source in self._sources.items():
+            naming = source.lines_naming(evidence.op)
+            for name, span in source.globals.items():
+                read = readers[name]
+                rows = [line for line in span if line in naming]
+                if read and rows and len(span) > 1:
+                    scores[Frame(file, rows[0])] = 0.2 * is_about_types + 0.75 * read
+                elif read and (len(span) <= 3 or "re." in source.text(span[0])):
+                    is_pattern = is_about_text and bool(
+                        re.search(r"""\bre\.|\br["']""", source.text(span[0]))
+                    )
+                    scores[Frame(file, span[len(span) // 2])] = (
+                        0.15 + 0.85 * read if is_pattern else 0.6 * read
+                    )
+        return scores
+
+
+def _holds(text: str, piece: str) -> bool:
+    """As whole words."""
+    return re.search(rf"(?<!\w(?=\w)){re.escape(piece)}(?!(?<=\w)[A-Za-z_])", text) is not None

@@ -91,7 +91,7 @@ class ValueSearch:
             is_inner_view = (
                 node.is_view and not node.open and (node.args[0].is_view or not node.args[1].literal)
             )
-            is_value = node.kind == "value" and (node.literal is None or command is RENDER)
+            is_value = node.kind == "value"
             if is_named and not node.params and (is_value or is_version or is_inner_view):
                 counters = tuple(sorted(node.open, key=lambda counter: counter.id))
                 yield _Question(node, counters, in_context=False)
@@ -104,7 +104,7 @@ class ValueSearch:
     def _probes(self, question: _Question, stand_in: spell.Statements = ()) -> list[_Probe]:
         """`stand_in` defines a value to ask for in the node's place."""
         node, program = question.node, self._snapshot.program
-        subject: Operand = node.literal or node.name
+        subject: Operand = node.name or node.literal or ""
         if stand_in:
             *added, last = stand_in
             subject, added = (last.operands[0], added) if last.op == "forward" else (last.name, [*stand_in])
@@ -296,7 +296,7 @@ class ValueSearch:
 
 
 def _name_of(node: Node) -> str:
-    return str(node.literal) if node.literal else node.name
+    return node.name or str(node.literal)
 
 
 def _replaced(program: Program, edit: dict[str, spell.Statements], last: Statement) -> Program:
