@@ -11,6 +11,7 @@ from oracle.features import features_in, features_of, features_up_to, week_of
 from oracle.flatten import flatten
 from oracle.graph import Graph
 from oracle.interpreter.run import run_outputs
+from oracle.program import Operand
 from oracle.rules import RULES
 from oracle.verdict import judge
 from shrinker.size import parse
@@ -51,6 +52,7 @@ class Standing:
         self._has_one_fault = is_liftable and not self._has_second_fault(source)
         self._mistyped_op = self._first_refused(source) if rule and RULES[rule].stage == "types" else None
         self._is_whole_test = self.needs_one_assert and rule is not None and self._feeds_one_assert(source)
+        self._binds_params = command in ("run", "render") and not self._has_loose_param(source, graph)
 
     @property
     def is_broken(self) -> bool:
@@ -67,6 +69,8 @@ class Standing:
             return False
         opinion, graph = self._examine(candidate, self.dialect)
         if opinion != self.opinion or not self._features(candidate, graph) <= self.features:
+            return False
+        if self._binds_params and self._has_loose_param(candidate, graph):
             return False
         # Any op can break a rule of types, and a compiler checks each of them in another place.
         if self._mistyped_op is not None and self._first_refused(candidate) != self._mistyped_op:
@@ -127,6 +131,15 @@ class Standing:
             except (Invalid, limits.Refused):
                 return statement.op
         return None
+
+    def _has_loose_param(self, source: bytes, graph: Graph | None) -> bool:
+        """Whether a param is outside every call. That can be valid, but no real test has one."""
+        program = graph.program if graph else parse(source, self.dialect) or ()
+        loose: set[Operand] = set()
+        for s in program:
+            if s.op == "param" or loose.intersection(s.operands[1:] if s.op == "call" else s.operands):
+                loose.add(s.name)
+        return bool(loose.difference(*(s.references for s in program)))
 
     def _feeds_one_assert(self, source: bytes) -> bool:
         program = parse(source, self.dialect)
