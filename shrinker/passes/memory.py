@@ -43,6 +43,14 @@ def splice_store(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
         yield {statement.name: (), **relisted}
     else:
         yield {statement.name: ()}
+    # A loop goes with the last store that is observed, unless its after turns to another of its stores.
+    for end in snapshot.users[statement.name]:
+        if node is not None and end.op == "end" and (loop := snapshot.node(end.name)) is not None:
+            afters = [s for s in snapshot.users[end.name] if s.operands == (node.version.name, end.name)]
+            for other in loop.stores if afters else ():
+                if other.storage is not node.storage:
+                    turned = with_operand(afters[0], 0, other.version.name)
+                    yield {statement.name: (), turned.name: (turned,)}
 
 
 def simplify_view(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
