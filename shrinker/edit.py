@@ -10,13 +10,13 @@ from shrinker.standing import RESULT
 # What stands in place of each named statement. With nothing there, its users go as well.
 Edit = Mapping[str, tuple[Statement, ...]]
 
-_FORWARD = "forward"
+FORWARD = "forward"
 _NO_RANGES: frozenset[str] = frozenset()
 
 
 def forward(name: str, target: Operand) -> Statement:
     """Not a statement of the language: it makes every use of `name` a use of `target`."""
-    return Statement(name, _FORWARD, (target,))
+    return Statement(name, FORWARD, (target,))
 
 
 def change(statement: Statement, **attrs: object) -> Edit:
@@ -88,7 +88,7 @@ class _Rewriter:
             self._add_after(statement)
         elif any(map(self._is_gone, operands)):
             return
-        elif statement.op == _FORWARD:
+        elif statement.op == FORWARD:
             self.targets[statement.name] = operands[0]
         else:
             self._keep(statement)

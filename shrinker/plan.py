@@ -41,6 +41,8 @@ _RARE: tuple[Pass, ...] = (
     sugar.use_part,
     plain.use_add,
     plain.use_counter,
+    # Again, since a step that saves no statement, such as a shorter axis, can let a fold save several.
+    dataflow.fold,
 )
 # These make a program larger, and may let it get smaller than before.
 _DETOURS: tuple[Pass, ...] = (control.inline_call, sugar.expand_sugar)
@@ -195,12 +197,13 @@ def _cut(search: Search) -> None:
 
 
 def _trim(search: Search) -> None:
+    # The dtype is settled first, because changing it makes every edit that was lost look new.
+    search.repeat(plain.use_integers)
     search.exhaust(*_TRIMS)
     search.repeat(control.close_param_slots, shapes.shorten_axes, shapes.drop_axes)
 
 
 def _try_rare_passes(search: Search) -> None:
-    search.repeat(plain.use_integers)
     search.exhaust(*_RARE)
 
 
@@ -225,7 +228,7 @@ def _polish(search: Search) -> None:
         search.exhaust(memory.simplify_storage)
         before = search.snapshot
         search.forget()
-        search.exhaust(roots.drop_root, memory.splice_store, dataflow.bypass)
+        search.exhaust(roots.drop_root, memory.splice_store, dataflow.bypass, dataflow.inline_name)
         while roots.delete_one_statement(search):
             pass
         if search.snapshot is before:

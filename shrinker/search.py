@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oracle.program import Program, Statement
 from shrinker.asserts import Expectations
-from shrinker.edit import Edit, apply
+from shrinker.edit import FORWARD, Edit, apply
 from shrinker.layout import Layout
 from shrinker.printing import Style
 from shrinker.problem import Problem
@@ -124,6 +124,10 @@ class Search:
         new = [
             s._replace(attrs=s.attrs._replace(slot=None)) for statements in edit.values() for s in statements
         ]
+        is_fold = len(old) == 1 and old[0].references and new and new[-1].op != FORWARD
+        if is_fold and not any(name in self.snapshot.statements for s in new for name in s.references):
+            # A value that could not be written out is not worth another try because its elements changed.
+            return (old[0].name, old[0].op, *(s.op for s in new))
         return (*old, *new)
 
     def _attempt(self, candidates: Iterator[_Candidate]) -> bool:
