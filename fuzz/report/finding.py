@@ -108,7 +108,9 @@ def format_finding(
     record: Record, data: bytes, title: str, again: str | None, path: Path | None = None
 ) -> str:
     """`path` is where the program is on disk, if it is."""
-    details = [f"{record.command}: {record.summary}", *record.notes, *_stderr_lines(record.stderr)]
+    shown_below = (f"{record.c_line.file} line {record.c_line.line}:",) if record.c_line else ()
+    notes = [note for note in record.notes if not note.startswith(shown_below)]
+    details = [f"{record.command}: {record.summary}", *notes, *_stderr_lines(record.stderr)]
     facts = {"cause": record.because, "rule": record.rule, "passes with": record.passes_with}
     details += [f"{label}: {fact}" for label, fact in facts.items() if fact]
     details += [f"disputed, as {dispute(row)}" for row in record.disputed_rows]

@@ -197,11 +197,9 @@ class _Explainer:
         """The first valid one that passes. Where a bound is missed, one that is refused shows by how much."""
         lab, rule = self._lab, self._case.judgement.rule
         lab.prepare(texts)
-        wanted = [rule, None] if rule and RULES[rule].stage in ("bounds", "budget") else [None, rule]
+        wanted = [rule, None] if rule and RULES[rule].stage in ("bounds", "budget") else [None]
         cases = [lab.case(text) for text in texts if not self.files]
-        order = [
-            at for each in dict.fromkeys(wanted) for at, case in enumerate(cases) if _breaks(case) == each
-        ]
+        order = [at for each in wanted for at, case in enumerate(cases) if _breaks(case) == each]
         for at in order[: None if lab.is_traced else _MOST_UNTRACED]:
             if (trial := lab.run([texts[at]])[0]).passes and lab.passes_afresh(trial):
                 story = stories[at] if stories else difference(self._data, texts[at])

@@ -49,9 +49,12 @@ def _ends(node: Node) -> tuple[int, int]:
 
 
 def _windows(node: Node, values: list[Array]) -> list[tuple[int, int]]:
-    """The one that the interval just fits, those that are one short, and those that leave out its value."""
+    """Those that the interval fits, those that are one short, and those that leave out its value.
+
+    A compiler's interval may be looser than ours at one end and not be wrong, so each end is also asked alone.
+    """
     low, high = _ends(node)
-    windows = [(low, high), (low, high - 1), (low + 1, high)]
+    windows = [(low, high), (low, high + _REACH), (low - _REACH, high), (low, high - 1), (low + 1, high)]
     for value in (int(each) for each in values[-1:] if low < each < high):
         windows += [(low, value - 1), (value + 1, high)]
     return [(start, end) for start, end in windows if start <= end]

@@ -11,6 +11,7 @@ from fuzz.findings.explain.python_source import PythonSource
 from fuzz.findings.explain.ranking import Evidence, Run, ranked
 from fuzz.findings.explain.suspects import may_show, places
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING
+from shrinker.size import parse
 
 # Whatever runs for these too, such as the printing of each verdict, is no part of one bug.
 _UNRELATED = [TRIVIAL.data, TRIVIAL_FAILING.data, b"?\n"]
@@ -44,10 +45,12 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
             if each.passes
         ],
         stops_early=failure.wrongly == "refused" or failure.kind == "crash",
+        has_crashed=failure.kind == "crash",
         missed_rule=diagnostic.rule if diagnostic else None,
         words=f"{diagnostic.rule} {diagnostic.sentence} {diagnostic.facts}" if diagnostic else "",
         cause=known.cause,
         op=op,
+        ops=frozenset(statement.op for statement in parse(data, lab.dialect) or ()),
         c_text=_with_helpers(known.c_line, failure.evidence.get(KERNEL_FILE, b"")),
     )
 

@@ -142,6 +142,7 @@ def respellings(data: bytes, line: int) -> Iterator[bytes]:
     odd = [found.span() for found in re.finditer(rb"[\x80-\xff]+|[^\w %=]", text)]
     words = [found.span() for found in re.finditer(rb"[^ =\[\]]+", text)][::-1]
     edits = [(span, new) for span in odd[:4] for new in (b"", b" ", b"?")]
+    edits += [(found.span(), b"") for found in re.finditer(rb" \w+=(\[[^]]*]|\S*)", text)][:4]
     edits += [((end, end), b"?") for _, end in words[:6]] + [(span, b"") for span in words[:6]]
     edits += [((end - 1, end), b"") for _, end in words[:6]] + [(span, b"1") for span in words[:3]]
     for (start, end), new in edits:

@@ -30,6 +30,17 @@ class PythonSource:
         nodes = [*ast.walk(tree)]
         self._functions = [_span(node) for node in nodes if isinstance(node, ast.FunctionDef)]
         self._statements = [_span(node) for node in nodes if isinstance(node, ast.stmt)]
+        self._guards = {
+            node.body[0].lineno: node.lineno
+            for node in nodes
+            if isinstance(node, ast.If) and len(node.body) == 1
+        }
+        self._branches = [
+            (range(node.body[0].lineno, _span(node.body[-1]).stop), _span(test))
+            for node in nodes
+            if isinstance(node, ast.If | ast.match_case)
+            for test in [node.test if isinstance(node, ast.If) else node.pattern]
+        ]
         prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
         self._strings = [
             (node, node.value)
@@ -51,6 +62,14 @@ class PythonSource:
     def function_at(self, line: int) -> range:
         return min((each for each in self._functions if line in each), key=len, default=range(0))
 
+    def header_at(self, line: int) -> str:
+        """`def` and the name of the function."""
+        return self.text(self.function_at(line).start).partition("(")[0]
+
+    def tests_around(self, line: int) -> list[str]:
+        """The conditions and patterns that lead to a line."""
+        return [" ".join(map(self.text, test)) for body, test in self._branches if line in body]
+
     def statement_at(self, line: int) -> range:
         return min(
             (each for each in self._statements if line in each), key=len, default=range(line, line + 1)
@@ -59,16 +78,19 @@ class PythonSource:
     def lines_naming(self, word: str) -> set[int]:
         return {node.lineno for node, text in self._strings if word in text.split() and len(text) < 200}
 
-    def templates(self) -> Iterator[tuple[int, str]]:
-        """Each fixed piece of a string, with its line."""
+    def guard_of(self, line: int) -> int:
+        """The `if` that a statement is the whole body of, or else the statement itself."""
+        return self._guards.get(line, line)
+
+    def templates(self) -> Iterator[tuple[int, list[str]]]:
+        """The fixed pieces of each line of each string, with the line of the file that holds them."""
         for node, text in self._strings:
             span = _span(node)
-            for piece in (each.strip() for part in text.split("\n") for each in _HOLE.split(part)):
-                own = (
-                    line for line in span if piece in self.text(line).replace("{{", "{").replace("}}", "}")
-                )
-                yield from [(next(own, span[0]), piece)] if piece else ()
+            for part in text.split("\n"):
+                if pieces := [each.strip() for each in _HOLE.split(part) if each.strip()]:
+                    own = (line for line in span if pieces[0] in self.text(line).replace("{{", "{"))
+                    yield next(own, span[0]), pieces
 
 
-def _span(node: ast.stmt | ast.expr) -> range:
+def _span(node: ast.stmt | ast.expr | ast.pattern) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)

@@ -10,15 +10,18 @@ from typing import NamedTuple
 from fuzz.compilers.backtraces import Frame
 from fuzz.compilers.tracing import Jump, Trace
 from fuzz.findings.explain.python_source import PythonSource
+from oracle.ops import OPS
 from oracle.rules import RULES
 
 # Scores run from 0 to about 1. A line that scores less than this is not worth a reader's time.
 _WEAK = 0.15
 # A function this short that refuses a program does it for its caller, as `need(holds, message)` does.
 _HELPER_LINES = 6
-_ABOUT_INTERVALS = re.compile(
-    r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin", re.IGNORECASE
-)
+# By cause: words in the name of a file or a function, or in a line, that deals with it.
+_TOPICS = {
+    "interval": re.compile(r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin"),
+    "order": re.compile(r"sched|order|place|home|topo|linear|sink|hoist|dep|before|edge|load|snapshot"),
+}
 _REFUSING = re.compile(
     r"\b(?:raise|assert|need|require|expect|ensure|check|reject|fail|die|error|invalid)\w*\b[ (]"
 )
@@ -42,17 +45,19 @@ class Evidence:
     failing: list[Trace]  # The finding's own comes first.
     passing: list[Run]
     stops_early: bool  # The compiler refused a valid program, or crashed.
+    has_crashed: bool
     missed_rule: str | None  # Of the invalid program that it took.
     words: str  # In which the oracle tells of that.
     cause: str
     op: str  # Of the statement at which the failure starts.
+    ops: frozenset[str]  # Of the whole program.
     c_text: list[str]  # The line of its C that is at fault, and those of the helpers that this calls.
 
 
 def ranked(evidence: Evidence, sources: dict[str, PythonSource]) -> list[Frame]:
     """Likeliest first, less those for which the evidence is weak."""
     scores = _Ranking(evidence, sources).scores()
-    return [frame for frame, score in scores.most_common() if score >= _WEAK and frame.file in sources]
+    return sorted((frame for frame in scores if scores[frame] >= _WEAK), key=lambda f: (-scores[f], f))
 
 
 def _lines(trace: Trace) -> set[Frame]:
@@ -63,22 +68,27 @@ def _stems(text: str) -> set[str]:
     return {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower()) if word not in _FILLER}
 
 
+def _ops_in(text: str) -> set[str]:
+    """As strings, or as the members of an enumeration."""
+    words = re.findall(r"""["'](\w+)["']|\.([A-Z][A-Z\d_]+)\b""", text)
+    return {(string or member).lower() for string, member in words}.intersection(OPS)
+
+
 class _Ranking:
     """Each kind of evidence gives some lines a score, and a line's scores add up as chances do."""
 
     def __init__(self, evidence: Evidence, sources: dict[str, PythonSource]) -> None:
         self._evidence, self._sources, self._own = evidence, sources, evidence.failing[0]
-        self._ran = {frame for frame in _lines(self._own) if frame.file in sources}
+        ran = (frame for frame in _lines(self._own) if frame.file in sources)
+        self._ran = {frame for frame in ran if not self._refuses_for_its_caller(frame)}
+        self._trivial = {
+            jump for run in evidence.passing if run.role == "trivial" for jump in run.trace.jumps
+        }
         self._scores: defaultdict[Frame, float] = defaultdict(float)
 
-    def scores(self) -> Counter[Frame]:
+    def scores(self) -> dict[Frame, float]:
         evidence, spectrum = self._evidence, self._spectrum()
         is_upstream = evidence.cause in ("interval", "spelling")
-        if evidence.cause == "interval":
-            spectrum = {
-                frame: score * (1 if self._is_about_intervals(frame) else 0.3)
-                for frame, score in spectrum.items()
-            }
         if evidence.missed_rule and not is_upstream:
             self._add(self._where_checks_are(spectrum), 1.0)
             self._add(self._where_twins_are_refused(spectrum), 1.0)
@@ -93,7 +103,7 @@ class _Ranking:
             )
         self._add(self._templates(spectrum), 0.9)
         self._add(self._definitions(), 1.0)
-        return Counter(dict(sorted(self._scores.items())))  # type: ignore[arg-type]
+        return self._scores
 
     def _add(self, scores: dict[Frame, float], weight: float) -> None:
         for frame, score in scores.items():
@@ -105,9 +115,28 @@ class _Ranking:
     def _function(self, frame: Frame) -> range:
         return self._sources[frame.file].function_at(frame.line)
 
-    def _is_about_intervals(self, frame: Frame) -> bool:
-        header = self._text(frame._replace(line=self._function(frame).start))
-        return bool(_ABOUT_INTERVALS.search(f"{PurePath(frame.file).name} {header} {self._text(frame)}"))
+    def _refuses_for_its_caller(self, frame: Frame) -> bool:
+        """Whether it lies in a short function that refuses with its caller's words, as `need` does."""
+        body = [self._sources[frame.file].text(line) for line in self._function(frame)[1:]]
+        refusals = [text for text in body if re.match(r"raise\b|(sys\.)?exit\(", text)]
+        is_general = not any(re.search(r"""["'].*\w \w.*["']""", text) for text in refusals)
+        is_short = len(body) < _HELPER_LINES and not any(re.match(r"return \S", text) for text in body)
+        return bool(refusals) and is_general and is_short
+
+    def _bearing(self, frame: Frame) -> float:
+        """Less for a test that only passes the op on, and more for the code that is for that op alone."""
+        source, text, op = self._sources[frame.file], self._text(frame), self._evidence.op
+        named = _ops_in(text)
+        if named and op not in named and re.match(r"(el)?if |case ", text):
+            return 0.6 if named & self._evidence.ops and not op else 0.2
+        is_named_after_it = op and op in re.split(r"[\W_]+", source.header_at(frame.line).lower())
+        is_its_own = is_named_after_it or any(op in _ops_in(test) for test in source.tests_around(frame.line))
+        return (1.6 if is_its_own else 1.0) * (1.0 if self._is_on_topic(frame) else 0.3)
+
+    def _is_on_topic(self, frame: Frame) -> bool:
+        header, topic = self._sources[frame.file].header_at(frame.line), _TOPICS.get(self._evidence.cause)
+        words = f"{PurePath(frame.file).name} {header} {self._text(frame)}".lower()
+        return topic is None or topic.search(words) is not None
 
     def _spectrum(self) -> dict[Frame, float]:
         """High for a line, or a branch from it, that every failing run takes and few passing runs do."""
@@ -125,7 +154,8 @@ class _Ranking:
         )
 
         def score(part: Jump | Frame) -> float:
-            elsewhere = (0.2 if unrelated(part) else 1) * (0.4 if front(part) else 1)
+            is_in_the_stage = bool(front(part)) == (evidence.cause == "spelling")
+            elsewhere = (0.12 if unrelated(part) else 1) * (1 if is_in_the_stage else 0.4)
             return failing(part) ** 2 * (1 - 0.7 * valid(part)) * elsewhere
 
         scores: dict[Frame, float] = {}
@@ -133,7 +163,7 @@ class _Ranking:
             start, end = Frame(jump.file, jump.start), Frame(jump.file, jump.end)
             for frame, own in ((end, score(end)), (start, 0.9 * score(jump))):
                 if frame in self._ran:
-                    scores[frame] = max(scores.get(frame, 0), own)
+                    scores[frame] = max(scores.get(frame, 0), own * self._bearing(frame))
         return scores
 
     def _until_it_stops(self) -> list[Jump]:
@@ -157,32 +187,23 @@ class _Ranking:
             starts = {Frame(jump.file, jump.start) for jump in jumps} & self._ran
             parted = [j for j in own if j not in jumps and Frame(j.file, j.start) in starts]
             always = [j for j in parted if all(j in trace.jumps for trace in self._evidence.failing)]
-            for at, jump in enumerate(always[:4]):
-                scores[Frame(jump.file, jump.start)] += 0.25 * 0.7**at
+            for at, jump in enumerate([j for j in always if j not in self._trivial][:4]):
+                frame = Frame(jump.file, jump.start)
+                scores[frame] += 0.25 * 0.7**at * min(1.0, self._bearing(frame))
         return scores
 
     def _sites(self, trace: Trace) -> list[Frame]:
         """The condition on which a run was refused, and then the calls that led there."""
-        stack = [frame for frame in trace.raised_at if frame.file in self._sources]
-        if (
-            len(stack) > 1
-            and 0 < len(self._function(stack[0])) <= _HELPER_LINES
-            and _REFUSING.search(self._text(stack[0]))
-        ):
-            is_general = not re.search(r"""["'].*\w \w.*["']""", self._text(stack[0]))
-            stack = stack[1:] if is_general else stack
-        sites = []
-        for frame in stack[:3]:
-            statement = self._sources[frame.file].statement_at(frame.line)
-            before = [j.start for j in trace.jumps if j.file == frame.file and j.end == statement.start]
-            guards = [
-                line for line in before if re.match(r"(el)?if\b", self._text(frame._replace(line=line)))
-            ]
-            sites.append(frame._replace(line=guards[0] if guards and not sites else statement.start))
+        stack = [
+            f for f in trace.raised_at if f.file in self._sources and not self._refuses_for_its_caller(f)
+        ]
+        sites = [f._replace(line=self._sources[f.file].statement_at(f.line).start) for f in stack[:3]]
+        if sites and not (trace is self._own and self._evidence.has_crashed):
+            sites[0] = sites[0]._replace(line=self._sources[sites[0].file].guard_of(sites[0].line))
         return sites
 
     def _where_twins_are_refused(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
-        """A check that stops a like program, and that the failing one got past, is too weak or lacks a sibling."""
+        """A check that stops a like program, and not the failing one, is too weak or lacks a sibling."""
         scores: dict[Frame, float] = {}
         missed = self._evidence.missed_rule or ""
         for run in self._evidence.passing:
@@ -200,10 +221,15 @@ class _Ranking:
                     )
                     own = kinship * 0.4**at * is_passed * (0.6 + 0.4 * min(1.0, 3 * spectrum.get(site, 0.2)))
                     scores[site] = max(scores.get(site, 0), own)
+                    # What the check is given is worked out just before it.
+                    for frame in (
+                        site._replace(line=line) for line in self._function(site) if line < site.line
+                    ):
+                        scores[frame] = max(scores.get(frame, 0), 0.8 * own * spectrum.get(frame, 0))
         return scores
 
     def _where_checks_are(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
-        """The checks that the failing program got past, by how much their words are those of the missed rule."""
+        """The checks that the failing program got past, by how many words they share with the rule."""
         wanted, stems = _stems(self._evidence.words), {}
         for frame in self._ran:
             source = self._sources[frame.file]
@@ -221,18 +247,18 @@ class _Ranking:
         """The strings that the faulty C is made of."""
         scores: defaultdict[Frame, float] = defaultdict(float)
         for file, source in self._sources.items() if self._evidence.c_text else ():
-            for line, piece in source.templates():
-                frame = Frame(file, line)
-                has_run = Frame(file, source.statement_at(line).start) in self._ran or frame in self._ran
-                weight = (
-                    0.8
-                    if not source.function_at(line)
-                    else has_run * min(1.0, 0.2 + 2 * spectrum.get(frame, 0.2))
-                )
-                shares = (
-                    len(piece) / min(len(text), 24) for text in self._evidence.c_text if _holds(text, piece)
-                )
-                scores[frame] += weight * min(1.0, max(shares, default=0))
+            naming = source.lines_naming(self._evidence.op)
+            for line, pieces in source.templates():
+                frame, texts = Frame(file, line), self._evidence.c_text
+                fitting = [text for text in texts if all(_holds(text, piece) for piece in pieces)]
+                share = max((len("".join(pieces)) / min(len(text), 24) for text in fitting), default=0)
+                if source.function_at(line):
+                    has_run = Frame(file, source.statement_at(line).start) in self._ran or frame in self._ran
+                    weight = has_run * min(1.0, 0.2 + 2 * spectrum.get(frame, 0.2))
+                else:
+                    weight = 0.8
+                is_of_the_op = share and pieces != [self._evidence.op] and naming & {line, line - 1}
+                scores[frame] = max(scores[frame], weight * (1.0 if is_of_the_op else min(1.0, share)))
         return scores
 
     def _definitions(self) -> dict[Frame, float]:
@@ -241,6 +267,11 @@ class _Ranking:
         for frame in self._ran:
             for name in re.findall(r"\w+", self._text(frame)):
                 readers[name] = max(readers[name], self._scores[frame], 0.01)
+        for source in self._sources.values():
+            # One table can be made of others.
+            for name, span in reversed(source.globals.items()):
+                for part in re.findall(r"\w+", " ".join(map(source.text, span))):
+                    readers[part] = max(readers[part], readers[name])
         evidence, scores = self._evidence, {}
         is_about_text = evidence.cause == "spelling" or (
             evidence.missed_rule and RULES[evidence.missed_rule].stage == "text"
@@ -252,7 +283,7 @@ class _Ranking:
                 read = readers[name]
                 rows = [line for line in span if line in naming]
                 if read and rows and len(span) > 1:
-                    scores[Frame(file, rows[0])] = 0.2 * is_about_types + 0.75 * read
+                    scores |= {Frame(file, row): 0.2 * is_about_types + 0.75 * read for row in rows[:3]}
                 elif read and (len(span) <= 3 or "re." in source.text(span[0])):
                     is_pattern = is_about_text and bool(
                         re.search(r"""\bre\.|\br["']""", source.text(span[0]))

@@ -1,6 +1,6 @@
 """Finds the first statement that the compiler gets wrong, by asking it for each value in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -76,7 +76,7 @@ class ValueSearch:
             wrong = self._wrong_among(probes)
             if wrong and self._is_asked_soundly(question, wrong[0]):
                 return self._culprit(question, *wrong)
-        return self._wrong_assert()
+        return self._wrong_buffer(questions) or self._wrong_assert()
 
     def _questions(self) -> Iterator[_Question]:
         graph, command = self._graph, self._lab.command
@@ -280,6 +280,18 @@ class ValueSearch:
                 as_used = Computed(load.name, *values, "load", f"by the time that {node.label} uses it")
                 return Culprit(load, as_used, is_misordered=True)
         return None
+
+    def _wrong_buffer(self, questions: Iterable[_Question]) -> Culprit | None:
+        """Each question has hidden the failure, so all that is known is what the kernel left in a buffer."""
+        original = self._lab.original
+        place = original.failure and original.failure.place
+        versions = [q for q in questions if q.node.op == "after" and q.node.storage.op == "buffer"]
+        own = [
+            q
+            for q in versions
+            if place and self._snapshot.statements[q.node.storage.name].attrs.slot == place[0]
+        ]
+        return self._culprit(own[-1], _Probe(original.case.source.data), original) if own else None
 
     def _wrong_assert(self) -> Culprit | None:
         """Every value is right, so the comparison itself may be wrong."""
