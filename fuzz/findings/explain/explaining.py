@@ -173,10 +173,9 @@ class _Explainer:
         ranked = []
         for statement in reversed(snapshot.program):
             changes = [*neighbours.changes_of(snapshot, statement)]
-            if is_broken:
-                changes += neighbours.faults_at(snapshot, statement)
-            elif statement.op == "assert":
+            if statement.op == "assert" and not (is_broken and statement.name in marked):
                 continue
+            changes += neighbours.faults_at(snapshot, statement) if is_broken else ()
             away = 0 if statement.name in marked else 3 if statement.name in near else 5
             ranked += [(change.distance + away * (1 + is_broken), change) for change in changes]
         plain, texts, stories = lab.text(snapshot.program), [], []

@@ -43,10 +43,12 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tup
             failure.cause if is_conclusive(finding) else f"{failure.signature} {failure.cause}{AMONG_OTHERS}",
         )
     what = culprit.node.primitive if op == culprit.node.op and culprit.node.primitive else op
+    # A reduce has the primitive that it folds with, but is other code than that op.
+    subject = f"{command} {'reduce of ' * (op == 'reduce')}{what}"
     if culprit.alone is not None:
         met = conditions_of(culprit.alone.case.source, lab.dialect)
-        return (f"{command} {what} {failure.cause or _telling(met, what)}".strip(),)
-    return (f"{command} {what} {known.cause or failure.cause}{AMONG_OTHERS}",)
+        return (f"{subject} {failure.cause or _telling(met, what)}".strip(),)
+    return (f"{subject} {known.cause or failure.cause}{AMONG_OTHERS}",)
 
 
 def _telling(conditions: frozenset[str], primitive: str) -> str:

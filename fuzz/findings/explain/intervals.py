@@ -1,12 +1,12 @@
-"""Finds the first integer whose interval the compiler has wrong, by asking which views it accepts."""
+"""Finds the first integer whose interval the compiler has wrong, by asking which bounds it can prove."""
 
 from typing import NamedTuple
 
 from fuzz.findings.explain.lab import Experiment, Lab
 from oracle.checks.bounds import accesses
-from oracle.graph import Graph, Node, walk
+from oracle.graph import Graph, Node, slot_of, walk
 from oracle.interpreter.arrays import Array
-from oracle.literals import i32
+from oracle.literals import i32, literal
 from oracle.program import Attrs, Operand, Statement, reached_by
 from shrinker.snapshot import Snapshot
 
@@ -21,9 +21,9 @@ class WrongInterval(NamedTuple):
 
     def __str__(self) -> str:
         shown = (
-            "wider, as it refuses a view that fits"
+            "wider, as it refuses a bound that holds"
             if self.is_too_wide
-            else "narrower, as it takes a view that overruns"
+            else "narrower, as it takes a bound that does not hold"
         )
         return f"{self.node.label} is in {self.node.interval}; your compiler's interval is {shown}"
 
@@ -31,17 +31,23 @@ class WrongInterval(NamedTuple):
 def first_wrong(lab: Lab, graph: Graph, snapshot: Snapshot) -> WrongInterval | None:
     """`graph` holds the statements that have a type, even if one of them is out of bounds."""
     offsets = [access.offset for node in graph.nodes for access in accesses(node)]
-    nodes = [
-        n for n in walk(offsets) if n.name and n.inputs and n.type == ("value", "i32", ()) and not n.params
+    offsets += [
+        each for node in graph.nodes if node.op == "call" and _has_limits(lab) for each in node.inputs
     ]
+    nodes = [n for n in walk(offsets) if n.name and n.op != "const" and n.type == ("value", "i32", ())]
+    nodes = [n for n in nodes if not n.params or (_has_limits(lab) and not any(p.shape for p in n.params))]
     asked = {node: _windows(node, snapshot.values(node.name)) for node in nodes[:_MOST_ASKED]}
-    texts = {node: [_view(lab, graph, node, *window) for window in asked[node]] for node in asked}
+    texts = {node: [_bounded(lab, graph, node, *window) for window in asked[node]] for node in asked}
     lab.prepare(text for some in texts.values() for text in some)
     for node, windows in asked.items():
         for (low, high), trial in zip(windows, lab.run(texts[node]), strict=True):
             if _is_misjudged(trial) and not _is_misjudged(_control(lab, graph, node, low, high)):
                 return WrongInterval(node, is_too_wide=trial.case.graph is not None)
     return None
+
+
+def _has_limits(lab: Lab) -> bool:
+    return "argument-outside-limits" in lab.dialect.rules
 
 
 def _ends(node: Node) -> tuple[int, int]:
@@ -51,7 +57,7 @@ def _ends(node: Node) -> tuple[int, int]:
 def _windows(node: Node, values: list[Array]) -> list[tuple[int, int]]:
     """Those that the interval fits, those that are one short, and those that leave out its value.
 
-    A compiler's interval may be looser than ours at one end and not be wrong, so each end is also asked alone.
+    An interval may be looser than ours at one end and not be wrong, so each end is also asked alone.
     """
     low, high = _ends(node)
     windows = [(low, high), (low, high + _REACH), (low - _REACH, high), (low, high - 1), (low + 1, high)]
@@ -71,18 +77,40 @@ def _is_misjudged(trial: Experiment | None) -> bool:
 
 
 def _control(lab: Lab, graph: Graph, node: Node, low: int, high: int) -> Experiment | None:
-    """The same view at a literal offset, which tells a wrong interval from a wrong check of the view."""
+    """The same bound on a literal, which tells a wrong interval from a wrong check of the bound."""
     least, most = _ends(node)
     offset = low - 1 if least < low else min(most, high + 1)
-    return lab.run([_view(lab, graph, node, low, high, i32(offset))])[0]
+    return lab.run([_bounded(lab, graph, node, low, high, i32(offset))])[0]
 
 
-def _view(lab: Lab, graph: Graph, node: Node, low: int, high: int, stand_in: Operand | None = None) -> bytes:
+def _bounded(
+    lab: Lab, graph: Graph, node: Node, low: int, high: int, stand_in: Operand | None = None
+) -> bytes:
     """A program that is valid only if the node's interval lies within [low, high]."""
+    ask = _as_argument if _has_limits(lab) and not node.open else _as_offset
+    added = ask(graph, node, low, high, stand_in)
+    test = Statement("in_test", "assert", (added[-1].name, i32(0)))
+    return lab.text(reached_by(["in_test"], [*graph.program, *added, test]))
+
+
+def _as_argument(graph: Graph, node: Node, low: int, high: int, stand_in: Operand | None) -> list[Statement]:
+    """This needs no memory, so it serves in week 1, and inside the body of a call."""
+    added = [
+        Statement("in_param", "param", (), Attrs(dtype="i32", slot=0, limits=(i32(low), i32(high)))),
+        Statement("in_call", "call", ("in_param", stand_in or node.name)),
+    ]
+    least = {slot_of(p): literal(p.dtype, p.interval.lo if p.dtype == "i32" else 0) for p in node.params}
+    arguments = [least.get(slot, i32(0)) for slot in range(max(least, default=-1) + 1)]
+    return (
+        [*added, Statement("in_outer", "call", ("in_call", *arguments))] if least and not stand_in else added
+    )
+
+
+def _as_offset(graph: Graph, node: Node, low: int, high: int, stand_in: Operand | None) -> list[Statement]:
     counters = [] if stand_in else sorted(node.open, key=lambda counter: -counter.id)
     slot = 1 + max((statement.attrs.slot or 0 for statement in graph.program), default=0)
     offset = stand_in or node.name
-    added = [
+    return [
         Statement("in_buffer", "buffer", (), Attrs(dtype="i32", size=high - low + 1, slot=slot)),
         Statement("in_offset", "add", (offset, i32(-low))),
         Statement("in_view", "shrink", ("in_buffer", "in_offset" if low else offset), Attrs(shape=())),
@@ -91,6 +119,4 @@ def _view(lab: Lab, graph: Graph, node: Node, low: int, high: int, stand_in: Ope
         Statement("in_after", "after", ("in_buffer", f"in_loop{len(counters)}")),
         Statement("in_cell", "shrink", ("in_after", i32(0)), Attrs(shape=())),
         Statement("in_load", "load", ("in_cell",)),
-        Statement("in_test", "assert", ("in_load", i32(0))),
     ]
-    return lab.text(reached_by(["in_test"], [*graph.program, *added]))
