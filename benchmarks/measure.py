@@ -52,10 +52,10 @@ def measured() -> Iterator[Cost]:
     )
 
 
-def campaign(corpus: Path, *flags: object) -> dict[str, Any]:
+def campaign(corpus: Path, *flags: object, cwd: Path | None = None) -> dict[str, Any]:
     """The figures that `fuzz campaign --json` prints."""
     command = [*FUZZ, "campaign", "--json", "--corpus", str(corpus), *map(str, flags)]
-    finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    finished = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if not finished.stdout:
         sys.exit(f"the campaign exited with {finished.returncode}:\n{finished.stderr}")
     figures: dict[str, Any] = json.loads(finished.stdout)

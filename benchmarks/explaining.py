@@ -1,0 +1,146 @@
+"""How well findings lead to the bugs that were put into a compiler, and how many reports five of them get.
+
+FOLDER holds `bugs.json`, and for each bug NN.patch and a program NN.uir that shows it. `bugs.json` names the
+corrected compiler's folder and its flags, labels each bug, and lists the sets of five.
+"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from benchmarks.measure import FUZZ, at_least, at_most, campaign
+
+_NEAR = 2
+
+
+class Planted(msgspec.Struct):
+    """One bug, and where its fix is."""
+
+    id: str
+    summary: str
+    file: str
+    lines: list[int]
+    wrong_value: bool
+    ops: list[str]  # Any of these is the op at fault.
+
+
+class BugSet(msgspec.Struct):
+    """The whole of `bugs.json`."""
+
+    corrected: str  # From FOLDER.
+    flags: list[str]
+    bugs: list[Planted]
+    sets: list[list[str]]
+
+
+class Subject:
+    """Copies of one compiler, with any of its bugs put in."""
+
+    def __init__(self, folder: Path, jobs: int) -> None:
+        self.folder = folder.resolve()
+        self.known = msgspec.json.decode((folder / "bugs.json").read_bytes(), type=BugSet)
+        self.flags = [*self.known.flags, "--jobs", str(jobs)]
+
+    @contextmanager
+    def with_bugs(self, ids: Sequence[str]) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = shutil.copytree(self.folder / self.known.corrected, Path(scratch, "compiler"))
+            for id in ids:
+                subprocess.run(["patch", "-sp1", "-i", self.folder / f"{id}.patch"], cwd=copy, check=True)
+            yield copy
+
+    def fuzz(self, copy: Path, *words: object) -> Any:
+        command = [*FUZZ, *map(str, words), *self.flags, "--json"]
+        return json.loads(subprocess.run(command, cwd=copy, capture_output=True).stdout or "null")
+
+    def failing(self, corpus: Path, ids: Sequence[str]) -> set[str]:
+        """The findings that a compiler with just these bugs fails."""
+        with self.with_bugs(ids) as copy:
+            replayed = self.fuzz(copy, "replay", "--corpus", corpus)
+        return {each["id"] for each in replayed["replayed"] if each["state"] in ("still failing", "flaky")}
+
+
+def finding_of(subject: Subject, bug: Planted, seconds: float, seed: int) -> dict[str, Any] | None:
+    """A campaign's first, if it is of this bug. Otherwise the bug's own program, shrunk."""
+    with subject.with_bugs([bug.id]) as copy:
+        if seconds:
+            flags = (*subject.flags, "--seconds", seconds, "--seed", seed, "--stop-after", 1)
+            found = campaign(copy / "findings", *flags, cwd=copy)["findings"]
+            if found and found[0]["shrunk"] and found[0]["id"] not in subject.failing(copy / "findings", []):
+                return dict(found[0], program=(copy / found[0]["path"]).read_text(errors="replace"))
+        shrunk = subject.fuzz(copy, "shrink", subject.folder / f"{bug.id}.uir", "-o", "small.uir")
+        return shrunk and dict(shrunk["finding"], program=(copy / "small.uir").read_text(errors="replace"))
+
+
+def one_at_a_time(subject: Subject, seconds: float, seed: int) -> None:
+    located, named, times = [], [], []
+    for bug in subject.known.bugs:
+        finding = finding_of(subject, bug, seconds, seed) or {}
+        suspects = [(each["file"], each["line"]) for each in finding.get("suspect_lines", ())]
+        is_near = [file == bug.file and min(abs(at - n) for n in bug.lines) <= _NEAR for file, at in suspects]
+        op = (finding.get("computed") or {}).get("op")
+        located.append(any(is_near))
+        named += [op in bug.ops] * bug.wrong_value
+        times += [finding["explain_seconds"]] if "explain_seconds" in finding else []
+        origin = "a campaign" if "explain_seconds" in finding else "its own program" if finding else "NOTHING"
+        print(
+            f"{bug.id} {bug.summary}\n   from {origin}: {'; '.join(finding.get('program', '').splitlines())}"
+        )
+        print(
+            f"   the fix is suspect {is_near.index(True) + 1 if any(is_near) else 'none'} of {len(suspects)}"
+        )
+        print(f"   computed: {op}" + f", for {' or '.join(bug.ops)}" * bug.wrong_value)
+        print(f"   rule: {finding.get('rule') or 'none'}", flush=True)
+    at_least(f"share with the fix among the suspects ({sum(located)})", statistics.mean(located), 0.7)
+    at_least(f"share of wrong values whose op is named ({sum(named)})", statistics.mean(named), 0.9)
+    if times:
+        at_most("median seconds to explain", statistics.median(times), 3)
+
+
+def five_at_a_time(subject: Subject, seconds: float, seed: int) -> None:
+    """A bug is found if, with it alone, the compiler fails a reported program that it otherwise passes."""
+    met = []
+    for ids in subject.known.sets:
+        with subject.with_bugs(ids) as copy:
+            corpus = copy / "findings"
+            found = campaign(corpus, *subject.flags, "--seconds", seconds, "--seed", seed, cwd=copy)[
+                "findings"
+            ]
+            reported = {each["id"] for each in found} - subject.failing(corpus, [])
+            shown = {id: sorted(reported & subject.failing(corpus, [id])) for id in ids}
+        met.append(all(shown.values()) and len(found) <= 7)
+        print(
+            f"{len(found)} reports: " + "; ".join(f"{id} {' '.join(shown[id]) or 'NOT FOUND'}" for id in ids),
+            flush=True,
+        )
+    at_least(f"share of sets with all five in at most 7 reports ({sum(met)})", statistics.mean(met), 7 / 8)
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.option("--only", type=click.Choice(["single", "together"]), help="Run one half.")
+@click.option(
+    "--hunt", default=60.0, show_default=True, help="Seconds to find one bug. 0 takes its own program."
+)
+@click.option("--seconds", default=90.0, show_default=True, help="For each set.")
+@click.option("--jobs", default=2, show_default=True)
+@click.option("--seed", default=1, show_default=True)
+def main(folder: Path, only: str | None, hunt: float, seconds: float, jobs: int, seed: int) -> None:
+    subject = Subject(folder, jobs)
+    if only != "together":
+        one_at_a_time(subject, hunt, seed)
+    if only != "single":
+        five_at_a_time(subject, seconds, seed)
+
+
+if __name__ == "__main__":
+    main()
