@@ -8,6 +8,7 @@ import pytest
 
 _VALUES = {
     "compiler": ("CMD", "Run findings and .uir files on this compiler. Without it, none is collected."),
+    "build": ("CMD", "Run this first, to build the compiler."),
     "dialect": ("NAME", "classic or bracket. Default: detected."),
     "week": ("N", "The week to demand. Default: all that fits."),
     "only": ("run,render,simplify", "Test only these commands."),

@@ -4,12 +4,14 @@ from dataclasses import replace
 import pytest
 
 from corpus import Corpus
+from corpus.explanation import Computed, Explanation, Place
 from fuzz.campaign.steering import Steering, steering_for
 from fuzz.campaign.triage import Triage
 from fuzz.checks.failure import Failure
 from fuzz.checks.outcome import Failed, NotJudged
+from fuzz.findings.explain.explaining import Explain
 from fuzz.findings.finding import Finding, UnconfirmedFailure
-from fuzz.findings.grouping import Bug
+from fuzz.findings.grouping import AMONG_OTHERS, Bug
 from fuzz.findings.replay import Replayed
 from fuzz.source import Source
 from tests.targets import settings_of
@@ -35,19 +37,38 @@ def confirm(triage):
     )
 
 
-def shrink_to(triage, triggers):
+def explained(finding, fingerprint):
+    return replace(finding, explanation=Explanation(fingerprints=(fingerprint,)))
+
+
+def shrink_to(triage, triggers, shown=None):
+    """`shown` is the fingerprint that experiments give. By default it is the last trigger."""
     task, job = triage.to_shrink.popleft()
     small = unconfirmed(triggers)
     shrunk = replace(
         task.finding, source=small.source, triggers=small.triggers, statements=5, is_minimal=True
     )
-    return triage.shrunk(job, replace(shrunk, original=task.finding))
+    triage.shrunk(job, replace(shrunk, original=task.finding))
+    return explain(triage, shown or triggers.split()[-1])
 
 
-def investigate(triage, big, small, failure=WRONG):
+def explain(triage, fingerprint):
+    task, job = triage.to_shrink.popleft()
+    assert isinstance(task, Explain)
+    return triage.explained(job, explained(task.finding, fingerprint))
+
+
+def investigate(triage, big, small, failure=WRONG, shown=None):
     triage.offer(unconfirmed(big, failure))
     confirm(triage)
-    return shrink_to(triage, small)
+    return shrink_to(triage, small, shown)
+
+
+def offer_until_one_is_confirmed(triage, triggers):
+    for _ in range(50):
+        if not triage.to_confirm:
+            triage.offer(unconfirmed(triggers))
+    confirm(triage)
 
 
 def saved(triage):
@@ -63,6 +84,14 @@ def test_a_finding_is_saved_before_it_is_shrunk_and_then_replaced(triage):
     assert saved(triage) == [(40, 1)]
     shrink_to(triage, "max")
     assert saved(triage) == [(5, 1)]
+
+
+def test_a_shrunk_finding_is_on_disk_before_it_is_explained(triage):
+    triage.offer(unconfirmed("max add"))
+    confirm(triage)
+    task, job = triage.to_shrink.popleft()
+    triage.shrunk(job, replace(task.finding, source=Source(b"# small\n"), statements=5))
+    assert saved(triage) == [(5, 1)] and isinstance(triage.to_shrink[0][0], Explain)
 
 
 def test_repeats_are_counted_and_not_shrunk_even_those_that_came_meanwhile(triage):
@@ -81,7 +110,7 @@ def test_the_same_symptom_without_the_known_trigger_is_a_bug_of_its_own(triage):
     assert [[known.triggers for known in bug.avoidable] for bug in triage.bugs] == [[{"max"}], [{"div"}]]
 
 
-def test_another_symptom_of_the_same_trigger_joins_the_report_and_keeps_its_folder(triage):
+def test_another_symptom_of_the_same_cause_joins_the_report_and_keeps_its_folder(triage):
     first = investigate(triage, "shl add", "shl")
     assert investigate(triage, "shl mul", "shl", TRAP) is first
     assert saved(triage) == [(5, 1), (5, 2)] and triage.bugs == [first]
@@ -90,9 +119,7 @@ def test_another_symptom_of_the_same_trigger_joins_the_report_and_keeps_its_fold
 
 def test_a_bug_behind_the_trigger_of_a_frequent_one_is_found_on_a_second_look(triage):
     investigate(triage, "max add", "max")
-    while not triage.to_confirm:
-        triage.offer(unconfirmed("max div"))
-    confirm(triage)
+    offer_until_one_is_confirmed(triage, "max div")
     shrink_to(triage, "div")
     assert len(saved(triage)) == 2
 
@@ -128,55 +155,40 @@ def test_an_unshrunk_finding_of_another_kind_is_kept_even_if_it_has_a_known_trig
     assert saved(triage) == [(5, 1), (40, 1)]
 
 
-def test_a_shrink_that_is_cut_short_near_its_end_joins_the_bug_that_it_shows(triage):
+def test_a_shrink_that_is_cut_short_is_a_report_of_its_own_unless_it_has_a_known_bugs_trigger(triage):
     investigate(triage, "call index add", "call index")
     triage.offer(unconfirmed("call mul"))
     confirm(triage)
     task, job = triage.to_shrink.popleft()
     triage.improved(job, replace(task.finding, triggers=frozenset({"call"}), statements=6))
     triage.wind_up(is_for_good=True)
-    assert saved(triage) == [(5, 2), (6, 1)] and [len(bug.variants) for bug in triage.bugs] == [1]
+    assert saved(triage) == [(5, 1), (6, 1)] and len(triage.bugs) == 2
 
 
-@pytest.mark.parametrize(("detail", "reports"), [("valid->invalid", 1), ("valid->assert_fail", 2)])
-def test_two_commands_that_refuse_the_plainest_program_have_one_bug(triage, detail, reports):
-    investigate(triage, "add", "", Failure("run", "wrong-verdict", "pass->invalid", "", wrongly="refused"))
-    wrongly = "refused" if detail.endswith("invalid") else None
-    investigate(triage, "mul", "", Failure("render", "wrong-verdict", detail, "", wrongly=wrongly))
-    assert (len(triage.bugs), len(saved(triage))) == (reports, 2)
+def test_findings_that_look_alike_are_two_reports_without_evidence_and_say_that_they_may_be_one(triage):
+    first = investigate(triage, "max add", "max where", shown="max of a NaN")
+    second = investigate(triage, "max mul", "max cast", shown="max of two zeros")
+    assert triage.bugs == [first, second] and second.resembled == first.id
 
 
-@pytest.mark.parametrize(
-    ("rule", "kind", "triggers", "is_same"),
-    [
-        ("argument-outside-limits", "wrong-verdict", "call mul_i32", True),
-        ("index-unproven", "wrong-verdict", "div_floor index mul_i32", True),
-        ("index-unproven", "wrong-verdict", "div_floor index", False),
-        (None, "wrong-simplify", "cmplt_i32 mul_i32", True),
-        ("argument-outside-limits", "wrong-verdict", "call where", False),
-        (None, "wrong-output", "mul_i32", False),
-    ],
-)
-def test_a_wrong_interval_is_one_bug_wherever_it_shows(rule, kind, triggers, is_same):
-    def finding(rule, kind, triggers):
-        failure = Failure("run", kind, rule or "", "", cause=rule or "")
+@pytest.mark.parametrize(("triggers", "reports"), [("load range", 1), ("load call", 2)])
+def test_a_node_that_is_wrong_only_in_company_is_one_bug_only_in_like_company(triage, triggers, reports):
+    investigate(triage, "load range add xor", "load range add", shown="load" + AMONG_OTHERS)
+    investigate(triage, f"{triggers} mul", triggers, shown="load" + AMONG_OTHERS)
+    assert len(triage.bugs) == reports
+
+
+@pytest.mark.parametrize(("line", "is_same"), [(7, True), (30, False)])
+def test_wrong_values_of_two_ops_are_one_bug_if_they_lead_to_one_line(line, is_same):
+    def finding(op, line):
+        facts = {"computed": Computed("a", "1", "2", op), "suspect_lines": (Place("mlc.py", line),)}
+        known = Explanation(**facts, cause="value", fingerprints=(op,))
         return Finding(
-            Source(triggers.encode()), failure, frozenset(triggers.split()), rule, (), 9, 2, "a.uir"
+            Source(op.encode()), WRONG, frozenset({op}), None, (), 5, 2, "a.uir", explanation=known
         )
 
-    view = finding("view-out-of-bounds", "wrong-verdict", "computed-offset mod_floor mul_i32 where")
-    other = finding(rule, kind, triggers)
-    assert Bug(view, view.id).matches_shrunk(other) == Bug(other, other.id).matches_shrunk(view) == is_same
-
-
-@pytest.mark.parametrize(("check", "is_same"), [("render", True), ("simplify", True), ("run", False)])
-def test_a_translation_that_skips_the_checker_is_one_bug_whatever_rules_it_misses(check, is_same):
-    def finding(rule):
-        failure = Failure(check, "wrong-verdict", f"{rule}->accepted", "", cause=rule, wrongly="accepted")
-        return Finding(Source(rule.encode()), failure, frozenset(), rule, (), 3, 2, "a.uir")
-
-    first = finding("store-never-sequenced")
-    assert Bug(first, first.id).matches_shrunk(finding("ordering-cycle")) == is_same
+    first = finding("add", 7)
+    assert Bug(first, first.id).matches_shrunk(finding("mul", line)) == is_same
 
 
 def test_a_wrong_output_that_shrank_as_unset_memory_explains_its_repeats(triage):
@@ -187,15 +199,14 @@ def test_a_wrong_output_that_shrank_as_unset_memory_explains_its_repeats(triage)
     triage.shrunk(
         job, replace(task.finding, failure=unset, triggers=frozenset({"alloc"}), original=task.finding)
     )
+    explain(triage, "alloc")
     triage.offer(unconfirmed("alloc mul"))
     assert not triage.to_confirm and triage.bugs[0].sightings == 2
 
 
 def start_a_second_look(triage):
     investigate(triage, "max add", "max")
-    while not triage.to_confirm:
-        triage.offer(unconfirmed("max div"))
-    confirm(triage)
+    offer_until_one_is_confirmed(triage, "max div")
 
 
 def test_a_new_bug_does_not_wait_for_a_second_look(triage):
@@ -216,14 +227,8 @@ def test_a_second_look_that_stops_at_the_known_trigger_adds_nothing(triage):
     start_a_second_look(triage)
     task, job = triage.to_shrink.popleft()
     assert set(task.familiar) == {frozenset({"max"})}
-    bug = triage.shrunk(job, replace(task.finding, triggers=frozenset({"max"}), statements=30))
-    assert triage.bugs == [bug] and bug.variants == [] and len(saved(triage)) == 1
-
-
-def test_a_chain_of_look_alikes_does_not_join_two_bugs(triage):
-    first = investigate(triage, "mul reduce pad", "mul reduce")
-    assert investigate(triage, "add reduce pad", "add reduce") is first
-    assert investigate(triage, "add pad", "add") is not first
+    triage.shrunk(job, replace(task.finding, triggers=frozenset({"max"}), statements=30))
+    assert not triage.to_shrink and [bug.variants for bug in triage.bugs] == [[]] and len(saved(triage)) == 1
 
 
 def test_what_three_variants_share_explains_a_fourth_and_is_steered_around(triage):
@@ -231,11 +236,6 @@ def test_what_three_variants_share_explains_a_fourth_and_is_steered_around(triag
         investigate(triage, f"{op} reduce pad", f"{op} reduce")
     triage.offer(unconfirmed("xor reduce"))
     assert not triage.to_confirm and set(steering_for(triage.bugs).set_apart) == {frozenset({"reduce"})}
-
-
-def test_a_bug_in_gradients_is_not_taken_for_one_in_an_op_that_they_bring(triage):
-    first = investigate(triage, "gradient add mul", "gradient add mul")
-    assert investigate(triage, "add pad", "add") is not first
 
 
 @pytest.mark.parametrize(
@@ -281,14 +281,12 @@ def test_a_folder_with_the_users_notes_is_neither_merged_nor_renamed(triage):
 
 def test_what_second_looks_have_saved_stays_when_another_is_added(triage):
     start_a_second_look(triage)
-    first = shrink_to(triage, "max mul")
+    first = shrink_to(triage, "mul max")
     later = later_campaign(triage, first.finding)
-    while not later.to_confirm:
-        later.offer(unconfirmed("max shl"))
-    confirm(later)
-    shrink_to(later, "max xor")
+    offer_until_one_is_confirmed(later, "max shl")
+    shrink_to(later, "xor max")
     files = triage.saved._corpus.get(first.id).files
-    assert (files["also-1.uir"], files["also-2.uir"]) == (b"# max mul\n", b"# max xor\n")
+    assert (files["also-1.uir"], files["also-2.uir"]) == (b"# mul max\n", b"# xor max\n")
 
 
 def test_a_saved_finding_that_now_fails_in_another_way_says_so(triage):
@@ -299,5 +297,5 @@ def test_a_saved_finding_that_now_fails_in_another_way_says_so(triage):
 
 def test_a_bug_that_seemed_hidden_is_reported_by_the_program_on_which_the_grader_sees_it(triage):
     investigate(triage, "max add", "max", replace(WRONG, is_hidden=True))
-    investigate(triage, "max mul", "max div")
+    investigate(triage, "max mul", "div max")
     assert [bug.finding.blame for bug in triage.bugs] == ["firm"]

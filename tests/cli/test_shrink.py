@@ -20,7 +20,13 @@ def test_a_script_decides_what_is_interesting(fuzz, script, uir):
     script("grep -q xor a.uir", "interesting")
     uir(FAILING)
     ran = fuzz("shrink a.uir --test ./interesting -o 'out/small one.uir' --json")
-    assert ran.json == {"file": "a.uir", "path": "out/small one.uir", "statements": 1}
+    assert ran.json == {
+        "file": "a.uir",
+        "path": "out/small one.uir",
+        "statements": 1,
+        "finding": None,
+        "others": [],
+    }
     assert "xor" in Path(ran.json["path"]).read_text()
 
 

@@ -12,7 +12,7 @@ from fuzz.errors import SetupError
 from fuzz.workers import LocalPool, run_all
 
 
-def no_space(*_):
+def no_space(*_, **__):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
@@ -80,6 +80,6 @@ def test_a_full_disk_in_a_task_is_a_setup_error(pool):
 
 def test_a_disk_too_full_for_a_new_worker_is_a_setup_error(pool, monkeypatch):
     fuzz.process.scratch_root()
-    monkeypatch.setattr("tempfile.mkdtemp", no_space)
+    monkeypatch.setattr("fuzz.process.scope.mkdtemp", no_space)
     with pytest.raises(SetupError, match=r"No space left.*TMPDIR"):
         messages_of(pool, ANSWER)

@@ -114,7 +114,11 @@ class _Explainer:
     def _is_about_spelling(self) -> bool:
         """Whether the same statements pass once they are printed plainly."""
         lab, text = self._lab, without_header(self._data)
-        if not self._program:
+        # A test's size counts towards a budget, and respelling changes it.
+        if not self._program or "overbudget" in (
+            self._case.judgement.verdict,
+            self._failure.detail.rpartition(">")[2],
+        ):
             return False
         renaming = Style(closes_slots=False, inlines_lists=False, fixed_names=frozenset({"out"}))
         for plain in dict.fromkeys([lab.text(self._program), renaming.text(self._program, lab.dialect)]):

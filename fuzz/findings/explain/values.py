@@ -22,7 +22,7 @@ from oracle.placement import homes_of
 from oracle.program import Operand, Program, Statement, reached_by
 from shrinker import spell
 from shrinker.asserts import Expectations
-from shrinker.edit import apply
+from shrinker.edit import apply, with_operand
 from shrinker.snapshot import Snapshot
 
 _MOST_ELEMENTS = 24
@@ -109,11 +109,27 @@ class ValueSearch:
             *added, last = stand_in
             subject, added = (last.operands[0], added) if last.op == "forward" else (last.name, [*stand_in])
             program = (*added, *program)
+        elif node.is_view and not question.in_context:
+            # Only cells that differ show where a view lies.
+            numbers = np.arange(1, node.storage.size + 1) % (2 if node.dtype == "bool" else 1 << 20)
+            steps = self._on_a_copy(node, numbers.astype(spell.filled(node, 0).dtype))
+            program, subject = (*program, *steps), steps[-1].name
         shown = Shown(program, subject, node.type, self._context if question.in_context else None)
         noted = (
             asking.in_each_iteration(shown, question.loops, self._graph.names) if question.loops else shown
         )
         return [] if noted is None else self._tests(noted)
+
+    def _on_a_copy(self, memory: Node, contents: Array) -> list[Statement]:
+        """A new buffer with these contents, and the views of it that lead to `memory`'s place."""
+        snapshot = self._snapshot
+        if not memory.is_view:
+            return [spell.as_buffer(snapshot, asking.fresh(snapshot.program, "copy"), contents, memory.name)]
+        steps, view = self._on_a_copy(memory.args[0], contents), snapshot.statements[memory.name]
+        return [
+            *steps,
+            with_operand(view, 0, steps[-1].name)._replace(name=snapshot.fresh(view.name, "copy")),
+        ]
 
     def _tests(self, shown: Shown) -> list[_Probe]:
         lab = self._lab
@@ -256,14 +272,8 @@ class ValueSearch:
             version = snapshot.values(load.version.name)
             if load.storage not in written or not version:
                 continue
-            copy = spell.as_buffer(snapshot, asking.fresh(snapshot.program, "copy"), version[-1], load.name)
-            path, memory = [snapshot.statements[load.name]], load.args[0]
-            while memory.is_view:
-                path, memory = [snapshot.statements[memory.name], *path], memory.args[0]
-            steps = [copy]
-            for step in path:
-                name = load.name if step is path[-1] else snapshot.fresh(step.name, "copy")
-                steps.append(step._replace(name=name, operands=(steps[-1].name, *step.operands[1:])))
+            steps = self._on_a_copy(load.args[0], version[-1])
+            steps.append(with_operand(snapshot.statements[load.name], 0, steps[-1].name))
             (trial,) = self._lab.run(
                 [self._lab.text(restored(snapshot, apply(snapshot, {load.name: tuple(steps)})))]
             )
