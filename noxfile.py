@@ -104,6 +104,12 @@ def reports(session: nox.Session) -> None:
 
 
 @nox.session
+def explaining(session: nox.Session) -> None:
+    """How well findings lead to planted bugs. After `--`, name a folder of benchmarks/bugs."""
+    _benchmark(session, "explaining")
+
+
+@nox.session
 def classroom(session: nox.Session) -> None:
     """A class of 30 on 200 programs each, graded twice."""
     _benchmark(session, "classroom")

@@ -1,5 +1,7 @@
 """What `fuzz check` says of a file, as lines and as JSON."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from corpus import Record
@@ -67,10 +69,15 @@ def notes(checked: Checked) -> list[str]:
 
 
 def finding_texts(name: str, checked: Checked, target: Target, again: str | None) -> list[str]:
-    return [
-        format_finding(to_record(each, target), each.source.data, f"{name}: {each.failure.kind}", again)
-        for each in checked.findings
-    ]
+    texts, path = [], Path(name)
+    for each in checked.findings:
+        # A finding may have other inputs than the file has, and then the file alone does not show it.
+        is_as_saved = path.is_file() and path.read_bytes() == each.source.data
+        title, data = f"{name}: {each.failure.kind}", each.source.data
+        texts.append(
+            format_finding(to_record(each, target), data, title, again, path if is_as_saved else None)
+        )
+    return texts
 
 
 def file_lines(name: str, checked: Checked, target: Target, again: str | None) -> list[str]:

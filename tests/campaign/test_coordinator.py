@@ -7,6 +7,7 @@ from fuzz.campaign.coordinator import Campaign
 from fuzz.campaign.state import State
 from fuzz.campaign.stored import Budget
 from fuzz.campaign.triage import TriageJob
+from fuzz.campaign.unit import Unit
 from fuzz.checks.failure import Failure
 from fuzz.doctor.setup import Options
 from fuzz.findings.finding import Finding
@@ -62,3 +63,16 @@ def test_new_bugs_are_shrunk_first_and_by_all_workers_if_time_is_short(tmp_path,
     campaign.run([], [])
     shrinks = [task.finding.failure.detail for task in onlooker.tasks if isinstance(task, Minimise)]
     assert shrinks == started.split()
+
+
+@pytest.mark.parametrize(("seconds", "tasks"), [(3600, [Minimise]), (0, [Minimise, Unit])])
+def test_a_lone_workers_search_goes_on_beside_a_long_shrink(tmp_path, monkeypatch, seconds, tasks):
+    monkeypatch.setattr("fuzz.campaign.coordinator._LONG_SHRINK_SECONDS", seconds)
+    onlooker, settings = Onlooker(), settings_of(commands=("run",))
+    onlooker.size, state = 1, State(Options(), Budget(seconds=3600))
+    campaign = Campaign(settings, state, Corpus(tmp_path), onlooker, onlooker, time.monotonic())
+    finding = Finding(Source(b""), Failure("run", "crash", "", ""), frozenset(), None, (), 40, 1, "case.uir")
+    job = TriageJob("", bug=campaign.triage._add(finding))
+    campaign.triage.to_shrink.append((Minimise(settings.target, finding), job))
+    campaign.run([], [])
+    assert [type(task) for task in onlooker.tasks] == tasks

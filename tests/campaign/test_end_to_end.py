@@ -41,6 +41,12 @@ def test_the_corrected_control_passes_the_regressions_and_a_short_campaign(fuzz,
     assert (ran.code, ran.json["week"]) == (0, 2)
 
 
+def test_the_bracket_control_passes_a_short_campaign(fuzz, pytestconfig):
+    control = shlex.quote(str(pytestconfig.rootpath / "tests" / "control" / "bracket" / "compile"))
+    ran = fuzz(f"campaign --compiler {control} --programs 50 --seed 1 --json")
+    assert (ran.code, ran.json["dialect"], ran.json["week"]) == (0, "bracket", 3)
+
+
 def test_the_score_of_a_mutant_is_its_time_and_programs_to_the_first_finding(fuzz):
     ran = fuzz("mutants score div-truncates --seeds 1 --jobs 1 --seconds 300 --json")
     (hunt,) = ran.json["hunts"]

@@ -104,7 +104,9 @@ def _needed(shown: Shown, roots: Sequence[Operand], dialect: Dialect, is_test: b
     if is_test and dialect.has_test_files:
         return reached_by(roots, shown.program)
     if shown.context is not None:
-        return tuple(s for s in shown.program if s.op != "assert" or s.name in roots)
+        # Shrinking ends a test at the assert that goes wrong, so any before it are needed for the failure.
+        asserts = [s for s in shown.program if s.op == "assert" and s.name not in roots]
+        return tuple(s for s in shown.program if s not in (asserts[-1:] if is_test else asserts))
     reached = {statement.name for statement in reached_by(roots, shown.program)}
     # A store that stays needs its `after`.
     afters = [s.name for s in shown.program if s.op == "after" and s.operands[-1] in reached]
@@ -130,7 +132,7 @@ def storing(shown: Shown, dialect: Dialect) -> Program:
     if (
         shown.type.kind != "memory"
         or statements[str(out)].op != "buffer"
-        or (is_overwritten and shown.context)
+        or (is_overwritten and shown.context is not None)
     ):
         value = writer.add("load", subject) if shown.type.kind == "memory" else subject
         value = writer.add("reshape", value, shape=(shown.size,)) if len(shown.type.shape) > 1 else value

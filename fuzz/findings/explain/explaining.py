@@ -1,6 +1,5 @@
 """The experiments that explain a finding, in order, and what is made of their results."""
 
-import itertools
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,19 +10,19 @@ from fuzz.checks.commands import RUN, without_header
 from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.compilers.compiler import Compiler
-from fuzz.findings.explain import c_line, fingerprints, intervals, locating, neighbours, suspects
+from fuzz.findings.explain import c_line, fingerprints, intervals, locating, neighbours, spelling, suspects
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.lessons import lesson
 from fuzz.findings.explain.neighbours import difference
 from fuzz.findings.explain.values import Culprit, ValueSearch, restored
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import AMONG_OTHERS, is_conclusive
-from fuzz.findings.triggers import SPELLING_RULES, spellings, triggers_of
+from fuzz.findings.triggers import SPELLING_RULES, triggers_of
 from oracle.features import typed_part
+from oracle.graph import Graph, Node
 from oracle.limits import Refused
 from oracle.program import Program, reached_by, without_lines
 from oracle.rules import RULES
-from shrinker.printing import Style
 from shrinker.size import parse
 from shrinker.snapshot import Snapshot
 from shrinker.standing import Standing
@@ -112,47 +111,25 @@ class _Explainer:
         return replace(self._known, fingerprints=marks)
 
     def _is_about_spelling(self) -> bool:
-        """Whether the same statements pass once they are printed plainly."""
         lab, text = self._lab, without_header(self._data)
         # A test's size counts towards a budget, and respelling changes it.
-        if not self._program or "overbudget" in (
-            self._case.judgement.verdict,
-            self._failure.detail.rpartition(">")[2],
-        ):
+        is_a_count = "overbudget" in (self._case.judgement.verdict, self._failure.detail.rpartition(">")[2])
+        odd = spelling.oddity(lab, text, self._program) if self._program and not is_a_count else None
+        if odd is None:
             return False
-        renaming = Style(closes_slots=False, inlines_lists=False, fixed_names=frozenset({"out"}))
-        for plain in dict.fromkeys([lab.text(self._program), renaming.text(self._program, lab.dialect)]):
-            if plain != text and (trial := lab.run([plain])[0]).passes:
-                nearer = lab.run([*neighbours.steps_towards(text, plain)][:_MOST_UNTRACED])
-                trial = next((each for each in nearer if each.passes), trial)
-                mended = trial.case.source.data
-                same = next(
-                    at
-                    for at, (a, b) in enumerate(itertools.zip_longest(text.split(b"\n"), mended.split(b"\n")))
-                    if a != b
-                )
-                known = sorted(spellings(neighbours.differing(text, mended)[0]))
-                self._note_passing(trial, difference(text, mended))
-                self._learn(
-                    cause="spelling", because="the same statements pass when they are spelled plainly"
-                )
-                self._learn(marked_line=1 + same + self._data.count(b"\n") - text.count(b"\n"))
-                if self._case.graph is not None and len(known) == 1:
-                    self._learn(rule=SPELLING_RULES[known[0]])
-                pairs = zip(mended.split(b"\n"), text.split(b"\n"), strict=False)
-                lab.spellings = {plain: odd for plain, odd in pairs if plain.split()[:1] == odd.split()[:1]}
-                self._fingerprint = fingerprints.of_spelling(text, mended, known)
-                return True
-        return False
+        self._note_passing(odd.trial, difference(text, odd.mended))
+        self._learn(cause="spelling", because="the same statements pass when they are spelled plainly")
+        self._learn(marked_line=odd.line + self._data.count(b"\n") - text.count(b"\n"))
+        if self._case.graph is not None and len(odd.kinds) == 1:
+            self._learn(rule=SPELLING_RULES[odd.kinds[0]])
+        lab.spellings, self._fingerprint = odd.odd_lines, odd.fingerprint
+        return True
 
     def _find_cause(self, snapshot: Snapshot) -> None:
         lab, graph, rule = self._lab, self._case.graph, self._lab.finding.static_rule
         if self._failure.wrongly == "refused" or (rule and RULES[rule].stage == "bounds"):
             typed = graph or typed_part(self._program, lab.dialect, self._case.folder)
-            if wrong := intervals.first_wrong(lab, typed, snapshot):
-                self._op = wrong.node.op
-                self._fingerprint = f"interval of {wrong.node.primitive or wrong.node.op}"
-                self._learn(cause="interval", because=str(wrong), marked_line=wrong.node.line)
+            if self._blames_an_interval(typed, snapshot, intervals.bounded_in(typed, lab.dialect)):
                 return
         if graph is None or (self._case.judgement.diagnostic and lab.command is RUN):
             return
@@ -167,6 +144,21 @@ class _Explainer:
         )
         if computed is not None:
             self._learn(rule=lesson(culprit, graph) or self._known.rule, **_cause_of(culprit))
+        if computed is not None and culprit.alone is None:
+            # An op that is right by itself may have been rewritten on the word of an operand's interval.
+            self._blames_an_interval(graph, snapshot, [*node.inputs])
+
+    def _blames_an_interval(self, graph: Graph, snapshot: Snapshot, nodes: list[Node]) -> bool:
+        wrong = intervals.first_wrong(self._lab, graph, snapshot, nodes)
+        if wrong is not None:
+            self._op, self._fingerprint = (
+                wrong.node.op,
+                f"interval of {wrong.node.primitive or wrong.node.op}",
+            )
+            self._lab.tied.append(wrong.trial)
+            self._learn(cause="interval", because=str(wrong))
+            self._learn(marked_line=self._known.marked_line if self._known.computed else wrong.node.line)
+        return wrong is not None
 
     def _try_neighbours(self, snapshot: Snapshot) -> None:
         lab, line = self._lab, self._known.marked_line

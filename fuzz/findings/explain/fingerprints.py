@@ -1,6 +1,5 @@
 """The evidence on which two findings are taken for one bug. See `fuzz.findings.grouping`."""
 
-import difflib
 import re
 import unicodedata
 from pathlib import PurePath
@@ -13,15 +12,6 @@ from fuzz.findings.explain.values import Culprit
 from fuzz.findings.grouping import AMONG_OTHERS, UNCHECKED, is_conclusive
 from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
 from oracle.rules import RULES
-
-
-def of_spelling(odd: bytes, plain: bytes, known: list[str]) -> str:
-    """The kind of oddity, whichever statement has it."""
-    steps = difflib.SequenceMatcher(None, odd, plain, autojunk=False).get_opcodes()
-    _, start, end, plain_start, plain_end = next(step for step in steps if step[0] != "equal")
-    was, now = odd[start:end], plain[plain_start:plain_end]
-    shape = re.sub(rb"\w+", b"w", was or odd[end : end + 1] + b" without " + now)
-    return f"spelling {' '.join(known) or shape.decode('latin-1').encode('unicode_escape').decode()}"
 
 
 def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tuple[str, ...]:

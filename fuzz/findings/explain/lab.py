@@ -47,6 +47,7 @@ class Lab:
         self.finding, self.command, self.dialect = finding, finding.command, harness.dialect
         self.done: dict[tuple[str, bytes], Experiment] = {}
         self.spellings: dict[bytes, bytes] = {}  # The odd lines that the failure needs, by their plain form.
+        self.tied: list[Experiment] = []  # These fail in another way, and were shown to be the same bug.
         self._starts = 0
         target = harness.target.demanding(includes_disputed=bool(finding.disputed_rows))
         self.cold = self._harness = harness.with_target(target)
@@ -108,10 +109,10 @@ class Lab:
             )
         return [self.done[command.name, text] for text in texts]
 
-    def prepare(self, texts: Iterable[bytes]) -> None:
+    def prepare(self, texts: Iterable[bytes], command: Command | None = None) -> None:
         """Says which experiments may be asked for one by one, in case it is cheaper to make them now."""
         if self.prefers_batches:
-            self.run([*texts])
+            self.run([*texts], command)
 
     def output(self, case: Case) -> bytes:
         """What the command prints for a case."""

@@ -38,7 +38,14 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
     traced = [(each, each.trace) for each in lab.done.values() if each.trace]
     assert original.trace is not None
     return Evidence(
-        [original.trace, *(t for each, t in traced if each is not original and lab.fails_alike(each))],
+        [
+            original.trace,
+            *(
+                t
+                for each, t in traced
+                if each is not original and (lab.fails_alike(each) or each in lab.tied)
+            ),
+        ],
         [
             Run(t, each.case.judgement.rule, roles.get(id(each), "neighbour"))
             for each, t in traced

@@ -1,5 +1,6 @@
 """Ranks the lines of a Python compiler, from its traces on the failing program and on the experiments."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -17,10 +18,11 @@ from oracle.rules import RULES
 _WEAK = 0.15
 # A function this short that refuses a program does it for its caller, as `need(holds, message)` does.
 _HELPER_LINES = 6
-# By cause: words in the name of a file or a function, or in a line, that deals with it.
+# By cause or op: words in the name of a file or a function, or in a line, that deals with it.
 _TOPICS = {
     "interval": re.compile(r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin"),
     "order": re.compile(r"sched|order|place|home|topo|linear|sink|hoist|dep|before|edge|load|snapshot"),
+    "const": re.compile(r"const|literal|float|intern|key|cache|hash|table"),
 }
 _REFUSING = re.compile(
     r"\b(?:raise|assert|need|require|expect|ensure|check|reject|fail|die|error|invalid)\w*\b[ (]"
@@ -88,20 +90,22 @@ class _Ranking:
 
     def scores(self) -> dict[Frame, float]:
         evidence, spectrum = self._evidence, self._spectrum()
+        templates = self._templates(spectrum)
         is_upstream = evidence.cause in ("interval", "spelling")
         if evidence.missed_rule and not is_upstream:
             self._add(self._where_checks_are(spectrum), 1.0)
             self._add(self._where_twins_are_refused(spectrum), 1.0)
             self._add(spectrum, 0.25)
         else:
-            self._add(spectrum, 0.8)
+            self._add(spectrum, 0.55 if max(templates.values(), default=0) > 0.7 else 0.8)
             self._add(self._partings(), 0.4 if evidence.stops_early or evidence.cause != "value" else 0.15)
         if evidence.stops_early:
             sites = self._sites(self._own)
             self._add(
                 {site: 0.4**at for at, site in enumerate(sites)}, 0.4 if evidence.cause == "interval" else 0.9
             )
-        self._add(self._templates(spectrum), 0.9)
+            self._add(self._leading_up_to(sites[0], spectrum) if sites else {}, 0.7)
+        self._add(templates, 0.9)
         self._add(self._definitions(), 1.0)
         return self._scores
 
@@ -134,7 +138,8 @@ class _Ranking:
         return (1.6 if is_its_own else 1.0) * (1.0 if self._is_on_topic(frame) else 0.3)
 
     def _is_on_topic(self, frame: Frame) -> bool:
-        header, topic = self._sources[frame.file].header_at(frame.line), _TOPICS.get(self._evidence.cause)
+        header = self._sources[frame.file].header_at(frame.line)
+        topic = _TOPICS.get(self._evidence.cause) or _TOPICS.get(self._evidence.op)
         words = f"{PurePath(frame.file).name} {header} {self._text(frame)}".lower()
         return topic is None or topic.search(words) is not None
 
@@ -148,7 +153,8 @@ class _Ranking:
 
         failing = shares(evidence.failing)
         # A run that is refused leaves out all that comes later, which says nothing against that.
-        valid = shares([run.trace for run in evidence.passing if run.role == "neighbour" and not run.rule])
+        near = (run for run in evidence.passing if run.role == "neighbour")
+        valid = shares([run.trace for run in near if not run.rule or evidence.cause == "interval"])
         unrelated, front = (
             shares([r.trace for r in evidence.passing if r.role == role]) for role in ("trivial", "front")
         )
@@ -156,7 +162,7 @@ class _Ranking:
         def score(part: Jump | Frame) -> float:
             is_in_the_stage = bool(front(part)) == (evidence.cause == "spelling")
             elsewhere = (0.12 if unrelated(part) else 1) * (1 if is_in_the_stage else 0.4)
-            return failing(part) ** 2 * (1 - 0.7 * valid(part)) * elsewhere
+            return failing(part) ** 2 * (1 - 0.7 * math.pow(valid(part), 0.6)) * elsewhere
 
         scores: dict[Frame, float] = {}
         for jump in self._until_it_stops():
@@ -202,6 +208,11 @@ class _Ranking:
             sites[0] = sites[0]._replace(line=self._sources[sites[0].file].guard_of(sites[0].line))
         return sites
 
+    def _leading_up_to(self, site: Frame, spectrum: dict[Frame, float]) -> dict[Frame, float]:
+        """What a check is given is mostly worked out in the lines before it."""
+        before = (site._replace(line=line) for line in self._function(site) if line < site.line)
+        return {frame: spectrum[frame] for frame in before if frame in spectrum}
+
     def _where_twins_are_refused(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
         """A check that stops a like program, and not the failing one, is too weak or lacks a sibling."""
         scores: dict[Frame, float] = {}
@@ -221,11 +232,8 @@ class _Ranking:
                     )
                     own = kinship * 0.4**at * is_passed * (0.6 + 0.4 * min(1.0, 3 * spectrum.get(site, 0.2)))
                     scores[site] = max(scores.get(site, 0), own)
-                    # What the check is given is worked out just before it.
-                    for frame in (
-                        site._replace(line=line) for line in self._function(site) if line < site.line
-                    ):
-                        scores[frame] = max(scores.get(frame, 0), 0.8 * own * spectrum.get(frame, 0))
+                    for frame, share in self._leading_up_to(site, spectrum).items():
+                        scores[frame] = max(scores.get(frame, 0), 0.8 * own * share)
         return scores
 
     def _where_checks_are(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
@@ -257,6 +265,15 @@ class _Ranking:
                     weight = has_run * min(1.0, 0.2 + 2 * spectrum.get(frame, 0.2))
                 else:
                     weight = 0.8
+                if not any(map(str.isalnum, "".join(pieces))) and line not in naming:
+                    continue
+                # A line that is there whole is the named line itself, or of the helper that does its work.
+                weight = (
+                    1.1
+                    if len(pieces) == 1 and pieces[0] in texts and not pieces[0].endswith(") {")
+                    else weight
+                )
+                share = 1.0 if pieces[0] in texts else share
                 is_of_the_op = share and pieces != [self._evidence.op] and naming & {line, line - 1}
                 scores[frame] = max(scores[frame], weight * (1.0 if is_of_the_op else min(1.0, share)))
         return scores
@@ -272,7 +289,7 @@ class _Ranking:
             for name, span in reversed(source.globals.items()):
                 for part in re.findall(r"\w+", " ".join(map(source.text, span))):
                     readers[part] = max(readers[part], readers[name])
-        evidence, scores = self._evidence, {}
+        evidence, scores = self._evidence, dict[Frame, float]()
         is_about_text = evidence.cause == "spelling" or (
             evidence.missed_rule and RULES[evidence.missed_rule].stage == "text"
         )

@@ -11,6 +11,7 @@ from fuzz.checks.commands import RENDER, RUN
 from fuzz.findings.explain import asking, recovery
 from fuzz.findings.explain.asking import Shown
 from fuzz.findings.explain.lab import Experiment, Lab
+from fuzz.findings.explain.neighbours import with_other_ops
 from oracle.check import check
 from oracle.diagnostics import Invalid
 from oracle.graph import Graph, Home, Node, users_of
@@ -82,7 +83,7 @@ class ValueSearch:
         graph, command = self._graph, self._lab.command
         homes, users = homes_of(graph), users_of(graph.nodes)
         for node in graph.nodes:
-            is_named = bool(node.name) or (node.literal is not None and command is RENDER)
+            is_named = bool(node.name) or (node.literal is not None and (command is RENDER or _is_zero(node)))
             if command.answer == "simplify":
                 if is_named and node.inputs and node.kind == "value" and not (node.has_memory or node.open):
                     yield _Question(node, (), in_context=False)
@@ -261,6 +262,12 @@ class ValueSearch:
                 edit[operand.name] = ways[min(way, len(ways) - 1)]
             program = _replaced(snapshot.program, edit, statement)
             texts += [probe.text for probe in self._tests(Shown(program, node.name, node.type))[:8]]
+        if self._lab.is_traced and texts:
+            # A compiler may fold literals, so only these show which of its lines serve any op alike.
+            others = ((*program[:-1], other) for other in with_other_ops(program[-1]))
+            self._lab.run(
+                [p.text for each in others for p in self._tests(Shown(each, node.name, node.type))[:1]]
+            )
         return self._lab.run([*dict.fromkeys(texts)][:16])
 
     def _misordered_load(self, culprit: Culprit, computed: Computed) -> Culprit | None:
@@ -315,6 +322,11 @@ class ValueSearch:
                 words = ("true", "false") if trial.case.judgement.verdict == "pass" else ("false", "true")
                 return Culprit(node, Computed(name, *words, "assert"), trial)
         return None
+
+
+def _is_zero(node: Node) -> bool:
+    """No other literal can be seen to be wrong by an assert, which has a literal on its other side too."""
+    return node.dtype == "f32" and node.literal is not None and node.literal.value == 0
 
 
 def _name_of(node: Node) -> str:

@@ -1,0 +1,1 @@
+"""A compiler for the bracket dialect of .uir, weeks 1-3."""

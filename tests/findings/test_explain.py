@@ -1,0 +1,152 @@
+"""Bugs are planted in a copy of the control, and a program that shows each is explained."""
+
+import json
+
+import pytest
+
+SCALAR = "%b = buffer 1 dtype={} slot=0; %v = shrink %b 0 shape=[]; {}; %s = store %v %x; %n = after %b %s"
+
+
+@pytest.fixture
+def explained(fuzz, uir):
+    def explain(text, compiler="./mlc.py", flags="--week 2"):
+        uir(text)
+        only = next((name for name in ("render", "simplify") if text.startswith(f"# {name}")), "run")
+        ran = fuzz(f"check a.uir --compiler '{compiler}' {flags} --only {only} --json")
+        return ran.json["files"][0]["findings"][0]
+
+    return explain
+
+
+def leads_to(finding, line):
+    return any(
+        each["file"] == "mlc.py" and abs(each["line"] - line) <= 2 for each in finding["suspect_lines"]
+    )
+
+
+def values(finding):
+    return tuple(finding["computed"][key] for key in ("name", "expected", "actual", "op"))
+
+
+def test_a_compiler_that_prints_only_verdicts_gives_up_its_first_wrong_value(planted, explained):
+    line = planted("return a - b * quotient(a, b)", "return a % b")
+    finding = explained("%a = add -1000 -7; %m = mod %a 400; %x = mul %m 2; %t = assert %x -414")
+    assert values(finding) == ("m", "-207", "193", "mod") and finding["marked_line"] == 2
+    assert finding["rule"].startswith("mod has the sign of its first") and leads_to(finding, line)
+
+
+def test_wrong_c_is_marked_with_its_line_and_the_template_that_made_it(planted, fuzz, uir):
+    line = planted('"max": "mlc_fmax({0}, {1})"', '"max": "fmaxf({0}, {1})"')
+    uir("# render; " + SCALAR.format("f32", "%x = max nan 0.0"))
+    text = fuzz("check a.uir --compiler ./mlc.py --week 2 --only render").out
+    assert "%x = max nan 0.0          <- should be nan; your C computes 0.0" in text
+    assert "rule: f32 max is NaN if either" in text and "passes with: 1.0 in place of nan" in text
+    lines = {each.split(":")[0].strip(): each for each in reversed(text.splitlines())}
+    assert "fmaxf(NAN, 0.0f)" in lines["your C"] and lines["look at"].endswith(f"mlc.py:{line}")
+    assert text.count("look at") <= 3 and "yourself: ./mlc.py render a.uir" in text
+
+
+def test_a_wrong_rewrite_is_named_at_the_node_that_it_changes(planted, explained):
+    line = planted("            return const(dtype, ZERO[dtype])", "            return a")
+    finding = explained("# simplify; %p = param 0 dtype=i32; %x = xor %p %p; %out = add %x 5")
+    assert values(finding)[::3] == ("x", "xor") and leads_to(finding, line)
+
+
+def test_merged_zeros_are_blamed_on_the_literal_and_not_on_the_recip_that_shows_them(planted, explained):
+    planted("repr(arg) if isinstance(arg, float) else arg", "arg")
+    finding = explained("%z = add 0.0 1.0; %r = recip -0.0; %x = mul %r %z; %t = assert %x -inf")
+    assert values(finding) == ("-0.0", "-0.0", "0.0", "const") and "literal" in finding["rule"]
+
+
+def test_a_wrong_interval_is_told_from_a_wrong_value(planted, explained):
+    line = planted("if a.lo >= 0 else [1 - b.arg, b.arg - 1]", "if a.lo >= 0 else [0, b.arg - 1]")
+    finding = explained(
+        "%b = buffer 4 dtype=i32 slot=0; %c = shrink %b 0 shape=[]; %x = load %c; %m = mod %x 2;"
+        "%o = add %m 0; %v = shrink %b %o shape=[]"
+    )
+    assert (finding["cause"], finding["marked_line"], finding["computed"]) == ("interval", 4, None)
+    assert "%m is in [-1, 1]" in finding["because"] and leads_to(finding, line)
+
+
+def test_a_wrong_order_is_told_from_a_wrong_value(planted, explained):
+    planted("return sorted([*node.src, *readers], key=position.get)", "return node.src")
+    finding = explained(
+        "%a = buffer 1 dtype=i32 slot=0 data=[1]; %b = shrink %a 0 shape=[]; %c = store %b 5;"
+        "%d = after %a %c; %e = shrink %d 0 shape=[]; %f = load %e; %g = load %b;"
+        "%h = add %f %g; %i = assert %h 6"
+    )
+    assert (finding["cause"], *values(finding)) == ("order", "g", "1", "5", "load")
+
+
+def test_a_wrong_spelling_cites_no_rule_of_the_op_that_it_stands_in(planted, explained):
+    line = planted("([eE][-+]?[0-9]+)?", "([eE]-?[0-9]+)?")
+    finding = explained("%x = max 4e+2 1.0; %t = assert %x 400.0")
+    assert (finding["cause"], finding["passes_with"]) == ("spelling", "4e2 in place of 4e+2")
+    assert "max" not in finding["rule"] and leads_to(finding, line)
+
+
+def test_a_missing_check_is_found_where_like_programs_are_refused(planted, explained):
+    line = planted('need(a.dtype == "bool" and src[1].type == last.type,', 'need(a.dtype == "bool",')
+    finding = explained("%x = where true 1.0 2")
+    assert finding["marked_line"] == 1 and "valid" in finding["passes_with"] and leads_to(finding, line)
+
+
+def test_a_crash_points_first_to_the_line_that_raised(planted, explained):
+    line = planted("math.copysign(math.inf, a) if a == 0 else f32(1 / a)", "f32(1 / a)")
+    finding = explained("%x = recip 0.0; %t = assert %x inf")
+    assert finding["suspect_lines"][0] == {"file": "mlc.py", "line": line, "text": "return f32(1 / a)"}
+
+
+@pytest.mark.parametrize(
+    ("start", "is_traced"), [('cd / && exec python3 "$here/mlc.py"', True), ("exec python3 -I mlc.py", False)]
+)
+def test_tracing_reaches_through_a_wrapper_and_without_it_only_the_suspects_are_lost(
+    planted, explained, script, start, is_traced
+):
+    line = planted("return a - b * quotient(a, b)", "return a % b")
+    script(f'here=$PWD; {start} "$@"')
+    finding = explained("%m = mod -7 4; %t = assert %m -3", "./mlc")
+    assert values(finding) == ("m", "-3", "1", "mod")
+    assert leads_to(finding, line) if is_traced else finding["suspect_lines"] == []
+
+
+def test_the_users_own_sitecustomize_still_runs(planted, explained, tmp_path, monkeypatch):
+    line = planted("return a - b * quotient(a, b)", "return a % b + offset")
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "sitecustomize.py").write_text("import builtins\nbuiltins.offset = 0\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    assert leads_to(explained("%m = mod -7 4; %t = assert %m -3"), line)
+
+
+@pytest.mark.parametrize("command", ["render", "simplify"])
+def test_a_refused_valid_bracket_program_is_called_valid(explained, script, command):
+    script(f"""
+        [ "$1" = {command} ] && grep -q xor "$file" && {{ echo invalid: no >&2; exit 2; }}
+        fuzz oracle --dialect bracket "$@"
+    """)
+    body = SCALAR.format("i32", "%x = xor 1 2").replace("shape=", "")
+    text = f"# {command}; " + (body if command == "render" else "%out = xor 1 2")
+    assert explained(text, "./mlc", "--week 2 --dialect bracket")["rule"] == "this program is valid"
+
+
+def test_a_wrong_relu_cites_relu_and_not_the_max_that_it_expands_to(explained, script):
+    script(r"""sed -i 's/= relu \(.*\)/= max \1 1.0/' "$file"; fuzz oracle "$@" """)
+    finding = explained("%r = relu 0.5; %t = assert %r 0.5", "./mlc", "--week 6 --dialect classic")
+    assert values(finding) == ("r", "0.5", "1.0", "relu") and finding["rule"].startswith("relu")
+
+
+def test_a_fault_that_a_wrong_value_hides_is_dropped_from_the_reproducer(planted, fuzz, uir, tmp_path):
+    planted("return a - b * quotient(a, b)", "return a % b")
+    uir("%m = mod -7 4; %z = add %m 3; %d = div 1 %z; %t = assert %d 0")
+    finding = fuzz("shrink a.uir --compiler ./mlc.py --week 2 --only run --json").json["finding"]
+    assert "div" not in (tmp_path / "a.min.uir").read_text() and finding["computed"]["op"] == "mod"
+
+
+def test_the_record_keeps_the_explanation_and_the_nearest_program_that_passes(planted, fuzz, tmp_path):
+    line = planted("return a - b * quotient(a, b)", "return a % b")
+    flags = "--compiler ./mlc.py --week 1 --only run"
+    (finding,) = fuzz(f"campaign {flags} --seed 1 --stop-after 1 --json").json["findings"]
+    folder = tmp_path / "findings" / finding["id"]
+    record = json.loads((folder / "record.json").read_text())
+    assert record["computed"] == finding["computed"] and record["computed"]["op"] == "mod"
+    assert leads_to(record, line) and fuzz(f"check {folder / 'passing.uir'} {flags}").code == 0

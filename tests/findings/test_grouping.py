@@ -1,0 +1,79 @@
+"""Programs that show planted bugs are shrunk, explained and grouped, as in a campaign."""
+
+import pytest
+
+from fuzz.doctor.setup import Options, prepare
+from fuzz.findings.explain.explaining import Explain
+from fuzz.findings.grouping import Bug
+from fuzz.findings.minimise import Minimise
+from fuzz.findings.own_files import CheckFile
+from fuzz.source import Source
+from fuzz.workers import WorkerContext
+
+VIEW = "%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]"
+STORED = f"# render; {VIEW}; {{}}; %s = store %v %x; %n = after %b %s"
+
+
+@pytest.fixture
+def reports(tmp_path):
+    def count(*programs, only=("run",), compiler=tmp_path / "mlc.py", week=2):
+        target, bugs = prepare(Options(str(compiler), "classic", week, only=only), 1).target, []
+        with WorkerContext(lambda event: None) as context:
+            for text in programs:
+                source = Source("".join(f"{line.strip()}\n" for line in text.split(";")).encode())
+                finding = context.run(CheckFile(target, source)).result.findings[0]
+                finding = context.run(Explain(target, context.run(Minimise(target, finding)).result)).result
+                if not any(bug.matches_shrunk(finding) for bug in bugs):
+                    bugs.append(Bug(finding, finding.id))
+        return len(bugs)
+
+    return count
+
+
+def test_one_slip_of_the_lexer_is_one_report_whatever_statement_has_it(planted, reports):
+    planted("([eE][-+]?[0-9]+)?", "([eE]-?[0-9]+)?")
+    programs = ["%x = recip 1e+2", "%x = stack 2.5e+1 1.0", "%b = buffer 1 dtype=f32 slot=0 data=[1E+3]"]
+    assert reports(*programs) == 1
+
+
+def test_one_rule_on_stacks_is_one_report_whatever_they_hold(planted, reports):
+    planted(
+        "need(all(s.type == a.type for s in src),",
+        'need(all(s.type == a.type and s.op == "const" for s in src),',
+    )
+    elements = ["add 1 2", "cmplt 1 2", "recip 2.0", "where true 1 2"]
+    assert reports(*(f"%e = {each}; %s = stack %e" for each in elements)) == 1
+
+
+def test_two_bugs_in_one_op_are_two_reports(planted, reports):
+    planted("if math.isnan(a) or math.isnan(b):", "if math.isnan(a):")
+    planted("return b if math.copysign(1, a) < 0 else a", "return a")
+    zeros = "%m = max -0.0 0.0; %r = recip %m; %t = assert %r inf"
+    assert reports("%m = max 1.0 nan; %t = assert %m nan", zeros, "%m = max 7.0 nan; %t = assert %m nan") == 2
+
+
+def test_a_traceback_in_run_and_a_trap_in_render_on_one_cast_are_two_reports(planted, reports):
+    planted("    return int(a)\n", "    return int(a) if a >= 0 else [][0]\n")
+    planted('"cast": "({ctype}){0}"', '"cast": "({ctype})(uint8_t){0}"')
+    cast = "%x = cast {} dtype=i32"
+    programs = [cast.format("-1.0") + "; %t = assert %x -1", STORED.format(cast.format("300.0"))]
+    assert reports(*programs, only=("run", "render")) == 2
+
+
+def test_two_refusals_in_other_words_are_two_reports(planted, reports):
+    planted('"xor": (2, ("i32", "bool"))', '"xor": (2, ("i32",))')
+    planted("last.hi + math.prod(shape) <= a.size", "last.hi + math.prod(shape) < a.size + (last.hi < 9)")
+    assert reports("%x = xor true true", "%b = buffer 10 dtype=i32 slot=0; %v = shrink %b 9 shape=[]") == 2
+
+
+def test_two_missed_rules_of_ordering_are_two_reports(planted, reports):
+    planted(
+        '    need(len(stores) == len({s.src[0].version for s in stores}), "two stores target one version")\n',
+        "",
+    )
+    planted(
+        '    need(stores == {node.src[1] for node in nodes if node.op == "after"}, "a store has no after")\n',
+        "",
+    )
+    stored = f"{VIEW}; %s = store %v 1"
+    assert reports(stored, f"{stored}; %n = after %b %s; %t = store %v 2; %m = after %b %t") == 2
