@@ -58,6 +58,11 @@ def test_merged_zeros_are_blamed_on_the_literal_and_not_on_the_recip_that_shows_
     assert values(finding) == ("-0.0", "-0.0", "0.0", "const") and "literal" in finding["rule"]
 
 
+def test_a_wrong_recip_of_zero_is_not_blamed_on_the_literal(planted, explained):
+    planted("math.copysign(math.inf, a) if a == 0", "math.inf if a == 0")
+    assert values(explained("%r = recip -0.0; %t = assert %r -inf")) == ("r", "-inf", "inf", "recip")
+
+
 def test_a_wrong_interval_is_told_from_a_wrong_value(planted, explained):
     line = planted("if a.lo >= 0 else [1 - b.arg, b.arg - 1]", "if a.lo >= 0 else [0, b.arg - 1]")
     finding = explained(

@@ -189,11 +189,9 @@ class ValueSearch:
         node = question.node
         if self._lab.command.answer == "simplify" or node.op == "after":
             return True
-        value = (
-            (self._snapshot.values(node.name) or [spell.filled(node, 1)])[-1]
-            if node.name
-            else spell.filled(node, 1)
-        )
+        value = (self._snapshot.values(node.name) or [spell.filled(node, 1)])[-1]
+        if node.literal is not None:
+            value = spell.filled(node, node.literal.value)
         if node.is_view:
             question, value = question._replace(node=node.storage), spell.filled(node.storage, 1)
         for stand_in in self._stand_ins(question.node, value, asking.fresh(self._snapshot.program, "plain")):
