@@ -12,7 +12,7 @@ from shrinker.snapshot import Snapshot
 Statements = tuple[Statement, ...]
 
 
-def filled(node: Node, number: int) -> Array:
+def filled(node: Node, number: float) -> Array:
     return np.full(node.shape, number, NUMPY_DTYPES[node.dtype])
 
 

@@ -73,4 +73,5 @@ class Unit(HarnessTask[Counter[str]]):
             packs=self.steering.packs and not settings.is_self_test,
             shares_calls=True,
             stops_at_limit=True,
+            is_warm=True,
         )

@@ -16,9 +16,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from fuzz.checks.case import Case, Judge
 from fuzz.checks.fairness import Demands
 from fuzz.checks.judges import OracleJudge
-from fuzz.compilers.compiler import GRADER_SECONDS, Compiler
+from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, ProcessCompiler
 from fuzz.compilers.in_process import BuiltInCompiler
 from fuzz.compilers.replies import Reply
+from fuzz.compilers.warm import Sessions
 from fuzz.native import Toolchain
 from fuzz.process import Finished, scratch_dir
 from fuzz.prover import Prover
@@ -47,6 +48,7 @@ class Mode:
     packs: bool = False  # Whether programs may share a file.
     shares_calls: bool = False  # Whether files may share a call, where the compiler takes several.
     stops_at_limit: bool = False  # After a time-out or a flood, more calls would mostly cost time.
+    is_warm: bool = False  # Whether a Python compiler may be forked, and not started, for each call.
     threads: int = 1
 
     def map(self, function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
@@ -112,10 +114,13 @@ def slowest(*calls: SlowCall | None) -> SlowCall | None:
 class Harness(ExitStack):
     """Makes cases and calls the compiler, counting what it does. Leaving its `with` ends Z3 and scratch."""
 
-    def __init__(self, target: Target, prover: Prover | None = None) -> None:
+    def __init__(
+        self, target: Target, prover: Prover | None = None, sessions: Sessions | None = None
+    ) -> None:
         super().__init__()
         self.target, self.dialect = target, target.dialect
         self.prover = prover or self.enter_context(Prover())
+        self._sessions = sessions or self.enter_context(Sessions())
         self.judge: Judge = OracleJudge(self.prover)
         self.counts: Counter[str] = Counter()
         self.genuine: set[str] = set()  # The signatures that were seen while the compiler was in order.
@@ -132,13 +137,21 @@ class Harness(ExitStack):
 
     def with_target(self, target: Target) -> "Harness":
         """A harness for another compiler or week, which shares this one's Z3 and ends with it."""
-        return self.enter_context(Harness(target, self.prover))
+        return self.enter_context(Harness(target, self.prover, self._sessions))
+
+    def _compiler(self, mode: Mode) -> Compiler:
+        compiler = self.target.compiler
+        return (
+            self._sessions.warmed(compiler)
+            if mode.is_warm and type(compiler) is ProcessCompiler
+            else compiler
+        )
 
     def verdicts(self, cases: Sequence[Case], mode: Mode) -> list[Reply]:
         self.counts["compiler_calls"] += 1
         seconds = mode.seconds * (1 + (len(cases) - 1) / 20)
         with self.timing("run"):
-            replies = self.target.compiler.verdicts(self.dialect.contract, cases, seconds)
+            replies = self._compiler(mode).verdicts(self.dialect.contract, cases, seconds)
         if len(cases) == 1:
             self._note_time("run", cases[0], replies[0].finished, mode)
         return replies
@@ -146,7 +159,7 @@ class Harness(ExitStack):
     def translate(self, command: str, case: Case, mode: Mode) -> Finished:
         self.counts["compiler_calls"] += 1
         with self.timing("compiler"):
-            finished = self.target.compiler.translate(command, case, mode.seconds)
+            finished = self._compiler(mode).translate(command, case, mode.seconds)
         self._note_time(command, case, finished, mode)
         return finished
 
@@ -184,7 +197,7 @@ class HarnessTask(ABC, Generic[T]):
     def work(self, harness: Harness, emit: Emit) -> T: ...
 
     def run(self, context: WorkerContext) -> Done[T]:
-        with Harness(self.target, context.keep(Prover)) as harness:
+        with Harness(self.target, context.keep(Prover), context.keep(Sessions)) as harness:
             result = self.work(harness, context.emit)
         harness.counts.update({f"z3_{name}": amount for name, amount in harness.prover.take_stats().items()})
         return Done(result, harness.counts, harness.slowest)

@@ -140,7 +140,7 @@ def blame_pack(
     sources = tuple(_on_row(case, row) for case in group)
     if len(group) == 1:
         return [Result(group, Failed(tuple(failures), sources[0]))]
-    harness.counts["failed_packs"] += failures[0].kind != "broken-contract"
+    harness.counts["failed_packs"] += failures[0].check != "text"
     if blamed is None:
         return [Result(group, Failed(tuple(failures), None, sources))]
     return [

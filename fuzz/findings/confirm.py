@@ -86,7 +86,7 @@ def _smallest_failing(
     # Each member was fair, and whatever is found here is held to the rule again.
     lenient = harness.with_target(harness.target.demanding(includes_disputed=True))
     command = owner_of(seen.check)
-    mode = harness.target.search(checks=(seen.check,), is_optimised=not is_hasty)
+    mode = harness.target.search(checks=(seen.check,), is_optimised=not is_hasty, is_warm=True)
 
     def fails(half: Sequence[Source]) -> bool:
         return isinstance(command.outcome(lenient, _as_one_file(lenient, half), mode), Failed)

@@ -129,7 +129,7 @@ class _Search:
         self.history = [start]
         self._harness, self._start, self._emit = harness, start, emit
         self._deadline, self._familiar = deadline, familiar
-        self._mode = harness.target.search(threads=threads)
+        self._mode = harness.target.search(threads=threads, is_warm=start.repeats == start.repeats_failed)
         self._calls = 0
         # The headers of the user's own test hold for each candidate too.
         self._limits = b"".join(line[0] for line in LIMIT_LINE.finditer(start.source.data))

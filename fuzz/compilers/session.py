@@ -1,0 +1,75 @@
+"""A Python compiler that is started once, and forked for each call. hook.py is the half inside it."""
+
+import json
+import os
+import select
+import shutil
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from fuzz.compilers.compiler import ProcessCompiler, tidied
+from fuzz.errors import SetupError
+from fuzz.process import Finished, scratch_dir
+from fuzz.process.scope import remove_folder
+from fuzz.source import TRIVIAL, Source
+
+_LONGEST_SECONDS = 3600.0
+_LOOK_SECONDS = 0.02
+
+
+class Session(ExitStack):
+    """The server for one command. It is over after anything unusual, and at once if there is no Python."""
+
+    def __init__(self, compiler: ProcessCompiler, words: Sequence[str], seconds: float = _LONGEST_SECONDS):
+        super().__init__()
+        self.calls = 0
+        self._folder = folder = self.enter_context(scratch_dir())
+        self.call_folder, hook = folder / "call", folder / "hook"
+        hook.mkdir()
+        shutil.copyfile(Path(__file__).with_name("hook.py"), hook / "sitecustomize.py")
+        search_path = os.pathsep.join(filter(None, [str(hook), compiler.sandbox.variables.get("PYTHONPATH")]))
+        case = TRIVIAL.write(folder / "first")
+        env = {"PYTHONPATH": search_path, "UIRFUZZ_SERVE": str(folder), "UIRFUZZ_CASE": str(case)}
+
+        def serve() -> None:
+            with suppress(SetupError):
+                compiler.start([*words, case], folder, seconds, env)
+
+        self._server = threading.Thread(target=serve, daemon=True)
+        # The server leaves when the pipes are closed, which comes before this.
+        self.callback(self._server.join, 1.0)
+        self._requests, self._replies = self._pipe("requests"), self._pipe("replies")
+        self._server.start()
+
+    def _pipe(self, name: str) -> int:
+        """Open at both ends, so that neither side waits for the other to open it."""
+        os.mkfifo(self._folder / name)
+        self.callback(os.close, pipe := os.open(self._folder / name, os.O_RDWR))
+        return pipe
+
+    def call(self, sources: Sequence[Source], seconds: float, *, traces: bool = False) -> Finished | None:
+        """None if the session is over. The call's files stay in `call_folder` until the next."""
+        folder, started = self.call_folder, time.monotonic()
+        remove_folder(folder)
+        for at, source in enumerate(sources):
+            source.write(folder / str(at))
+        request = {"folder": str(folder), "files": len(sources), "seconds": seconds, "traces": traces}
+        os.write(self._requests, json.dumps(request).encode() + b"\n")
+        self.calls += 1
+        while not select.select([self._replies], [], [], _LOOK_SECONDS)[0]:
+            if not self._server.is_alive():
+                return None
+        with suppress(OSError, ValueError):
+            code, out, err = int(os.read(self._replies, 16)), self.read("out"), self.read("err")
+            return tidied(Finished(code, out, err, time.monotonic() - started), folder)
+        return None
+
+    def read(self, name: str) -> bytes:
+        """A confined compiler could leave a link to what it may not read itself, or a pipe."""
+        path = self.call_folder / name
+        if path.resolve() != path or not path.is_file():
+            raise OSError
+        return path.read_bytes()

@@ -1,0 +1,130 @@
+"""Spares the search the start of a Python compiler, for as long as warm and cold calls answer alike."""
+
+import re
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fuzz.compilers.backtraces import exception_line
+from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.compilers.replies import has_crashed
+from fuzz.compilers.session import Session
+from fuzz.process import Finished
+from fuzz.source import Source
+
+# One call in so many is made cold as well, starting with the first that finds its modules imported.
+_COLD_SAMPLE = 32
+# A new server has a new seed for its hashes, and so meets what depends on the order of a set.
+_MOST_CALLS = 256
+_PYTHON = re.compile(r"(python|pypy)[\d.]*|uv|poetry|pipenv|.*\.py")
+# A shell script that hands its arguments on, and has no other look at them or at the answer.
+_HANDS_ON = re.compile(
+    r"""\#!.*\b(?:ba|da|z)?sh\n
+    (?: [ \t]* (?: \#.* | set\ [-\w ]+ | (?:cd\ |export\ |\w+=) (?:(?!\$\{?[1-9@*]|RANDOM)[^;\n])* )? \n )*
+    (?:exec\ )? (?:\w+=\S*\ )* (?P<program>"[^"\n]*"|\S+) [^|;&<>`\n]* "\$@" \s*""",
+    re.VERBOSE,
+)
+_PARTICULARS = re.compile(rb"\S*case\.uir|\d+")
+
+
+def starts_python_plainly(compiler: ProcessCompiler) -> bool:
+    """A warm call goes round any wrapper, so one that might change an answer is always run."""
+    program = compiler.argv[0]
+    if compiler.runs_alone or compiler.sandbox.wrap:
+        return False
+    with suppress(OSError):
+        if _PYTHON.fullmatch(Path(program).name):
+            return True
+        with open(shutil.which(program) or Path(compiler.cwd or "", program), errors="replace") as file:
+            text = file.read(2000)
+        wrapper = _HANDS_ON.fullmatch(text)
+        return bool(
+            _PYTHON.fullmatch(Path(wrapper["program"].strip('"')).name)
+            if wrapper
+            else re.match(r"#!.*\b(python|uv )", text)
+        )
+    return False
+
+
+@dataclass
+class _Served:
+    """One command of one compiler, in one worker."""
+
+    is_on: bool = True
+    idle: list[Session] = field(default_factory=list)
+    crashes: set[str] = field(default_factory=set)  # Those that a cold call has shown too.
+
+
+class Sessions(ExitStack):
+    """A worker's servers, which last from one task to the next."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._served: defaultdict[tuple[str, ...], _Served] = defaultdict(_Served)
+        self._plain: dict[tuple[str, ...], bool] = {}
+        self._lock = threading.Lock()
+        self.callback(self._close_all)
+
+    def _close_all(self) -> None:
+        for served in self._served.values():
+            while served.idle:
+                served.idle.pop().close()
+
+    def warmed(self, compiler: ProcessCompiler) -> ProcessCompiler:
+        key = (str(compiler.cwd), *compiler.argv)
+        if key not in self._plain:
+            self._plain[key] = starts_python_plainly(compiler)
+        return _WarmCompiler(**vars(compiler), sessions=self) if self._plain[key] else compiler
+
+    def of(self, compiler: ProcessCompiler, words: Sequence[str]) -> _Served:
+        with self._lock:
+            return self._served[(str(compiler.cwd), *compiler.argv, *words)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WarmCompiler(ProcessCompiler):
+    """Any call that ends oddly is made again cold, so limits and crashes are always those of a real start."""
+
+    sessions: Sessions
+
+    def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
+        served = self.sessions.of(self, words)
+        if not served.is_on:
+            return super().call(words, sources, seconds)
+        try:
+            session = served.idle.pop()
+        except IndexError:
+            session = Session(self, words)
+        with ExitStack() as ending:
+            ending.push(session)
+            warm = session.call(sources, seconds)
+            crash = _crash_of(warm) if warm else None
+            is_sampled = session.calls % _COLD_SAMPLE == 2 or (crash and crash not in served.crashes)
+            if warm is None:
+                served.is_on = session.calls > 1
+            elif is_sampled and _gist(cold := super().call(words, sources, seconds)) != _gist(warm):
+                served.is_on = False
+                # One crash of a cold call is evidence. Any other answer may owe something to the server.
+                if has_crashed(cold):
+                    return cold
+            else:
+                served.crashes.update(filter(None, [crash]))
+                if session.calls < _MOST_CALLS:
+                    served.idle.append(session)
+                    ending.pop_all()
+                return warm
+        return super().call(words, sources, seconds)
+
+
+def _crash_of(finished: Finished) -> str | None:
+    stderr = _PARTICULARS.sub(b"", finished.stderr).decode(errors="replace")
+    return f"crash {exception_line(stderr)}" if has_crashed(finished) else None
+
+
+def _gist(finished: Finished) -> tuple[int, list[bytes]]:
+    """Less what may differ between two cold calls too: paths, numbered names, and their order."""
+    return finished.code, sorted(_PARTICULARS.sub(b"", finished.stdout).split())
