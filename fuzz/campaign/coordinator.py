@@ -35,7 +35,7 @@ _SHRINK_SECONDS = 90.0
 # A second look that starts later than this before the end would not finish.
 _LAST_LOOK_SECONDS = 15.0
 _USUAL_SHRINK_SECONDS = 15.0
-_RECENT_PACKS = 24
+_RECENT_PACKS = 12
 # A shrink that has taken this long no longer keeps a lone worker from the search.
 _LONG_SHRINK_SECONDS = 8.0
 # What replaying the findings that turn out to be fixed may take: a share of the time, up to a limit.

@@ -33,6 +33,16 @@ def _wraps(combine: Callable[[Array, Array], Array]) -> Callable[[Array, Array],
     return lambda a, b: np.asarray(combine(a.astype(np.int64), b) != combine(a, b))
 
 
+def _trips(node: Node) -> int:
+    """0 unless it is a counter with a literal bound."""
+    return int(node.interval.hi) + 1 if node.op == "range" and node.args[0].literal else 0
+
+
+def _is_scaled_sum(node: Node) -> bool:
+    is_scaled = (term.op == "mul" and any(each.literal for each in term.args) for term in node.args)
+    return node.op == "add" and any(is_scaled) and not any(term.literal for term in node.args)
+
+
 # Name: the op, its operands' dtype, and where in its operands the case is met.
 _VALUE_EDGES: dict[str, tuple[str, DType, Callable[..., Array]]] = {
     "add wraps": ("add", "i32", _wraps(np.add)),
@@ -67,6 +77,19 @@ _NODE_EDGES: dict[str, tuple[str, Callable[[Node], bool]]] = {
     "nested call": ("call", lambda node: node.op == "call" and bool(node.params)),
     "nested loop": ("end", lambda node: node.op == "end" and bool(node.open)),
     "loop with no iterations": ("range", lambda node: node.op == "range" and node.args[0].interval.hi <= 0),
+    "trip count past 8 that 4 does not divide": (
+        "range",
+        lambda node: _trips(node) > 8 and _trips(node) % 4 > 0,
+    ),
+    "nest of two loops of 5 or more": ("end", lambda node: sum(_trips(each) >= 5 for each in node.open) > 1),
+    "nest of three loops": ("end", lambda node: len(node.open) > 2),
+    "scaled sum under a compare": ("cmplt", lambda node: node.op == "cmplt" and _is_scaled_sum(node.args[0])),
+    "scaled sum under div or mod": (
+        "div",
+        lambda node: node.op in ("div", "mod") and _is_scaled_sum(node.args[0]),
+    ),
+    "two axes past 8": ("reshape", lambda node: sum(size > 8 for size in node.shape) > 1),
+    "movement that does nothing": ("pad", lambda node: node.op == "pad" and node.shape == node.args[0].shape),
     "loaded trip count": ("range", lambda node: node.op == "range" and node.has_memory),
 }
 

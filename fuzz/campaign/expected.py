@@ -65,6 +65,8 @@ def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[T
 
 def _against_prediction(unit: UnitContext, case: Case, sample: Sample) -> list[Failure]:
     judgement = case.judgement
+    if sample.intent == "listed":
+        return []
     if sample.intent not in ("broken", "budget"):
         unit.count("meant_valid")
         is_test = sample.intent not in ("kernel", "simplify")
@@ -91,7 +93,11 @@ def _same_outputs(a: Expected, b: Expected | None) -> bool:
 
 
 def has_kernel(program: TestProgram) -> bool:
-    return program.intent != "broken" and program.case.graph is not None and RENDER.applies_to(program.case)
+    return (
+        program.intent not in ("broken", "listed")
+        and program.case.graph is not None
+        and RENDER.applies_to(program.case)
+    )
 
 
 def _staged_copies(

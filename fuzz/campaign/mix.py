@@ -4,15 +4,15 @@ from fuzz.campaign.settings import Settings
 from fuzz.checks.commands import COMMANDS
 from fuzz.generate.samples import Intent
 
-# Against an outside compiler a campaign opens with small units and quick builds, for early findings. Later
+# Against an outside compiler a campaign opens with small units, for early findings. Later
 # units are larger, and so share each start of a compiler or of clang better.
 OPENING_UNITS = 32
 _LARGEST_SCALE = 4
 _FAMILY_UNIT = 12
 # The first unit of each of two workers leaves out most of what costs a compiler call for one program.
 _FIRST_UNITS = 2
-# Some bugs show only when the C is optimised, so the opening has a few of the grader's builds too.
-_OPTIMISED_SAMPLE = 8
+# Some bugs show only when the C is optimised, so one unit in so many gets the grader's build.
+_OPTIMISED_SAMPLE, _OPENING_OPTIMISED_SAMPLE = 4, 8
 
 
 def is_opening(index: int, settings: Settings) -> bool:
@@ -20,7 +20,8 @@ def is_opening(index: int, settings: Settings) -> bool:
 
 
 def builds_quickly(index: int, settings: Settings) -> bool:
-    return is_opening(index, settings) and index % _OPTIMISED_SAMPLE != _OPTIMISED_SAMPLE - 1
+    sample = _OPENING_OPTIMISED_SAMPLE if is_opening(index, settings) else _OPTIMISED_SAMPLE
+    return index % sample != sample - 1
 
 
 def _scale(index: int, settings: Settings) -> int:
@@ -38,7 +39,9 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     else:
         # For their cost, short kernels show more bugs in C than ordinary programs do.
         valid, short = (8, 56) if renders else (24, 0)
-        sweeps = 2 if settings.is_self_test else 6 if renders else 24
+        sweeps = (
+            2 if settings.is_self_test else (12 if builds_quickly(index, settings) else 6) if renders else 24
+        )
     if settings.recipe.has_budgets:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
@@ -81,8 +84,12 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
         broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (56, 28)
     else:
         broken, off_by_one = (6, 2) if index < _FIRST_UNITS else (22, 4)
+    # The same number in each unit, so that each knows where in the list to go on.
+    listed, units = (128, 16) if target.takes_many_files else (48, 68)
+    is_listing = index < units * (recipe.week + 2) // 8 and not settings.is_self_test
     return {
-        "broken": broken,
+        "listed": listed * is_listing,
+        "broken": broken * 2 // 3 if is_listing else broken,
         "off-by-one": off_by_one,
         "budget": 12 * (recipe.has_budgets and not target.demands.accepts_later_weeks),
     }
@@ -95,7 +102,8 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
         # A sweep is a hundred questions for Z3, which the built-in simplifier has answered many times over.
         return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
     share = 1 if "render" in settings.commands else 2
-    return {"simplify": share, "simplify-sweep": share * (1 if index < _FIRST_UNITS else 2)}
+    is_first = index < _FIRST_UNITS
+    return {"simplify": share * (1 if is_first else 5), "simplify-sweep": share * (1 if is_first else 2)}
 
 
 def intents_of(index: int, settings: Settings) -> list[Intent]:

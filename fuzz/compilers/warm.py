@@ -5,8 +5,8 @@ import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fuzz.compilers.backtraces import exception_line
@@ -14,6 +14,7 @@ from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.compilers.replies import has_crashed
 from fuzz.compilers.session import Session
 from fuzz.process import Finished
+from fuzz.process.turns import one_at_a_time
 from fuzz.source import Source
 
 # One call in so many is made cold as well, starting with the first that finds its modules imported.
@@ -34,7 +35,7 @@ _PARTICULARS = re.compile(rb"\S*case\.uir|\d+")
 def starts_python_plainly(compiler: ProcessCompiler) -> bool:
     """A warm call goes round any wrapper, so one that might change an answer is always run."""
     program = compiler.argv[0]
-    if compiler.runs_alone or compiler.sandbox.wrap:
+    if compiler.sandbox.wrap:
         return False
     with suppress(OSError):
         if _PYTHON.fullmatch(Path(program).name):
@@ -98,10 +99,11 @@ class _WarmCompiler(ProcessCompiler):
         try:
             session = served.idle.pop()
         except IndexError:
-            session = Session(self, words)
+            session = Session(replace(self, runs_alone=False), words)
         with ExitStack() as ending:
             ending.push(session)
-            warm = session.call(sources, seconds)
+            with one_at_a_time() if self.runs_alone else nullcontext():
+                warm = session.call(sources, seconds)
             crash = _crash_of(warm) if warm else None
             is_sampled = session.calls % _COLD_SAMPLE == 2 or (crash and crash not in served.crashes)
             if warm is None:

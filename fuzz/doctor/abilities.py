@@ -9,8 +9,9 @@ from fuzz.checks.failure import Failure, abnormal_end, shown_stderr
 from fuzz.checks.harness import Harness, Mode
 from fuzz.checks.packs import pack_graphs
 from fuzz.compilers.replies import Reply, has_crashed, read_exit
-from fuzz.doctor.probes import DATA_FILES, Probe, probes
+from fuzz.doctor.probes import Probe, probes
 from fuzz.doctor.profile import Profile, Sighting
+from fuzz.generate.exemplars import DATA_FILES
 from fuzz.source import Source
 from oracle.dialects import get_dialect
 from oracle.ops import LAST_WEEK

@@ -9,6 +9,7 @@ from fuzz.generate.expressions import expression, extend
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS, any_shape
 from oracle.graph import Node
+from oracle.literals import i32
 
 
 def store_anywhere(draft: Draft, value: Node) -> Place:
@@ -105,3 +106,16 @@ def idle_storage(draft: Draft) -> None:
         memory.new_input(draft, dtype, size)
     else:
         draft.offer(memory.load(draft, memory.new_place(draft, memory.new_alloc(draft, dtype, size), ())))
+
+
+def use_vast_storage(draft: Draft) -> None:
+    """A few cells of an alloc that no C stack holds, at offsets that no compiler can foresee."""
+    size = draft.choices.pick((3_000_000, 2_500_000))
+    storage = memory.new_alloc(draft, "i32", size)
+    ends = [memory.load_holding(draft, (i32(at),), ()) for at in (size - 1, size - 1, 0)]
+    places = [storage.at(draft.emit("mod", draft.emit("max", at, 0), size)) for at in ends]
+    memory.store(draft, places[0], draft.constant("i32", 7))
+    for place in places[1:]:
+        memory.load(draft, place)
+    # Copying all of it out would be the test, in place of this.
+    draft.storages.remove(storage)

@@ -86,6 +86,7 @@ def _turns(seed: str, intents: Sequence[Intent], number: int) -> list[int]:
     taken: Counter[Intent] = Counter()
     turns = []
     for intent in intents:
-        turns.append(start + number * totals[intent] + taken[intent])
+        # A list has its most telling cases first.
+        turns.append(start * (intent != "listed") + number * totals[intent] + taken[intent])
         taken[intent] += 1
     return turns

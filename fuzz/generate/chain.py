@@ -57,6 +57,7 @@ def fresh_value(draft: Draft, dtype: DType, shape: Shape) -> Node:
 class Chain:
     # How the next op relates to those before it.
     kinship: tuple[tuple[str, int], ...] = (("any", 5), ("same", 2), ("kin", 3))
+    idle_share = 0.03  # Of the steps, those that have an op in front which does nothing.
 
     def __init__(
         self, draft: Draft, *members: Node, steps: "list[Step] | None" = None, differentiable: bool = False

@@ -101,6 +101,7 @@ class Draft:
         self.needs_outputs = True  # Whether results are stored even if nothing else touches memory.
         self.is_total = False  # Whether steps must not fault on any input, and not just on this one.
         self.usual_length: int | None = None  # What most vectors of this program have.
+        self.roomy = 96  # No step grows a value that has more elements.
         self.machine = Machine()
         # None where a value changes from one iteration to the next.
         self._values: dict[Node, Array | None] = {}

@@ -1,11 +1,14 @@
 """Grows chains from the table of steps."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 from fuzz.generate.chain import Chain, Step, fresh_value
-from fuzz.generate.draft import Draft
+from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS, any_shape
 from oracle.graph import Node
-from oracle.literals import DType
+from oracle.literals import DType, literal
 from oracle.program import Shape
 
 _STEPS = [*SCALAR_STEPS, *SHAPE_STEPS]
@@ -27,6 +30,9 @@ _KIN = (
     {"expand", "reduce"},
     {"pad", "shrink", "reduce"},
     {"reshape", "permute"},
+    {"reshape", "pad", "shrink", "expand"},
+    {"permute", "matmul", "reduce"},
+    {"detach", "mul", "max", "stage"},
 )
 
 
@@ -47,12 +53,41 @@ def _next_step(chain: Chain, x: Node, keep_type: bool) -> Step | None:
     return choose({step: step.weight for step in steps}) if steps else None
 
 
+def unchanged(chain: Chain, x: Node) -> Node:
+    """`x` through an op that does nothing, which a rewrite of the next op may take for one that does."""
+    draft, rank = chain.draft, len(x.shape)
+    ways: list[Callable[[], Node]] = [
+        lambda: draft.emit("cast", x, dtype=x.dtype),
+        lambda: draft.emit("where", draft.uniform(literal("bool", True), x.shape), x, x),
+    ]
+    if x.dtype != "bool":
+        ways += [
+            lambda: draft.emit("mul", x, draft.uniform(literal(x.dtype, 1), x.shape)),
+            lambda: draft.emit("max", x, x),
+        ]
+    if rank and draft.has("permute"):
+        ways += 2 * [
+            lambda: draft.emit("permute", x, order=tuple(range(rank))),
+            lambda: draft.emit("reshape", x, shape=x.shape),
+            lambda: draft.emit("pad", x, pads=(0, 0) * rank),
+            lambda: draft.emit("shrink", x, *[0] * rank, shape=x.shape),
+            lambda: draft.emit("expand", x, shape=x.shape),
+        ]
+    if rank and (x.open or not draft.has("vector-arithmetic")):
+        return x
+    with suppress(Unavailable):
+        return chain.choices.pick(ways)()
+    return x
+
+
 def extend(chain: Chain, x: Node, steps: int, *, keep_type: bool = False, may_fork: bool = True) -> Node:
     """Apply ops one after another, now and then forking from an earlier value. Gives the last result."""
     results = [x]
     for _ in range(steps):
         if may_fork and len(results) > 1 and chain.choices.chance(0.15):
             x = chain.choices.pick(results[:-1])
+        if chain.choices.chance(chain.idle_share):
+            x = unchanged(chain, x)
         step = _next_step(chain, x, keep_type)
         if step is None:
             break

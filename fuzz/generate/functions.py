@@ -9,12 +9,15 @@ from fuzz.choices import Choices
 from fuzz.generate import numbers
 from fuzz.generate.calls import body_over, declare_param, function, takes_vectors
 from fuzz.generate.draft import Draft, Unavailable
-from fuzz.generate.expressions import to_scalar
-from fuzz.generate.motifs import scalar_chains
+from fuzz.generate.expressions import extend, to_scalar
+from fuzz.generate.motifs import SweepChain, scalar_chains
+from fuzz.generate.observe import hash_of
+from fuzz.generate.scalar_steps import SCALAR_STEPS
+from fuzz.generate.shape_steps import SHAPE_STEPS
 from fuzz.generate.sweeps import sweep_dtypes, sweep_params
 from fuzz.generate.valid import Built
 from oracle.dialect import Dialect
-from oracle.graph import Node
+from oracle.graph import Node, slot_of
 from oracle.ops import OPS, family
 from oracle.program import reached_by
 
@@ -22,14 +25,20 @@ from oracle.program import reached_by
 _BEYOND_SIMPLIFY = family("memory") | family("loop") | family("shape") | {"gradient", "matmul"}
 _SCALAR_FEATURES = {"f32", *OPS} - _BEYOND_SIMPLIFY
 _SWEEP_CHAINS = 120
+_MOST_CHOSEN = 20
+# Of a later week's programs, those that have its ops on vectors too.
+_SHAPED_SHARE = 0.35
+_VECTOR_FEATURES = {"vector-arithmetic", "higher-rank", "expand-axes", "pop", *family("shape")} - {"shrink"}
 
 
 def simplify_program(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
-    return _function(choices, dialect, features, _bodies)
+    is_shaped = "vector-arithmetic" in features and choices.chance(_SHAPED_SHARE)
+    wanted = _SCALAR_FEATURES | _VECTOR_FEATURES if is_shaped else _SCALAR_FEATURES
+    return _function(choices, dialect, features & wanted, _shaped if is_shaped else _bodies)
 
 
 def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
-    return _function(choices.bulk(), dialect, features, _chains)
+    return _function(choices.bulk(), dialect, features & _SCALAR_FEATURES, _chains)
 
 
 def _free_param(draft: Draft, slot: int) -> Node:
@@ -44,11 +53,22 @@ def _bodies(draft: Draft) -> list[Node]:
     choices = draft.choices
     params = [_free_param(draft, slot) for slot in range(choices.weighted({1: 3, 2: 6, 3: 1}))]
     parts = []
-    for _ in range(choices.weighted({1: 1, 6: 2, 20: 5})):
+    for _ in range(choices.weighted({1: 4, 6: 3, 20: 4})):
         with suppress(Unavailable):
             draft.pool = draft.pool[-4:]
             parts.append((function(draft) if choices.chance(0.4) else None) or body_over(draft, params, 1))
     return parts or params[:1]
+
+
+def _shaped(draft: Draft) -> list[Node]:
+    """One short chain on a vector. It is the root itself, so that its shape counts too."""
+    choices = draft.choices
+    x = draft.literal(numbers.subject(choices, draft.any_dtype()))
+    model = draft.emit("stack", *[x] * choices.between(2, 3)) if choices.chance(0.6) else x
+    x = declare_param(draft, 0, model, draft.value(model)) if choices.chance(0.85) else x
+    chain = SweepChain(draft, x, [x], SHAPE_STEPS if choices.chance(0.4) or not x.shape else SCALAR_STEPS)
+    chain.family = numbers.NEUTRAL if choices.chance(0.5) else chain.family
+    return [extend(chain, x, choices.between(1, 2))]
 
 
 def _chains(draft: Draft) -> list[Node]:
@@ -60,7 +80,7 @@ def _chains(draft: Draft) -> list[Node]:
 def _function(
     choices: Choices, dialect: Dialect, features: frozenset[str], make_parts: Callable[[Draft], list[Node]]
 ) -> Built:
-    draft = Draft(choices, dialect, features & _SCALAR_FEATURES, has_budget=False)
+    draft = Draft(choices, dialect, features, has_budget=False)
     out = draft.constant("i32", 0)
     with np.errstate(all="ignore"), suppress(Unavailable):
         parts = make_parts(draft)
@@ -73,8 +93,19 @@ def _function(
 
 
 def _gathered(draft: Draft, parts: list[Node]) -> Node:
+    """Not always by a stack, since a compiler that fails on that root would be tested on nothing else."""
     if len(parts) == 1:
         return parts[0]
     dtypes = [part.dtype for part in parts]
     dtype = "f32" if 3 * dtypes.count("f32") > len(parts) else "i32" if "i32" in dtypes else dtypes[0]
-    return draft.emit("stack", *(to_scalar(draft, part, dtype) for part in parts))
+    scalars = [to_scalar(draft, part, dtype) for part in parts]
+    if draft.has("stack") and (len(parts) > _MOST_CHOSEN or draft.choices.chance(0.6)):
+        return draft.emit("stack", *scalars)
+    if dtype != "f32":
+        return hash_of(draft, scalars)
+    # A sum would lose bits, so one more param chooses among them.
+    slot = 1 + max((slot_of(param) for part in parts for param in part.params), default=-1)
+    chooser, chosen = draft.emit("param", slot=slot, dtype="i32"), scalars[0]
+    for number, scalar in enumerate(scalars[1:_MOST_CHOSEN]):
+        chosen = draft.emit("where", draft.emit("cmplt", chooser, number - 1), chosen, scalar)
+    return chosen

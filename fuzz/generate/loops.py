@@ -207,6 +207,16 @@ def _pick_element(draft: Draft) -> None:
     store_in_loops(draft, _moving_place(draft, storage), element)
 
 
+def rearrange(draft: Draft) -> None:
+    """Load a whole buffer, and write its elements back in another order."""
+    storage = memory.new_input(draft, draft.any_dtype(), draft.choices.between(2, 6))
+    old, last = memory.load(draft, storage.whole), storage.node.size - 1
+    with looping(draft, storage.node.size) as counter:
+        backward = draft.emit("add", draft.emit("mul", counter, -1), last)
+        source = backward if draft.choices.chance(0.6) else counter_position(draft, last)
+        store_in_loops(draft, storage.at(counter), draft.emit("index", old, source))
+
+
 def _may_stray(draft: Draft) -> bool:
     """How often an effect that ignores the counter runs is disputed, so it must make no difference."""
     cone = walk(effect for _, effects in draft.written[-1].values() for effect in effects)

@@ -12,7 +12,7 @@ from fuzz.generate.positions import narrowed
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from oracle.graph import Node
 from oracle.interpreter.scalars import HAZARDS
-from oracle.literals import MAX, MIN, DType, Literal, literal
+from oracle.literals import MAX, MIN, DType, Literal, literal, wrap
 
 # Where a narrow interval may sit: at or across zero, and where f32 or i32 runs out.
 ANCHORS = (0, 0, 0, 1, -2, -9, 2**24, 2**24 + 1, -(2**24) - 8, 2**30 - 4, MAX - 9, MIN)
@@ -150,6 +150,46 @@ def _probed(chain: SweepChain, x: Node) -> Node:
     return reduce(partial(draft.emit, "xor"), others, first)
 
 
+def _digit(chain: SweepChain, base: int) -> Node:
+    """A value that lies in 0..base-1, or that only just does not."""
+    draft, choices = chain.draft, chain.choices
+    x = choices.pick([each for each in chain.variables if each.type == ("value", "i32", ())])
+    if choices.chance(0.35):
+        return draft.emit("mod", x, base * choices.pick((1, 1, 1, -1)))
+    y = narrowed(draft, x, base - choices.pick((1, 1, 0, 2)))
+    shift = choices.pick((0, 0, 0, -1, 1, 1 - base)) - y.interval.lo
+    return draft.emit("add", y, shift) if shift and MIN <= shift <= MAX else y
+
+
+def affine(chain: SweepChain, x: Node) -> Node:
+    """Index arithmetic: a sum of scaled variables under a test or a division by a related constant."""
+    draft, choices = chain.draft, chain.choices
+    base = choices.pick((2, 3, 4, 4, 5, 6, 8, 16))
+    x = narrowed(draft, x, choices.between(1, 3)) if choices.chance(0.6) else x
+    x = draft.emit("div", x, base) if _is_wide(x) and choices.chance(0.5) else x
+    scale = base * choices.pick((1, 1, 1, 1, -1, 2))
+    is_shift = scale in (2, 4, 8, 16) and choices.chance(0.15)
+    total = draft.emit("shl", x, scale.bit_length() - 1) if is_shift else draft.emit("mul", x, scale)
+    for _ in range(choices.weighted({1: 6, 2: 2})):
+        term = (
+            _digit(chain, base)
+            if choices.chance(0.75)
+            else draft.constant("i32", choices.between(-base, 2 * base))
+        )
+        term = draft.emit("mul", term, choices.pick((2, -1, base))) if choices.chance(0.15) else term
+        total = draft.emit("add", *((term, total) if choices.chance(0.2) else (total, term)))
+    # A bound tells most where x sits right on it.
+    steps = x.interval.lo + choices.below(3) if not _is_wide(x) else choices.between(-1, 3)
+    bound = draft.constant("i32", wrap(steps * scale + choices.pick((0, 0, 0, 0, 1, -1, base - 1))))
+    op = choices.weighted({"cmplt": 4, "div": 3, "mod": 3, "max": 1})
+    if op in ("cmplt", "max"):
+        return draft.emit(op, *((bound, total) if choices.chance(0.25) else (total, bound)))
+    for _ in range(choices.weighted({1: 3, 2: 1})):
+        divisor = choices.pick((base, base, base, 2 * base, max(2, base // 2), -base, base + 1))
+        total, op = draft.emit(op, total, divisor), choices.pick(("div", "mod"))
+    return total
+
+
 def _anchored(draft: Draft, narrow: Node) -> Node:
     shift = draft.choices.pick(ANCHORS) - narrow.interval.lo
     return draft.emit("add", narrow, shift) if shift and MIN <= shift <= MAX else narrow
@@ -169,7 +209,7 @@ def _is_wide(x: Node) -> bool:
 
 
 # Those that suit any variable.
-_MOTIFS = {_straight: 8, forked: 2, parallel: 3, _neutral: 2}
+_MOTIFS: dict[Callable[[SweepChain, Node], Node], int] = {_straight: 8, forked: 2, parallel: 3, _neutral: 2}
 
 
 def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]:
@@ -184,7 +224,8 @@ def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]
             break
         x = choices.weighted(weights)
         is_narrow = x.dtype == "i32" and not _is_wide(x)
-        motif = choices.weighted({**_MOTIFS, _tested: 2 * (x.dtype != "bool"), _probed: 10 * is_narrow})
+        special = {_tested: 2 * (x.dtype != "bool"), _probed: 10 * is_narrow, affine: 4 * (x.dtype == "i32")}
+        motif = choices.weighted(_MOTIFS | special)
         with suppress(Unavailable):
             results.append(motif(SweepChain(draft, x, variables), x))
     draft.is_total = False

@@ -129,6 +129,8 @@ LENGTH_BANDS = (
     (*range(3, 10), 16, 32),
     (33, 33, 48, 63, 64, 65, 100, 129),
 )
+# On each side of the factors that loops are unrolled, tiled and vectorised by.
+AROUND_WIDTHS = (1, 2, 3, 4, 5, 5, 6, 7, 8, 9, 9, 10, 12, 15, 16, 17, 31, 32, 33)
 # Where the limit on the size of the C bites.
 LONG_LENGTHS = (1000, 1024, 4096)
 

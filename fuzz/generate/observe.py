@@ -10,7 +10,7 @@ from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
 from oracle.interpreter.run import Evaluator
 from oracle.limits import Refused
-from oracle.literals import f32
+from oracle.literals import f32, literal
 from oracle.program import Operand
 
 # An assert spells out every element, so a longer vector is sampled.
@@ -59,6 +59,15 @@ def final_contents(draft: Draft) -> list[Node]:
     changed = [storage for storage in draft.storages if storage.version is not storage.node]
     loads = [x for storage in changed if draft.has("load") for x in memory.load_whole(draft, storage)]
     return [load for load in loads if load not in draft.used]
+
+
+def pin_loads(draft: Draft) -> None:
+    """Asserts on some overwritten loads. A kernel runs none, yet they keep a load out of its loop."""
+    current = {storage.version for storage in draft.storages}
+    for x in [x for x in draft.names if x.op == "load" and not x.open and x.version not in current]:
+        if x.size <= _HASH_GROUP and draft.has("stack") and draft.choices.chance(0.4):
+            zeros = [literal(x.dtype, 0)] * x.size
+            draft.append("assert", draft.operand(x), draft.append("stack", *zeros) if x.shape else zeros[0])
 
 
 def _elements(draft: Draft, vector: Node, most: int) -> list[Node]:

@@ -14,6 +14,7 @@ from fuzz.families.target import Target
 from fuzz.generate import valid
 from fuzz.generate.faults import Broken, at_budget_edge, break_program, miss_by_one
 from fuzz.generate.functions import simplify_program, simplify_sweep
+from fuzz.generate.lists import listed
 from fuzz.generate.spelling import respell
 from fuzz.generate.valid import Built, valid_program
 from fuzz.source import Source
@@ -41,6 +42,7 @@ Intent = typing.Literal[
     "broken",
     "off-by-one",
     "budget",
+    "listed",
 ]
 
 FAMILY_INTENTS: tuple[Intent, ...] = ("lanes", "streams")
@@ -133,6 +135,11 @@ def draw_sample(
     if intent in FAMILY_INTENTS:
         modelled = draw_kernel(choices, intent, recipe.dialect, recipe.features)
         return Sample(Source(recipe.dialect.format(modelled.program).encode()), intent, modelled=modelled)
+    if intent == "listed":
+        cases = listed(recipe.dialect, recipe.features)
+        if turn is not None and turn < len(cases):
+            return Sample(Source(cases[turn]), intent, is_respelled=True)
+        intent = "broken"
     build, delivered_as, may_respell = _KINDS[intent]
     if intent == "sweep":
         build = partial(build, plan=partial(valid.sweep, turn=turn))

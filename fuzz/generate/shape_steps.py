@@ -8,8 +8,6 @@ from oracle.graph import Node
 from oracle.literals import i32
 from oracle.program import Shape
 
-# No step grows a value that is already this large.
-_ROOMY = 96
 _HIGHEST_RANK = 4
 
 
@@ -20,7 +18,9 @@ def any_shape(draft: Draft) -> Shape:
 
 
 def _can_grow(draft: Draft, x: Node) -> bool:
-    return not x.shape or (draft.has("higher-rank") and x.size <= _ROOMY and len(x.shape) < _HIGHEST_RANK)
+    return not x.shape or (
+        draft.has("higher-rank") and x.size <= draft.roomy and len(x.shape) < _HIGHEST_RANK
+    )
 
 
 def _stack(chain: Chain, op: str, x: Node) -> Node:
@@ -133,13 +133,14 @@ def _shrink(chain: Chain, op: str, x: Node) -> Node:
 def _matmul(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     rows, columns = x.shape
-    if choices.chance(0.3):
+    if choices.chance(0.5 if rows == columns else 0.3):
         return draft.emit(
             op, x, chain.companion(x) if rows == columns else draft.emit("permute", x, order=(1, 0))
         )
+    other = choices.pick((5, 8, 9)) if x.size > 36 else choices.between(1, 4)
     if choices.chance(0.5):
-        return draft.emit(op, fresh_value(draft, x.dtype, (choices.between(1, 4), rows)), x)
-    return draft.emit(op, x, fresh_value(draft, x.dtype, (columns, choices.between(1, 4))))
+        return draft.emit(op, fresh_value(draft, x.dtype, (other, rows)), x)
+    return draft.emit(op, x, fresh_value(draft, x.dtype, (columns, other)))
 
 
 def _is_vector(draft: Draft, x: Node) -> bool:
@@ -166,10 +167,13 @@ SHAPE_STEPS: list[Step] = [
     Step("stage", lambda draft, x: not x.open, lambda chain, op, x: chain.draft.emit(op, x), 4),
     Step("reshape", _is_vector, _reshape, 14),
     Step("permute", lambda draft, x: len(x.shape) > 1 and not x.open, _permute, 18),
-    Step("pad", lambda draft, x: _is_vector(draft, x) and x.size <= _ROOMY, _pad, 16),
+    Step("pad", lambda draft, x: _is_vector(draft, x) and x.size <= draft.roomy, _pad, 16),
     Step("shrink", lambda draft, x: _is_vector(draft, x) and draft.has("value-shrink"), _shrink, 14),
     Step(
-        "matmul", lambda draft, x: _has_numbers(draft, x) and len(x.shape) == 2 and x.size <= 36, _matmul, 7
+        "matmul",
+        lambda draft, x: _has_numbers(draft, x) and len(x.shape) == 2 and 3 * x.size <= draft.roomy + 12,
+        _matmul,
+        7,
     ),
     # Movement ops take a scalar too, with an empty list.
     Step("reshape", lambda draft, x: not x.shape and not x.open, _reshape, 1),

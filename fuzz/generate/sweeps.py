@@ -4,6 +4,7 @@ A rewrite fires on one pair of ops with one relation between their operands, and
 those. An ordinary program spends most of its statements on memory, and holds only a handful.
 """
 
+import math
 from contextlib import suppress
 
 from fuzz.choices.edges import EDGES, SHARPEST
@@ -19,7 +20,7 @@ from fuzz.generate.observe import hash_of
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS
 from oracle.graph import Node
-from oracle.literals import DType, i32
+from oracle.literals import MIN, DType, i32
 from oracle.program import Shape
 
 _TENSOR_SHAPES = (
@@ -36,6 +37,8 @@ _CALLS = 5
 # Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
 _TENSOR_CHAINS = 18
 _GRADIENTS = 6
+_LARGEST_TENSOR, _LARGE_CHAINS = 600, 4
+_WIDEST_PROOF = 12
 # Each op has a derivative of its own to get wrong, however rare it is elsewhere.
 _EVEN_SHAPE_STEPS = [step._replace(weight=1) for step in SHAPE_STEPS]
 _EDGE_CHAINS = {"f32": 8, "i32": 3}
@@ -141,7 +144,9 @@ def gradient_sweep(draft: Draft) -> None:
             chain = Chain(draft, x, differentiable=True)
             chain.steps = draft.choices.pick((SCALAR_STEPS, SHAPE_STEPS, _EVEN_SHAPE_STEPS))
             draft.pool = []
-            gradient_of(draft, loss(chain, x, draft.choices.between(1, 2)), x)
+            slope = gradient_of(draft, loss(chain, x, draft.choices.between(1, 2)), x)
+            if slope is not None and len(draft.builder.nodes) < 400 and draft.choices.chance(0.2):
+                gradient_of(draft, loss(chain, slope, 0), x)
 
 
 def tensor_sweep(draft: Draft) -> None:
@@ -163,6 +168,55 @@ def tensor_sweep(draft: Draft) -> None:
             for table in choices.pick(_TENSOR_MOTIFS) if x.shape else (SHAPE_STEPS, SHAPE_STEPS):
                 chain.steps = table
                 x = extend(chain, x, 1)
+
+
+def idle_sweep(draft: Draft) -> None:
+    """Each op on tensors behind one that does nothing."""
+    draft.is_total, draft.has_inputs = True, draft.choices.chance(0.4)
+    tensors = _tensors(draft, draft.any_dtype(numeric=True))[:-1]
+    for _ in range(_TENSOR_CHAINS if draft.has_inputs else 3 * _TENSOR_CHAINS):
+        x = draft.choices.pick(tensors)
+        chain = SweepChain(draft, x, tensors, _EVEN_SHAPE_STEPS)
+        chain.idle_share = 1.0
+        with suppress(Unavailable):
+            extend(chain, x, 1)
+
+
+def large_tensor_sweep(draft: Draft) -> None:
+    """Several long axes at once, of sizes that tiles do and do not divide."""
+    choices = draft.choices
+    draft.is_total, draft.roomy = True, 3 * _LARGEST_TENSOR
+    shape = [choices.pick([size for size in numbers.AROUND_WIDTHS if size > 4])]
+    for _ in range(choices.pick((1, 1, 2))):
+        sizes = (*numbers.AROUND_WIDTHS, shape[0], shape[0])
+        fitting = [size for size in sizes if size * math.prod(shape) <= _LARGEST_TENSOR]
+        shape.append(max(choices.pick(fitting), choices.pick(fitting)))
+    x = memory.load_input(draft, draft.any_dtype(numeric=True), tuple(choices.shuffled(shape)))
+    for _ in range(_LARGE_CHAINS):
+        chain, y = SweepChain(draft, x, [x]), x
+        with suppress(Unavailable):
+            for table in choices.pick(((SHAPE_STEPS,), *_TENSOR_MOTIFS[3:])):
+                chain.steps = table
+                y = extend(chain, y, 1)
+
+
+def proof_sweep(draft: Draft) -> None:
+    """Whatever a chain gives that has a narrow interval is an index into a vector that it just fits."""
+    choices = draft.choices
+    literals = [draft.literal(numbers.any_literal(choices, "i32")) for _ in range(3)]
+    variables = [fresh_value(draft, "i32", ()), draft.constant("i32", 1), *literals]
+    is_view = draft.has("shrink", "load") and (
+        "index-unproven" not in draft.dialect.rules or choices.chance(0.3)
+    )
+    for x in scalar_chains(draft, variables, 40):
+        low, high = draft.provable(x) if x.dtype == "i32" else (0, _WIDEST_PROOF)
+        if high - low < _WIDEST_PROOF and low > MIN and not draft.is_full:
+            offset, size = draft.emit("add", x, -low) if low else x, int(high - low + 1)
+            if is_view:
+                sized = [each for each in draft.storages if each.node.type == ("memory", "i32", (size,))]
+                memory.load(draft, (sized or [memory.new_input(draft, "i32", size)])[0].at(offset))
+            else:
+                draft.emit("index", draft.emit("stack", *range(5, 5 + size)), offset)
 
 
 def _twice(chain: SweepChain, x: Node) -> None:

@@ -14,7 +14,8 @@ from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import expression, extend, ladder, starting_value
 from fuzz.generate.gradients import differentiate
 from fuzz.generate.kernels import whole_kernel
-from fuzz.generate.loops import loop
+from fuzz.generate.loops import loop, rearrange
+from fuzz.generate.nests import nest_sweep
 from oracle.dialect import Dialect
 from oracle.features import week_of
 from oracle.program import Program, reached_by
@@ -39,6 +40,7 @@ _ACTIONS = (
     Action(aliasing.copy, ("store",), 2),
     Action(aliasing.idle_storage, ("buffer",), 2),
     Action(loop, ("range",), 26),
+    Action(rearrange, ("range", "index"), 6),
     Action(aliasing.update_in_place, ("store", "vector-arithmetic"), 8),
     Action(whole_kernel, ("range",), 4),
     Action(differentiate, ("gradient",), 22),
@@ -48,7 +50,11 @@ _SWEEPS = (
     Action(sweeps.loaded_sweep, ("load",), 7),
     Action(sweeps.length_sweep, ("load",), 4),
     Action(sweeps.memory_sweep, ("load", "store"), 4),
-    Action(sweeps.loop_sweep, ("load", "range"), 6),
+    Action(sweeps.loop_sweep, ("load", "range"), 5),
+    Action(nest_sweep, ("load", "range", "add", "mul"), 14),
+    Action(sweeps.proof_sweep, ("stack", "index", "add"), 2),
+    Action(sweeps.idle_sweep, ("load", "permute"), 3),
+    Action(sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
     Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 10),
     Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 3),
     Action(sweeps.edge_sweep, ("vector-arithmetic",), 2),
@@ -71,11 +77,14 @@ def _fill(draft: Draft, statements: int) -> None:
 
 
 def stress(draft: Draft) -> None:
-    """Far more statements, and far deeper chains, than the course's programs have."""
+    """Far more statements, far deeper chains or far more memory than the course's programs have."""
     choices = draft.choices = draft.choices.bulk()
+    if draft.has("alloc", "store") and choices.chance(0.25):
+        aliasing.use_vast_storage(draft)
+        return
     with suppress(Unavailable):
         start = starting_value(draft, draft.any_dtype(numeric=True), ())
-        depth = choices.between(300, 3000)
+        depth = choices.pick((300, 1000, 3000, 6000)) + choices.below(300)
         if choices.chance(0.3):
             ladder(draft, depth)
         else:
@@ -150,7 +159,7 @@ def valid_program(
 ) -> Built:
     """A program whose asserts all hold, or one of which narrowly fails.
 
-    `as_test=False` gives a kernel with no assert, and with its dead code even where tests may have none.
+    `as_test=False` gives a kernel, which has no verdict, with its dead code even where tests may have none.
     """
     draft = Draft(choices, dialect, features, disputed=disputed)
     with np.errstate(all="ignore"):
@@ -162,6 +171,8 @@ def valid_program(
             # Mostly through memory, so that the asserts follow every store as well.
             values = [] if choices.chance(0.6) else values
         if not as_test and draft.statements:
+            if dialect.has_test_files:
+                observe.pin_loads(draft)
             return Built(tuple(draft.statements), draft.files)
         if not dialect.has_test_files:
             observe.assert_each(draft, [*values, *observe.final_contents(draft)], holds=holds)

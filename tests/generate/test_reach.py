@@ -1,0 +1,67 @@
+"""The lists, and the sweeps that are meant for optimisers."""
+
+from collections import Counter
+
+import pytest
+
+from fuzz.campaign.coverage import reached
+from fuzz.checks.harness import Harness
+from fuzz.choices import seeded
+from fuzz.generate import nests, sweeps
+from fuzz.generate.lists import listed
+from fuzz.generate.samples import Recipe, draw_sample
+from fuzz.generate.valid import valid_program
+from fuzz.source import Source
+from oracle.dialects import DIALECT_NAMES
+from oracle.ops import OPS
+from oracle.verdict import judge
+from tests.targets import target_of
+
+pytestmark = pytest.mark.parametrize("dialect", DIALECT_NAMES)
+
+
+def test_the_list_breaks_each_op_that_takes_operands_and_holds_valid_programs_too(dialect):
+    recipe = Recipe(dialect, 6)
+    broken, verdicts = set(), Counter()
+    for text in listed(recipe.dialect, recipe.features):
+        judgement = judge(text, recipe.dialect)
+        verdicts[judgement.verdict] += 1
+        if judgement.diagnostic and judgement.diagnostic.line:
+            broken.update(text.split(b"\n")[judgement.diagnostic.line - 1].decode("latin-1").split()[2:3])
+    assert recipe.features & OPS.keys() - {"const"} <= broken and verdicts["pass"] > 100
+
+
+def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_are_not_ascii(dialect):
+    recipe = Recipe(dialect, 2)
+    whole = b"\n".join(listed(recipe.dialect, recipe.features)).decode("utf-8", "replace")
+    assert all(each in whole for each in (f"slot={10**20}", "%\xe9 =", "assert +inf", "\x0c"))
+
+
+@pytest.mark.parametrize(
+    ("sweep", "week", "edges"),
+    [
+        (nests.nest_sweep, 3, ["trip count past 8 that 4 does not divide", "nest of three loops"]),
+        (nests.nest_sweep, 3, ["nest of two loops of 5 or more", "scaled sum under div or mod"]),
+        (sweeps.loaded_sweep, 2, ["scaled sum under a compare"]),
+        (sweeps.proof_sweep, 2, ["view fits exactly"]),
+        (sweeps.idle_sweep, 5, ["movement that does nothing"]),
+        (sweeps.large_tensor_sweep, 5, ["two axes past 8"]),
+    ],
+)
+def test_a_sweep_is_valid_and_firm_and_reaches_what_it_is_for(dialect, sweep, week, edges):
+    recipe, met = Recipe(dialect, week, frozenset({"data-file"})), set()
+    with Harness(target_of(dialect, week)) as harness:
+        for seed in range(12):
+            built = valid_program(seeded(seed), recipe.dialect, recipe.features, sweep)
+            case = harness.case(Source(recipe.dialect.format(built.program).encode()))
+            assert case.judgement.verdict == "pass" and not case.disputed_rows("run")
+            met |= reached(case)
+    assert {f"edge:{name}" for name in edges} <= met
+
+
+def test_programs_for_simplify_have_many_kinds_of_root(dialect):
+    recipe = Recipe(dialect, 6)
+    texts = [draw_sample(seeded(seed), recipe, "simplify").source.data for seed in range(100)]
+    roots = [judge(text, recipe.dialect).graph.names["out"] for text in texts]
+    assert sum(root.op == "stack" for root in roots) < 50
+    assert {"call", "expand", "where"} <= {root.op for root in roots}
