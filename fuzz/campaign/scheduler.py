@@ -24,7 +24,9 @@ class UnitScheduler:
         self.is_repeatable = state.budget.seconds is None
         self._settings, self._state, self._latest_steering = settings, state, steering
         self._steering = Steering()
-        self._index = self._dealt_programs = self._round_end = 0
+        self._index = self._round_end = 0
+        # As counted, since the release that ran the finished units may have had other programs in them.
+        self._dealt_programs = state.counts["programs"]
         self._held = state.held
         self._taken_back: deque[Unit] = deque()
 
@@ -50,10 +52,10 @@ class UnitScheduler:
             most, settings = self._state.budget.programs, self._settings
             left = None if most is None else most - self._dealt_programs
             unit = Unit(settings.target, settings, self._index, self._steering, left)
-            self._dealt_programs += len(unit.intents)
             self._index += 1
             # A unit that an earlier run lost gets another chance.
             if not self._state.is_finished(unit.index) or unit.index in self._state.lost_units:
+                self._dealt_programs += len(unit.intents)
                 return unit
         return None
 

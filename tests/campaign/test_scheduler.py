@@ -1,4 +1,4 @@
-from collections import deque
+from collections import Counter, deque
 
 from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.state import State
@@ -26,8 +26,10 @@ def test_a_budget_of_programs_is_dealt_exactly():
 
 def test_a_resumed_campaign_gets_only_the_unfinished_units():
     everything = units(scheduler_for(Budget(programs=777))[0])
-    scheduler, _ = scheduler_for(Budget(programs=777), first_unfinished=2, finished={3})
-    assert units(scheduler) == [everything[2], *everything[4:]]
+    counts = Counter(programs=sum(len(everything[index].intents) for index in (0, 1, 3)))
+    scheduler, _ = scheduler_for(Budget(programs=777), first_unfinished=2, finished={3}, counts=counts)
+    left = [everything[2], *everything[4:]]
+    assert [(unit.index, unit.intents) for unit in units(scheduler)] == [(u.index, u.intents) for u in left]
 
 
 def test_a_repeatable_round_starts_only_when_all_is_quiet():

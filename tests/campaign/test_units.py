@@ -42,10 +42,9 @@ def test_every_kind_of_program_in_a_unit_reaches_the_compiler(language):
         assert set(intents_of(index, settings)) <= asked_for
 
 
-def test_only_the_opening_against_an_outside_compiler_has_quick_builds():
-    quick = [index for index in range(3 * OPENING_UNITS) if builds_quickly(index, outside())]
-    assert quick[:2] == [0, 1] and len(quick) < OPENING_UNITS > quick[-1]
-    assert not builds_quickly(0, settings_of(week=5))
+def test_a_stated_share_of_the_units_gets_the_graders_build():
+    optimised = [index for index in range(2 * OPENING_UNITS) if not builds_quickly(index, outside())]
+    assert optimised == [*range(7, OPENING_UNITS, 8), *range(OPENING_UNITS + 3, 2 * OPENING_UNITS, 4)]
 
 
 @pytest.mark.parametrize(("week", "families"), [(1, set()), (2, {"lanes", "streams"})])
@@ -123,14 +122,14 @@ def test_a_time_out_is_excused_while_even_a_trivial_file_is_slow(script, trivial
 
 
 @pytest.mark.parametrize("dialect", ["classic", "bracket"])
-def test_short_kernels_come_after_the_opening_and_have_outputs_but_no_assert(dialect):
+def test_short_kernels_come_after_the_opening_and_have_outputs_but_no_verdict(dialect):
     settings, failures = outside(dialect), []
     assert "short" not in intents_of(OPENING_UNITS - 1, settings)
     assert "short" in intents_of(OPENING_UNITS, settings)
     assert "short" not in intents_of(OPENING_UNITS, outside(dialect, commands=("run",)))
     programs = Programs(unit_of(settings, failures), ["short"] * 20, Steering()).of(["short"])
     assert failures == [] and len(programs) >= 20
-    assert all(program.case.expected.outputs and not program.case.graph.asserts for program in programs)
+    assert all(program.case.expected.outputs and program.intent == "kernel" for program in programs)
 
 
 @pytest.mark.parametrize(("known", "is_minimal"), [("max_f32", False), ("xor_i32", True)])

@@ -11,7 +11,7 @@ def test_a_finding_on_another_input_teaches_and_names_the_next_command(fuzz, scr
     uir(ADDS_ONE)
     ran = fuzz("check a.uir --compiler ./mlc --week 2")
     assert ran.code == 1 and "a.uir: undefined-behaviour   firm" in ran.out and "data=[5]" not in ran.out
-    for words in ("signed integer overflow", "kernel.c line", "rule: the C has no undefined behaviour"):
+    for words in ("signed integer overflow", "your C: ", "rule: the C has no undefined behaviour"):
         assert words in ran.out
     again = shlex.split(ran.out.partition("again: ")[2].splitlines()[0])
     assert again == ["fuzz", "shrink", "a.uir", "--compiler", "./mlc", "--week", "2"]

@@ -231,12 +231,12 @@ def test_a_campaign_that_loses_its_workers_is_no_all_clear_and_can_be_resumed(fu
             grep -qs '"first_unfinished": [1-9]' findings/.campaigns/* && kill -KILL $PPID
         {RIGHT}
     """)
-    ran = fuzz(f"campaign {WEEK_1} --programs 60 --seed 1 --junit out.xml")
+    ran = fuzz(f"campaign {WEEK_1} --programs 90 --seed 1 --junit out.xml")
     assert ran.code == 2 and "went untested" in ran.out and "--resume" in ran.out
     assert junit()[1] == 1 and junit()[2]["not_judged.lost"] > 0
     Path("deadly").unlink()
     resumed = fuzz("campaign --resume --json")
-    assert (resumed.code, resumed.json["programs"], resumed.json["lost_units"]) == (0, 60, [])
+    assert (resumed.code, resumed.json["programs"], resumed.json["lost_units"]) == (0, 90, [])
 
 
 def test_each_failure_that_is_no_finding_is_counted_once_as_what_it_is_and_saved(fuzz, script):

@@ -8,7 +8,7 @@ let nat s =
   if not (is_nat s) then invalid "expected a natural number, got '%s'" s;
   match int_of_string_opt s with
   | Some n -> n
-  | None -> invalid "number %s is too large" s
+  | None -> max_int / 4 (* Any slot is legal, and no size this large is. *)
 
 let is_exponent s =
   String.length s >= 2
