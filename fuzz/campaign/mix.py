@@ -35,7 +35,7 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     renders = any(COMMANDS[name].builds_kernels for name in settings.commands)
     if is_opening(index, settings):
         # Optimising a sweep's C takes several times as long as an ordinary program's.
-        valid, sweeps, short = 12, 12 if builds_quickly(index, settings) or not renders else 3, 0
+        valid, sweeps, short = 10, 16 if builds_quickly(index, settings) or not renders else 3, 0
     else:
         # For their cost, short kernels show more bugs in C than ordinary programs do.
         valid, short = (8, 56) if renders else (24, 0)

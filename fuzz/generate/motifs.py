@@ -85,6 +85,9 @@ _FURTHER: dict[Source, int] = {
 def joined(chain: SweepChain, left: Node, right: Node) -> Node:
     if left.type != right.type:
         return left
+    is_square = len(left.shape) == 2 and len({*left.shape}) == 1 and left.dtype != "bool"
+    if is_square and chain.draft.has("matmul") and chain.choices.chance(0.5):
+        return chain.draft.emit("matmul", left, right)
     op = "xor" if left.dtype == "bool" else chain.choices.weighted({"add": 4, "mul": 2, "max": 2, "cmplt": 3})
     return chain.draft.emit(op, left, right)
 

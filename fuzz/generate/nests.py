@@ -9,18 +9,21 @@ from fuzz.generate.expressions import extend
 from fuzz.generate.loops import looping, store_in_loops
 from fuzz.generate.motifs import SweepChain, affine
 from oracle.graph import Node
-from oracle.literals import DType
+from oracle.literals import DType, i32
 
 # The iterations of one nest, and of all those of a program.
 _MOST_TRIPS, _MOST_IN_ALL = 300, 400
-_MOST_NESTS = 5
+_MOST_NESTS, _PLAIN_NESTS = 5, 12
+_FEW_TRIPS = (2, 2, 3, 3, 3, 4, 5)
 
 
-def _trip_counts(draft: Draft, before: list[int]) -> list[int]:
+def _trip_counts(draft: Draft, before: list[int], is_plain: bool) -> list[int]:
     """Often those of the nest before, which invites fusing the two."""
     choices = draft.choices
     if before and choices.chance(0.4):
         return before
+    if is_plain:
+        return [choices.pick(_FEW_TRIPS) for _ in range(choices.weighted({1: 6, 2: 6, 3: 1}))]
     counts = [choices.pick(numbers.AROUND_WIDTHS)]
     for _ in range(choices.weighted({0: 5, 1: 4, 2: 2})):
         last, room = counts[-1], _MOST_TRIPS // math.prod(counts)
@@ -32,60 +35,92 @@ def _trip_counts(draft: Draft, before: list[int]) -> list[int]:
     return counts
 
 
-class _Nest:
-    """The body of one nest, over storage that it shares with the program's other nests."""
+def _loaded_bound(draft: Draft, most: int) -> Node:
+    """It may be 0 or less, and its interval says so exactly."""
+    choices = draft.choices
+    loaded = memory.load_holding(draft, (i32(choices.pick((0, most, most, most - 1, -1))),), ())
+    draft.reserved.add(loaded.storage)
+    return draft.emit("mod", draft.emit("max", loaded, 0), most + 1)
 
-    def __init__(self, draft: Draft, dtype: DType, trips: dict[Node, int]) -> None:
+
+class _Nest:
+    """The body of one nest, over storage that it shares with the program's other nests.
+
+    A plain one is as a textbook writes it, since that is the only form that many rewrites recognise.
+    """
+
+    def __init__(self, draft: Draft, dtype: DType, trips: dict[Node, int], is_plain: bool) -> None:
+        self._is_plain = is_plain
         self._draft, self._choices, self._dtype, self._trips = draft, draft.choices, dtype, trips
 
     def _subscript(self, counters: list[Node]) -> tuple[Node, int]:
-        """Row-major over these, now and then strided, overlapping or backward. With its greatest value."""
+        """Row-major over these, or padded, overlapping, shifted or backward. With its greatest value."""
         draft, choices = self._draft, self._choices
         offset, last = draft.constant("i32", 0), 0
         for counter in counters:
             top = max(self._trips[counter] - 1, 0)
-            if choices.chance(0.15):
+            if choices.chance(0.1):
                 counter = draft.emit("add", draft.emit("mul", counter, -1), top)
-            stride = choices.weighted({top + 1: 8, 1: 1} if top else {1: 1})
-            offset = draft.emit("add", draft.emit("mul", offset, stride), counter) if last else counter
+            stride = max(1, choices.pick((top + 1,) * 5 + (top + 2, top + 2, top, top, 1)))
+            if last:
+                row = draft.emit("mul", offset, stride) if stride > 1 else offset
+                counter = draft.emit("add", *choices.shuffled([row, counter]))
+            offset = counter
             last = last * stride + top
         if last < 40 and counters and choices.chance(0.12):
             offset, last = draft.emit("mul", offset, 2), 2 * last
+        if counters and choices.chance(0.2):
+            shift = choices.pick((1, 1, 2))
+            offset, last = draft.emit("add", offset, shift), last + shift
         return offset, last
 
     def _some_counters(self, least: int) -> list[Node]:
         """In the loops' order or transposed, and often without a level."""
         counters = [*self._trips]
-        counters = self._choices.shuffled(counters) if self._choices.chance(0.3) else counters
-        kept = [counter for counter in counters if self._choices.chance(0.75)]
+        counters = self._choices.shuffled(counters) if self._choices.chance(0.45) else counters
+        kept = [counter for counter in counters if self._choices.chance(0.85)]
         return kept if len(kept) >= least else counters
 
-    def _storage(self, size: int) -> Storage:
+    def _storage(self, size: int, reuse: float = 0.25) -> Storage:
+        """A target is mostly new, lest it hide what an earlier nest left. A source is often just that."""
         draft = self._draft
         roomy = [each for each in draft.storages if each.node.dtype == self._dtype and each.node.size >= size]
-        if roomy and self._choices.chance(0.6):
-            return self._choices.pick(roomy[-3:])
-        return memory.new_input(draft, self._dtype, size + self._choices.below(2))
+        roomy = [each for each in roomy if each.node not in draft.reserved]
+        written = [each for each in roomy if each.version is not each.node]
+        if roomy and self._choices.chance(reuse):
+            return written[-1] if written and self._choices.chance(0.7) else self._choices.pick(roomy[-3:])
+        return memory.new_input(draft, self._dtype, size + self._choices.below(3))
 
     def _element(self) -> Node:
         offset, last = self._subscript(self._some_counters(1))
-        return memory.load(self._draft, self._storage(last + 1).at(offset))
+        return memory.load(self._draft, self._storage(last + 1, reuse=0.55).at(offset))
+
+    def _of_counters(self) -> Node:
+        draft, choices, counters = self._draft, self._choices, [*self._trips]
+        x = choices.pick(counters)
+        way = choices.weighted({"itself": 4, "subscript": 2, "affine": 3 - 2 * self._is_plain})
+        if way != "itself":
+            x = affine(SweepChain(draft, x, counters), x) if way == "affine" else self._subscript(counters)[0]
+        return x if x.dtype == self._dtype else draft.emit("cast", x, dtype=self._dtype)
+
+    def _by_a_test(self) -> Node:
+        """One value in the first iterations and another in the rest, which invites splitting the loop."""
+        draft, choices = self._draft, self._choices
+        counter, scale = choices.pick([*self._trips]), choices.pick((1, 2, 3, -1))
+        scaled = draft.emit("mul", counter, scale) if scale != 1 else counter
+        limit = scale * choices.between(0, max(self._trips[counter], 1)) + choices.between(-1, 1)
+        sides = [scaled, draft.constant("i32", limit)][:: choices.pick((1, 1, -1))]
+        arms = [self._element() if choices.chance(0.4) else draft.constant(self._dtype, n) for n in (3, 7)]
+        return draft.emit("where", draft.emit("cmplt", *sides), *arms)
+
+    def _of_two(self) -> Node:
+        return self._draft.emit(self._choices.pick(("mul", "add", "max")), self._element(), self._element())
 
     def _term(self) -> Node:
-        """A load, the product of two, or arithmetic on the counters, with an op or two on top."""
-        draft, choices, counters = self._draft, self._choices, [*self._trips]
-        if choices.chance(0.3):
-            x = choices.pick(counters)
-            x = affine(SweepChain(draft, x, counters), x) if choices.chance(0.6) else x
-            x = x if x.dtype == self._dtype else draft.emit("cast", x, dtype=self._dtype)
-        else:
-            x = self._element()
-            x = (
-                draft.emit(choices.pick(("mul", "add", "max")), x, self._element())
-                if choices.chance(0.3)
-                else x
-            )
-        return extend(SweepChain(draft, x, [x, *counters]), x, choices.pick((0, 0, 1, 2)), keep_type=True)
+        draft, choices = self._draft, self._choices
+        x = choices.weighted({self._element: 8, self._of_counters: 5, self._by_a_test: 2, self._of_two: 2})()
+        steps = 0 if self._is_plain and choices.chance(0.8) else choices.pick((0, 1, 1, 2))
+        return extend(SweepChain(draft, x, [x, *self._trips]), x, steps, keep_type=True)
 
     def _combined(self, old: Node, term: Node) -> Node:
         draft, choices = self._draft, self._choices
@@ -100,12 +135,19 @@ class _Nest:
         return draft.emit(op, *choices.shuffled([old, term]))
 
     def map(self) -> None:
-        term, (offset, last) = self._term(), self._subscript(self._some_counters(1))
+        choices = self._choices
+        term = (
+            self._draft.constant(self._dtype, choices.pick((7, 0))) if choices.chance(0.12) else self._term()
+        )
+        offset, last = self._subscript(self._some_counters(choices.chance(0.85)))
         store_in_loops(self._draft, self._storage(last + 1).at(offset), term)
 
     def fold(self) -> None:
         counters = self._some_counters(0)
-        term, (offset, last) = self._term(), self._subscript(counters[: len(self._trips) - 1])
+        term, (offset, last) = (
+            self._term(),
+            self._subscript(counters[: self._choices.below(len(self._trips))]),
+        )
         place = self._storage(last + 1).at(offset)
         for counter in (each for each in self._trips if each not in term.open):
             mixed = counter if self._dtype == "i32" else self._draft.emit("cast", counter, dtype=self._dtype)
@@ -125,16 +167,22 @@ class _Nest:
         store_in_loops(draft, storage.at(target), value)
 
 
-def nest_sweep(draft: Draft) -> None:
-    """A few nests in a row, mostly with one statement each."""
+def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
+    """A few nests in a row, or many small plain ones. Most have one statement."""
     choices, counts, in_all = draft.choices, list[int](), 0
     dtype: DType = "f32" if "f32" in draft.dtypes and choices.chance(0.35) else "i32"
     draft.is_total = True
-    for _ in range(_MOST_NESTS):
-        counts = _trip_counts(draft, counts)
+    for _ in range(_PLAIN_NESTS if is_plain else _MOST_NESTS):
+        counts = _trip_counts(draft, counts, is_plain)
         if (in_all := in_all + abs(math.prod(counts))) > _MOST_IN_ALL:
             break
         with suppress(Unavailable), ExitStack() as loops:
-            nest = _Nest(draft, dtype, {loops.enter_context(looping(draft, n)): n for n in counts})
-            for _ in range(choices.pick((1, 1, 1, 2))):
-                choices.weighted({nest.map: 3, nest.fold: 4, nest.recur: 3})()
+            bounds = [_loaded_bound(draft, n) if n > 1 and choices.chance(0.15) else n for n in counts]
+            counters = [loops.enter_context(looping(draft, bound)) for bound in bounds]
+            nest = _Nest(draft, dtype, dict(zip(counters, counts, strict=True)), is_plain)
+            for _ in range(choices.weighted({1: 7, 2: 1})):
+                choices.weighted({nest.map: 5, nest.fold: 4, nest.recur: 2})()
+
+
+def plain_nest_sweep(draft: Draft) -> None:
+    nest_sweep(draft, is_plain=True)

@@ -56,8 +56,10 @@ def _expand(chain: Chain, op: str, x: Node) -> Node:
             op, x, shape=reduced.args[0].shape if reduced and choices.chance(0.7) else any_shape(draft)
         )
     if 1 not in x.shape or choices.chance(0.2):
-        at = choices.between(0, len(x.shape))
-        x = draft.emit("reshape", x, shape=(*x.shape[:at], 1, *x.shape[at:]))
+        shape = [*x.shape]
+        for _ in range(2 if len(shape) < 3 and choices.chance(0.4) else 1):
+            shape.insert(choices.between(0, len(shape)), 1)
+        x = draft.emit("reshape", x, shape=tuple(shape))
         chain.members.append(x)
     grown = (
         choices.pick((2, 3, 1, 4, max(x.shape[0], 2) % 9 or 2)) if size == 1 else size for size in x.shape

@@ -20,11 +20,11 @@ from fuzz.generate.observe import hash_of
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS
 from oracle.graph import Node
-from oracle.literals import MIN, DType, i32
+from oracle.literals import MIN, DType, i32, literal
 from oracle.program import Shape
 
 _TENSOR_SHAPES = (
-    ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2)),
+    ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2), (2, 2)),
     ((2, 2, 2), (2, 3, 4), (3, 2, 3), (2, 1, 3)),
     ((4,), (6,), (2, 2, 2, 2), (3, 2)),
 )
@@ -159,8 +159,11 @@ def tensor_sweep(draft: Draft) -> None:
         x = choices.pick(tensors)
         chain = SweepChain(draft, x, tensors, SHAPE_STEPS)
         with suppress(Unavailable):
-            if x.shape and choices.chance(0.15):
-                (parallel if x.shape == tensors[0].shape and choices.chance(0.5) else forked)(chain, x)
+            if x.shape and choices.chance(0.2):
+                (parallel if x.shape == tensors[0].shape and choices.chance(0.7) else forked)(chain, x)
+                continue
+            if x.shape and choices.chance(0.25):
+                _scaled_or_shifted(chain, x)
                 continue
             if x.shape and choices.chance(0.4):
                 _twice(chain, choices.pick([x, max(tensors, key=lambda y: len(y.shape))]))
@@ -217,6 +220,16 @@ def proof_sweep(draft: Draft) -> None:
                 memory.load(draft, (sized or [memory.new_input(draft, "i32", size)])[0].at(offset))
             else:
                 draft.emit("index", draft.emit("stack", *range(5, 5 + size)), offset)
+
+
+def _scaled_or_shifted(chain: SweepChain, x: Node) -> None:
+    """Arithmetic with a small constant beside a movement or a fold, which invites swapping the two."""
+    draft, choices = chain.draft, chain.choices
+    is_first = choices.chance(0.5)
+    x = x if is_first else extend(chain, x, 1)
+    constant = draft.uniform(literal(x.dtype, choices.pick((2, -2, 1, -1, 3))), x.shape)
+    x = draft.emit(choices.pick(("add", "add", "mul", "mul", "max")), x, constant)
+    extend(chain, x, is_first)
 
 
 def _twice(chain: SweepChain, x: Node) -> None:

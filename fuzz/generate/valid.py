@@ -15,7 +15,7 @@ from fuzz.generate.expressions import expression, extend, ladder, starting_value
 from fuzz.generate.gradients import differentiate
 from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop, rearrange
-from fuzz.generate.nests import nest_sweep
+from fuzz.generate.nests import nest_sweep, plain_nest_sweep
 from oracle.dialect import Dialect
 from oracle.features import week_of
 from oracle.program import Program, reached_by
@@ -50,15 +50,16 @@ _SWEEPS = (
     Action(sweeps.loaded_sweep, ("load",), 7),
     Action(sweeps.length_sweep, ("load",), 4),
     Action(sweeps.memory_sweep, ("load", "store"), 4),
-    Action(sweeps.loop_sweep, ("load", "range"), 5),
-    Action(nest_sweep, ("load", "range", "add", "mul"), 14),
+    Action(sweeps.loop_sweep, ("load", "range"), 4),
+    Action(nest_sweep, ("load", "range", "add", "mul"), 8),
+    Action(plain_nest_sweep, ("load", "range", "add", "mul"), 10),
     Action(sweeps.proof_sweep, ("stack", "index", "add"), 2),
     Action(sweeps.idle_sweep, ("load", "permute"), 3),
     Action(sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
-    Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 10),
+    Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 14),
     Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 3),
     Action(sweeps.edge_sweep, ("vector-arithmetic",), 2),
-    Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 6),
+    Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 9),
 )
 # Of the programs, those in which most vectors have one length, and those in which that is very long.
 _USUAL_LENGTH_SHARE = 0.15

@@ -42,6 +42,7 @@ def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_
     [
         (nests.nest_sweep, 3, ["trip count past 8 that 4 does not divide", "nest of three loops"]),
         (nests.nest_sweep, 3, ["nest of two loops of 5 or more", "scaled sum under div or mod"]),
+        (nests.plain_nest_sweep, 3, ["loaded trip count", "nested loop"]),
         (sweeps.loaded_sweep, 2, ["scaled sum under a compare"]),
         (sweeps.proof_sweep, 2, ["view fits exactly"]),
         (sweeps.idle_sweep, 5, ["movement that does nothing"]),
