@@ -113,17 +113,16 @@ def floor(programs: Sequence[Program], toolchain: Toolchain, folder: Path) -> Re
 
 
 def our_campaign(options: Options, programs: int, jobs: int) -> Result:
-    """From the end of its opening, which is a small part of two hours and whose quick builds do not count."""
+    """From the end of its opening, which is a small part of two hours."""
     settings = settings_for(prepare(options).target, options)
-    opening = list(itertools.takewhile(lambda index: is_opening(index, settings), itertools.count()))
-    skipped = sum(len(intents_of(index, settings)) for index in opening)
+    opening = next(index for index in itertools.count() if not is_opening(index, settings))
     # The hour is never reached. It makes this a campaign against the clock, as the default one is.
-    state = State(options, Budget(3600, skipped + programs), first_unfinished=len(opening))
+    state = State(options, Budget(3600, programs), first_unfinished=opening)
     with tempfile.TemporaryDirectory() as corpus:
         state.save(Path(corpus), is_running=False)
         with measured() as cost:
             figures = campaign(Path(corpus), "--resume", "--jobs", jobs)
-    return Result(figures["kernels"] - figures["counts"].get("quick_kernels", 0), cost, figures)
+    return Result(figures["kernels"], cost, figures)
 
 
 def _shown(name: str, result: Result) -> Result:

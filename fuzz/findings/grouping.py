@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fuzz.checks.commands import RUN
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.triggers import Triggers, without_conditions
@@ -129,11 +130,11 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
     one, other = a.explanation, b.explanation
     if not (one and other and one.computed and other.computed and one.suspect_lines):
         return False
-    # One op can be wrong in two ways within a line of code, but C that comes from one line is one text.
+    # An op can be evaluated wrongly in two ways within a line, but one line is one template or one rewrite.
     is_one_op = (
         a.command is b.command
         and one.computed.op == other.computed.op
         and one.cause == other.cause == "value"
     )
-    is_alike = not is_one_op or a.command.builds_kernels
+    is_alike = not is_one_op or a.command is not RUN
     return is_alike and one.suspect_lines[:1] == other.suspect_lines[:1]

@@ -45,6 +45,17 @@ def test_one_rule_on_stacks_is_one_report_whatever_they_hold(planted, reports):
     assert reports(*(f"%e = {each}; %s = stack %e" for each in elements)) == 1
 
 
+def test_a_bug_in_what_run_and_render_share_is_one_report(planted, reports):
+    planted("return sorted([*node.src, *readers], key=position.get)", "return node.src")
+    late = "%c = store %v 5; %d = after %b %c; %e = shrink %d 0 shape=[];"
+    late += "%f = load %e; %g = load %v; %h = add %f %g"
+    programs = [
+        f"{VIEW}; {late}; %t = assert %h 5",
+        f"# render; {VIEW}; {late}; %s = store %e %h; %n = after %d %s",
+    ]
+    assert reports(*programs, only=("run", "render")) == 1
+
+
 def test_two_bugs_in_one_op_are_two_reports(planted, reports):
     planted("if math.isnan(a) or math.isnan(b):", "if math.isnan(a):")
     planted("return b if math.copysign(1, a) < 0 else a", "return a")

@@ -34,7 +34,11 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tup
         )
     what = culprit.node.primitive if op == culprit.node.op and culprit.node.primitive else op
     # A reduce has the primitive that it folds with, but is other code than that op.
-    subject = f"{command} {'reduce of ' * (op == 'reduce')}{what}"
+    subject = f"{'run' if culprit.is_shared else command} {'reduce of ' * (op == 'reduce')}{what}"
+    if culprit.is_misordered:
+        return (f"{subject} order{' in loops' * ('range' in finding.triggers)}: {known.rule}",)
+    if culprit.node.literal is not None:
+        return (f"{subject} {'zero' if culprit.node.literal.value == 0 else culprit.node.dtype}",)
     if culprit.alone is not None:
         met = conditions_of(culprit.alone.case.source, lab.dialect)
         return (f"{subject} {failure.cause or _telling(met, what)}".strip(),)

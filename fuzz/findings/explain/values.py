@@ -58,6 +58,7 @@ class Culprit(NamedTuple):
     alone: Experiment | None = None  # Its op on plain operands, if that goes wrong too.
     is_right_alone: bool = False
     is_misordered: bool = False  # It is a load that is right if nothing overwrites what it reads.
+    is_shared: bool = False  # It is wrong in the C, and `run` gets the same cell wrong.
 
 
 class ValueSearch:
@@ -139,7 +140,10 @@ class ValueSearch:
             return [
                 _Probe(lab.text(asking.storing(shown, lab.dialect) if is_kernel else asking.as_result(shown)))
             ]
-        probes = []
+        return self._verdict_tests(shown)
+
+    def _verdict_tests(self, shown: Shown) -> list[_Probe]:
+        lab, probes = self._lab, []
         for position, value in enumerate(self._right_elements(shown)[:_MOST_ELEMENTS]):
             scalar = asking.element(shown, position)
             claims = [(scalar, value)]
@@ -212,7 +216,24 @@ class ValueSearch:
         trials = self._by_itself(node)
         alone = next((each for each in trials if self._is_wrong(each)), None)
         culprit = Culprit(blamed, computed, alone, not alone and any(each.passes for each in trials))
-        return culprit if alone or not computed else self._misordered_load(culprit, computed) or culprit
+        if computed and not alone:
+            culprit = self._misordered_load(culprit, computed) or culprit
+        return culprit._replace(is_shared=self._is_wrong_in_run_too())
+
+    def _is_wrong_in_run_too(self) -> bool:
+        """If so, the bug lies in what the two commands share, such as the graph or the schedule."""
+        lab, failure = self._lab, self._lab.original.failure
+        if failure is None or failure.place is None:
+            return False
+        slot, position = failure.place
+        *_, final = (
+            n
+            for n in self._graph.nodes
+            if n.op in ("buffer", "after") and not n.open and n.storage.attrs.slot == slot
+        )
+        probes = self._verdict_tests(Shown(self._snapshot.program, final.name, final.type, ()))
+        trials = lab.run([probe.text for probe in probes if probe.position == position], RUN)
+        return any(each.failure is not None and each.failure.detail == "pass->assert_fail" for each in trials)
 
     def _computed(self, question: _Question, blamed: Node, probe: _Probe, wrong: Experiment) -> Computed:
         node, failure, position = question.node, wrong.failure, probe.position
