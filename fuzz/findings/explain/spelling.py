@@ -70,8 +70,7 @@ def oddity(lab: Lab, text: bytes, program: Program) -> Oddity | None:
             nearest = filter(means_the_same, _one_character_plainer(text, trial.case.source.data))
             return Oddity(text, first_passing(nearest) or trial)
     # Our own way to print a number may be the one that the compiler cannot read.
-    signs = (text[: sign.start()] + text[sign.end() :] for sign in re.finditer(rb"(?<=[eE])\+", text))
-    trial = first_passing(filter(means_the_same, signs))
+    trial = first_passing(filter(means_the_same, {re.sub(rb"(?<=[eE])\+", b"", text)} - {text}))
     return trial and Oddity(text, trial)
 
 
