@@ -35,7 +35,7 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     renders = any(COMMANDS[name].builds_kernels for name in settings.commands)
     if is_opening(index, settings):
         # Optimising a sweep's C takes several times as long as an ordinary program's.
-        valid, sweeps, short = 10, 16 if builds_quickly(index, settings) or not renders else 3, 0
+        valid, sweeps, short = 8, 10 if builds_quickly(index, settings) or not renders else 3, 0
     else:
         # For their cost, short kernels show more bugs in C than ordinary programs do.
         valid, short = (8, 56) if renders else (24, 0)
@@ -83,13 +83,13 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
         # Where one call answers for many files, a broken program costs next to nothing.
         broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (56, 28)
     else:
-        broken, off_by_one = (6, 2) if index < _FIRST_UNITS else (22, 4)
+        broken, off_by_one = (10, 4) if index < _FIRST_UNITS else (28, 6)
     # The same number in each unit, so that each knows where in the list to go on.
     listed, units = (128, 16) if target.takes_many_files else (48, 68)
     is_listing = index < units * (recipe.week + 2) // 8 and not settings.is_self_test
     return {
         "listed": listed * is_listing,
-        "broken": broken * 2 // 3 if is_listing else broken,
+        "broken": broken,
         "off-by-one": off_by_one,
         "budget": 12 * (recipe.has_budgets and not target.demands.accepts_later_weeks),
     }
@@ -103,7 +103,7 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
         return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
     share = 1 if "render" in settings.commands else 2
     is_first = index < _FIRST_UNITS
-    return {"simplify": share * (1 if is_first else 5), "simplify-sweep": share * (1 if is_first else 2)}
+    return {"simplify": share * (1 if is_first else 4), "simplify-sweep": share * (1 if is_first else 2)}
 
 
 def intents_of(index: int, settings: Settings) -> list[Intent]:

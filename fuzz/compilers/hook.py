@@ -47,12 +47,13 @@ class _Unknown(list):  # type: ignore[type-arg]
 
 
 class _Server:
-    """The first call starts as Python would. What it imported is then imported here, once for all others."""
+    """The first call starts as Python would. What any call imports is then imported here, for those after."""
 
     def __init__(self, folder: str, case: str) -> None:
         self._folder, self._case = folder, case
         self._main: dict[str, Any] = {}  # How the first call was started, once that is known.
         self._code: Any = None
+        self._tried = {"__main__"}  # The modules that have been imported here, or could not be.
         self._stamps: dict[str, int] = {}
 
     def serve(self) -> None:
@@ -78,9 +79,10 @@ class _Server:
                 if not os.WIFEXITED(status):
                     break
                 answers.write(b"%d\n" % os.WEXITSTATUS(status))
-                if not self._main and os.path.exists(learnt := os.path.join(self._folder, "learnt")):
+                if os.path.exists(learnt := os.path.join(self._folder, "learnt")):
                     with open(learnt) as file:
                         self._load(json.load(file))
+                    os.remove(learnt)
         os._exit(0)
 
     def _load(self, learnt: dict[str, Any]) -> None:
@@ -88,20 +90,22 @@ class _Server:
         import gc
         import importlib
 
-        self._main, own_path, sys.path[:] = learnt, sys.path[:], learnt["path"]
-        # Modules that only some calls import are compiled once too, and not into the user's folder.
+        own_path = sys.path[:] if self._main else [learnt["path"][0], *sys.path]
+        self._main, sys.path[:] = self._main or learnt, learnt["path"]
+        self._tried.update(learnt["modules"])
+        # A module that has to be imported in each call is compiled once too, and not into the user's folder.
         if sys.dont_write_bytecode:
             sys.pycache_prefix, sys.dont_write_bytecode = os.path.join(self._folder, "cache"), False
         arguments, arguments.__class__ = sys.argv, _Unknown
         for name in learnt["modules"]:
             with contextlib.suppress(BaseException):
                 importlib.import_module(name)
-        arguments.__class__, sys.path[:] = _Arguments, [learnt["path"][0], *own_path]
-        if learnt["file"] and not learnt["module"]:
+        arguments.__class__, sys.path[:] = _Arguments, own_path
+        if learnt is self._main and learnt["file"] and not learnt["module"]:
             with open(learnt["file"], "rb") as file:
                 self._code = compile(file.read(), learnt["file"], "exec", dont_inherit=True)
         files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
-        self._stamps = _stamps_of(file for file in (learnt["file"], *files) if file and _is_own(file))
+        self._stamps = _stamps_of(file for file in (self._main["file"], *files) if file and _is_own(file))
         gc.freeze()
 
     def _become_a_call(self, request: dict[str, Any]) -> None:
@@ -113,8 +117,7 @@ class _Server:
         resource.setrlimit(resource.RLIMIT_FSIZE, (_MOST_BYTES, _MOST_BYTES))
         at, names = sys.argv.index(self._case), (str(number) for number in range(request["files"]))
         sys.argv[at : at + 1] = [os.path.join(request["folder"], name, "case.uir") for name in names]
-        if not self._main:
-            atexit.register(self._note_what_was_imported)
+        atexit.register(self._note_what_was_imported)
         if request["traces"]:
             os.environ["UIRFUZZ_TRACE"] = path = os.path.join(request["folder"], "trace")
             _trace(path)
@@ -127,9 +130,10 @@ class _Server:
         # Python has forgotten the script's `__file__` by now, but not its loader.
         main = sys.modules["__main__"]
         spec, file = main.__spec__, getattr(main.__loader__, "path", None)
-        modules = [name for name in sys.modules if name != "__main__"]
-        with open(os.path.join(self._folder, "learnt"), "w") as out:
-            json.dump({"file": file, "module": spec and spec.name, "modules": modules, "path": sys.path}, out)
+        facts = {"file": file, "module": spec and spec.name, "path": sys.path}
+        if modules := [name for name in sys.modules if name not in self._tried]:
+            with open(os.path.join(self._folder, "learnt"), "w") as out:
+                json.dump({**facts, "modules": modules}, out)
 
     def _run_main(self) -> NoReturn:
         """As Python would, but from the code that is compiled already."""
