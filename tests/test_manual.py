@@ -37,9 +37,10 @@ def test_the_readmes_campaigns_run(fuzz, script, line):
 
 def test_the_readmes_finding_is_real(fuzz, tmp_path):
     (shown,) = re.findall(r"```\n(.*?)```", README, re.DOTALL)
-    (tmp_path / "a.uir").write_text("".join(re.findall(r"%.*\n", shown)))
-    compiler = shlex.quote(shlex.split(shown.partition("--compiler ")[2])[0])
-    said = fuzz(f"check a.uir --compiler {compiler} --week 2").out
+    (tmp_path / "a.uir").write_text("\n".join(re.findall(r"^    (%.*?)(?: +<-.*)?$", shown, re.MULTILINE)))
+    control = (ROOT / "tests" / "control" / "mlc.py").read_text()
+    (tmp_path / "mlc.py").write_text(control.replace("return a - b * quotient(a, b)", "return a % b"))
+    said = fuzz("check a.uir --compiler 'python mlc.py' --week 1 --only run").out
     assert all(line in said for line in shown.splitlines()[1:-1])
 
 
