@@ -85,8 +85,9 @@ def _bound(draft: Draft) -> Node:
         return draft.constant("i32", choices.pick((0, 0, -1, -5)))
     if kind in ("computed", "loaded"):
         trips = memory.load_holding(draft, (i32(choices.pick((3, 2, 0, 1, 4, -1))),), ())
-        if not draft.disputed:
-            # Nothing says when a bound is read if a loop around or under it overwrites it.
+        if not draft.disputed or (draft.counters and kind == "loaded"):
+            # Nothing says when a bound is read if a loop around or under it overwrites it. And one that a
+            # loop around it has overwritten may be in the millions.
             draft.reserved.add(trips.storage)
         if kind == "loaded":
             return trips
