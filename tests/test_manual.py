@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sysconfig
 from importlib import import_module
 from pathlib import Path
