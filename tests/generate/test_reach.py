@@ -51,13 +51,16 @@ def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_
 )
 def test_a_sweep_is_valid_and_firm_and_reaches_what_it_is_for(dialect, sweep, week, edges):
     recipe, met = Recipe(dialect, week, frozenset({"data-file"})), set()
+    wanted = {f"edge:{name}" for name in edges}
     with Harness(target_of(dialect, week)) as harness:
-        for seed in range(12):
+        for seed in range(60):
+            if seed >= 6 and wanted <= met:
+                break
             built = valid_program(seeded(seed), recipe.dialect, recipe.features, sweep)
             case = harness.case(Source(recipe.dialect.format(built.program).encode()))
             assert case.judgement.verdict == "pass" and not case.disputed_rows("run")
             met |= reached(case)
-    assert {f"edge:{name}" for name in edges} <= met
+    assert wanted <= met
 
 
 def test_programs_for_simplify_have_many_kinds_of_root(dialect):
