@@ -29,8 +29,20 @@ def check(session: nox.Session) -> None:
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
     session.run("lint-imports")
+    _pytest(session, "not slow")
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """The tests that run long campaigns, or wait out a limit."""
+    session.install("--editable", ".[dev]")
+    _pytest(session, "slow")
+
+
+def _pytest(session: nox.Session, marks: str) -> None:
     # The tests start Python thousands of times, which is much slower without cached bytecode.
-    session.run("pytest", "--numprocesses", "auto", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
+    words = ("pytest", "--numprocesses", "auto", "-m", marks, *session.posargs)
+    session.run(*words, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session(python=["3.10", "3.13"], venv_backend="uv|virtualenv", reuse_venv=False)

@@ -26,6 +26,7 @@ def fuzz_on_the_path(monkeypatch):
 
 
 @pytest.mark.parametrize("line", re.findall(r"^    (?:.*/)??fuzz (campaign .*)", README, re.MULTILINE))
+@pytest.mark.slow
 def test_the_readmes_campaigns_run(fuzz, script, line):
     script('fuzz oracle "$@"')
     is_planted = "mutants" in line

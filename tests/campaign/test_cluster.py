@@ -156,6 +156,7 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.slow
 def test_with_a_worker_killed_in_mid_run_the_findings_equal_a_local_runs(cluster, tmp_path):
     home, local = machine(tmp_path / "home"), machine(tmp_path / "local")
     sound, doomed = machine(tmp_path / "sound"), machine(tmp_path / "doomed", stalls=True)

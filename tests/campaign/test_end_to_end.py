@@ -33,6 +33,7 @@ def test_a_mutant_is_found_and_shrunk_and_replays_only_on_that_mutant(fuzz, scri
     assert fuzz("replay --compiler ./mlc --week 2").code == 0
 
 
+@pytest.mark.slow
 def test_the_corrected_control_passes_the_regressions_and_a_short_campaign(fuzz, pytestconfig):
     control = shlex.quote(str(pytestconfig.rootpath / "tests" / "control" / "mlc.py"))
     replayed = fuzz(f"replay --regressions --compiler {control} --json")
@@ -47,6 +48,7 @@ def test_the_bracket_control_passes_a_short_campaign(fuzz, pytestconfig):
     assert (ran.code, ran.json["dialect"], ran.json["week"]) == (0, "bracket", 3)
 
 
+@pytest.mark.slow
 def test_the_score_of_a_mutant_is_its_time_and_programs_to_the_first_finding(fuzz):
     ran = fuzz("mutants score div-truncates --seeds 1 --jobs 1 --seconds 300 --json")
     (hunt,) = ran.json["hunts"]
@@ -93,6 +95,7 @@ def test_a_family_that_cannot_be_tested_is_refused_in_one_line(fuzz, command):
     assert ran.code == 2 and "lanes" in ran.err and ran.err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_data_that_leaks_into_a_later_file_is_found_as_a_state_leak(fuzz):
     mutant = shlex.quote(mutant_command("buffers-leak-between-files"))
     ran = fuzz(

@@ -182,6 +182,7 @@ def test_after_kill_9_nothing_runs_on_and_resume_does_only_the_rest(start, tmp_p
     assert figures_of(start(*BUILT_IN, "--programs=200", "--resume", "--json"))["programs"] == 200
 
 
+@pytest.mark.slow
 def test_a_kill_9_while_shrinking_leaves_the_finding_for_resume_to_shrink(start, tmp_path):
     process = start(*BUGGY_FLAGS, f"--programs={PROGRAMS}", "--jobs=1")
     assert any("shrinking it" in line for line in process.stdout)
@@ -237,6 +238,7 @@ def test_a_full_disk_stops_the_campaign_and_damages_nothing(tmp_path, monkeypatc
     assert list(reproducers(tmp_path)) == [bug.id for bug in resumed.bugs] != []
 
 
+@pytest.mark.slow
 def test_two_campaigns_share_a_corpus_and_agree_at_any_jobs_and_hash_seed(start, tmp_path):
     flags = (*BUGGY_FLAGS, f"--programs={PROGRAMS}", "--json")
     both = [start(*flags, f"--jobs={jobs}", PYTHONHASHSEED=jobs) for jobs in "13"]

@@ -33,6 +33,7 @@ def findings(ran):
 
 
 @pytest.mark.parametrize("row", ON_A_ROW)
+@pytest.mark.slow
 def test_taking_the_texts_side_is_a_finding_only_with_disputed(fuzz, script, uir, row):
     script(f'{TEXT_SIDE} {row} "$@"')
     uir(ON_A_ROW[row])

@@ -58,6 +58,7 @@ def test_an_interrupt_keeps_the_smallest_so_far(fuzz, script, uir, tmp_path):
     assert "xor" in kept and len(kept) < len(before)
 
 
+@pytest.mark.slow
 def test_shrinking_does_not_end_on_a_failure_that_only_unoptimised_c_has(fuzz, script, uir):
     script("""
         [ "$1" = render ] || { fuzz oracle "$@"; exit; }

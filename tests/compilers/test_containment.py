@@ -83,7 +83,7 @@ def is_left_over(process, mark):
     return process.pid != os.getpid() and (process.info["environ"] or {}).get("CONTAINMENT_TEST") == mark
 
 
-@pytest.mark.parametrize("files", FILES)
+@pytest.mark.parametrize("files", ["every file", pytest.param("some files", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", COMPILERS)
 def test_a_compiler_that_misbehaves_costs_one_finding(contained, script, kind, files):
     script(f"""if grep -q '{FILES[files]}' "$file"; then {COMPILERS[kind]}; fi; fuzz oracle "$@" """)
@@ -92,7 +92,7 @@ def test_a_compiler_that_misbehaves_costs_one_finding(contained, script, kind, f
     assert found == ("missing-op" if (kind, files) == ("crash", "some files") else kind)
 
 
-@pytest.mark.parametrize("files", FILES)
+@pytest.mark.parametrize("files", ["every file", pytest.param("some files", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_kernel_that_misbehaves_costs_one_finding(contained, editing_kernels, name, files):
     kind, statements = KERNELS[name]

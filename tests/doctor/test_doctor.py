@@ -81,6 +81,7 @@ def test_render_can_be_tested_before_run_is_written(script):
     assert prepare(Options(str(path), week=2, only=("render",))).target.demands.commands == ("render",)
 
 
+@pytest.mark.slow
 def test_without_a_week_refused_ops_are_named_first_and_last_and_are_no_finding(fuzz, script):
     script(LACKS_XOR)
     ran = fuzz(f"{CAMPAIGN} --only run")

@@ -7,6 +7,7 @@ from fuzz.grading.results import load_results
 from fuzz.source import Source
 
 
+@pytest.mark.slow
 def test_the_best_tests_are_accepted_and_break_the_mutants_that_they_claim(fuzz, grade, student, monkeypatch):
     monkeypatch.setattr("fuzz.mutants.best._MOST_CANDIDATES_PER_TEST", 6)
     monkeypatch.setattr("fuzz.mutants.best._BUILD", 30)
