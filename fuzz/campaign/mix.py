@@ -39,9 +39,12 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     else:
         # For their cost, short kernels show more bugs in C than ordinary programs do.
         valid, short = (8, 56) if renders else (24, 0)
-        sweeps = (
-            2 if settings.is_self_test else (12 if builds_quickly(index, settings) else 6) if renders else 24
-        )
+        if settings.is_self_test:
+            sweeps = 2
+        elif renders:
+            sweeps = 12 if builds_quickly(index, settings) else 6
+        else:
+            sweeps = 24
     if settings.recipe.has_budgets:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
@@ -84,7 +87,8 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
         broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (56, 28)
     else:
         broken, off_by_one = (10, 4) if index < _FIRST_UNITS else (28, 6)
-    # The same number in each unit, so that each knows where in the list to go on.
+    # The same number in each unit, so that each knows where in the list to go on. The list grows with the
+    # week, and so many units get through that of week 6.
     listed, units = (128, 16) if target.takes_many_files else (48, 68)
     is_listing = index < units * (recipe.week + 2) // 8 and not settings.is_self_test
     return {

@@ -1,12 +1,11 @@
 """Whether a failure is the set-up's doing: a busy machine, or a compiler that is being edited or rebuilt."""
 
-import os
 import time
 
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness
 from fuzz.compilers.compiler import BUILD_SECONDS, CANNOT_START, Compiler, ProcessCompiler
-from fuzz.compilers.files import changed
+from fuzz.compilers.files import changed, naming_a_few
 from fuzz.compilers.replies import read_exit
 from fuzz.errors import SetupError
 from fuzz.process import describe_exit
@@ -34,7 +33,7 @@ def _is_slow(harness: Harness, seconds: float) -> bool:
 def changed_files(compiler: Compiler, since: float = 0) -> str:
     """Names those that have changed since the doctor saw them, and since that time. Empty if none has."""
     paths = changed(compiler.stamps, since) if isinstance(compiler, ProcessCompiler) else []
-    return safe(", ".join([*map(os.path.relpath, paths[:3]), *["..."] * (len(paths) > 3)]))
+    return safe(naming_a_few(paths))
 
 
 def was_disturbed(harness: Harness, command: str, trivial: Source, failure: Failure, since: float) -> bool:

@@ -52,7 +52,11 @@ class SourceFiles:
     def changes(self) -> str:
         """Names a few. Empty if there are none."""
         paths = sorted({path for path, _ in stamps_of(self._argv).items() ^ self._stamps.items()})
-        return ", ".join([*map(os.path.relpath, paths[:3]), *["..."] * (len(paths) > 3)])
+        return naming_a_few(paths)
+
+
+def naming_a_few(paths: Sequence[str]) -> str:
+    return ", ".join([*map(os.path.relpath, paths[:3]), *["..."] * (len(paths) > 3)])
 
 
 def _stamp(path: str | Path) -> float | None:

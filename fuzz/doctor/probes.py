@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fuzz.checks.command import Command
-from fuzz.generate.exemplars import DATA_FILES, EXEMPLARS, parsed, with_assert
+from fuzz.generate.exemplars import DATA_FILES, exemplars, with_assert
 from fuzz.process import scratch_dir
 from fuzz.source import Source
 from oracle.check import check
@@ -15,7 +15,7 @@ from oracle.features import features_of, features_up_to, week_of
 from oracle.graph import Graph
 from oracle.literals import i32
 from oracle.ops import LAST_WEEK
-from oracle.program import Attrs, Statement
+from oracle.program import Attrs, Program, Statement
 
 
 class Probe(NamedTuple):
@@ -42,19 +42,15 @@ class Probe(NamedTuple):
 
 def probes(dialect: Dialect, week: int) -> list[Probe]:
     """Each after those that it needs."""
-    known = features_up_to(dialect, week)
+    wanted = exemplars(features_up_to(dialect, week))
     dialect = get_dialect(dialect.name, LAST_WEEK)
-    wanted = {
-        frozenset(names.split()): text for names, text in EXEMPLARS.items() if known >= {*names.split()}
-    }
     with scratch_dir() as folder:
         Source(b"", DATA_FILES).write(folder)
-        found = [_probe(dialect, features, text, folder) for features, text in wanted.items()]
+        found = [_probe(dialect, features, body, folder) for features, body in wanted.items()]
     return sorted(found, key=lambda probe: probe.week)
 
 
-def _probe(dialect: Dialect, features: frozenset[str], text: str, folder: Path) -> Probe:
-    body = parsed(text)
+def _probe(dialect: Dialect, features: frozenset[str], body: Program, folder: Path) -> Probe:
     graph, test = check(body, dialect, folder), check(with_assert(body, dialect, folder), dialect, folder)
     output: Sequence[Statement] = (
         Statement("o", "buffer", attrs=Attrs(dtype=graph.names["x"].dtype, size=1, slot=1)),

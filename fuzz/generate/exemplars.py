@@ -18,7 +18,7 @@ _MATRIX = f"{_VECTOR}; %m = stack %v %v"
 _LOAD = "%w = shrink %n 0 shape=[]; %x = load %w"
 
 # Features that come together, and statements in the classic dialect that compute a scalar %x with them.
-EXEMPLARS: dict[str, str] = {
+_EXEMPLARS: dict[str, str] = {
     "const": "%x = const 7",
     **{
         op: f"%x = {op} 7 2"
@@ -53,6 +53,12 @@ EXEMPLARS: dict[str, str] = {
     "data-file": f"%n = buffer 1 dtype=i32 slot=0 url=five.bin sha256={_SHA256}; {_LOAD}",
     "gradient": "%y = add 1.0 2.0; %z = mul %y %y; %x = gradient %z %y",
 }
+
+
+def exemplars(features: frozenset[str]) -> dict[frozenset[str], Program]:
+    """Those whose own features are among these, by their features."""
+    texts = {frozenset(names.split()): text for names, text in _EXEMPLARS.items()}
+    return {own: parsed(text) for own, text in texts.items() if own <= features}
 
 
 def parsed(text: str) -> Program:

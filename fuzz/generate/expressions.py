@@ -56,6 +56,8 @@ def _next_step(chain: Chain, x: Node, keep_type: bool) -> Step | None:
 def unchanged(chain: Chain, x: Node) -> Node:
     """`x` through an op that does nothing, which a rewrite of the next op may take for one that does."""
     draft, rank = chain.draft, len(x.shape)
+    if rank and (x.open or not draft.has("vector-arithmetic")):
+        return x
     ways: list[Callable[[], Node]] = [
         lambda: draft.emit("cast", x, dtype=x.dtype),
         lambda: draft.emit("where", draft.uniform(literal("bool", True), x.shape), x, x),
@@ -73,8 +75,6 @@ def unchanged(chain: Chain, x: Node) -> Node:
             lambda: draft.emit("shrink", x, *[0] * rank, shape=x.shape),
             lambda: draft.emit("expand", x, shape=x.shape),
         ]
-    if rank and (x.open or not draft.has("vector-arithmetic")):
-        return x
     with suppress(Unavailable):
         return chain.choices.pick(ways)()
     return x

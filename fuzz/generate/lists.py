@@ -11,8 +11,7 @@ from contextlib import suppress
 from functools import cache
 
 from fuzz.choices import seeded
-from fuzz.generate.exemplars import EXEMPLARS, parsed, with_assert
-from oracle.diagnostics import Invalid
+from fuzz.generate.exemplars import exemplars, parsed, with_assert
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
@@ -22,6 +21,8 @@ from oracle.literals import Literal, f32, i32, literal
 from oracle.ops import ELEMENTWISE, LAST_WEEK, family
 from oracle.program import Operand, Program, Statement, reached_by
 from oracle.verdict import judge
+from shrinker.edit import with_operand
+from shrinker.size import parse
 
 # A case, and the group of those that a compiler most likely treats alike.
 _Listed = tuple[tuple[object, ...], bytes]
@@ -86,7 +87,7 @@ def _variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
     operands, attrs = statement.operands, statement.attrs
     for at in range(len(operands)):
         for other in ((), *((each,) for each in _OPERANDS)):
-            yield at, statement._replace(operands=(*operands[:at], *other, *operands[at + 1 :]))
+            yield at, with_operand(statement, at, *other)
     yield from (("more", statement._replace(operands=(*operands, each))) for each in (*operands[-1:], i32(0)))
     for key, value in attrs._asdict().items():
         others: list[object] = [] if value is None else [None]
@@ -101,10 +102,10 @@ def _variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
             yield key, statement._replace(attrs=attrs._replace(**{key: new}))  # type: ignore[arg-type]
 
 
-def _ops(dialect: Dialect, exemplars: list[Program]) -> Iterator[_Listed]:
+def _ops(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
     """Each in live code, under the assert that held before, and where the dialect allows it in dead code."""
     seen = set()
-    for program in exemplars:
+    for program in tests:
         for at, statement in enumerate(program):
             ranks = tuple(each if isinstance(each, str) else "" for each in statement.operands)
             if (shape := (statement.op, ranks)) in seen:
@@ -120,10 +121,10 @@ def _ops(dialect: Dialect, exemplars: list[Program]) -> Iterator[_Listed]:
                         yield ("op", shape, place, root == variant.name), text
 
 
-def _numbers(dialect: Dialect, exemplars: list[Program]) -> Iterator[_Listed]:
+def _numbers(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
     """Each place that takes a number, with wide ones and oddly written ones."""
     seen = set()
-    for text in map(dialect.format, exemplars):
+    for text in map(dialect.format, tests):
         for found in _NUMBER.finditer(text):
             # Two places are alike if their lines are, but for names, numbers and the length of a list.
             before, after = text[: found.start()].rpartition("\n")[2], text[found.end() :].partition("\n")[0]
@@ -141,7 +142,8 @@ def _numbers(dialect: Dialect, exemplars: list[Program]) -> Iterator[_Listed]:
 def _words(dialect: Dialect) -> Iterator[_Listed]:
     wide = [str(sign * number) for number in _WIDE for sign in (1, -1)]
     for word in [*_LITERALS.split(), *wide]:
-        read = [each for s in _parsed_or_empty(f"%t = assert {word} {word}", dialect) for each in s.operands]
+        program = parse(f"%t = assert {word} {word}".encode(), dialect) or ()
+        read = [each for statement in program for each in statement.operands]
         plain = read[0] if read and isinstance(read[0], Literal) else word
         yield ("literal", word), f"%t = assert {word} {plain}\n".encode()
     yield from ((("name", name), f"%{name} = assert 1 1\n".encode()) for name in _NAMES)
@@ -162,24 +164,13 @@ def _words(dialect: Dialect) -> Iterator[_Listed]:
         yield from ((("encoding", codec, end), marked + stray) for stray in (b"", b"\n"))
 
 
-def _parsed_or_empty(text: str, dialect: Dialect) -> Program:
-    with suppress(Invalid):
-        return dialect.parse(text)
-    return ()
-
-
 @cache
 def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     """A few of each group come before the rest of any, so that a short campaign touches them all."""
     fullest = get_dialect(dialect.name, LAST_WEEK)
-    wanted = [
-        text for names, text in EXEMPLARS.items() if features >= {*names.split()} and "url=" not in text
-    ]
-    exemplars = [with_assert(parsed(text), fullest) for text in wanted]
+    tests = [with_assert(body, fullest) for body in exemplars(features - {"data-file"}).values()]
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
-    for group, text in itertools.chain(
-        _words(dialect), _numbers(dialect, exemplars), _ops(dialect, exemplars)
-    ):
+    for group, text in itertools.chain(_words(dialect), _numbers(dialect, tests), _ops(dialect, tests)):
         groups[group][text] = None
     choices = seeded("lists")
     rounds = itertools.zip_longest(*(choices.shuffled(texts) for texts in choices.shuffled(groups.values())))

@@ -1,7 +1,7 @@
 """Loops: nests, loaded and empty trip counts, accumulators, and chains of stores within an iteration."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from fuzz.generate import memory, numbers
@@ -99,14 +99,18 @@ def _bound(draft: Draft) -> Node:
     return draft.constant("i32", numbers.length(choices, most))
 
 
-def store_in_loops(draft: Draft, place: Place, value: Node) -> None:
-    """Store a scalar, mixing in each counter that neither it nor its place depends on yet."""
-    covered = memory.view(draft, place).open
+def with_counters(draft: Draft, value: Node, covered: Collection[Node] = ()) -> Node:
+    """A scalar, with each counter mixed in that it does not depend on yet and that is not `covered`."""
     for counter in draft.counters:
-        if counter not in covered | value.open:
+        if counter not in covered and counter not in value.open:
             term = counter if value.dtype == "i32" else draft.emit("cast", counter, dtype=value.dtype)
             value = draft.emit("xor" if value.dtype == "bool" else "add", value, term)
-    memory.store(draft, place, value)
+    return value
+
+
+def store_in_loops(draft: Draft, place: Place, value: Node) -> None:
+    """Store a scalar so that it, or its place, depends on every counter."""
+    memory.store(draft, place, with_counters(draft, value, memory.view(draft, place).open))
 
 
 def _varying(draft: Draft) -> Node:

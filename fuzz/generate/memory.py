@@ -52,11 +52,16 @@ def spare_room(choices: Choices) -> int:
     return LONGEST_UNROLLED + choices.below(3) if choices.chance(0.12) else choices.between(0, 2)
 
 
+def with_room(draft: Draft, dtype: DType, size: int) -> list[Storage]:
+    """The storage in use that has at least `size` elements, and that may be written."""
+    fitting = (each for each in draft.storages if each.node.dtype == dtype and each.node.size >= size)
+    return [each for each in fitting if each.node not in draft.reserved]
+
+
 def storage_for(draft: Draft, dtype: DType, size: int, *, to_write: bool = False) -> Storage:
     """Storage of at least `size` elements: one that is in use, a twin of one, or a new one."""
     choices = draft.choices
-    roomy = [each for each in draft.storages if each.node.dtype == dtype and each.node.size >= size]
-    roomy = [each for each in roomy if each.node not in draft.reserved]
+    roomy = with_room(draft, dtype, size)
     if roomy and choices.chance(0.7):
         return choices.pick(roomy[-6:])
     if roomy and choices.chance(0.5):

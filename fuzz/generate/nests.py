@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from fuzz.generate import memory, numbers
 from fuzz.generate.draft import Draft, Storage, Unavailable
 from fuzz.generate.expressions import extend
-from fuzz.generate.loops import looping, store_in_loops
+from fuzz.generate.loops import looping, store_in_loops, with_counters
 from fuzz.generate.motifs import SweepChain, affine
 from oracle.graph import Node
 from oracle.literals import DType, i32
@@ -84,8 +84,7 @@ class _Nest:
     def _storage(self, size: int, reuse: float = 0.25) -> Storage:
         """A target is mostly new, lest it hide what an earlier nest left. A source is often just that."""
         draft = self._draft
-        roomy = [each for each in draft.storages if each.node.dtype == self._dtype and each.node.size >= size]
-        roomy = [each for each in roomy if each.node not in draft.reserved]
+        roomy = memory.with_room(draft, self._dtype, size)
         written = [each for each in roomy if each.version is not each.node]
         if roomy and self._choices.chance(reuse):
             return written[-1] if written and self._choices.chance(0.7) else self._choices.pick(roomy[-3:])
@@ -144,14 +143,10 @@ class _Nest:
 
     def fold(self) -> None:
         counters = self._some_counters(0)
-        term, (offset, last) = (
-            self._term(),
-            self._subscript(counters[: self._choices.below(len(self._trips))]),
-        )
+        term = self._term()
+        offset, last = self._subscript(counters[: self._choices.below(len(self._trips))])
         place = self._storage(last + 1).at(offset)
-        for counter in (each for each in self._trips if each not in term.open):
-            mixed = counter if self._dtype == "i32" else self._draft.emit("cast", counter, dtype=self._dtype)
-            term = self._draft.emit("add", term, mixed)
+        term = with_counters(self._draft, term)
         store_in_loops(self._draft, place, self._combined(memory.load(self._draft, place), term))
 
     def recur(self) -> None:

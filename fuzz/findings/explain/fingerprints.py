@@ -54,8 +54,8 @@ def _of_acceptance(lab: Lab) -> str:
     finding, diagnostic = lab.finding, lab.original.case.judgement.diagnostic
     if (
         lab.command is not RUN
-        and lab.run([finding.source.data], RUN)[0].passes
         and lab.original.case.graph is None
+        and lab.run([finding.source.data], RUN)[0].passes
     ):
         return lab.command.name + UNCHECKED
     if diagnostic is not None and RULES[diagnostic.rule].stage == "text":

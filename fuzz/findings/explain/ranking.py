@@ -257,6 +257,8 @@ class _Ranking:
         for file, source in self._sources.items() if self._evidence.c_text else ():
             naming = source.lines_naming(self._evidence.op)
             for line, pieces in source.templates():
+                if not any(map(str.isalnum, "".join(pieces))) and line not in naming:
+                    continue
                 frame, texts = Frame(file, line), self._evidence.c_text
                 fitting = [text for text in texts if all(_holds(text, piece) for piece in pieces)]
                 share = max((len("".join(pieces)) / min(len(text), 24) for text in fitting), default=0)
@@ -265,8 +267,6 @@ class _Ranking:
                     weight = has_run * min(1.0, 0.2 + 2 * spectrum.get(frame, 0.2))
                 else:
                     weight = 0.8
-                if not any(map(str.isalnum, "".join(pieces))) and line not in naming:
-                    continue
                 # A line that is there whole is the named line itself, or of the helper that does its work.
                 weight = (
                     1.1

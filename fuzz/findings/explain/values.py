@@ -1,6 +1,6 @@
 """Finds the first statement that the compiler gets wrong, by asking it for each value in turn."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ class ValueSearch:
             wrong = self._wrong_among(probes)
             if wrong and self._is_asked_soundly(question, wrong[0]):
                 return self._culprit(question, *wrong)
-        return self._wrong_buffer(questions) or self._wrong_assert()
+        return self._wrong_buffer() or self._wrong_assert()
 
     def _questions(self) -> Iterator[_Question]:
         graph, command = self._graph, self._lab.command
@@ -220,17 +220,20 @@ class ValueSearch:
             culprit = self._misordered_load(culprit, computed) or culprit
         return culprit._replace(is_shared=self._is_wrong_in_run_too())
 
+    def _wrong_cell(self) -> tuple[Node, int] | None:
+        """For a wrong output: the last version of its buffer, and its position there."""
+        failure = self._lab.original.failure
+        if failure is None or failure.place is None:
+            return None
+        slot, position = failure.place
+        versions = (node for node in self._graph.nodes if node.op in ("buffer", "after") and not node.open)
+        return [node for node in versions if node.storage.attrs.slot == slot][-1], position
+
     def _is_wrong_in_run_too(self) -> bool:
         """If so, the bug lies in what the two commands share, such as the graph or the schedule."""
-        lab, failure = self._lab, self._lab.original.failure
-        if failure is None or failure.place is None:
+        if (cell := self._wrong_cell()) is None:
             return False
-        slot, position = failure.place
-        *_, final = (
-            n
-            for n in self._graph.nodes
-            if n.op in ("buffer", "after") and not n.open and n.storage.attrs.slot == slot
-        )
+        lab, (final, position) = self._lab, cell
         probes = self._verdict_tests(Shown(self._snapshot.program, final.name, final.type, ()))
         trials = lab.run([probe.text for probe in probes if probe.position == position], RUN)
         return any(each.failure is not None and each.failure.detail == "pass->assert_fail" for each in trials)
@@ -251,9 +254,8 @@ class ValueSearch:
                 f"{c.label} is {n}" for c, n in zip(question.loops, counts, strict=True)
             )
         else:
-            where = f"element {position}" * bool(
-                node.shape
-            ) + f" of {node.storage.label if node.op == 'after' else ''}" * (node is not blamed)
+            where = f"element {position}" if node.shape else ""
+            where += f" of {node.storage.label}" if node is not blamed else ""
         return Computed(_name_of(blamed), expected, actual, self._op_of(blamed), where)
 
     def _op_of(self, node: Node) -> str:
@@ -265,7 +267,7 @@ class ValueSearch:
         snapshot, statement = self._snapshot, self._snapshot.statements.get(node.name)
         if statement is None or node.kind != "value" or node.op in ("load", "range") or node.literal:
             return []
-        kept = statement.operands[:1] if statement.op in ("call", "gradient") else ()
+        kept = statement.operands[:1] if statement.op == "call" else ()
         operands = [
             self._graph.names[name] for name in dict.fromkeys(statement.references) if name not in kept
         ]
@@ -317,17 +319,14 @@ class ValueSearch:
                 return Culprit(load, as_used, is_misordered=True)
         return None
 
-    def _wrong_buffer(self, questions: Iterable[_Question]) -> Culprit | None:
+    def _wrong_buffer(self) -> Culprit | None:
         """Each question has hidden the failure, so all that is known is what the kernel left in a buffer."""
-        original = self._lab.original
-        place = original.failure and original.failure.place
-        versions = [q for q in questions if q.node.op == "after" and q.node.storage.op == "buffer"]
-        own = [
-            q
-            for q in versions
-            if place and self._snapshot.statements[q.node.storage.name].attrs.slot == place[0]
-        ]
-        return self._culprit(own[-1], _Probe(original.case.source.data), original) if own else None
+        original, cell = self._lab.original, self._wrong_cell()
+        if cell is None or cell[0].op != "after":
+            return None
+        return self._culprit(
+            _Question(cell[0], (), in_context=True), _Probe(original.case.source.data), original
+        )
 
     def _wrong_assert(self) -> Culprit | None:
         """Every value is right, so the comparison itself may be wrong."""
