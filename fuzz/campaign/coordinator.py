@@ -52,7 +52,7 @@ class Watcher(Protocol):
         """It has been confirmed and saved, and is about to be shrunk."""
 
     def settled(self, campaign: "Campaign", bug: Bug) -> None:
-        """Its shrinking is over."""
+        """It has been shrunk, explained and grouped."""
 
 
 @dataclass

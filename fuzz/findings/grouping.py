@@ -23,7 +23,7 @@ class Bug:
 
     finding: Finding  # The one that is reported.
     id: str  # In the corpus.
-    is_settled: bool = False  # Whether shrinking is over.
+    is_settled: bool = False  # Whether it has been shrunk, explained and grouped.
     sightings: int = 1
     saved_sightings: int = 1
     seconds: float = 0.0  # Into the campaign, when it was confirmed.
