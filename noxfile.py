@@ -122,6 +122,12 @@ def explaining(session: nox.Session) -> None:
 
 
 @nox.session
+def judging(session: nox.Session) -> None:
+    """Bugs that `--judge` finds in a compiler for a nested dialect."""
+    _benchmark(session, "judging")
+
+
+@nox.session
 def classroom(session: nox.Session) -> None:
-    """A class of 30 on 200 programs each, graded twice."""
+    """A class of 30 on a suite of the usual size, graded twice."""
     _benchmark(session, "classroom")

@@ -11,6 +11,7 @@ import click
 
 from benchmarks.measure import FUZZ, Cost, at_most, measured
 from fuzz.grading.results import RESULTS_FILE, Results, load_results
+from fuzz.grading.suite import Plan
 from fuzz.mutants.score import choose
 from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
@@ -71,14 +72,16 @@ def _describe(results: Results) -> None:
     for student in results.students:
         total = student.total
         counts = f"{total.passed:4} passed{total.failed:4} failed{total.not_run:4} not run"
-        print(f"{student.name:44}{counts}{len(student.bugs):3} bugs  {student.status}")
+        print(
+            f"{student.name:44}{student.mark or 0:7.2f}{counts}{len(student.bugs):3} bugs  {student.status}"
+        )
     mutants = [student for student in results.students if student.name.startswith("mutant")]
-    print(f"mutants that fail a test: {sum(bool(each.total.failed) for each in mutants)} of {len(mutants)}")
+    print(f"mutants that lose a mark: {sum(each.mark != 100 for each in mutants)} of {len(mutants)}")
 
 
 @click.command()
 @click.option("--students", type=click.IntRange(min=4), default=30, show_default=True)
-@click.option("--programs", type=click.IntRange(min=3), default=200, show_default=True)
+@click.option("--programs", type=click.IntRange(min=3), default=Plan.programs, show_default=True)
 @click.option("--dialect", type=click.Choice(DIALECT_NAMES), default="classic", show_default=True)
 @click.option("--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, show_default=True)
 @click.option("--seed", default=1, show_default=True)

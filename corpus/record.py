@@ -32,6 +32,8 @@ class Record(Explanation):
     week: _Count
     seed: int | None = None
     compiler: str | None = None
+    judge: str | None = None
+    judged_as: str | None = None
     flags: tuple[str, ...] = ()
     versions: Mapping[str, Any] = field(default_factory=dict)
     summary: str = ""

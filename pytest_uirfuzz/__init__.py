@@ -14,6 +14,7 @@ _VALUES = {
     "only": ("run,render,simplify", "Test only these commands."),
     "cc": ("CMD", "The C compiler. Default: clang, else gcc."),
     "wrap": ("CMD", "Run the compiler and its kernels inside this command."),
+    "judge": ("CMD", "A compiler that gives the right verdicts, in place of ours."),
     "reference": ("CMD", "A second compiler to confirm each failing .uir file against."),
 }
 

@@ -14,7 +14,7 @@ from fuzz.cli.files import is_passed_over
 from fuzz.doctor.profile import Profile
 from fuzz.doctor.setup import Options, prepare
 from fuzz.errors import NO_EVIDENCE, SetupError
-from fuzz.report.summary import profile_lines
+from fuzz.report.summary import language_line, profile_lines
 from fuzz.report.text import outcome_lines
 from fuzz.text import safe
 from pytest_uirfuzz.items import MARK, NOT_JUDGED, PARTLY_PASSED, TRIALS, UirItem, collector_for
@@ -24,7 +24,7 @@ _PROFILE_KEY = "uirfuzz_profile"
 
 
 @click.command()
-@flags.several(flags.compiler, flags.dialect, flags.week, flags.only, flags.cc, flags.reference)
+@flags.several(flags.compiler, flags.dialect, flags.week, flags.only, flags.cc, flags.reference, flags.judge)
 @flags.several(flags.sandbox, flags.disputed, flags.budgets)
 def _parse(**asked: Any) -> Options:
     return Options(**asked)
@@ -64,7 +64,11 @@ class Plugin:
         named = [Path(word.partition("::")[0]) for word in self._config.args if self._options.confine]
         corpora = {record.parents[1] for path in named for record in path.rglob("*/record.json")}
         try:
-            profile = pickle.loads(handed_over) if handed_over else prepare(self._options, None, [*corpora])
+            profile = (
+                pickle.loads(handed_over)
+                if handed_over
+                else prepare(self._options, None, [*corpora], is_for_replay=True)
+            )
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
         trials = self._config.stash[TRIALS] = Trials(self._options, profile)
@@ -76,7 +80,7 @@ class Plugin:
 
     def pytest_report_header(self) -> list[str]:
         target = self._profile.target
-        head = f"uirfuzz: testing {self._options.compiler}: {target.dialect_name} dialect, week {target.week}"
+        head = f"uirfuzz: testing {self._options.compiler}: {language_line(target)}"
         return [safe(head), *profile_lines(self._profile)]
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:

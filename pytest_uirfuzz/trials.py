@@ -1,5 +1,6 @@
 """The compiler under test, and what it makes of a finding or a file."""
 
+import shlex
 from pathlib import Path
 from typing import TypeVar
 
@@ -7,9 +8,10 @@ from corpus import Entry
 from fuzz.checks.fairness import rests_on
 from fuzz.checks.harness import HarnessTask
 from fuzz.checks.outcome import NotJudged
-from fuzz.cli.files import command_line, load, task_for
+from fuzz.cli.files import command_line, load, refuse_official, task_for
 from fuzz.doctor.profile import Profile
 from fuzz.doctor.setup import Options
+from fuzz.errors import SetupError
 from fuzz.findings.own_files import TRIVIAL_FILE, of_breakdowns
 from fuzz.findings.replay import Replay
 from fuzz.report.junit import Row
@@ -47,6 +49,11 @@ class Trials:
             loaded = load(path, options.dialect, options.week, options.confined_to)
         except Refused as error:
             return of_not_judged(str(path), NotJudged("too_large", f"not judged: {error}"))
+        try:
+            if options.dialect is None and options.judge is None:
+                refuse_official(path, loaded.source.data, options.compiler, f"check {shlex.quote(str(path))}")
+        except SetupError as error:
+            return of_not_judged(str(path), NotJudged("official", f"not judged: {error}"))
         checked = self._run(task_for(loaded, target, options.disputed))
         return of_checked(str(path), checked, target, command_line("shrink", path, target, options.disputed))
 

@@ -14,8 +14,10 @@ from fuzz.campaign.settings import Settings
 from fuzz.checks.case import Case
 from fuzz.checks.harness import Emit, Harness
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed
+from fuzz.compilers.reach import Reach
 from fuzz.findings.finding import UnconfirmedFailure
 from fuzz.findings.triggers import Triggers, conditions_of, written_triggers
+from fuzz.surface.traits import surface_triggers
 from oracle.limits import Refused
 
 _PROGRESS_SECONDS = 0.1
@@ -33,7 +35,12 @@ class TestProgram:
 
     @cached_property
     def triggers(self) -> Triggers:
-        return written_triggers(self.case.source, self.case.dialect)
+        source = self.case.source
+        return (
+            surface_triggers(source.data)
+            if self.case.has_verdict_only
+            else written_triggers(source, self.case.dialect)
+        )
 
 
 class Progress(NamedTuple):
@@ -44,6 +51,7 @@ class Progress(NamedTuple):
 
     counts: Counter[str]
     coverage: Counter[str]
+    reach: Reach
 
 
 @dataclass
@@ -73,7 +81,7 @@ class UnitContext:
         else:
             self.count("failed_pack", len(programs) - 1)
             self.report(programs, outcome)
-        was_run = not isinstance(outcome, NotJudged) or outcome.reason == "failed_pack"
+        was_run = not isinstance(outcome, NotJudged)
         for program in programs:
             self.count("programs_with_outcome", not (program.has_outcome or program.case.is_derived))
             program.has_outcome = True
@@ -89,7 +97,9 @@ class UnitContext:
             program.has_failed = True
         triggers = frozenset().union(*(program.triggers for program in programs))
         for source in [failed.source] if failed.source else [program.case.source for program in programs]:
-            triggers |= conditions_of(source, self.harness.dialect)
+            triggers |= (
+                frozenset() if self.harness.command_judge else conditions_of(source, self.harness.dialect)
+            )
         is_quick = builds_quickly(self.index, self.settings)
         for failure in failed.failures:
             self.emit(
@@ -98,4 +108,4 @@ class UnitContext:
 
     def tell_progress(self) -> None:
         self._told_at = time.monotonic()
-        self.emit(Progress(self.harness.counts, self.coverage))
+        self.emit(Progress(self.harness.counts, self.coverage, self.harness.reach))

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +9,13 @@ from typing import Any, Protocol
 
 from corpus import Corpus, Entry
 from fuzz.campaign.context import Progress
-from fuzz.campaign.not_judged import NotJudgedPrograms
+from fuzz.campaign.coverage import wanted_ops
+from fuzz.campaign.judged_unit import JudgeFault
 from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
 from fuzz.campaign.steering import Steering, steering_for
+from fuzz.campaign.stock import Stock
 from fuzz.campaign.totals import Totals
 from fuzz.campaign.triage import Triage, TriageJob
 from fuzz.campaign.unit import Unit
@@ -27,6 +28,7 @@ from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.replay import Replay, Replayed, not_replayed, note_replays
+from fuzz.source import Source
 from fuzz.workers import Message, Pool, Task
 
 # Units and shrinks that are under way when the time is up get this long to finish.
@@ -34,12 +36,15 @@ _GRACE_SECONDS = 2.5
 _SHRINK_SECONDS = 90.0
 # A second look that starts later than this before the end would not finish.
 _LAST_LOOK_SECONDS = 15.0
-_USUAL_SHRINK_SECONDS = 15.0
-_RECENT_PACKS = 12
+_USUAL_SHRINK_SECONDS = 6.0
 # A shrink that has taken this long no longer keeps a lone worker from the search.
 _LONG_SHRINK_SECONDS = 8.0
 # What replaying the findings that turn out to be fixed may take: a share of the time, up to a limit.
 _REPLAY_SHARE, _MOST_REPLAY_SECONDS = 0.2, 30.0
+# Before this unit so much is new, or missing, that neither is worth steering by.
+_FIRST_AIMED_UNIT = 4
+# The share of the workers' time that may go on second looks.
+_LOOKING_SHARE = 0.08
 _REFINING = (Minimise, Explain)
 
 
@@ -80,14 +85,15 @@ class Campaign:
         self.stopped_by: SetupError | None = None
         self._pool, self._watcher = pool, watcher
         self._origin = started - state.seconds
-        self._scheduler = UnitScheduler(settings, state, self._steering)
+        self._stock = Stock(corpus.path, settings)
+        self._scheduler = UnitScheduler(settings, state, self._steering, self._stock)
         self._running: dict[int, _Running] = {}
         self.to_replay: list[Entry] = []
         self.were_open: set[str] = set()  # The ids of the saved findings that were not known to be fixed.
         self._replay_seconds = min(_MOST_REPLAY_SECONDS, _REPLAY_SHARE * (state.budget.seconds or math.inf))
+        self._looking_seconds = 0.0
         self.slowest: SlowCall | None = None
         self.slowest_path: Path | None = None
-        self._recent_packs: Counter[str] = Counter()
 
     @property
     def seconds(self) -> float:
@@ -148,7 +154,7 @@ class Campaign:
         replaying = [each.task.entry for each in self._running.values() if isinstance(each.task, Replay)]
         unfinished = NotJudged("unfinished")
         self.replayed += [not_replayed(entry, unfinished) for entry in (*replaying, *self.to_replay)]
-        self.slowest_path = self.slowest and NotJudgedPrograms(self.corpus.path).save_slow(self.slowest)
+        self.slowest_path = self.slowest and self.triage.not_judged.save_slow(self.slowest)
         note_replays(self.corpus, self.replayed, self.settings.target.compiler.command)
         waiting = len(self.triage.uncounted()) + sum(map(len, self.state.held.values()))
         self.totals.close(self.replayed, waiting)
@@ -158,15 +164,13 @@ class Campaign:
         most = self.state.budget.findings
         return most is not None and sum(bug.is_settled or even_unshrunk for bug in self.bugs) >= most
 
-    def _steering(self) -> Steering:
+    def _steering(self, index: int) -> Steering:
         self.triage.relax_back_off()
-        steering, recent = steering_for(self.bugs), self._recent_packs
-        if recent["packs"] < _RECENT_PACKS:
+        settings, steering = self.settings, steering_for(self.bugs)
+        if index < _FIRST_AIMED_UNIT or settings.target.judge or settings.recipe.family:
             return steering
-        # Each unit without packs wears the record down, so that packing is tried again later.
-        most_fail = recent["failed_packs"] > 0.75 * recent["packs"]
-        self._recent_packs = Counter({name: count * 7 // 8 for name, count in recent.items()})
-        return steering._replace(packs=not most_fail)
+        signals = frozenset(self.totals.reach.signals) if settings.is_guided else None
+        return steering._replace(wanted=wanted_ops(self.state.coverage, settings.recipe), signals=signals)
 
     def _tasks(self, *kinds: type) -> list[Any]:
         return [running.task for running in self._running.values() if isinstance(running.task, kinds)]
@@ -218,7 +222,10 @@ class Campaign:
 
     def _offer_failures(self) -> None:
         triage = self.triage
-        triage.takes_second_looks = self.seconds_left > _LAST_LOOK_SECONDS
+        has_share = self._looking_seconds <= _LOOKING_SHARE * self._pool.size * self.seconds
+        triage.takes_second_looks = self._scheduler.is_repeatable or (
+            has_share and self.seconds_left > _LAST_LOOK_SECONDS
+        )
         while (
             seen := not (self._scheduler.is_repeatable and self._is_triaging)
             and self._scheduler.next_failure()
@@ -281,13 +288,19 @@ class Campaign:
         else:
             self._give_up(running, content, is_our_bug=kind == "error")
 
-    def _receive_event(self, running: _Running, event: Progress | UnconfirmedFailure | Finding) -> None:
+    def _receive_event(
+        self, running: _Running, event: Progress | UnconfirmedFailure | Finding | JudgeFault | Source
+    ) -> None:
         if isinstance(event, Finding):
             assert running.job is not None
             self.triage.improved(running.job, event)
         elif not isinstance(running.task, Unit):
             assert isinstance(event, UnconfirmedFailure)
             self.triage.offer(event)
+        elif isinstance(event, JudgeFault):
+            self.triage.not_judged.save_judge_fault(*event)
+        elif isinstance(event, Source):
+            self._stock.keep(event)
         elif isinstance(event, Progress):
             self.totals.note_progress(running.task, event)
         else:
@@ -297,11 +310,12 @@ class Campaign:
         task, job = running.task, running.job
         self.slowest = slowest(self.slowest, done.slowest)
         if isinstance(task, Unit):
-            self.totals.finish(task, Progress(done.counts, done.result))
-            self._recent_packs.update({name: done.counts[name] for name in ("packs", "failed_packs")})
+            self.totals.finish(task, done.counts, done.result)
             self.checkpoint()
             return
         self.totals.add_costs(done.counts)
+        if job is not None and job.presumed is not None:
+            self._looking_seconds += time.monotonic() - running.started
         if isinstance(task, Replay):
             self.replayed.append(done.result)
             if done.result.finding is not None:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 
 from fuzz.checks.case import Case
 from fuzz.checks.judges import interpret
+from fuzz.choices import seeded
 from fuzz.generate.samples import Recipe
 from oracle.checks.bounds import accesses
 from oracle.features import LONGEST_UNROLLED
@@ -21,6 +23,7 @@ from oracle.sugar import SUGAR_DTYPES
 # Keys are "GROUP:ITEM".
 GROUPS = {"op": "ops by dtype", "pair": "pairs of ops", "rule": "rules broken", "edge": "edge cases"}
 
+_MOST_WANTED = 100
 _UNTYPED = ("end", "range")
 _CHAINED = ELEMENTWISE | family("sugar") | family("shape") | family("structure")
 
@@ -162,6 +165,7 @@ def _can_feed(recipe: Recipe, first: str, second: str) -> bool:
     return not must_give_vector or (has_arithmetic and second not in ("stack", "expand"))
 
 
+@cache
 def reachable(recipe: Recipe) -> set[str]:
     ops = sorted(recipe.features & OPS.keys())
     typed = {f"op:{op} {dtype}" for op in ops if op not in _UNTYPED for dtype, _ in _signatures(recipe, op)}
@@ -187,3 +191,14 @@ def missed(seen: Counter[str], recipe: Recipe) -> dict[str, tuple[int, list[str]
         group: (len(items), [item.partition(":")[2] for item in items if not seen[item]])
         for group, items in groups.items()
     }
+
+
+def wanted_ops(seen: Counter[str], recipe: Recipe) -> tuple[tuple[str, ...], ...]:
+    """The pairs of ops that have been reached least, those never reached first."""
+    pairs = seeded(seen.total()).shuffled(
+        sorted(item for item in reachable(recipe) if item.startswith("pair:"))
+    )
+    return tuple(
+        tuple(item.removeprefix("pair:").split())
+        for item in sorted(pairs, key=seen.__getitem__)[:_MOST_WANTED]
+    )

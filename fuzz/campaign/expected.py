@@ -65,7 +65,7 @@ def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[T
 
 def _against_prediction(unit: UnitContext, case: Case, sample: Sample) -> list[Failure]:
     judgement = case.judgement
-    if sample.intent == "listed":
+    if sample.intent in ("listed", "mutant"):
         return []
     if sample.intent not in ("broken", "budget"):
         unit.count("meant_valid")

@@ -52,4 +52,5 @@ def _concerns(record: Record, target: Target) -> bool:
     """Whether a saved finding is replayed first. That our own compiler passes another's shows nothing."""
     is_anothers = target.compiler.is_built_in and record.compiler is not None
     is_left_out = bool(record.disputed_rows) and not target.demands.includes_disputed
-    return misfit(record, target) is None and not is_anothers and not is_left_out
+    is_others = (record.judged_as is None) != (target.judge is None)
+    return misfit(record, target) is None and not is_others and not is_anothers and not is_left_out

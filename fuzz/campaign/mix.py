@@ -1,14 +1,18 @@
 """Which kinds of program make up each unit. It depends on the unit's index and the settings alone."""
 
+from collections import Counter
+
 from fuzz.campaign.settings import Settings
 from fuzz.checks.commands import COMMANDS
 from fuzz.generate.samples import Intent
 
-# Against an outside compiler a campaign opens with small units, for early findings. Later
+# Against an outside compiler a campaign opens with small units and cheap checks, for early findings. Later
 # units are larger, and so share each start of a compiler or of clang better.
-OPENING_UNITS = 32
+OPENING_UNITS, _SMALLEST_UNITS = 32, 8
 _LARGEST_SCALE = 4
 _FAMILY_UNIT = 12
+# One unit in so many has this many programs from Hypothesis's own engine.
+_TARGETED_SAMPLE, _TARGETED = 12, 12
 # The first unit of each of two workers leaves out most of what costs a compiler call for one program.
 _FIRST_UNITS = 2
 # Some bugs show only when the C is optimised, so one unit in so many gets the grader's build.
@@ -27,13 +31,17 @@ def builds_quickly(index: int, settings: Settings) -> bool:
 def _scale(index: int, settings: Settings) -> int:
     if settings.is_self_test:
         return min(_LARGEST_SCALE, 1 + index)
-    return 1 if is_opening(index, settings) else _LARGEST_SCALE
+    return 1 + (index >= _SMALLEST_UNITS) if is_opening(index, settings) else _LARGEST_SCALE
+
+
+def _renders(settings: Settings) -> bool:
+    return any(COMMANDS[name].builds_kernels for name in settings.commands)
 
 
 def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     """Ordinary programs, sweeps and short kernels, which are most of a unit."""
-    renders = any(COMMANDS[name].builds_kernels for name in settings.commands)
-    if is_opening(index, settings):
+    renders = _renders(settings)
+    if is_opening(index, settings) and index < _SMALLEST_UNITS:
         # Optimising a sweep's C takes several times as long as an ordinary program's.
         valid, sweeps, short = 8, 10 if builds_quickly(index, settings) or not renders else 3, 0
     else:
@@ -73,6 +81,8 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
         "deep": int(index % 4 == 2),
         "long": int("vector-arithmetic" in recipe.features and not is_first),
         "stress": int(settings.stress),
+        "targeted": _TARGETED
+        * (index % _TARGETED_SAMPLE == _TARGETED_SAMPLE - 1 and "shrink" in recipe.features),
     }
 
 
@@ -87,14 +97,17 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
         broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (56, 28)
     else:
         broken, off_by_one = (10, 4) if index < _FIRST_UNITS else (28, 6)
-    # The same number in each unit, so that each knows where in the list to go on. The list grows with the
-    # week, and so many units get through that of week 6.
-    listed, units = (128, 16) if target.takes_many_files else (48, 68)
-    is_listing = index < units * (recipe.week + 2) // 8 and not settings.is_self_test
+    scale = 1 if settings.is_self_test else _scale(index, settings)
+    # Kernels get most of what a larger unit adds.
+    halves = scale + 1 if _renders(settings) else 2 * scale
+    # The list grows with the week, and has about so many cases in week 6.
+    listed, in_all = (128, 2048) if target.takes_many_files else (48, 3264)
+    before = listed * sum(_scale(earlier, settings) for earlier in range(min(index, in_all // listed)))
+    left = 0 if settings.is_self_test else max(0, in_all * (recipe.week + 2) // 8 - before)
     return {
-        "listed": listed * is_listing,
-        "broken": broken,
-        "off-by-one": off_by_one,
+        "listed": min(left, listed * scale),
+        "broken": broken * halves // 2,
+        "off-by-one": off_by_one * halves // 2,
         "budget": 12 * (recipe.has_budgets and not target.demands.accepts_later_weeks),
     }
 
@@ -105,9 +118,9 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
     if settings.is_self_test:
         # A sweep is a hundred questions for Z3, which the built-in simplifier has answered many times over.
         return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
-    share = 1 if "render" in settings.commands else 2
+    share = (1 if "render" in settings.commands else 2) * min(2, _scale(index, settings))
     is_first = index < _FIRST_UNITS
-    return {"simplify": share * (1 if is_first else 4), "simplify-sweep": share * (1 if is_first else 2)}
+    return {"simplify": share * (1 if is_first else 3), "simplify-sweep": share * (1 if is_first else 3)}
 
 
 def intents_of(index: int, settings: Settings) -> list[Intent]:
@@ -116,3 +129,12 @@ def intents_of(index: int, settings: Settings) -> list[Intent]:
     counts = [pair for part in parts for pair in part(index, settings).items()]
     spread = [((at + 0.5) / count, intent) for intent, count in counts for at in range(count)]
     return [intent for _, intent in sorted(spread)]
+
+
+def drawn_before(index: int, settings: Settings) -> Counter[Intent]:
+    """How many of each kind the earlier units had. Past the opening an estimate serves: no list is left."""
+    counted = min(index, OPENING_UNITS + 4)
+    drawn = Counter(intent for earlier in range(counted) for intent in intents_of(earlier, settings))
+    return drawn + Counter(
+        {intent: (index - counted) * n for intent, n in Counter(intents_of(index, settings)).items()}
+    )

@@ -3,18 +3,30 @@
 from collections import Counter
 from pathlib import Path
 
+from msgspec import Struct
+
 from corpus import make_id
 from corpus.files import keep_out_of_git, write_whole
 from fuzz.campaign.state import writing
 from fuzz.checks.commands import owner_of
+from fuzz.checks.failure import without_particulars
 from fuzz.checks.harness import SlowCall
 from fuzz.checks.outcome import NotJudged
 from fuzz.findings.finding import UnconfirmedFailure
-from fuzz.source import CASE_FILE
+from fuzz.source import CASE_FILE, Source
 
 FOLDER = ".not-judged"
 # For each reason. A compiler with a false alarm in every program must not fill the disk.
 MOST_SAVED = 200
+
+
+class JudgeFaults(Struct):
+    """One way in which the judge has failed. Each field is a key of `--json`."""
+
+    reason: str
+    detail: str
+    path: str
+    files: int
 
 
 class NotJudgedPrograms:
@@ -23,12 +35,30 @@ class NotJudgedPrograms:
     def __init__(self, corpus: Path) -> None:
         self._folder = corpus / FOLDER
         self._saved: Counter[str] = Counter()
+        self.judge_faults: dict[str, JudgeFaults] = {}  # By what went wrong, less its particulars.
 
     def save_slow(self, call: SlowCall) -> Path:
         with writing(self._folder / make_id("slow", call.source.data)) as folder:
             path = call.source.write(folder)
             keep_out_of_git(self._folder)
         return path
+
+    def save_judge_fault(self, source: Source, why: NotJudged) -> None:
+        """Of the files on which the judge fails in one way, the shortest is kept."""
+        way = without_particulars(why.detail)
+        known = self.judge_faults.get(way)
+        path = self._folder / make_id(why.reason, way.encode()) / CASE_FILE
+        is_shortest = not path.exists() or len(source.data) < path.stat().st_size
+        if is_shortest and (known or len(self.judge_faults) < MOST_SAVED):
+            with writing(path):
+                source.write(path.parent)
+                write_whole(path.with_name("why.txt"), f"{why}\n".encode(errors="backslashreplace"))
+                keep_out_of_git(self._folder)
+        if path.exists():
+            detail = known.detail if known and not is_shortest else why.detail
+            self.judge_faults[way] = JudgeFaults(
+                why.reason, detail, str(path), 1 + (known.files if known else 0)
+            )
 
     def save(self, seen: UnconfirmedFailure, why: NotJudged) -> bool:
         """False if there are enough for that reason already."""

@@ -1,13 +1,22 @@
 """A unit's programs: each kind is drawn, steered and judged when it is first asked for."""
 
+import itertools
+import zlib
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from fuzz.campaign.context import TestProgram, UnitContext
 from fuzz.campaign.expected import compute_expected
+from fuzz.campaign.mix import drawn_before
 from fuzz.campaign.steering import Steering, steered
 from fuzz.checks.outcome import NotJudged
+from fuzz.choices import seeded
 from fuzz.findings.triggers import Triggers, written_triggers
+from fuzz.generate.batches import draw_batch
+from fuzz.generate.mutation import Parent, mutant
 from fuzz.generate.samples import FUNCTION_INTENTS, Intent, Recipe, Sample
+from oracle.limits import Refused
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
 _UNSTEERED_SAMPLE = 4
@@ -25,6 +34,8 @@ class Programs:
     def __init__(self, unit: UnitContext, intents: list[Intent], steering: Steering) -> None:
         self._unit, self._intents = unit, intents
         self._steering = steering if unit.index % _UNSTEERED_SAMPLE else Steering()
+        self._wanted, self._parents = steering.wanted, steering.parents
+        self._drawn_before = drawn_before(unit.index, unit.settings)
         self._drawn_at: dict[int, list[TestProgram]] = {}
         self._avoided: set[TestProgram] = set()
 
@@ -40,6 +51,8 @@ class Programs:
         return [program for program in self.of(intents) if program not in self._avoided]
 
     def _draw(self, positions: list[int], set_apart: tuple[Triggers, ...]) -> None:
+        if not positions:
+            return
         unit, known = self._unit, self._steering.avoided + set_apart
         with unit.harness.timing("generating"):
             samples = self._samples(positions, unit.settings.recipe)
@@ -61,12 +74,33 @@ class Programs:
             unit.record("", self._drawn_at[at], NotJudged("steered_away"))
 
     def _samples(self, positions: list[int], recipe: Recipe) -> dict[int, Sample]:
-        # Imported here, since the coordinator draws nothing and Hypothesis is slow to load.
-        from fuzz.generate.batches import draw_batch
-
         seed, number = str(self._unit.settings.seed), self._unit.index
-        samples = draw_batch(seed, recipe, self._intents, number, positions) if positions else []
-        return dict(zip(positions, samples, strict=True))
+        mutants, targeted = (
+            [at for at in positions if self._intents[at] == kind] for kind in ("mutant", "targeted")
+        )
+        samples = dict(zip(mutants, self._mutants(len(mutants)), strict=False)) if mutants else {}
+        if targeted:
+            # Imported here, since Hypothesis is slow to load and a first finding should not wait for it.
+            from fuzz.generate.targeting import draw_targeted
+
+            drawn = draw_targeted(zlib.crc32(f"{seed}/{number}".encode()), recipe, len(targeted))
+            samples |= zip(targeted, drawn, strict=False)
+        rest = [at for at in positions if at not in samples]
+        intents: list[Intent] = [
+            "valid" if each in ("mutant", "targeted") else each for each in self._intents
+        ]
+        recipe = replace(recipe, wanted=self._wanted)
+        samples |= zip(rest, draw_batch(seed, recipe, intents, number, rest, self._drawn_before), strict=True)
+        return dict(sorted(samples.items()))
+
+    def _mutants(self, count: int) -> list[Sample]:
+        unit, parents = self._unit, []
+        choices, recipe = seeded(f"{unit.settings.seed}/{unit.index}/mutants"), unit.settings.recipe
+        for source in self._parents:
+            with suppress(Refused):
+                parents.append(Parent(source, recipe, unit.harness.case(source).folder))
+        turns = itertools.islice(itertools.cycle(parents), count)
+        return [mutant(choices, recipe, parent, choices.pick(parents)) for parent in turns]
 
     def _triggers(self, samples: dict[int, Sample]) -> dict[int, Triggers]:
         return {

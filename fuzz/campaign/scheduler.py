@@ -2,10 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
+from fuzz.campaign.judged_unit import JudgedUnit
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
 from fuzz.campaign.steering import Steering
+from fuzz.campaign.stock import Stock, parents_for
 from fuzz.campaign.unit import Unit
 from fuzz.findings.finding import UnconfirmedFailure
 
@@ -20,10 +23,13 @@ class UnitScheduler:
     order of their units, and steering changes only between rounds, once all earlier work is done.
     """
 
-    def __init__(self, settings: Settings, state: State, steering: Callable[[], Steering]) -> None:
+    def __init__(
+        self, settings: Settings, state: State, steering: Callable[[int], Steering], stock: Stock
+    ) -> None:
         self.is_repeatable = state.budget.seconds is None
         self._settings, self._state, self._latest_steering = settings, state, steering
         self._steering = Steering()
+        self._stock, self._shelves = stock, stock.as_it_stands()
         self._index = self._round_end = 0
         # As counted, since the release that ran the finished units may have had other programs in them.
         self._dealt_programs = state.counts["programs"]
@@ -48,10 +54,14 @@ class UnitScheduler:
                 if self.is_repeatable and not is_all_quiet:
                     return None
                 self._round_end = self._index + min(_LONGEST_ROUND, max(_FIRST_ROUND, self._index))
-                self._steering = self._latest_steering()
+                self._steering, self._shelves = self._latest_steering(self._index), self._stock.as_it_stands()
             most, settings = self._state.budget.programs, self._settings
             left = None if most is None else most - self._dealt_programs
-            unit = Unit(settings.target, settings, self._index, self._steering, left)
+            if settings.target.judge is None:
+                steering = self._steering._replace(parents=parents_for(self._index, *self._shelves))
+                unit = Unit(settings.target, replace(settings, seeds=()), self._index, steering, left)
+            else:
+                unit = JudgedUnit(settings.target, settings, self._index, self._steering, left)
             self._index += 1
             # A unit that an earlier run lost gets another chance.
             if not self._state.is_finished(unit.index) or unit.index in self._state.lost_units:

@@ -6,6 +6,8 @@ from fuzz.checks.harness import Target
 from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.generate.samples import Recipe
+from fuzz.source import Source
+from fuzz.surface.language import Language
 
 
 @dataclass(frozen=True)
@@ -16,10 +18,26 @@ class Settings:
     recipe: Recipe
     seed: int = 0
     stress: bool = False
+    seeds: tuple[Source, ...] = ()  # The user's own tests, to be mutated.
 
     @property
     def commands(self) -> tuple[str, ...]:
         return self.target.demands.commands
+
+    @property
+    def language(self) -> Language | None:
+        return self.target.language
+
+    @property
+    def speaks_ours(self) -> bool:
+        """Whether our generator has nearly all the ops of the user's own tests."""
+        ops = self.language.examples.keys() if self.language else set[str]()
+        return 5 * len(ops - self.recipe.features) <= len(ops)
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether programs that show something new of the compiler are kept, and mutated."""
+        return not (self.is_self_test or self.target.judge or self.recipe.family)
 
     @property
     def is_self_test(self) -> bool:
@@ -27,13 +45,16 @@ class Settings:
         return self.target.compiler.is_built_in
 
 
-def settings_for(target: Target, options: Options) -> Settings:
+def settings_for(
+    target: Target, options: Options, seeds: tuple[Source, ...] = (), lacking: frozenset[str] = frozenset()
+) -> Settings:
+    """`lacking` has the features that an outside judge does not know."""
     demands = target.demands
     if options.family and demands.commands == ("simplify",):
         raise SetupError(f"--family {options.family} tests run and render, and here there is only simplify")
-    skipped = demands.skipped | demands.lacking("run")
+    skipped = demands.skipped | demands.lacking("run") | lacking
     try:
         recipe = Recipe(target.dialect_name, target.week, skipped, demands.includes_disputed, options.family)
     except ValueError as error:
         raise SetupError(str(error)) from None
-    return Settings(target, recipe, options.seed, options.stress)
+    return Settings(target, recipe, options.seed, options.stress, seeds)

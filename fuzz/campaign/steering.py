@@ -1,6 +1,6 @@
 """Keeping known bugs from hiding others: from their triggers to programs without them."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from fuzz.checks.failure import KINDS
 from fuzz.findings.grouping import Bug
 from fuzz.findings.triggers import Triggers, without_conditions
 from fuzz.generate.samples import Recipe
+from fuzz.source import Source
 
 # The feature without which a trigger cannot arise, where their names differ.
 _FEATURE_OF_TRIGGER = {
@@ -21,12 +22,17 @@ _INDISPENSABLE = frozenset({"add", "assert", "buffer", "shrink", "load", "store"
 
 
 class Steering(NamedTuple):
-    """What a unit is told of the known bugs. A program with all the triggers of one set is drawn again."""
+    """What a unit is told of the campaign so far.
+
+    A program with all the triggers of one known bug is drawn again.
+    """
 
     avoided: tuple[Triggers, ...] = ()  # If it still has them, it is kept from the compiler.
-    packs: bool = True  # False while most packs fail, since each then tests only one of its programs.
     set_apart: tuple[Triggers, ...] = ()  # If it still has them, it is packed only with its like.
     set_apart_in_simplify: tuple[Triggers, ...] = ()
+    wanted: tuple[tuple[str, ...], ...] = ()  # The pairs of ops that have been reached least.
+    parents: tuple[Source, ...] = ()  # Programs to mutate.
+    signals: frozenset[Hashable] | None = None  # What has been seen of the compiler, if news is wanted.
 
 
 def steering_for(bugs: Iterable[Bug]) -> Steering:

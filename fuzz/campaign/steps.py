@@ -17,7 +17,17 @@ from fuzz.source import TRIVIAL, Source
 from oracle.limits import Refused
 from oracle.rules import RULES
 
-_WHOLE: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FAMILY_INTENTS)
+_WHOLE: tuple[Intent, ...] = (
+    "valid",
+    "kernel",
+    "short",
+    "sweep",
+    "near-miss",
+    "aimed",
+    "targeted",
+    "mutant",
+    *FAMILY_INTENTS,
+)
 _UNUSUAL: tuple[Intent, ...] = ("deep", "long", "stress")
 _BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "budget")
 # One unit in so many also asks for what the contract says of files that the generator does not make.
@@ -96,7 +106,7 @@ def _is_plain(program: TestProgram) -> bool:
 
 _KERNELS = Step("render", _WHOLE + _UNUSUAL, _kernels)
 _REFUSALS = Step("render", _BROKEN, _refusals)
-_SIMPLIFY = Step("simplify", FUNCTION_INTENTS, _functions)
+_SIMPLIFY = Step("simplify", (*FUNCTION_INTENTS, "mutant"), _functions)
 _WHOLE_VERDICTS = Step("run", _WHOLE, _tests)
 _PLAIN_VERDICTS = Step("run", _WHOLE, lambda unit, programs: _tests(unit, [*filter(_is_plain, programs)]))
 _ODD_VERDICTS = Step(

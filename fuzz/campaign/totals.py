@@ -7,6 +7,7 @@ from fuzz.campaign.context import Progress
 from fuzz.campaign.state import State
 from fuzz.campaign.unit import Unit
 from fuzz.checks.outcome import REASONS, NotJudged, Tally
+from fuzz.compilers.reach import Reach
 from fuzz.findings.replay import Replayed
 
 _COSTS = ("compiler_calls", "shrink_calls", "z3_")
@@ -22,6 +23,7 @@ class Totals:
         self._state = state
         self._unfinished: dict[int, Progress] = {}
         self._of_this_run: Counter[str] = Counter()
+        self.reach = Reach()  # Of this run alone, since the compiler may have changed before a resume.
 
     @property
     def counts(self) -> Counter[str]:
@@ -41,11 +43,12 @@ class Totals:
 
     def note_progress(self, unit: Unit, progress: Progress) -> None:
         self._unfinished[unit.index] = progress
+        self.reach.add(progress.reach)
 
-    def finish(self, unit: Unit, progress: Progress) -> None:
+    def finish(self, unit: Unit, counts: Counter[str], coverage: Counter[str]) -> None:
         self._unfinished.pop(unit.index, None)
-        self._state.counts.update(progress.counts)
-        self._state.coverage.update(progress.coverage)
+        self._state.counts.update(counts)
+        self._state.coverage.update(coverage)
         self._state.finish(unit.index)
 
     def lose(self, unit: Unit) -> None:
@@ -59,7 +62,7 @@ class Totals:
 
     def close(self, replayed: Sequence[Replayed], waiting_failures: int) -> None:
         """At the end of the run: count all that will get no outcome in it."""
-        for index, (counts, _) in self._unfinished.items():
+        for index, (counts, _, _) in self._unfinished.items():
             if index not in self._state.lost_units:
                 self._of_this_run["unfinished"] += counts["programs"] - counts["programs_with_outcome"]
         self._of_this_run["unexamined"] += waiting_failures

@@ -24,7 +24,7 @@ from fuzz.findings.replay import Replayed
 
 # Of the failures that wait for one job, only so many may get a job of their own afterwards.
 _MOST_WAITING = 6
-# In place of a signature, so that no failure of a new bug waits for a second look.
+# In place of a symptom, so that no failure of a new bug waits for a second look.
 _SECOND_LOOK = "second look"
 _LOOK_SPACING = 3
 
@@ -32,14 +32,14 @@ _LOOK_SPACING = 3
 class TriageJob(NamedTuple):
     """A confirmation, a shrink or an explanation that is under way."""
 
-    signature: str  # Of the failure that started it.
+    symptom: str  # Of the failure that started it.
     seen: UnconfirmedFailure | None = None  # That failure, until it is confirmed.
     presumed: Bug | None = None  # For a second look: the bug that it is probably a repeat of.
     bug: Bug | None = None  # As saved, once it is confirmed.
 
 
 class Triage:
-    """Runs one job at a time for each signature, since its outcome usually explains the failures that waited.
+    """Runs one job at a time for each symptom, since its outcome usually explains the failures that waited.
 
     Each failure that is offered is counted once: as "failed", or under the reason why it was not judged.
     """
@@ -54,8 +54,8 @@ class Triage:
         self.to_shrink: deque[tuple[Minimise | Explain, TriageJob]] = deque()
         self.saved = SavedFindings(corpus, settings)
         self._settings, self._counts, self._announce = settings, counts, announce
-        self._not_judged = NotJudgedPrograms(corpus.path)
-        # These are by signature.
+        self.not_judged = NotJudgedPrograms(corpus.path)
+        # These are by symptom.
         self._confirming: dict[str, UnconfirmedFailure] = {}
         self._waiting: dict[str, list[UnconfirmedFailure]] = {}
         self._false_alarms: Counter[str] = Counter()
@@ -71,20 +71,20 @@ class Triage:
         return self.uncounted(_MOST_WAITING)
 
     def offer(self, seen: UnconfirmedFailure, *, may_confirm: bool = True) -> None:
-        signature = seen.failure.signature
+        symptom = seen.failure.symptom
         known = next((bug for bug in self.bugs if bug.matches_unshrunk(seen)), None)
         if known is not None:
             self._count_sighting(known)
             self._look_again(known, seen)
-        elif may_confirm and signature in self._waiting:
-            waiting = self._waiting[signature]
+        elif may_confirm and symptom in self._waiting:
+            waiting = self._waiting[symptom]
             # The later ones will never be run again, so they need not keep the files that came before them.
             waiting.append(seen._replace(earlier=()) if len(waiting) >= _MOST_WAITING else seen)
-        elif not may_confirm or self._should_back_off(signature):
+        elif not may_confirm or self._should_back_off(symptom):
             self._count_not_judged(seen, NotJudged("unexamined"))
         else:
-            self._confirming[signature] = seen
-            self._start(TriageJob(signature, seen))
+            self._confirming[symptom] = seen
+            self._start(TriageJob(symptom, seen))
 
     def _count_sighting(self, bug: Bug) -> None:
         bug.sightings += 1
@@ -92,7 +92,10 @@ class Triage:
 
     def _count_not_judged(self, seen: UnconfirmedFailure, why: NotJudged) -> None:
         self._counts[why.reason] += 1
-        self._counts["saved_not_judged"] += self._not_judged.save(seen, why)
+        if why.reason.startswith("judge_") and seen.source is not None:
+            self.not_judged.save_judge_fault(seen.source, why)
+            return
+        self._counts["saved_not_judged"] += self.not_judged.save(seen, why)
 
     def _look_again(self, known: Bug, seen: UnconfirmedFailure) -> None:
         """Another bug may hide behind the same triggers. Look ever more rarely, and only when idle."""
@@ -103,15 +106,15 @@ class Triage:
 
     def _start(self, job: TriageJob) -> None:
         assert job.seen is not None
-        self._waiting[job.signature] = []
+        self._waiting[job.symptom] = []
         self.to_confirm.append((Confirm(self._settings.target, job.seen, self._settings.stress), job))
 
-    def _should_back_off(self, signature: str) -> bool:
+    def _should_back_off(self, symptom: str) -> bool:
         """After three failures that did not confirm, only every second is tried, then every fourth..."""
-        self._passed_over[signature] += 1
-        if self._passed_over[signature] < 2 ** min(8, self._false_alarms[signature] // 3):
+        self._passed_over[symptom] += 1
+        if self._passed_over[symptom] < 2 ** min(8, self._false_alarms[symptom] // 3):
             return True
-        self._passed_over[signature] = 0
+        self._passed_over[symptom] = 0
         return False
 
     def relax_back_off(self) -> None:
@@ -121,12 +124,12 @@ class Triage:
     def confirmed(self, job: TriageJob, result: Finding | NotJudged) -> Bug | None:
         """Gives the bug if it is new. It is saved before it is shrunk."""
         # A second look's failure was counted when it was offered.
-        uncounted = self._confirming.pop(job.signature, None)
+        uncounted = self._confirming.pop(job.symptom, None)
         job = job._replace(seen=None)
         if isinstance(result, NotJudged):
             if uncounted is not None:
                 self._count_not_judged(uncounted, result)
-            self._false_alarms[job.signature] += 1
+            self._false_alarms[job.symptom] += 1
             self._release(job)
             return None
         known = next((bug for bug in self.bugs if bug.matches_unshrunk(result)), None)
@@ -145,7 +148,7 @@ class Triage:
         return None
 
     def _shrink(self, finding: Finding, job: TriageJob, familiar: tuple[frozenset[str], ...] = ()) -> None:
-        self._waiting.setdefault(job.signature, [])
+        self._waiting.setdefault(job.symptom, [])
         self.to_shrink.append((Minimise(self._settings.target, finding, familiar=familiar), job))
 
     def _add(self, finding: Finding) -> Bug:
@@ -176,16 +179,16 @@ class Triage:
 
     def _take(self, bug: Bug, *, needs_shrinking: bool) -> None:
         if needs_shrinking:
-            self._shrink(bug.finding, TriageJob(bug.finding.failure.signature, bug=bug))
+            self._shrink(bug.finding, TriageJob(bug.finding.failure.symptom, bug=bug))
         elif is_stale(bug.finding, self._settings.target.compiler):
-            self._explain(bug.finding, TriageJob(bug.finding.failure.signature, bug=bug))
+            self._explain(bug.finding, TriageJob(bug.finding.failure.symptom, bug=bug))
         else:
             bug.is_settled = True
             self._announce(bug)
 
     def _explain(self, finding: Finding, job: TriageJob) -> None:
         """It goes before the shrinks, since it is short, and the last thing between a bug and its report."""
-        self._waiting.setdefault(job.signature, [])
+        self._waiting.setdefault(job.symptom, [])
         self.to_shrink.appendleft((Explain(self._settings.target, finding), job))
 
     def improved(self, job: TriageJob, finding: Finding) -> None:
@@ -242,19 +245,21 @@ class Triage:
         """The finding is taken for `known` again. That may be wrong, so it stays on disk, and is replayed."""
         is_new = all(finding.id != each.id for each in known.findings)
         is_covered = any(
-            finding.signatures <= each.signatures and each.triggers <= finding.triggers
-            for each in known.findings
+            finding.symptoms <= each.symptoms and each.triggers <= finding.triggers for each in known.findings
         )
         if finding.is_small and not is_covered and not finding.is_by_chance:
             known.variants.append(finding)
         if repeat is not None:
             self.bugs.remove(repeat)
             self.saved.save_look_alike(repeat, known)
+        elif is_new and finding.judged_as is not None:
+            # Only a folder of its own has a place for the judge's verdict.
+            self.saved.save_look_alike(Bug(finding, finding.id, sightings=0, saved_sightings=0), known)
         elif is_new:
             self.saved.save(known, variant=finding.source)
 
     def _release(self, job: TriageJob) -> None:
-        for at, seen in enumerate(self._waiting.pop(job.signature, [])):
+        for at, seen in enumerate(self._waiting.pop(job.symptom, [])):
             self.offer(seen, may_confirm=at < _MOST_WAITING)
 
     def save_sightings(self) -> None:

@@ -1,11 +1,13 @@
 """A unit of work: generate a batch of programs, put them to each command, and report what comes of that."""
 
 import math
+import sys
 from collections import Counter
 from dataclasses import dataclass
 
 from fuzz.campaign.context import UnitContext
 from fuzz.campaign.expected import cross_check_oracles
+from fuzz.campaign.guidance import novel
 from fuzz.campaign.mix import builds_quickly, intents_of, is_opening
 from fuzz.campaign.programs import Programs
 from fuzz.campaign.settings import Settings
@@ -17,21 +19,23 @@ from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Mode
 from fuzz.checks.outcome import NotJudged, failures_in
 from fuzz.generate.samples import Intent
+from fuzz.generate.sweeps import AIMED_RUNS
 from fuzz.process import require_scratch_space
 
 # One unit in so many has a strict build too.
 _STRICT_SAMPLE = 16
 _OPENING_STRICT_SAMPLE = 4
 # A sweep for `simplify` is a hundred questions for Z3, so it is asked them in only one unit of so many.
-_SWEEP_SAMPLE = 4
+_SWEEP_SAMPLE = 8
 _ALWAYS_PROVED_BYTES = 2000
+_MUTANTS_A_PARENT, _MOST_AIMED = 4, 2
 
 
 @dataclass(frozen=True)
 class Unit(HarnessTask[Counter[str]]):
     """Its programs depend on the settings, the index and the steering alone.
 
-    It emits each `UnconfirmedFailure` and its `Progress`, and its result is the coverage.
+    It emits each `UnconfirmedFailure`, each `Source` worth keeping and its `Progress`, and its result is the coverage.
     """
 
     settings: Settings
@@ -41,7 +45,16 @@ class Unit(HarnessTask[Counter[str]]):
 
     @property
     def intents(self) -> list[Intent]:
-        return intents_of(self.index, self.settings)[: self.most_programs]
+        """Those that the steering adds come last, so that the others do not depend on it."""
+        aimed = min(_MOST_AIMED, math.ceil(len(self.steering.wanted) / AIMED_RUNS))
+        added: Counter[Intent] = Counter(
+            {"mutant": _MUTANTS_A_PARENT * len(self.steering.parents), "aimed": aimed}
+        )
+        own, extra = intents_of(self.index, self.settings), [*added.elements()]
+        if self.most_programs is None:
+            return own + extra
+        extra = extra[: self.most_programs // 2]
+        return own[: self.most_programs - len(extra)] + extra
 
     def work(self, harness: Harness, emit: Emit) -> Counter[str]:
         require_scratch_space()
@@ -54,11 +67,21 @@ class Unit(HarnessTask[Counter[str]]):
             if command.name in at_a_limit:
                 context.record(command.name, chosen, NotJudged("unfinished"))
                 continue
+            before = harness.reach.signals
             by_case = {program.case: program for program in chosen}
             for cases, outcome in command.check(harness, list(by_case), self._mode(command)):
                 context.record(command.name, [by_case[case] for case in cases], outcome)
                 if any(KINDS[failure.kind].compiler_limit for failure in failures_in(outcome)):
                     at_a_limit.add(command.name)
+            if self.steering.signals is not None and not {"valid", "simplify"}.isdisjoint(step.intents):
+                news = harness.reach.signals - before - self.steering.signals
+                sound = [program.case for program in chosen if not program.has_failed]
+                for source in (
+                    novel(harness, command, sound, news, self._mode(command))
+                    if command.name not in at_a_limit
+                    else ()
+                ):
+                    emit(source)
             context.tell_progress()
         cross_check_oracles(context, programs.of(self.intents))
         return context.coverage
@@ -70,7 +93,7 @@ class Unit(HarnessTask[Counter[str]]):
             checks=tuple(name for name in command.checks if name != "strict" or is_strict),
             is_optimised=not builds_quickly(index, settings),
             most_z3_bytes=math.inf if index % _SWEEP_SAMPLE == _SWEEP_SAMPLE - 1 else _ALWAYS_PROVED_BYTES,
-            packs=self.steering.packs and not settings.is_self_test,
+            most_packed=1 if settings.is_self_test else sys.maxsize,
             shares_calls=True,
             stops_at_limit=True,
             is_warm=True,

@@ -52,6 +52,12 @@ def _wrong(check: str, case: Case, reply: Reply, expected: str, actual: str) -> 
         wrongly="refused" if is_refusal else None,
     )
     diagnostic = judgement.diagnostic
+    if case.has_verdict_only:
+        # Where only one side accepts the file, what its assert does there is beside the point.
+        sides = [each in ("pass", "assert_fail") for each in (judgement.verdict, reply.verdict)]
+        if sides == [False, True]:
+            return replace(failure, detail=f"{judgement.verdict}->accepted", wrongly="accepted")
+        return replace(failure, detail=f"valid->{reply.verdict}") if sides == [True, False] else failure
     if diagnostic is None or (check != "run" and judgement.well_formed):
         return replace(failure, rule="this program is valid") if is_refusal else failure
     # A fault that was met as a failing assert may be any wrong value on the way to it.
@@ -60,13 +66,13 @@ def _wrong(check: str, case: Case, reply: Reply, expected: str, actual: str) -> 
         failure,
         detail=f"{diagnostic.rule}->{'invalid' if is_refusal else 'accepted'}",
         rule=diagnostic.sentence,
-        cause=_broken_at(case, diagnostic) if is_telling else "",
+        cause=broken_at(case, diagnostic) if is_telling else "",
         notes=(f"why: {diagnostic}",),
         wrongly="refused" if is_refusal else "accepted",
     )
 
 
-def _broken_at(case: Case, diagnostic: Diagnostic) -> str:
+def broken_at(case: Case, diagnostic: Diagnostic) -> str:
     """The rule, and the op if there are several that can break it, since each is checked in its own place."""
     line = b"".join(case.source.data.split(b"\n")[diagnostic.line - 1 : diagnostic.line])
     found = re.search(rb"=\s*(\w+|\[)", line) if RULES[diagnostic.rule].stage == "types" else None
@@ -106,7 +112,11 @@ def verdict_failure(case: Case, reply: Reply) -> Failure | None:
             # Exit 1 with no such line is how many runtimes die.
             return abnormal_end("run", reply.finished, expected)
         failure = _wrong("run", case, reply, expected, spoken(case, reply.verdict, reply.failed))
-        return _with_budgets(failure, case) if reply.verdict == "overbudget" else failure
+        return (
+            _with_budgets(failure, case)
+            if reply.verdict == "overbudget" and not case.has_verdict_only
+            else failure
+        )
     return None if reply.slip is None else _slip("run", reply, expected)
 
 

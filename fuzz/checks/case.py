@@ -1,5 +1,6 @@
 """One file under test, and who says what the right answer to it is."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -12,6 +13,7 @@ from oracle.features import features_in, features_of, week_of
 from oracle.flatten import Flat, flatten
 from oracle.graph import Graph
 from oracle.interpreter.arrays import Array
+from oracle.limits import Refused
 from oracle.verdict import Judgement
 
 
@@ -26,8 +28,25 @@ class Expected(NamedTuple):
     rows: int
 
 
+class NoAnswer(Refused):
+    """An outside judge has failed on a file. `reason` is a key of `fuzz.checks.outcome.REASONS`."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
 class Judge(Protocol):
     """Says what is right. Any method raises Refused if the judge has no answer. See judges.py."""
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether its answers come from the command of `--judge`."""
+        return False
+
+    def prepare(self, cases: Sequence["Case"]) -> None:
+        """Is told which cases are about to be asked for, in case it answers many more cheaply than one."""
+        return
 
     def judgement(self, case: "Case") -> Judgement:
         """Its graph may be None for a valid program too, since a verdict needs none."""
@@ -68,6 +87,11 @@ class Case:
         if answer not in self._disputed_rows:
             self._disputed_rows[answer] = self.judge.disputed_rows(self, answer)
         return self._disputed_rows[answer]
+
+    @property
+    def has_verdict_only(self) -> bool:
+        """Whether its judge is an outside one, so that none of our rules is known to hold for it."""
+        return self.judge.is_outside
 
     @property
     def graph(self) -> Graph | None:

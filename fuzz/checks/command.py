@@ -4,21 +4,24 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 from fuzz.checks.case import Case
 from fuzz.checks.disturbance import did_not_start, is_machine_busy, was_disturbed
-from fuzz.checks.failure import Failure
+from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.fairness import later_week, unfair
 from fuzz.checks.harness import Harness, Mode, Target
 from fuzz.checks.headers import Headers, read_headers
-from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
+from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in, why_refused
 from fuzz.source import TRIVIAL, Source
 from oracle import commands
 from oracle.dialect import Dialect
 from oracle.disputes import is_still_run
 from oracle.features import week_of
 from oracle.limits import Refused
+
+_SMALL_PACK = 4
 
 
 class Result(NamedTuple):
@@ -82,19 +85,50 @@ class Command(ABC):
 
     def why_not(self, target: Target, case: Case) -> NotJudged | None:
         """Why the case may not be put to this command of the target, if it may not."""
+        if target.demands.official_form and not case.has_verdict_only:
+            return NotJudged("official")
         if self.first_week(target.dialect) > target.week:
             return later_week(self.first_week(target.dialect))
         try:
             why_unfair = unfair(target.demands, target.week, case, self.name, self.answer)
             return why_unfair or self.has_no_answer(case)
         except Refused as error:
-            return NotJudged("too_large", str(error))
+            return why_refused(error)
 
-    def check(
+    def check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
+        """Each case is in exactly one result. Results come as they are known, in any order.
+
+        The members of a pack that fails are tried again in smaller packs, so that one bug hides no other.
+        """
+        spoilt: list[Result] = []
+        for result in self._check_fairly(harness, cases, mode):
+            if _is_spoilt_pack(result):
+                spoilt.append(result)
+            else:
+                yield result
+        if not spoilt:
+            return
+        smaller = replace(mode, most_packed=_SMALL_PACK if mode.most_packed > _SMALL_PACK else 1)
+        others, innocent = [], {case for result in spoilt for case in result.cases}
+        for result in self.check(harness, [case for each in spoilt for case in each.cases], smaller):
+            if isinstance(result.outcome, Failed):
+                innocent.difference_update(result.cases)
+                yield result
+            else:
+                others.append(result)
+        # A pack whose members all pass has failed for their company.
+        together = [r for r in spoilt if isinstance(r.outcome, Failed) and innocent.issuperset(r.cases)]
+        yield from together
+        innocent.difference_update(*(result.cases for result in together))
+        for some, outcome in others:
+            if rest := [case for case in some if case in innocent]:
+                yield Result(rest, outcome)
+
+    def _check_fairly(
         self, harness: Harness, cases: Sequence[Case], mode: Mode, *, is_retry: bool = False
     ) -> Iterator[Result]:
-        """Each case is in exactly one result. Results come as they are known, in any order."""
         waiting: dict[Case, None] = {}
+        harness.judge.prepare([case for case in cases if case.judge is harness.judge])
         for case in cases:
             with harness.timing("disputes"):
                 why_not = self.why_not(harness.target, case)
@@ -115,7 +149,7 @@ class Command(ABC):
                 continue
             is_disturbed = failures and was_disturbed(harness, self.name, trivial, failures[0], started)
             if not is_retry and (is_disturbed or any(map(did_not_start, failures))):
-                yield from self.check(harness, result.cases, mode, is_retry=True)
+                yield from self._check_fairly(harness, result.cases, mode, is_retry=True)
             elif is_disturbed:
                 yield Result(result.cases, NotJudged("changed"))
             elif mode.as_grader and any(each.is_timeout for each in failures) and is_machine_busy(harness):
@@ -145,6 +179,14 @@ class Command(ABC):
 
     def outcome(self, harness: Harness, case: Case, mode: Mode) -> Outcome:
         return self.outcomes(harness, [case], mode)[0]
+
+
+def _is_spoilt_pack(result: Result) -> bool:
+    """Whether its members have no outcome of their own yet, and one is cheap to get."""
+    if isinstance(result.outcome, NotJudged):
+        return result.outcome.reason == "failed_pack"
+    failures = failures_in(result.outcome)
+    return len(result.cases) > 1 and bool(failures) and not any(KINDS[f.kind].is_limit for f in failures)
 
 
 def alone(case: Case, failure: Failure | None) -> Outcome:

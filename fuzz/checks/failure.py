@@ -128,10 +128,19 @@ class Failure:
     @property
     def refusal(self) -> str:
         """What the compiler said, less all that differs from one program to the next."""
-        said = re.sub(r"(?i)\bline \d+|\b(?:i32|f32|bool)\b|\[[^]]*\]|\([^)]*\)|-(?=\d)", "", self.stderr)
+        said = re.sub(
+            r"(?i)\S*case\.uir\S*|\bline \d+|\b(?:i32|f32|bool)\b|\[[^]]*\]|\([^)]*\)|-(?=\d)",
+            "",
+            self.stderr,
+        )
         return without_particulars(
             " ".join("_" if word.strip(":,") in OPS else word for word in said.split())
         )
+
+    @property
+    def symptom(self) -> str:
+        """Its signature, unless the compiler says why it refuses: that is the same for every command."""
+        return f"refusal: {self.refusal}" if self.wrongly == "refused" and self.refusal else self.signature
 
     @property
     def signature(self) -> str:

@@ -32,6 +32,8 @@ class Demands:
     # The user's own tests are held to their headers and to all the grader's limits. A generated or handed-in
     # program is not, since nothing says that a correct compiler can keep them on it.
     obeys_headers: bool = False
+    is_judged: bool = False  # The right answers are another command's, so our own ops and weeks mean nothing.
+    official_form: str | None = None  # What it accepts that only the official course's grammar has.
 
     @property
     def commands(self) -> tuple[str, ...]:

@@ -31,6 +31,16 @@ _MIX: tuple[tuple[Intent, str], ...] = (
     ("budget", "run"),
     ("stress", "run"),
 )
+# What a batch adds where tests are to catch as much as they can, and need not be easy to read.
+_DENSE: tuple[tuple[Intent, str], ...] = (
+    ("sweep", "run"),
+    ("sweep", "render"),
+    ("off-by-one", "run"),
+    ("sweep", "run"),
+    ("sweep", "render"),
+    ("respelled", "run"),
+    ("simplify-sweep", "simplify"),
+)
 _FOR_FAMILIES = ("run", "render")
 # The grader's limit on the size of C has to leave room for other styles than ours.
 _MOST_OWN_C_BYTES = 5_000
@@ -46,7 +56,7 @@ class GeneratedTest(NamedTuple):
 
 
 def generated_tests(
-    recipe: Recipe, seed: int, commands: tuple[str, ...], *, stress: bool = False
+    recipe: Recipe, seed: int, commands: tuple[str, ...], *, stress: bool = False, is_dense: bool = False
 ) -> Generator[GeneratedTest, None, None]:
     """Endless. Only firm programs, unless the recipe allows disputed ones. It starts no process."""
     left_out = {"budget": not recipe.has_budgets, "stress": not stress}
@@ -55,7 +65,7 @@ def generated_tests(
     others: list[tuple[Intent, str]] = [("valid", name) for name in commands if name not in named]
     mix = [
         (intent, COMMANDS[name])
-        for intent, name in (whole if recipe.family else [*_MIX, *others])
+        for intent, name in (whole if recipe.family else [*_MIX, *others, *_DENSE * is_dense])
         if name in commands and COMMANDS[name].needs <= recipe.features and not left_out.get(intent)
     ]
     if not mix:
@@ -64,11 +74,11 @@ def generated_tests(
     target = Target(recipe.dialect_name, recipe.week, Demands(commands, includes_disputed=recipe.disputed))
     with Harness(target) as harness:
         for batch in itertools.count():
-            samples = draw_batch(f"suite/{seed}/{batch}", recipe, [intent for intent, _ in mix])
+            samples = draw_batch(f"suite/{seed}/{batch}", recipe, [intent for intent, _ in mix], batch)
             for sample, (_, command) in zip(samples, mix, strict=True):
                 case = harness.case(sample.source, OracleJudge())
                 if _makes_a_test(case, command) and command.why_not(target, case) is None:
-                    yield _as_test(next(numbers), case, command)
+                    yield as_test(next(numbers), case, command)
 
 
 def _makes_a_test(case: Case, command: Command) -> bool:
@@ -84,7 +94,7 @@ def _makes_a_test(case: Case, command: Command) -> bool:
         return False
 
 
-def _as_test(number: int, case: Case, command: Command) -> GeneratedTest:
+def as_test(number: int, case: Case, command: Command) -> GeneratedTest:
     judgement, is_verdict = case.judgement, command is RUN
     topic = (judgement.rule or judgement.verdict if is_verdict else command.name).replace("-", "_")
     prefix = case.dialect.contract.test_prefixes[judgement.verdict] if is_verdict else ""

@@ -28,13 +28,16 @@ _BATCH = 20
 
 
 def tests_to_hand_in(
-    recipe: Recipe, seed: int, commands: tuple[str, ...], *, stress: bool = False
+    recipe: Recipe, seed: int, commands: tuple[str, ...], *, stress: bool = False, is_dense: bool = False
 ) -> Generator[GeneratedTest, None, None]:
     """Endless. Without a C compiler, no test can be left out for what its optimiser does."""
     target = Target(recipe.dialect_name, recipe.week, Demands(commands, includes_disputed=recipe.disputed))
     with suppress(SetupError):
         target = replace(target, toolchain=find_toolchain() if RENDER.name in commands else None)
-    with Harness(target) as harness, closing(generated_tests(recipe, seed, commands, stress=stress)) as drawn:
+    with (
+        Harness(target) as harness,
+        closing(generated_tests(recipe, seed, commands, stress=stress, is_dense=is_dense)) as drawn,
+    ):
         while True:
             tests = [_with_scalar_out(harness, test) for test in itertools.islice(drawn, _BATCH)]
             yield from itertools.compress(tests, are_fit(harness, tests))
@@ -42,7 +45,7 @@ def tests_to_hand_in(
 
 def are_fit(harness: Harness, tests: Sequence[GeneratedTest]) -> list[bool]:
     """A `render` test must pass with our own C, built as the grader builds it."""
-    cases = [harness.case(test.source, OracleJudge()) for test in tests]
+    cases = [harness.case(test.source, harness.command_judge or OracleJudge()) for test in tests]
     fit = {
         case: test.command
         for case, test in zip(cases, tests, strict=True)

@@ -14,16 +14,19 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fuzz.checks.case import Case, Judge
+from fuzz.checks.command_judge import CommandJudge
 from fuzz.checks.fairness import Demands
 from fuzz.checks.judges import OracleJudge
 from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, ProcessCompiler
 from fuzz.compilers.in_process import BuiltInCompiler
+from fuzz.compilers.reach import Reach
 from fuzz.compilers.replies import Reply
 from fuzz.compilers.warm import Sessions
 from fuzz.native import Toolchain
 from fuzz.process import Finished, scratch_dir
 from fuzz.prover import Prover
 from fuzz.source import Source
+from fuzz.surface.language import Language
 from fuzz.workers import WorkerContext
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
@@ -45,11 +48,15 @@ class Mode:
     is_optimised: bool = True  # An unoptimised build takes a quarter of the time.
     doubts_optimiser: bool = True  # Whether a final failure may be put down to the C compiler.
     most_z3_bytes: float = math.inf  # A longer program's simplified form is compared on samples alone.
-    packs: bool = False  # Whether programs may share a file.
+    most_packed: int = 1  # How many programs may share a file.
     shares_calls: bool = False  # Whether files may share a call, where the compiler takes several.
     stops_at_limit: bool = False  # After a time-out or a flood, more calls would mostly cost time.
     is_warm: bool = False  # Whether a Python compiler may be forked, and not started, for each call.
     threads: int = 1
+
+    @property
+    def packs(self) -> bool:
+        return self.most_packed > 1
 
     def map(self, function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
         """For functions that mostly wait for the compiler. With one thread, each runs when asked for."""
@@ -73,6 +80,8 @@ class Target:
     start_seconds: float = 0.0  # How long the compiler took over a trivial file.
     seconds: float = GRADER_SECONDS
     reference: Compiler | None = None  # A second compiler to try each finding on.
+    judge: "Target | None" = None  # The command that gives the right verdicts in place of our oracle.
+    language: Language | None = None  # What has been learnt of that judge's language.
     flags: tuple[str, ...] = ()  # The user's, less --compiler, that a command needs to repeat a finding.
 
     @property
@@ -121,10 +130,14 @@ class Harness(ExitStack):
         self.target, self.dialect = target, target.dialect
         self.prover = prover or self.enter_context(Prover())
         self._sessions = sessions or self.enter_context(Sessions())
-        self.judge: Judge = OracleJudge(self.prover)
+        self.command_judge = (
+            CommandJudge(self._ask_judge, target.judge.takes_many_files) if target.judge else None
+        )
+        self.judge: Judge = self.command_judge or OracleJudge(self.prover)
         self.counts: Counter[str] = Counter()
         self.genuine: set[str] = set()  # The signatures that were seen while the compiler was in order.
         self.slowest: SlowCall | None = None
+        self.reach = Reach()
         self._folder_numbers = itertools.count()
 
     @cached_property
@@ -139,17 +152,30 @@ class Harness(ExitStack):
         """A harness for another compiler or week, which shares this one's Z3 and ends with it."""
         return self.enter_context(Harness(target, self.prover, self._sessions))
 
+    @cached_property
+    def _of_judge(self) -> "Harness":
+        assert self.target.judge is not None
+        return self.with_target(self.target.judge)
+
+    def _ask_judge(self, cases: Sequence[Case], is_warm: bool) -> list[Reply]:
+        own = self._of_judge
+        with self.timing("the judge"):
+            return own.verdicts(
+                cases,
+                own.target.search(is_warm=True) if len(cases) > 1 else own.target.final(is_warm=is_warm),
+            )
+
     def _compiler(self, mode: Mode) -> Compiler:
         compiler = self.target.compiler
         return (
-            self._sessions.warmed(compiler)
+            self._sessions.warmed(compiler, self.reach)
             if mode.is_warm and type(compiler) is ProcessCompiler
             else compiler
         )
 
     def verdicts(self, cases: Sequence[Case], mode: Mode) -> list[Reply]:
         self.counts["compiler_calls"] += 1
-        seconds = mode.seconds * (1 + (len(cases) - 1) / 20)
+        seconds = mode.seconds * (1 + math.sqrt(len(cases) - 1) / 2)
         with self.timing("run"):
             replies = self._compiler(mode).verdicts(self.dialect.contract, cases, seconds)
         if len(cases) == 1:
@@ -161,6 +187,8 @@ class Harness(ExitStack):
         with self.timing("compiler"):
             finished = self._compiler(mode).translate(command, case, mode.seconds)
         self._note_time(command, case, finished, mode)
+        if mode.is_warm and not (self.reach.probes or self.target.compiler.is_built_in):
+            self.reach.note_output(finished.stdout)
         return finished
 
     def _note_time(self, command: str, case: Case, finished: Finished, mode: Mode) -> None:

@@ -1,8 +1,9 @@
 """Who says what is right: our oracle, or an answer that it gave earlier."""
 
+import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from oracle.disputes import disputed_rows
 from oracle.interpreter.arrays import Array, initial_buffers
 from oracle.interpreter.machine import Observer
 from oracle.interpreter.run import run_outputs
-from oracle.verdict import Judgement, judge
+from oracle.verdict import Judgement, Verdict, judge
 
 # What the other inputs of a kernel may cost. A loaded trip count can be two billion.
 _STEPS_FOR_EXTRA_ROWS = 1_500
+# A worker puts the same suite to one student after another.
+_read_once = lru_cache(maxsize=2048)(read)
 
 
 @dataclass(frozen=True)
@@ -51,21 +54,38 @@ class FrozenJudge(Judge):
     saved: Judgement
     outputs: Sequence[bytes]  # Each buffer's final contents, in slot order.
     needs_graph: bool  # A verdict test does not, which saves reading it again for every student.
+    is_from_outside: bool = False
+    inputs: Sequence[bytes] = ()  # Like `outputs`, where there are several `rows`. Else the file's own data.
+    rows: int = 1
+
+    @property
+    def is_outside(self) -> bool:
+        return self.is_from_outside
 
     def judgement(self, case: Case) -> Judgement:
-        graph = read(case.source.data, case.dialect, case.folder) if self.needs_graph else None
+        graph = _read_once(case.source.data, case.dialect, case.folder) if self.needs_graph else None
         return self.saved._replace(graph=graph)
 
     def expected(self, case: Case) -> Expected | None:
         if case.graph is None:
             return None
-        inputs = initial_buffers(case.graph)
-        pairs = zip(self.outputs, inputs, strict=True)
-        outputs = [np.frombuffer(saved, rows.dtype).reshape(rows.shape) for saved, rows in pairs]
-        return Expected(inputs, outputs, 1)
+        own = initial_buffers(case.graph)
+
+        def as_arrays(saved: Sequence[bytes]) -> list[Array]:
+            pairs = zip(saved, own, strict=True)
+            return [np.frombuffer(data, like.dtype).reshape(self.rows, like.size) for data, like in pairs]
+
+        return Expected(as_arrays(self.inputs) if self.rows > 1 else own, as_arrays(self.outputs), self.rows)
 
     def disputed_rows(self, case: Case, answer: Command) -> tuple[str, ...]:
         return ()
+
+
+def saved_verdict(verdict: str) -> FrozenJudge:
+    """Stands in for the outside judge that gave it."""
+    return FrozenJudge(
+        Judgement(typing.cast(Verdict, verdict), None, None, None), (), False, is_from_outside=True
+    )
 
 
 def interpret(

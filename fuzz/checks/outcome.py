@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from fuzz.checks.failure import Failure
 from fuzz.source import Source
+from oracle.limits import Refused
 
 
 class Reason(NamedTuple):
@@ -34,6 +35,10 @@ REASONS: dict[str, Reason] = {
     "broken": Reason("it needs a command that fails even on a trivial file"),
     "not_started": Reason("the submission does not build, or does not start"),
     "unsupported": Reason("it asks for something that uirfuzz cannot check"),
+    "judge_crashed": Reason("the judge crashed on it"),
+    "judge_hung": Reason("the judge hung on it, or ran into another limit"),
+    "judge_wavered": Reason("the judge gave it one verdict, and then another"),
+    "official": Reason("it or the compiler is of the official course's language, which needs --judge"),
     "too_large": Reason("it is past the oracle's limits"),
     "no_sanitizer": Reason("it needs the strict build, which did not work here"),
     "failed_pack": Reason("it shared a file with a program that failed"),
@@ -81,6 +86,10 @@ class NotJudged:
 
 
 Outcome = Passed | Failed | NotJudged
+
+
+def why_refused(error: Refused) -> NotJudged:
+    return NotJudged(getattr(error, "reason", "too_large"), str(error))
 
 
 def failures_in(outcome: Outcome) -> tuple[Failure, ...]:

@@ -12,7 +12,6 @@ import numpy as np
 from fuzz.checks.case import Case, Expected
 from fuzz.checks.command import Result
 from fuzz.checks.failure import Failure
-from fuzz.checks.harness import Harness
 from fuzz.checks.outcome import Failed, NotJudged
 from fuzz.source import Source
 from oracle.features import may_use_for
@@ -33,9 +32,9 @@ class _Load(NamedTuple):
     loops: int = sys.maxsize
 
 
-_FOR_VERDICTS, _FOR_KERNELS = _Load(28), _Load(16)
+_MOST_VERDICTS, _MOST_KERNELS = 28, 16
 # The time that clang takes to optimise grows much faster than the number of loops in one function.
-_FOR_OPTIMISED_KERNELS = _FOR_KERNELS._replace(loops=20)
+_MOST_OPTIMISED_LOOPS = 20
 
 
 def graph_of(case: Case) -> Graph:
@@ -43,13 +42,14 @@ def graph_of(case: Case) -> Graph:
     return case.graph
 
 
-def verdict_packs(cases: Sequence[Case]) -> list[list[Case]]:
+def verdict_packs(cases: Sequence[Case], most_packed: int) -> list[list[Case]]:
     """Packs of passing programs, each with at most one failing assert at its end. Then the lone ones."""
 
     def is_packable(case: Case, verdict: str) -> bool:
         return case.judgement.verdict == verdict and not (case.goes_alone or case.is_respelled)
 
-    packs = _filled([case for case in cases if is_packable(case, "pass")], _FOR_VERDICTS, lambda case: False)
+    passing = [case for case in cases if is_packable(case, "pass")]
+    packs = _filled(passing, _Load(min(most_packed, _MOST_VERDICTS)), lambda case: False)
     failing = [case for case in cases if is_packable(case, "assert_fail") and not case.is_set_apart]
     for group in packs:
         if len(group) > 1 and failing:
@@ -57,11 +57,13 @@ def verdict_packs(cases: Sequence[Case]) -> list[list[Case]]:
     return _and_the_rest(packs, sorted(cases, key=lambda case: case.judgement.diagnostic is not None))
 
 
-def kernel_packs(cases: Sequence[Case], is_optimised: bool) -> list[list[Case]]:
+def kernel_packs(cases: Sequence[Case], most_packed: int, is_optimised: bool) -> list[list[Case]]:
     """Packs of programs that agree on whether their C may have a `for`. Then those that go alone."""
     valid = [case for case in cases if case.graph and not case.goes_alone]
     packable = [case for case in valid if all(node.size <= _LONGEST_PACKED for node in graph_of(case).nodes)]
-    most = _FOR_OPTIMISED_KERNELS if is_optimised else _FOR_KERNELS
+    most = _Load(
+        min(most_packed, _MOST_KERNELS), loops=_MOST_OPTIMISED_LOOPS if is_optimised else sys.maxsize
+    )
     return _and_the_rest(_filled(packable, most, lambda case: may_use_for(graph_of(case))), cases)
 
 
@@ -134,13 +136,12 @@ def pack_expected(group: Sequence[Case], *, own_data_only: bool) -> Expected:
 
 
 def blame_pack(
-    harness: Harness, group: list[Case], failures: Sequence[Failure], blamed: int | None = None, row: int = 0
+    group: list[Case], failures: Sequence[Failure], blamed: int | None = None, row: int = 0
 ) -> list[Result]:
     """The results of a group whose file failed. `blamed` is the member at fault if that is known."""
     sources = tuple(_on_row(case, row) for case in group)
     if len(group) == 1:
         return [Result(group, Failed(tuple(failures), sources[0]))]
-    harness.counts["failed_packs"] += failures[0].check != "text"
     if blamed is None:
         return [Result(group, Failed(tuple(failures), None, sources))]
     return [

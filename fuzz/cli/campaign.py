@@ -33,7 +33,7 @@ _DEFAULT_SECONDS = 60.0
 @click.option("--resume", is_flag=True, help="Go on with the corpus's last unfinished campaign.")
 @options.scheduler
 @options.several(options.only, options.skip_ops, options.family, options.disputed, options.stress)
-@options.several(options.budgets, options.reference)
+@options.several(options.budgets, options.reference, options.judge, options.seeds)
 @options.several(options.corpus, options.jobs, options.seed, options.cc, options.sandbox, options.as_json)
 @options.junit
 def campaign(
@@ -67,8 +67,9 @@ def campaign(
         from fuzz.campaign.settings import settings_for
         from fuzz.campaign.state import State, latest_unfinished
         from fuzz.campaign.stored import Budget
+        from fuzz.cli.seeds import prepare_with_seeds
         from fuzz.doctor.remote import open_pool
-        from fuzz.doctor.setup import Options, prepare
+        from fuzz.doctor.setup import Options
         from fuzz.report import summary, text
         from fuzz.report.figures import figures_of
         from fuzz.report.status import StatusWatcher, logged_status
@@ -84,8 +85,9 @@ def campaign(
         else:
             budget = Budget(total or (None if programs else _DEFAULT_SECONDS), programs, stop_after)
             state = State(Options(seed=secrets.randbelow(10**9) if seed is None else seed, **asked), budget)
-        profile = prepare(state.options, jobs, [corpus])
-        settings, saved = settings_for(profile.target, state.options), Corpus(corpus)
+        profile = prepare_with_seeds(state.options, jobs, [corpus])
+        settings = settings_for(profile.target, state.options, profile.seeds, profile.lacking)
+        saved = Corpus(corpus)
         saved.ensure_writable()
         watcher = stack.enter_context(StatusWatcher(text.progress_stream(as_json)))
         workers = pool or stack.enter_context(

@@ -25,11 +25,12 @@ _MOST_EXPLAINED = 5
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
 )
-@options.several(options.reference, options.jobs, options.cc, options.sandbox, options.as_json)
+@options.several(options.reference, options.judge, options.jobs, options.cc, options.sandbox, options.as_json)
 @options.junit
 def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suite", **asked: Any) -> int:
     """Compare a compiler with the oracle on your own files and folders, as the grader would and beyond."""
     from fuzz.checks.cross_check import is_our_bug
+    from fuzz.checks.judged_tests import taught_by
     from fuzz.checks.outcome import Tally
     from fuzz.findings.explain.explaining import Explain
     from fuzz.findings.own_files import TRIVIAL_FILE, for_own_files, of_breakdowns
@@ -40,7 +41,7 @@ def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suit
     from fuzz.workers import run_locally
 
     files = tests_in(files)
-    profile, tasks = prepare_for_files(files, asked, jobs)
+    profile, tasks = prepare_for_files(files, asked, jobs, "check")
     target, tally, rows, codes = profile.target, Tally(), [], {0}
     slowest: SlowestCall | None = None
 
@@ -59,7 +60,8 @@ def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suit
         if slow and slow.seconds > (slowest.seconds if slowest else 0):
             slowest = SlowestCall(round(slow.seconds, 2), slow.command, str(path))
         if checked.findings and tally.failed < _MOST_EXPLAINED:
-            explaining = [Explain(for_own_files(target), finding) for finding in checked.findings]
+            own = taught_by(for_own_files(target), checked.findings[0].source)
+            explaining = [Explain(own, finding) for finding in checked.findings]
             checked = checked._replace(findings=tuple(each.result for each in run_locally(explaining, 1)))
         report(str(path), checked, command_line("shrink", path, target, asked["disputed"]))
     if profile.breakdowns:

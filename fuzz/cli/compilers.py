@@ -24,22 +24,28 @@ _of_week = click.option(
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz doctor --compiler ./mlc")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
-@options.several(options.budgets, options.cc, options.sandbox, options.as_json)
+@options.several(options.budgets, options.judge, options.seeds, options.cc, options.sandbox, options.as_json)
 @click.option("--save", is_flag=True, help=f"Write the compiler, dialect and week to {project.FILE}.")
 def doctor(as_json: bool, save: bool, **asked: Any) -> int:
     """Check a compiler's set-up, and say what it can do so far."""
-    from fuzz.doctor.setup import Options, prepare
-    from fuzz.report.summary import untested_lines
+    from fuzz.cli.seeds import prepare_with_seeds
+    from fuzz.doctor.setup import Options
+    from fuzz.report.summary import language_line, untested_lines
 
-    profile = prepare(Options(**asked))
+    profile = prepare_with_seeds(Options(**asked))
     target, toolchain, commands = profile.target, profile.target.toolchain, profile.target.demands.commands
     problems = profile.slips + [f"{each.failure.check}: {each.failure.summary}" for each in profile.sightings]
     if as_json:
-        facts = {"dialect": target.dialect_name, "week": target.week, "commands": commands}
+        facts = {
+            "dialect": target.dialect_name,
+            "week": target.week,
+            "commands": commands,
+            "judge": asked["judge"],
+        }
         echo(json.dumps({**facts, "problems": problems, "untested": profile.untested}))
     else:
         answers = ", ".join(commands) or "nothing"
-        lines = [f"{target.dialect_name} dialect, week {target.week}; it answers {answers}"]
+        lines = [f"{language_line(target)}; it answers {answers}"]
         lines += filter(None, [profile.confinement])
         if toolchain is not None:
             lines.append(f"{toolchain} builds kernels and traps a planted overflow")
@@ -51,7 +57,10 @@ def doctor(as_json: bool, save: bool, **asked: Any) -> int:
         )
         raise SetupError(f"nothing was saved: {why}")
     if asked["compiler"] and not os.path.lexists(project.FILE) and (save or _offer_to_save(as_json, asked)):
-        project.write(asked["compiler"], asked["build"], target.dialect_name, target.week)
+        named = {key: asked[key] for key in ("compiler", "build", "judge", "seeds")}
+        project.write(
+            *((named, None) if target.judge else (named | {"dialect": target.dialect_name}, target.week))
+        )
         echo(f"wrote {project.FILE}, so `fuzz campaign` needs no flags in this folder", err=as_json)
     return FINDINGS if problems else 0
 

@@ -1,6 +1,7 @@
 """`fuzz explain`."""
 
 import json
+import shlex
 from pathlib import Path
 
 import click
@@ -28,7 +29,7 @@ def explain(
     """
     from fuzz.checks.case import Case
     from fuzz.checks.judges import OracleJudge
-    from fuzz.cli.files import as_graded, load, tests_or_finding
+    from fuzz.cli.files import as_graded, load, refuse_official, tests_or_finding
     from fuzz.prover import Prover
     from fuzz.report.explanation import Explanation
 
@@ -50,7 +51,9 @@ def explain(
             explanation = Explanation(case, its_week)
             if as_json:
                 echo(json.dumps({"file": str(path), **explanation.as_json()}))
-            else:
+            if its_dialect is None:
+                refuse_official(path, loaded.source.data, None, f"check {shlex.quote(str(path))}")
+            if not as_json:
                 notes = [f"({note})" for note in (loaded.assumption, origin) if note]
                 first, *rest = explanation.as_lines()
                 echo(f"{path}: {first}", *notes, *rest, "" if len(paths) > 1 else None)
@@ -70,6 +73,10 @@ def _language_of(path: Path, dialect: str | None, week: int | None) -> tuple[str
     origin = f"week {week}, from uirfuzz.toml" if week else f"week {LAST_WEEK} is assumed; see --week"
     try:
         if record := record_in(path.parent):
+            if record.judged_as and not is_typed("dialect"):
+                raise SetupError(
+                    f"{path} is in the language of its judge, whose rules we do not know: see `fuzz show {record.id}`"
+                )
             dialect = dialect if is_typed("dialect") else record.dialect
             week = week if is_typed("week") else record.week
             origin = f"week {week}, from the {RECORD_FILE} beside it"

@@ -15,6 +15,7 @@ from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.report.hints import hints, takes_marks
 from fuzz.source import Source
+from fuzz.surface.traits import official_form
 from oracle import limits
 from oracle.checks.data import RELATIVE_URL
 from oracle.diagnostics import Invalid
@@ -125,6 +126,18 @@ def load(path: Path, dialect_name: str | None, week: int | None, anothers: Path 
     return Loaded(Source(data, _data_files(data, dialect, path.parent, anothers)), dialect, assumption)
 
 
+def refuse_official(path: Path, data: bytes, compiler: str | None, command: str) -> None:
+    """A file of the official course is neither valid nor invalid to us. A test of a refusal may hold anything."""
+    is_meant_to_fail = path.name.startswith("rejected_") or re.search(rb"#\s*expect:\s*invalid", data)
+    may_be_a_slip = bool(is_meant_to_fail) or dialects_shown_by(data) == ["classic"]
+    if form := official_form(data, may_be_a_slip=may_be_a_slip):
+        from fuzz.doctor.setup import cure_for_official
+
+        raise SetupError(
+            f"{path} has {form}, which only the official course's language has: {cure_for_official(compiler, command)}"
+        )
+
+
 def _test_prefixes(dialect_name: str) -> tuple[str, ...]:
     return tuple(filter(None, get_dialect(dialect_name).contract.test_prefixes.values()))
 
@@ -149,7 +162,7 @@ def _kept_in(folder: Path | None, path: Path) -> Path:
 
 
 def prepare_for_files(
-    paths: Sequence[Path], asked: dict[str, Any], jobs: int | None
+    paths: Sequence[Path], asked: dict[str, Any], jobs: int | None, command: str
 ) -> tuple["Profile", list["CheckFile"]]:
     """Examines the compiler, and gives a task for each file. The built-in one takes the files' dialect."""
     from fuzz.doctor.setup import Options, prepare
@@ -157,6 +170,12 @@ def prepare_for_files(
 
     loaded = [load(path, asked["dialect"], asked["week"], Options(**asked).confined_to) for path in paths]
     pairs = list(zip(paths, loaded, strict=True))
+    if asked["judge"] is not None:
+        profile = prepare(Options(**asked), jobs)
+        echo(*profile_lines(profile), err=True)
+        return profile, [task_for(each, profile.target, asked["disputed"]) for each in loaded]
+    for path, each in pairs if asked["dialect"] is None else ():
+        refuse_official(path, each.source.data, asked["compiler"], f"{command} {shlex.quote(str(path))}")
     if asked["compiler"] is None:
         shown = {each.dialect.name: path for path, each in pairs if not each.assumption}
         if len(shown) > 1:
@@ -194,4 +213,5 @@ def show_hints(path: Path, data: bytes, dialect: Dialect) -> None:
 def command_line(command: str, path: Path, target: "Target", is_disputed: bool) -> str:
     """Another `fuzz` command on a file, with those of the user's flags that decide what fails."""
     compiler = ["--compiler", target.compiler.command] if target.compiler.command else []
+    compiler += ["--judge", str(target.judge.compiler.command)] if target.judge else []
     return shlex.join(["fuzz", command, str(path), *compiler, *target.flags, *["--disputed"] * is_disputed])

@@ -14,7 +14,9 @@ from oracle.dialects import DIALECT_NAMES
 from oracle.ops import LAST_WEEK
 
 if TYPE_CHECKING:
+    from fuzz.checks.harness import Target
     from fuzz.grading.results import Results
+    from fuzz.grading.suite import Plan
 
 _TERMS = ("compiler", "build", "strict", "env", "cc", "wrap", "no_confine", "allow", "build_network")
 _FOLDER = click.Path(path_type=Path)
@@ -28,7 +30,18 @@ _WEEK = click.IntRange(1, LAST_WEEK)
 @click.option("--dialect", required=True, type=click.Choice(DIALECT_NAMES))
 @click.option("--week", required=True, type=_WEEK, metavar="N", help="Test weeks 1 to N.")
 @click.option("--out", type=_FOLDER, default=Path("grades"), metavar="DIR", help="Default: grades.")
-@click.option("--programs", type=click.IntRange(min=0), metavar="N", help="The suite's size. Default: 200.")
+@click.option("--programs", type=click.IntRange(min=0), metavar="N", help="The suite's size. Default: 2,500.")
+@click.option(
+    "--hunt",
+    type=options.Duration(),
+    metavar="SECONDS",
+    help="Search each submission first, and add what is found to the suite.",
+)
+@click.option("--weights", type=_FOLDER, metavar="FILE", help="Weights for the marks, in TOML.")
+@click.option(
+    "--canvas", type=_FOLDER, metavar="FILE", help="Your exported gradebook, to write canvas.csv for."
+)
+@click.option("--assignment", metavar="TITLE", help="Its column for the marks. Default: Week N.")
 @click.option("--tests", type=_FOLDER, metavar="DIR", help="Handed-in tests, in a folder for each author.")
 @click.option("--strict", is_flag=True, help="Count bugs that the course's grader cannot see.")
 @click.option("--no-shrink", is_flag=True, help="Stop once the counts are final.")
@@ -38,12 +51,17 @@ _WEEK = click.IntRange(1, LAST_WEEK)
 @click.option("--build-network", is_flag=True, help="Let builds use the network.")
 @options.several(options.allow, options.env, options.wrap)
 @options.scheduler
-@options.several(options.only, options.skip_ops, options.disputed, options.stress)
+@options.several(
+    options.only, options.skip_ops, options.disputed, options.stress, options.judge, options.seeds
+)
 @options.several(options.jobs, options.seed, options.cc, options.as_json)
 def grade(
     folders: tuple[Path, ...],
     out: Path,
     tests: Path | None,
+    weights: Path | None,
+    canvas: Path | None,
+    assignment: str | None,
     no_shrink: bool,
     resume: bool,
     regrade: bool,
@@ -60,17 +78,26 @@ def grade(
     from corpus.files import to_document
     from fuzz.cli.files import as_graded, load
     from fuzz.grading.classroom import Request, grade_class
+    from fuzz.grading.files import replace_file
     from fuzz.grading.hand_ins import read_hand_ins
     from fuzz.grading.results import FORMAT
     from fuzz.grading.submissions import Terms, find_submissions, keep_apart
     from fuzz.grading.suite import SUITE_FILE
+    from fuzz.grading.weights import read_weights
     from fuzz.process.system import require_posix
+    from fuzz.report.canvas import CANVAS_FILE, read_roster, upload_for
     from fuzz.report.grades import GradingDisplay, summary
     from fuzz.report.text import progress_stream
+    from fuzz.text import one_line
 
     require_posix()
     if resume and not (out / SUITE_FILE).exists():
         raise SetupError(f"{out} has no run to resume: name its folder with --out")
+    if assignment is not None and canvas is None:
+        raise SetupError("--assignment names a column of the gradebook: give that with --canvas")
+    if asked["seeds"] is not None and asked["judge"] is None:
+        raise SetupError("--seeds teaches the language of a judge: name that with --judge")
+    roster = canvas and read_roster(canvas, assignment or f"Week {asked['week']}")
     submissions = find_submissions(folders)
     terms = Terms(**{name: asked.pop(name) for name in _TERMS})
     plan = {name: value for name, value in asked.items() if is_typed(name) and (value or name != "only")}
@@ -81,15 +108,47 @@ def grade(
             raise SetupError(f"--out {out} lies among the handed-in tests: put it elsewhere")
         language = (plan["dialect"], plan["week"])
         hand_ins = read_hand_ins(tests, lambda path, own: as_graded(*load(path, *language, own)[:2]))
-    request = Request(submissions, terms, plan, out, hand_ins, not no_shrink, regrade, jobs, scheduler, tests)
+    request = Request(
+        submissions,
+        terms,
+        plan,
+        out,
+        hand_ins,
+        not no_shrink,
+        regrade,
+        jobs,
+        scheduler,
+        tests,
+        read_weights(weights) if weights else None,
+        _examine_judge,
+    )
     with GradingDisplay(progress_stream(as_json)) as display:
         results, is_interrupted = grade_class(request, display)
     echo(summary(results, out), err=as_json)
+    if roster:
+        upload = upload_for(roster, results.students)
+        replace_file(out / CANVAS_FILE, upload.content)
+        echo(
+            *(one_line(f"not in {CANVAS_FILE}: {each}") for each in upload.remarks),
+            f"import {out / CANVAS_FILE} into Canvas",
+            err=as_json,
+        )
     if as_json:
         echo(json.dumps(to_document(results, FORMAT)))
     if is_interrupted:
         raise KeyboardInterrupt
     return _exit_code(results)
+
+
+def _examine_judge(plan: "Plan") -> tuple["Target", frozenset[str]]:
+    """With the features of ours that it lacks. It stands in for the compiler that the doctor needs."""
+    from fuzz.cli.seeds import prepare_with_seeds
+    from fuzz.doctor.setup import Options
+
+    profile = prepare_with_seeds(
+        Options(plan.judge, plan.dialect, plan.week, stress=plan.stress, seeds=plan.seeds, judge=plan.judge)
+    )
+    return profile.target, profile.lacking
 
 
 def _exit_code(results: "Results") -> int:

@@ -94,6 +94,12 @@ reference = click.option(
 )
 
 
+judge = click.option(
+    "--judge", metavar="CMD", help="A compiler that gives the right verdicts, in place of ours."
+)
+seeds = click.option("--seeds", metavar="DIR", help="Your own tests, to be mutated and spliced.")
+
+
 def junit(command: Callable[..., int]) -> Callable[..., int]:
     """Adds --junit, and hands the command a `suite` for its outcomes, which is written however it ends."""
 

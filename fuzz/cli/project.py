@@ -12,7 +12,9 @@ from fuzz.errors import SetupError
 
 FILE = Path("uirfuzz.toml")
 _SETTINGS: dict[str, Any] = {
-    **dict.fromkeys(("compiler", "build", "dialect", "corpus", "cc", "wrap", "reference"), str),
+    **dict.fromkeys(
+        ("compiler", "build", "dialect", "corpus", "cc", "wrap", "reference", "judge", "seeds"), str
+    ),
     **dict.fromkeys(("week", "jobs"), int),
     **dict.fromkeys(("only", "skip-ops"), str | list[str]),
     **dict.fromkeys(("disputed", "budgets"), bool),
@@ -51,11 +53,12 @@ def is_typed(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
 
 
-def write(compiler: str, build: str | None, dialect: str, week: int) -> None:
+def write(named: dict[str, str | None], week: int | None) -> None:
     """Never replaces a file. A JSON string is a TOML string too."""
-    named = {"compiler": compiler, "build": build, "dialect": dialect}
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in named.items() if value]
-    lines.append(f"week = {week}  # Raise it each week, or delete the line to have the week detected.\n")
+    lines += [f"week = {week}  # Raise it each week, or delete the line to have the week detected.\n"] * bool(
+        week
+    )
     with FILE.open("x", encoding="utf-8") as file:
         file.writelines(lines)
 

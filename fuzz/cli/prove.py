@@ -1,12 +1,13 @@
 """`fuzz prove`: Z3 on one program, or on the interval rules themselves."""
 
 import json
+import shlex
 from pathlib import Path
 
 import click
 
 from fuzz.cli import options
-from fuzz.cli.files import load, show_hints
+from fuzz.cli.files import load, refuse_official, show_hints
 from fuzz.cli.project import ProjectCommand
 from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, OUR_BUG, SetupError
@@ -51,6 +52,8 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
     from fuzz.report.place import marked_line
 
     (data, _), dialect, assumption = load(file, dialect_name, week)
+    if dialect_name is None:
+        refuse_official(file, data, None, f"check {shlex.quote(str(file))}")
     echo(assumption, err=True)
     show_hints(file, data, dialect)
     try:

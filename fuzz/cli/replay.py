@@ -27,7 +27,9 @@ _SKIP_COMMIT, _ABORT_BISECT = 125, 128
 @click.argument("ids", nargs=-1)
 @click.option("--regressions", is_flag=True, help="Run the reproducers that ship with uirfuzz.")
 @click.option("--bisect", is_flag=True, help="Exit as a test for `git bisect run`: 125 skips the commit.")
-@options.several(options.compiler, options.dialect, options.week, options.only, options.budgets)
+@options.several(
+    options.compiler, options.dialect, options.week, options.only, options.budgets, options.judge
+)
 @options.several(options.corpus, options.jobs, options.cc, options.sandbox, options.as_json)
 @options.junit
 def replay(
@@ -103,7 +105,7 @@ def replay_all(
             speaks_it = asked.compiler is None and record.dialect in DIALECT_NAMES
             by_dialect.setdefault(asked.dialect or (record.dialect if speaks_it else None), []).append(entry)
     for name, chosen in by_dialect.items():
-        profile = prepare(replace(asked, dialect=name), jobs, [chosen[0].folder.parent])
+        profile = prepare(replace(asked, dialect=name), jobs, [chosen[0].folder.parent], is_for_replay=True)
         echo(profile.confinement, err=True)
         chosen = [
             in_dialect(entry, profile.target.dialect_name) if are_regressions else entry for entry in chosen

@@ -104,7 +104,7 @@ class _Output:
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
 )
-@options.several(options.reference, _jobs, options.cc, options.sandbox, options.as_json)
+@options.several(options.reference, options.judge, _jobs, options.cc, options.sandbox, options.as_json)
 def shrink(
     file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
 ) -> None:
@@ -112,8 +112,8 @@ def shrink(
     from fuzz.report import text
     from fuzz.workers import all_cores
 
-    if test is not None and is_typed("compiler"):
-        raise SetupError("--test and --compiler each say what failing means: give only one")
+    if test is not None and (other := next(filter(is_typed, ("compiler", "judge")), None)):
+        raise SetupError(f"--test and --{other} each say what failing means: give only one")
     read_bytes(file)
     output, threads = _Output(file, out), min(_MOST_THREADS, jobs or all_cores())
     try:
@@ -149,6 +149,7 @@ def _with_script(file: Path, output: _Output, test: str, threads: int, asked: di
 
 
 def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, Any]) -> _Shrunk:
+    from fuzz.checks.judged_tests import taught_by
     from fuzz.checks.outcome import NotJudged
     from fuzz.findings.confirm import Confirm
     from fuzz.findings.explain.explaining import Explain
@@ -169,7 +170,7 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
         else:
             met.append(event)
 
-    profile, (task,) = prepare_for_files([file], asked, threads)
+    profile, (task,) = prepare_for_files([file], asked, threads, "shrink")
     if not profile.target.demands.commands:
         raise SetupError(
             f"the compiler fails even on a trivial file, so {file} is not the cause: fix that first"
@@ -183,7 +184,7 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
             why = "; ".join(remarks(checked)) or is_right
             raise SetupError(f"{file} does not fail, so there is nothing to shrink: {why}")
         output.write(checked.findings[0].source)
-        target = for_own_files(profile.target)
+        target = taught_by(for_own_files(profile.target), checked.findings[0].source)
         finding = context.run(Minimise(target, checked.findings[0], threads=threads)).result
         output.write(finding.source)
         output.finish()

@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 0.3
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz watch --compiler ./mlc --build make")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
-@options.several(options.disputed, options.budgets, options.reference)
+@options.several(options.disputed, options.budgets, options.reference, options.judge, options.seeds)
 @options.several(options.corpus, options.jobs, options.seed, options.cc, options.sandbox)
 def watch(corpus: Path, jobs: int | None, seed: int | None, **asked: Any) -> None:
     """Search until Ctrl-C. Whenever you save, rebuild, replay the open findings, and say which are fixed."""
@@ -60,14 +60,14 @@ def _search(given: "Options", corpus: Path, jobs: int | None, source: "SourceFil
     from fuzz.campaign.settings import settings_for
     from fuzz.campaign.state import State
     from fuzz.campaign.stored import Budget
-    from fuzz.doctor.setup import prepare
+    from fuzz.cli.seeds import prepare_with_seeds
     from fuzz.report import summary, text
     from fuzz.report.watching import SourceWatcher
 
     started, state, saved = time.monotonic(), State(given, Budget(_ROUND_SECONDS)), Corpus(corpus)
     with early_pool(jobs) as pool, SourceWatcher(text.progress_stream(False), source) as watcher:
-        profile = prepare(given, jobs, [corpus])
-        settings = settings_for(profile.target, given)
+        profile = prepare_with_seeds(given, jobs, [corpus])
+        settings = settings_for(profile.target, given, profile.seeds, profile.lacking)
         saved.ensure_writable()
         watcher.say("\n".join(summary.opening(settings, profile, pool.size)))
         campaign, _ = run_campaign(settings, profile, state, saved, pool, watcher, started)

@@ -2,7 +2,7 @@
 
 It may meet any Python 3, so it needs only the standard library. session.py is the other half. Each line of
 the pipe `requests` asks for one call, with its files, and whether to trace it. The call leaves the files
-`out`, `err` and `trace` in the folder that it names, and its exit code goes down the pipe `replies`.
+`out`, `err`, and `trace` or `reached` in the folder that it names. Its exit code goes down `replies`.
 """
 
 from __future__ import annotations
@@ -20,7 +20,8 @@ _LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 def _is_own(file: str) -> bool:
-    return not file.startswith((_LIBRARY, "<")) and "-packages" + os.sep not in file and file != __file__
+    is_ours = os.path.dirname(file) == os.path.dirname(__file__)
+    return not file.startswith((_LIBRARY, "<")) and "-packages" + os.sep not in file and not is_ours
 
 
 def _run_the_shadowed() -> None:
@@ -49,8 +50,8 @@ class _Unknown(list):  # type: ignore[type-arg]
 class _Server:
     """The first call starts as Python would. What any call imports is then imported here, for those after."""
 
-    def __init__(self, folder: str, case: str) -> None:
-        self._folder, self._case = folder, case
+    def __init__(self, folder: str, case: str, probes: Any) -> None:
+        self._folder, self._case, self._probes = folder, case, probes
         self._main: dict[str, Any] = {}  # How the first call was started, once that is known.
         self._code: Any = None
         self._tried = {"__main__"}  # The modules that have been imported here, or could not be.
@@ -102,8 +103,7 @@ class _Server:
                 importlib.import_module(name)
         arguments.__class__, sys.path[:] = _Arguments, own_path
         if learnt is self._main and learnt["file"] and not learnt["module"]:
-            with open(learnt["file"], "rb") as file:
-                self._code = compile(file.read(), learnt["file"], "exec", dont_inherit=True)
+            self._code = (self._probes.code_of if self._probes else _compiled)(learnt["file"])
         files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
         self._stamps = _stamps_of(file for file in (self._main["file"], *files) if file and _is_own(file))
         gc.freeze()
@@ -121,6 +121,8 @@ class _Server:
         if request["traces"]:
             os.environ["UIRFUZZ_TRACE"] = path = os.path.join(request["folder"], "trace")
             _trace(path)
+        if self._probes:
+            atexit.register(self._probes.write, os.path.join(request["folder"], "reached"))
         if self._main.get("file"):
             self._run_main()
 
@@ -163,6 +165,11 @@ class _Server:
             sys.stderr.flush()
         finally:
             os._exit(code & 255 if isinstance(code, int) else 1)
+
+
+def _compiled(path: str) -> Any:
+    with open(path, "rb") as file:
+        return compile(file.read(), path, "exec", dont_inherit=True)
 
 
 def _stamps_of(files: Any) -> dict[str, int]:
@@ -228,11 +235,14 @@ def _trace(path: str) -> None:
 
 
 def _start() -> None:
+    # It lies beside this file, and only in a session that wants it.
+    has_probes = os.path.exists(os.path.join(os.path.dirname(__file__), "uirfuzz_probes.py"))
+    probes = __import__("uirfuzz_probes") if has_probes else None
     _run_the_shadowed()
     folder, case = os.environ.get("UIRFUZZ_SERVE"), os.environ["UIRFUZZ_CASE"]
     if folder and case in sys.argv and hasattr(os, "fork"):
         del os.environ["UIRFUZZ_SERVE"]
-        _Server(folder, case).serve()
+        _Server(folder, case, probes and probes.Probes(os.path.join(folder, "probes"), _is_own)).serve()
     elif "UIRFUZZ_TRACE" in os.environ:
         # The server was a wrapper, which has started the compiler proper.
         _trace(os.environ["UIRFUZZ_TRACE"])

@@ -1,6 +1,7 @@
 """Reading a compiler's verdicts. One that bends the contract is still understood, and its slip is named."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from fuzz.process import Finished
@@ -15,6 +16,7 @@ CRASH_WORDS = re.compile(
     rb"|^Exception in thread|^Unhandled exception|^ +at .*:\d+:\d+\)?$|^CallStack \(from",
     re.MULTILINE,
 )
+_NAMES_A_FILE = re.compile(rb"(?:[/\\](\d+)[/\\])?case\.uir")
 # For each slip: what happened, and the rule.
 SLIPS: dict[str, tuple[str, str]] = {
     "no-invalid-line": (
@@ -88,7 +90,12 @@ def read_lines(finished: Finished, contract: Contract, count: int) -> list[Reply
     verdicts = {word: verdict for verdict, word in contract.words.items()}
     lines = [line.rstrip() for line in _lines(finished.stdout) if line.strip()]
     answers = [line for line in lines if re.split(r"\W", line.lstrip())[0].upper() in verdicts]
-    replies = []
+    replies: list[Reply] = []
+    # Of what a shared call says on stderr, a file has the lines that name it. See `ProcessCompiler.call`.
+    said: dict[int, list[bytes]] = {}
+    for reason in finished.stderr.splitlines(keepends=True):
+        if named := _NAMES_A_FILE.search(reason):
+            said.setdefault(int(named[1] or 0), []).append(reason)
     for line in answers[:count]:
         word = re.split(r"\W", line.lstrip())[0]
         slips = {
@@ -97,7 +104,8 @@ def read_lines(finished: Finished, contract: Contract, count: int) -> list[Reply
             "noise-on-stdout": len(lines) > min(len(answers), count),
         }
         slip = next((name for name, is_made in slips.items() if is_made), None)
-        replies.append(Reply(verdicts[word.upper()], None, slip, finished))
+        own = finished if count == 1 else replace(finished, stderr=b"".join(said.get(len(replies), ())))
+        replies.append(Reply(verdicts[word.upper()], None, slip, own))
     if finished.exceeded is not None:
         # Hanging or flooding after the last line fails that file too.
         replies = replies[: count - 1]

@@ -1,5 +1,6 @@
 """A Python compiler that is started once, and forked for each call. hook.py is the half inside it."""
 
+import itertools
 import json
 import os
 import select
@@ -10,7 +11,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import msgspec
+
 from fuzz.compilers.compiler import ProcessCompiler, tidied
+from fuzz.compilers.reach import Probe, Reach, read_probes
 from fuzz.errors import SetupError
 from fuzz.process import Finished, scratch_dir
 from fuzz.process.scope import remove_folder
@@ -23,13 +27,24 @@ _LOOK_SECONDS = 0.02
 class Session(ExitStack):
     """The server for one command. It is over after anything unusual, and at once if there is no Python."""
 
-    def __init__(self, compiler: ProcessCompiler, words: Sequence[str], seconds: float = _LONGEST_SECONDS):
+    def __init__(
+        self,
+        compiler: ProcessCompiler,
+        words: Sequence[str],
+        seconds: float = _LONGEST_SECONDS,
+        *,
+        has_probes: bool = False,
+    ):
         super().__init__()
         self.calls = 0
         self._folder = folder = self.enter_context(scratch_dir())
         self.call_folder, hook = folder / "call", folder / "hook"
         hook.mkdir()
         shutil.copyfile(Path(__file__).with_name("hook.py"), hook / "sitecustomize.py")
+        self._probes: dict[str, list[Probe]] = {}
+        if has_probes:
+            (folder / "probes").mkdir()
+            shutil.copyfile(Path(__file__).with_name("probes.py"), hook / "uirfuzz_probes.py")
         search_path = os.pathsep.join(filter(None, [str(hook), compiler.sandbox.variables.get("PYTHONPATH")]))
         case = TRIVIAL.write(folder / "first")
         env = {"PYTHONPATH": search_path, "UIRFUZZ_SERVE": str(folder), "UIRFUZZ_CASE": str(case)}
@@ -68,8 +83,26 @@ class Session(ExitStack):
         return None
 
     def read(self, name: str) -> bytes:
-        """A confined compiler could leave a link to what it may not read itself, or a pipe."""
-        path = self.call_folder / name
-        if path.resolve() != path or not path.is_file():
-            raise OSError
-        return path.read_bytes()
+        return _read_plain_file(self.call_folder / name)
+
+    def reach(self) -> Reach:
+        """Of the last call. One that left by `os._exit` has told nothing."""
+        reach = Reach()
+        try:
+            for key, passed in (line.split(":") for line in self.read("reached").decode().split()):
+                if key not in self._probes:
+                    self._probes[key] = read_probes(
+                        _read_plain_file(self._folder / "probes" / f"{int(key, 16):08x}.json")
+                    )
+                reach.probes.update(self._probes[key])
+                reach.passed.update(itertools.compress(self._probes[key], bytes.fromhex(passed)))
+        except (OSError, ValueError, msgspec.DecodeError):
+            reach.is_whole = False
+        return reach
+
+
+def _read_plain_file(path: Path) -> bytes:
+    """A confined compiler could leave a link to what it may not read itself, or a pipe."""
+    if path.resolve() != path or not path.is_file():
+        raise OSError
+    return path.read_bytes()

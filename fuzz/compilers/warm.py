@@ -11,11 +11,12 @@ from pathlib import Path
 
 from fuzz.compilers.backtraces import exception_line
 from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.compilers.reach import Reach
 from fuzz.compilers.replies import has_crashed
 from fuzz.compilers.session import Session
 from fuzz.process import Finished
 from fuzz.process.turns import one_at_a_time
-from fuzz.source import Source
+from fuzz.source import TRIVIAL, Source
 
 # One call in so many is made cold as well, starting with the first that finds its modules imported.
 _COLD_SAMPLE = 32
@@ -75,11 +76,12 @@ class Sessions(ExitStack):
             while served.idle:
                 served.idle.pop().close()
 
-    def warmed(self, compiler: ProcessCompiler) -> ProcessCompiler:
+    def warmed(self, compiler: ProcessCompiler, reach: Reach) -> ProcessCompiler:
+        """What its calls run is added to `reach`."""
         key = (str(compiler.cwd), *compiler.argv)
         if key not in self._plain:
             self._plain[key] = starts_python_plainly(compiler)
-        return _WarmCompiler(**vars(compiler), sessions=self) if self._plain[key] else compiler
+        return _WarmCompiler(**vars(compiler), sessions=self, reach=reach) if self._plain[key] else compiler
 
     def of(self, compiler: ProcessCompiler, words: Sequence[str]) -> _Served:
         with self._lock:
@@ -91,19 +93,25 @@ class _WarmCompiler(ProcessCompiler):
     """Any call that ends oddly is made again cold, so limits and crashes are always those of a real start."""
 
     sessions: Sessions
+    reach: Reach
 
     def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
         served = self.sessions.of(self, words)
         if not served.is_on:
+            self.reach.is_whole = False
             return super().call(words, sources, seconds)
         try:
             session = served.idle.pop()
         except IndexError:
-            session = Session(replace(self, runs_alone=False), words)
+            session = Session(replace(self, runs_alone=False), words, has_probes=True)
         with ExitStack() as ending:
             ending.push(session)
             with one_at_a_time() if self.runs_alone else nullcontext():
-                warm = session.call(sources, seconds)
+                # A script gets its probes only once a first call has shown which file it is.
+                is_ready = session.calls or session.call([TRIVIAL], seconds)
+                warm = session.call(sources, seconds) if is_ready else None
+            if warm:
+                self.reach.add(session.reach())
             crash = _crash_of(warm) if warm else None
             is_sampled = session.calls % _COLD_SAMPLE == 2 or (crash and crash not in served.crashes)
             if warm is None:

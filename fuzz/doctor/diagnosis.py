@@ -24,12 +24,14 @@ from fuzz.errors import SetupError
 from fuzz.native import checked_toolchain
 from fuzz.process import Finished
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING, Source
+from fuzz.surface.traits import FORMS
 from fuzz.text import printable
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.ops import LAST_WEEK
 
 _INVALID = Source(b"%t = assert 1 true\n")
+_MALFORMED = Source(b"%t = assert 1 %nothing\n")
 _COLD_SECONDS = 1.0
 # Calls of a compiler that starts faster than this may not overlap, so they are made again and again.
 _OVERLAP_SECONDS = 0.04
@@ -182,11 +184,15 @@ class _Doctor:
             doubt = f"; is it really a {harness.dialect.name} compiler?" if doubts_dialect else ""
             complaint = self._check_verdicts(trivial, replies, doubt)
             working = set() if complaint else {"run"}
-            if complaint is None:
+            if complaint is None and not (profile.target.demands.is_judged or doubts_dialect):
+                self._look_for_official_forms()
+            if profile.target.demands.official_form:
+                return working
+            if complaint is None and not profile.target.demands.is_judged:
                 self._prober.find_features(RUN)
                 if not keeps_budgets:
                     self._prober.find_later_weeks()
-            elif "run" in asked:
+            elif complaint is not None and "run" in asked:
                 usage = " ".join([self._compiler.command, *harness.dialect.contract.verdict_command])
                 raise SetupError(f"`{usage} FILE` {complaint}")
             for command in self._translations():
@@ -201,6 +207,15 @@ class _Doctor:
             profile.sightings = [each for each in profile.sightings if each.failure.check != "run"]
         return working
 
+    def _look_for_official_forms(self) -> None:
+        """A compiler for the official course would be blamed for all that its language has beyond ours."""
+        harness, profile = self._harness, self._profile
+        if harness.dialect.contract.prints_verdicts:
+            for name, form in (("nested terms", "nested"), ("blocks", "block")):
+                if harness.verdicts([harness.case(Source(FORMS[form]))], self._mode)[0].verdict == "pass":
+                    profile.target = profile.target.demanding(official_form=name)
+                    return
+
     def _translations(self) -> list[Command]:
         target = self._profile.target
         asked = [COMMANDS[name] for name in target.demands.asked if name != "run"]
@@ -213,7 +228,10 @@ class _Doctor:
     def _first_verdicts(self, beside: list[Future[Finished]], trivial: Reply) -> list[Reply]:
         """Of a failing and an invalid file. Raises _CannotRunTwice if asking side by side spoils them."""
         harness, mode = self._harness, self._mode
-        cases = [harness.case(TRIVIAL_FAILING), harness.case(_INVALID)]
+        cases = [
+            harness.case(TRIVIAL_FAILING),
+            harness.case(_MALFORMED if harness.target.demands.is_judged else _INVALID),
+        ]
         rounds = min(_CALLS_SIDE_BY_SIDE, 1 + int(_OVERLAP_SECONDS / max(1e-3, trivial.finished.seconds)))
         replies = list(mode.map(lambda case: harness.verdicts([case], mode)[0], cases * rounds))
         is_right = [(reply.verdict, reply.slip) for reply in replies] == [

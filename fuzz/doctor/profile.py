@@ -26,6 +26,8 @@ class Profile:
     sightings: list[Sighting] = field(default_factory=list)
     build_seconds: float = 0.0  # What its first call took beyond the usual, which no budget is charged.
     confinement: str | None = None  # What --confine has been shown to enforce.
+    seeds: tuple[Source, ...] = ()  # The user's own tests that are of use.
+    lacking: frozenset[str] = frozenset()  # The features of our own language that the judge does not have.
 
     @property
     def breakdowns(self) -> list[Sighting]:

@@ -1,5 +1,6 @@
 """From what the user asked for to a target that is known to be testable."""
 
+import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from fuzz.checks.harness import Target
 from fuzz.compilers.compiler import BUILD_SECONDS, ProcessCompiler
 from fuzz.doctor.building import build
 from fuzz.doctor.diagnosis import diagnose
+from fuzz.doctor.judging import examine_judge
 from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
 from fuzz.native import Toolchain, checked_toolchain
@@ -51,6 +53,8 @@ class Options:
     allow: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
     build: str | None = None
+    seeds: str | None = None
+    judge: str | None = None
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -88,16 +92,29 @@ class Options:
         return sandbox.cleaned(self.env, self.allow, self.cc).confined()
 
 
-def prepare(options: Options, jobs: int | None = None, corpora: Sequence[Path] = ()) -> Profile:
-    """Examine the compiler and the C compiler. Raises SetupError if testing cannot start."""
+def prepare(
+    options: Options, jobs: int | None = None, corpora: Sequence[Path] = (), *, is_for_replay: bool = False
+) -> Profile:
+    """Examine the compiler, any judge, and the C compiler. Raises SetupError if testing cannot start.
+
+    Only a replay can do with a compiler for the official course and no judge, since findings hold their answers.
+    """
     require_posix()
     require_scratch_space()
     sandbox = options.sandbox(corpora)
+    flags, judge = options.deciding_flags, options.judge is not None and _judge(options)
+    if judge:
+        options = replace(options, only=("run",), dialect=options.dialect or judge.dialect_name)
     build(options.build, sandbox)
     with ThreadPoolExecutor(1) as background:
         may_build = options.week != 1 and any(COMMANDS[name].builds_kernels for name in options.commands)
         toolchain = background.submit(checked_toolchain, options.cc, sandbox) if may_build else None
         profile = _profile(options, sandbox, threads=1 if jobs == 1 else _MOST_THREADS)
+        if (form := profile.target.demands.official_form) and not is_for_replay:
+            raise SetupError(
+                f"{options.compiler} accepts {form}, which only the official course's language has: {cure_for_official(options.compiler)}"
+            )
+        profile.target = replace(profile.target, judge=judge or None)
         _leave_out_what_cannot_be_tested(profile)
         demands = profile.target.demands
         # A command that is broken today is still run on the saved findings.
@@ -111,11 +128,31 @@ def prepare(options: Options, jobs: int | None = None, corpora: Sequence[Path] =
         reference.call(profile.target.dialect.contract.verdict_command, [TRIVIAL], BUILD_SECONDS)
         profile.target = replace(profile.target, reference=reference)
     profile.confinement = str(sandbox) if options.confine else None
-    return replace(profile, target=replace(profile.target, flags=options.deciding_flags))
+    return replace(profile, target=replace(profile.target, flags=flags))
+
+
+def cure_for_official(compiler: str | None, command: str = "campaign --seeds tests") -> str:
+    words = f"fuzz {command} --compiler {shlex.quote(compiler or './compile')} --judge ./oracle"
+    return f"we do not know its rules, so name the course's oracle, as in `{words}`; or insist with --dialect"
+
+
+def _judge(options: Options) -> Target:
+    """It is the user's or the teacher's own choice, and so is not confined."""
+    if options.compiler is None:
+        raise SetupError("--judge needs a compiler to judge: name yours with --compiler")
+    if options.only and "run" not in options.only:
+        raise SetupError("a judge gives verdicts and nothing else: leave out --only")
+    if options.family or options.stress:
+        raise SetupError(
+            f"--{'family' if options.family else 'stress'} needs our own oracle: leave it out, or --judge"
+        )
+    return examine_judge(ProcessCompiler.named(options.judge or "", "--judge"), options.dialect)
 
 
 def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
-    demands = Demands(options.commands, frozenset(options.skip_ops), options.disputed)
+    demands = Demands(
+        options.commands, frozenset(options.skip_ops), options.disputed, is_judged=options.judge is not None
+    )
     if options.compiler is None:
         # The built-in compiler takes the reference's side of every dispute, so nothing need be left out.
         demands = replace(demands, includes_disputed=True)
@@ -130,6 +167,9 @@ def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
 def _leave_out_what_cannot_be_tested(profile: Profile) -> None:
     target, demands = profile.target, profile.target.demands
     known = feature_weeks(get_dialect(target.dialect_name))
+    if demands.official_form:
+        profile.target = target.demanding(asked=("run",))
+        return
     if unknown := demands.skipped - known.keys():
         raise SetupError(f"there is no op {min(unknown)!r} to skip; choose from {', '.join(sorted(known))}")
     too_early = [name for name in demands.asked if COMMANDS[name].first_week(target.dialect) > target.week]

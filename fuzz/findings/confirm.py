@@ -12,6 +12,7 @@ from fuzz.checks.outcome import Failed, NotJudged, Passed
 from fuzz.checks.packs import pack
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.leaks import fewest_earlier
+from fuzz.findings.repeating import with_judges_word
 from fuzz.process import full_disk, require_scratch_space
 from fuzz.source import Source
 
@@ -58,7 +59,7 @@ def _alone(harness: Harness, seen: UnconfirmedFailure, case: Case) -> Finding | 
     if not isinstance(outcome, Failed):
         return None if isinstance(outcome, Passed) else outcome
     likest = min(outcome.failures, key=lambda failure: failure.signature != seen.failure.signature)
-    return describe(harness.target, case, likest)
+    return with_judges_word(harness, describe(harness.target, case, likest))
 
 
 def _within_pack(harness: Harness, seen: UnconfirmedFailure, stress: bool) -> Finding | NotJudged | None:

@@ -11,8 +11,9 @@ from fuzz.checks.commands import RUN, owner_of
 from fuzz.checks.cross_check import is_our_bug
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness, Target
-from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of, without_conditions
+from fuzz.findings.triggers import PRINTED_SPELLING, SPELLING_RULES, Triggers, triggers_of, without_conditions
 from fuzz.source import CASE_FILE, Source
+from fuzz.surface.traits import count_ops, surface_triggers
 from oracle.disputes import is_still_run, official_points
 from oracle.features import week_of
 from oracle.rules import RULES
@@ -20,6 +21,7 @@ from shrinker import count_statements
 
 # Statements. A larger program has so many triggers that it would look like any bug.
 _NEARLY_SHRUNK = 20
+JUDGE_SAYS = "the judge says: "
 
 
 class UnconfirmedFailure(NamedTuple):
@@ -50,6 +52,7 @@ class Finding:
     repeats: int = 0  # How often it was run to see whether it is flaky, and how often it failed.
     repeats_failed: int = 0
     explanation: Explanation | None = None
+    judged_as: str | None = None  # The verdict of an outside judge, if the right answer is one.
 
     @property
     def id(self) -> str:
@@ -60,9 +63,13 @@ class Finding:
         return owner_of(self.failure.check)
 
     @property
-    def signatures(self) -> set[str]:
-        """Its signature, and the one before shrinking, which differs if a wrong output was unset memory."""
-        return {self.failure.signature, (self.original or self).failure.signature}
+    def symptoms(self) -> set[str]:
+        """With those before shrinking, which differ if a wrong output was unset memory.
+
+        A refusal in a shared call may come without its reason, and then has only its signature.
+        """
+        failures = (self.failure, (self.original or self).failure)
+        return {each for failure in failures for each in (failure.symptom, failure.signature)}
 
     @property
     def rule(self) -> str:
@@ -89,7 +96,7 @@ class Finding:
 
     def shrunk_to_the_end(self) -> "Finding":
         """The shrinker prints a program plainly if it can, so an odd spelling that is left is the trigger."""
-        spellings = self.triggers.intersection(SPELLING_RULES)
+        spellings = self.triggers.intersection(SPELLING_RULES) - {PRINTED_SPELLING}
         return replace(self, is_minimal=True, triggers=spellings or self.triggers)
 
     def seen_only_once(self) -> "Finding":
@@ -99,6 +106,19 @@ class Finding:
 
 def describe(target: Target, case: Case, failure: Failure) -> Finding:
     dialect, judgement, command = case.dialect, case.judgement, owner_of(failure.check)
+    if case.has_verdict_only:
+        data, name = case.source.data, dialect.contract.test_prefixes[judgement.verdict] + CASE_FILE
+        return Finding(
+            case.source,
+            failure,
+            surface_triggers(data),
+            None,
+            (),
+            count_ops(data),
+            1,
+            name,
+            judged_as=judgement.verdict,
+        )
     is_verdict = command.answer == RUN.answer or not judgement.well_formed
     rule = judgement.rule if is_verdict else None
     weeks = (week_of(case.features, dialect), RULES[rule].week if rule else 1, command.first_week(dialect))

@@ -69,9 +69,7 @@ class Bug:
         ):
             return True
         return self.is_settled and any(
-            other.failure.signature in known.signatures
-            and self.trigger_in(known) <= other.triggers
-            and _say_the_same(known.failure, other.failure)
+            other.failure.symptom in known.symptoms and self.trigger_in(known) <= other.triggers
             for known in self.findings
             if not known.is_by_chance and not (cause and is_conclusive(known))
         )
@@ -109,10 +107,6 @@ def _depends_on_program(finding: Finding) -> bool:
     """Whether its triggers say something about which bug it is."""
     is_open = not finding.failure.cause or KINDS[finding.failure.kind].is_symptom
     return is_open and finding.static_rule is None and not finding.is_by_chance
-
-
-def _say_the_same(a: Failure, b: Failure) -> bool:
-    return a.wrongly != "refused" or a.refusal == b.refusal
 
 
 def _fingerprints(finding: Finding) -> set[str]:

@@ -15,9 +15,18 @@ from fuzz.checks.headers import LIMIT_LINE
 from fuzz.checks.outcome import NotJudged, Outcome, failures_in
 from fuzz.findings.bystanders import without_fault
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
+from fuzz.findings.judged import shrink_judged
 from fuzz.findings.leaks import leak_into, smallest_earlier, smallest_pair
 from fuzz.findings.records import earlier_files
-from fuzz.findings.repeating import check_again, same_failure, with_rate, with_reference, with_repeats
+from fuzz.findings.repeating import (
+    cheapest_checks,
+    check_again,
+    same_failure,
+    with_judges_word,
+    with_rate,
+    with_reference,
+    with_repeats,
+)
 from fuzz.findings.triggers import Triggers, triggers_of
 from fuzz.source import Source
 from shrinker import shrink
@@ -50,6 +59,14 @@ class Minimise(HarnessTask[Finding]):
             if 2 * finding.repeats_failed < finding.repeats:
                 # The shrinker would take nearly every candidate for a pass.
                 return with_rate(harness, finding, emit)
+        if finding.judged_as is not None:
+            history, is_over = (
+                ([finding], False)
+                if finding.failure.check == "batch"
+                else shrink_judged(harness, finding, emit, self.seconds)
+            )
+            smallest = with_judges_word(harness, _verified(harness, history, is_over))
+            return smallest if isinstance(smallest, Finding) else finding
         case = harness.case(finding.source)
         if finding.failure.kind == DISAGREEMENT and not _fails_alike(harness, finding.failure, case):
             # It rests on the generator's inputs or predictions, which a file does not hold.
@@ -142,7 +159,12 @@ class _Search:
         """Whether the shrinker came to its end."""
         harness, model, threads = self._harness, self._start.failure, self._mode.threads
         seconds = round(self._mode.seconds / 2, 1) if model.kind == "timeout" else self._mode.seconds
-        self._mode = replace(self._mode, seconds=seconds, is_optimised=is_optimised)
+        self._mode = replace(
+            self._mode,
+            seconds=seconds,
+            is_optimised=is_optimised,
+            checks=cheapest_checks(self._start.command, model),
+        )
         builds_c = KINDS[model.kind].shows_in_a_build
         if model.check == "batch":
             self._shrink_as_a_pair()
@@ -231,7 +253,7 @@ def _verified(harness: Harness, history: list[Finding], is_minimal: bool) -> Fin
         case, passes = harness.case(finding.source), 0
         for _ in range(tries):
             (outcome,) = check_again(harness, finding.failure, [case], mode)
-            if failure := same_failure(start.failure, outcome):
+            if failure := same_failure(finding.failure, outcome):
                 final = replace(describe(harness.target, case, failure), original=start.original or start)
                 final = final.shrunk_to_the_end() if is_minimal and finding is history[-1] else final
                 return with_reference(harness, with_repeats(harness, final))

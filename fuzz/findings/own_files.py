@@ -17,7 +17,7 @@ from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in, worst
 from fuzz.findings.confirm import confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe, from_trivial_file
-from fuzz.findings.repeating import with_reference
+from fuzz.findings.repeating import with_judges_word, with_reference
 from fuzz.source import Source
 from oracle.check import read
 from oracle.diagnostics import Invalid
@@ -58,6 +58,8 @@ class CheckFile(HarnessTask[Checked]):
     def work(self, harness: Harness, emit: Emit) -> Checked:
         harness.target = for_own_files(harness.target)
         case, named = harness.case(self.source), named_by_header(self.source.data)
+        if harness.command_judge is not None:
+            return _check_by_judge(harness, case)
         try:
             why_not = _too_late(harness.target, case)
             checked = Checked({named.name: why_not}) if why_not else _check_file(harness, case, named)
@@ -67,6 +69,23 @@ class CheckFile(HarnessTask[Checked]):
             # Both sides refuse such a file, which shows nothing.
             return Checked({named.name: other_dialect(str(self.dialect_name))})
         return checked
+
+
+def _check_by_judge(harness: Harness, case: Case) -> Checked:
+    outcome = RUN.outcome(harness, case, harness.target.final())
+    results = [
+        with_judges_word(harness, describe(harness.target, case, each)) for each in failures_in(outcome)
+    ]
+    outcome = next((each for each in results if isinstance(each, NotJudged)), outcome)
+    if isinstance(outcome, NotJudged):
+        return Checked({RUN.name: outcome})
+    findings = tuple(with_reference(harness, each) for each in results if isinstance(each, Finding))
+    return Checked(
+        {RUN.name: outcome if findings else Passed(_agreement(case))},
+        findings,
+        case.judgement.verdict,
+        not findings,
+    )
 
 
 def _too_late(target: Target, case: Case) -> NotJudged | None:
@@ -140,4 +159,5 @@ def _agreement(case: Case) -> str:
     if judgement.verdict == "pass":
         return ""
     why = f": {judgement.diagnostic}" if judgement.diagnostic else ""
-    return f"the compiler and the oracle both give {spoken(case, judgement.verdict, judgement.failed)}{why}"
+    judge = "judge" if case.has_verdict_only else "oracle"
+    return f"the compiler and the {judge} both give {spoken(case, judgement.verdict, judgement.failed)}{why}"

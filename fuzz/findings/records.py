@@ -27,7 +27,7 @@ def _versions() -> dict[str, str]:
 def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 0) -> Record:
     failure, toolchain = finding.failure, target.toolchain
     # Week 1 may be a mode of its own, in which a program of week 1 has another verdict.
-    is_later_mode = target.week > 1 and target.dialect.has_test_files
+    is_later_mode = target.week > 1 and target.dialect.has_test_files and not finding.judged_as
     return Record(
         id=finding.id,
         kind=failure.kind,
@@ -39,6 +39,8 @@ def to_record(finding: Finding, target: Target, seed: int = 0, sightings: int = 
         week=min(target.week, max(finding.week, 2 if is_later_mode else 1)),
         seed=seed,
         compiler=target.compiler.command,
+        judge=target.judge.compiler.command if target.judge else None,
+        judged_as=finding.judged_as,
         flags=target.flags,
         versions=_versions() | ({toolchain.name: toolchain.version} if toolchain else {}),
         summary=failure.summary,

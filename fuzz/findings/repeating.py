@@ -1,14 +1,16 @@
 """Running a finding's program again: to see whether it still fails, how often, and on a second compiler."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fuzz.checks.case import Case
-from fuzz.checks.commands import owner_of
+from fuzz.checks.case import Case, NoAnswer
+from fuzz.checks.command import Command
+from fuzz.checks.commands import RENDER, owner_of
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Emit, Harness, Mode
-from fuzz.checks.outcome import Failed, NotJudged, Outcome, failures_in
-from fuzz.findings.finding import Finding, describe
+from fuzz.checks.outcome import Failed, NotJudged, Outcome, failures_in, why_refused
+from fuzz.findings.finding import JUDGE_SAYS, Finding, describe
 from fuzz.findings.records import earlier_files
 
 _REPEATS = 2
@@ -21,7 +23,17 @@ def check_again(harness: Harness, model: Failure, cases: Sequence[Case], mode: M
     """The outcomes of the one check that `model` came from."""
     for case in cases:
         case.earlier = earlier_files(model.evidence)
-    return owner_of(model.check).outcomes(harness, cases, replace(mode, checks=(model.check,)))
+    return owner_of(model.check).outcomes(harness, cases, replace(mode, checks=mode.checks or (model.check,)))
+
+
+def cheapest_checks(command: Command, model: Failure) -> tuple[str, ...]:
+    """Those of a command that can show the failure. No C is built where it comes before any build."""
+    is_own = model.check in command.checks
+    if command is RENDER and not (
+        is_own and (KINDS[model.kind].shows_in_a_build or model.kind == "broken-contract")
+    ):
+        return ("text",)
+    return (model.check if is_own else command.name,)
 
 
 def same_failure(model: Failure, outcome: Outcome) -> Failure | None:
@@ -61,6 +73,19 @@ def with_rate(harness: Harness, finding: Finding, emit: Emit) -> Finding:
     return measured
 
 
+def with_judges_word(harness: Harness, finding: Finding) -> Finding | NotJudged:
+    """An outside judge has to stand by its verdict when it is asked alone, and may give its reason."""
+    if harness.command_judge is None:
+        return finding
+    try:
+        said = harness.command_judge.insist(harness.case(finding.source)).rpartition("\n")[2]
+    except NoAnswer as error:
+        return why_refused(error)
+    notes = [note for note in finding.failure.notes if not note.startswith(JUDGE_SAYS)]
+    notes += [JUDGE_SAYS + re.sub(r"^\S*case\.uir:? *", "", said)] * bool(said)
+    return replace(finding, failure=replace(finding.failure, notes=tuple(notes)))
+
+
 def with_reference(harness: Harness, finding: Finding) -> Finding:
     """Adds what the compiler of --reference makes of the program, if there is one."""
     target, failure = harness.target, finding.failure
@@ -70,7 +95,7 @@ def with_reference(harness: Harness, finding: Finding) -> Finding:
     (outcome,) = check_again(theirs, failure, [theirs.case(finding.source)], target.final())
     same = same_failure(failure, outcome)
     if same is not None and same.actual == failure.actual:
-        note = "the reference compiler sides with yours here, against the written rules"
+        note = f"the reference compiler sides with yours here, against {'the judge' if target.judge else 'the written rules'}"
     elif isinstance(outcome, Failed):
         note = f"the reference compiler fails here too, in another way: {outcome.failures[0].summary}"
     elif isinstance(outcome, NotJudged):

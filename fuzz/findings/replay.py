@@ -13,6 +13,7 @@ from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.fairness import later_week, other_dialect, rests_on_week_1_rules
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
+from fuzz.checks.judges import saved_verdict
 from fuzz.checks.outcome import REASONS, Failed, NotJudged, Outcome, Passed, failures_in, worst
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.records import saved_variants, source_of
@@ -79,6 +80,10 @@ def misfit(record: Record, target: Target) -> NotJudged | None:
     # A missing op can be all that keeps a compiler in an earlier week.
     if record.week > target.week and record.kind != "missing-op":
         return later_week(record.week)
+    if target.judge is not None and record.judged_as is None:
+        return NotJudged("not_asked", "its right answer is our oracle's, and not that of --judge")
+    if record.judged_as not in (None, *target.dialect.contract.words):
+        return NotJudged("unsupported", f"this uirfuzz knows no verdict {record.judged_as}")
     if record.command not in COMMANDS or record.kind not in KINDS:
         return NotJudged("unsupported", f"this uirfuzz knows no {record.kind} of {record.command}")
     return None
@@ -130,14 +135,15 @@ class Replay(HarnessTask[Replayed]):
     def _needs_week_1_mode(self, harness: Harness) -> NotJudged | None:
         """A finding about week 1's budgets or bans is another test altogether in a later week."""
         own = replace(harness.target, week=self.entry.record.week)
-        if harness.dialect.is_week_1_mode or not own.dialect.is_week_1_mode:
+        if harness.dialect.is_week_1_mode or not own.dialect.is_week_1_mode or self.entry.record.judged_as:
             return None
         case = harness.with_target(own).case(source_of(self.entry))
         return NotJudged("week_1_rules") if rests_on_week_1_rules(case) else None
 
     def _reproducer(self, harness: Harness) -> Replayed:
         entry, record, model = self.entry, self.entry.record, model_of(self.entry)
-        case, mode = harness.case(source_of(entry)), harness.target.final()
+        saved = record.judged_as and not harness.command_judge and saved_verdict(record.judged_as)
+        case, mode = harness.case(source_of(entry), saved or None), harness.target.final()
         least = _TRIES_IF_FLAKY if record.flaky else _TRIES if self.is_own and self.is_patient else 1
         least = 1 if KINDS[record.kind].is_slow else least
         enough = max(least, _passes_to_be_sure(record))

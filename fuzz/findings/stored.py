@@ -46,6 +46,7 @@ class StoredFinding(Struct):
     repeats: int
     repeats_failed: int
     explanation: Explanation | None = None
+    judged_as: str | None = None
 
 
 def store_failure(failure: Failure, evidence: dict[str, Bytes]) -> StoredFailure[Bytes]:
@@ -71,6 +72,7 @@ def store_finding(finding: Finding) -> StoredFinding:
         finding.file_name,
         None if finding.original is None else store_finding(finding.original),
         *(finding.is_minimal, finding.repeats, finding.repeats_failed, finding.explanation),
+        finding.judged_as,
     )
 
 
@@ -82,4 +84,5 @@ def load_finding(stored: StoredFinding) -> Finding:
         stored.file_name,
         None if stored.original is None else load_finding(stored.original),
         *(stored.is_minimal, stored.repeats, stored.repeats_failed, stored.explanation),
+        stored.judged_as,
     )

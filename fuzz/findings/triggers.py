@@ -22,7 +22,8 @@ Triggers = frozenset[str]
 
 _COMMENT = re.compile(rb"#[^\n]*")
 _DATA_FILE = re.compile(rb"\b(?:url|sha256)=\S+")
-# Legal spellings that a printed program never has, each with its rule. They are looked for outside comments.
+PRINTED_SPELLING = "exponent-sign"
+# Legal spellings, each with its rule. We print only the one above. They are looked for outside comments.
 _IN_CODE = {
     "leading-zero": (rb"(?<![\w.%])(?<!\d[eE][-+])0\d", "leading zeros change no number"),
     "hex-literal": (rb"(?<![\w.%])0x", "an integer may be written in hex"),
@@ -30,6 +31,7 @@ _IN_CODE = {
         rb"(?<![\w%])(?:\.\d|\d+\.(?!\d)|[\d.]+(?:E|e\d))|\.\d{18}",
         "a float may have a bare point, an exponent or many digits, and is rounded to f64 and then to f32",
     ),
+    PRINTED_SPELLING: (rb"(?<=[\d.])[eE]\+", "an exponent may have a plus sign"),
     "tab": (rb"\t", "a tab is a blank"),
     "carriage-return": (rb"\r", "a line may end in CRLF"),
 }

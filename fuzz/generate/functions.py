@@ -24,7 +24,7 @@ from oracle.program import reached_by
 # The course asks for `simplify` before it has memory, loops or shapes.
 _BEYOND_SIMPLIFY = family("memory") | family("loop") | family("shape") | {"gradient", "matmul"}
 _SCALAR_FEATURES = {"f32", *OPS} - _BEYOND_SIMPLIFY
-_SWEEP_CHAINS = 120
+_SWEEP_CHAINS, _SHAPED_CHAINS = 100, 30
 _MOST_CHOSEN = 20
 # Of a later week's programs, those that have its ops on vectors too.
 _SHAPED_SHARE = 0.35
@@ -34,11 +34,15 @@ _VECTOR_FEATURES = {"vector-arithmetic", "higher-rank", "expand-axes", "pop", *f
 def simplify_program(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
     is_shaped = "vector-arithmetic" in features and choices.chance(_SHAPED_SHARE)
     wanted = _SCALAR_FEATURES | _VECTOR_FEATURES if is_shaped else _SCALAR_FEATURES
-    return _function(choices, dialect, features & wanted, _shaped if is_shaped else _bodies)
+    return function_of(choices, dialect, features & wanted, _shaped if is_shaped else _bodies)
 
 
 def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
-    return _function(choices.bulk(), dialect, features & _SCALAR_FEATURES, _chains)
+    if "vector-arithmetic" in features and choices.chance(_SHAPED_SHARE):
+        return function_of(
+            choices.bulk(), dialect, features & (_SCALAR_FEATURES | _VECTOR_FEATURES), _shaped_chains
+        )
+    return function_of(choices.bulk(), dialect, features & _SCALAR_FEATURES, _chains)
 
 
 def _free_param(draft: Draft, slot: int) -> Node:
@@ -71,13 +75,44 @@ def _shaped(draft: Draft) -> list[Node]:
     return [extend(chain, x, choices.between(1, 2))]
 
 
+def _shaped_chains(draft: Draft) -> list[Node]:
+    """Many short chains on vectors of the params, each of which ends in a few of its elements."""
+    choices, parts = draft.choices, []
+    draft.is_total = True
+    params = sweep_params(draft, sweep_dtypes(draft)[:2])
+    row = [*params, *(draft.literal(numbers.subject(choices, params[0].dtype)) for _ in range(4))]
+    vectors = [draft.emit("stack", *choices.shuffled(row)[:size]) for size in (2, 3, 4, 6)]
+    vectors += [
+        draft.emit("reshape", x, shape=(2, x.size // 2))
+        for x in vectors[2:]
+        if draft.has("higher-rank", "reshape")
+    ]
+    for _ in range(_SHAPED_CHAINS):
+        x = choices.pick(vectors)
+        with suppress(Unavailable):
+            y = extend(
+                SweepChain(
+                    draft, x, vectors, SHAPE_STEPS if choices.chance(0.6) else [*SCALAR_STEPS, *SHAPE_STEPS]
+                ),
+                x,
+                choices.between(1, 2),
+            )
+            parts += [
+                y
+                if not y.shape
+                else draft.emit("index", y, *(choices.pick((n - 1, choices.below(n))) for n in y.shape))
+                for _ in range(2)
+            ]
+    return [*dict.fromkeys(parts)] or params[:1]
+
+
 def _chains(draft: Draft) -> list[Node]:
     # The grader tries all combinations of edge values for two slots, and not for more.
     params = sweep_params(draft, sweep_dtypes(draft)[:2])
     return scalar_chains(draft, params, _SWEEP_CHAINS) or params[:1]
 
 
-def _function(
+def function_of(
     choices: Choices, dialect: Dialect, features: frozenset[str], make_parts: Callable[[Draft], list[Node]]
 ) -> Built:
     draft = Draft(choices, dialect, features, has_budget=False)

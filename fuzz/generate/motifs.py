@@ -10,6 +10,7 @@ from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend
 from fuzz.generate.positions import narrowed
 from fuzz.generate.scalar_steps import SCALAR_STEPS
+from fuzz.generate.trees import Tree
 from oracle.graph import Node
 from oracle.interpreter.scalars import HAZARDS
 from oracle.literals import MAX, MIN, DType, Literal, literal, wrap
@@ -40,6 +41,11 @@ class SweepChain(Chain):
         source = self.choices.weighted(_FURTHER if alike(self.operands, x, dtype) else _FIRST)
         found = source(self, x, dtype) or _constant(self, x, dtype)
         node = self.constant(found, x.shape) if isinstance(found, Literal) else found
+        if isinstance(found, Literal) and len(x.shape) == 1 and 1 < x.size < 10 and self.choices.chance(0.15):
+            # A vector that is all but uniform.
+            lanes = [self.draft.literal(found)] * x.size
+            lanes[self.choices.below(x.size)] = self.draft.literal(numbers.neighbour(found, 1))
+            node = self.draft.emit("stack", *lanes)
         self.operands.append(node)
         return node
 
@@ -193,6 +199,12 @@ def affine(chain: SweepChain, x: Node) -> Node:
     return total
 
 
+def _tree(chain: SweepChain, x: Node) -> Node:
+    tree = Tree(chain.draft, x, chain.variables)
+    has_lanes = chain.draft.may_stack_anything and chain.choices.chance(0.12)
+    return tree.lanes() if has_lanes else tree.grown(chain.choices.pick((2, 2, 2, 3)))
+
+
 def _anchored(draft: Draft, narrow: Node) -> Node:
     shift = draft.choices.pick(ANCHORS) - narrow.interval.lo
     return draft.emit("add", narrow, shift) if shift and MIN <= shift <= MAX else narrow
@@ -228,7 +240,7 @@ def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]
         x = choices.weighted(weights)
         is_narrow = x.dtype == "i32" and not _is_wide(x)
         special = {_tested: 2 * (x.dtype != "bool"), _probed: 10 * is_narrow, affine: 4 * (x.dtype == "i32")}
-        motif = choices.weighted(_MOTIFS | special)
+        motif = choices.weighted(_MOTIFS | special | {_tree: 4 * (x.dtype != "bool")})
         with suppress(Unavailable):
             results.append(motif(SweepChain(draft, x, variables), x))
     draft.is_total = False

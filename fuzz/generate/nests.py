@@ -81,24 +81,34 @@ class _Nest:
         kept = [counter for counter in counters if self._choices.chance(0.85)]
         return kept if len(kept) >= least else counters
 
-    def _storage(self, size: int, reuse: float = 0.25) -> Storage:
+    def _storage(self, size: int, *, is_target: bool = True) -> Storage:
         """A target is mostly new, lest it hide what an earlier nest left. A source is often just that."""
         draft = self._draft
         roomy = memory.with_room(draft, self._dtype, size)
         written = [each for each in roomy if each.version is not each.node]
-        if roomy and self._choices.chance(reuse):
+        if roomy and self._choices.chance(0.25 if is_target else 0.55):
             return written[-1] if written and self._choices.chance(0.7) else self._choices.pick(roomy[-3:])
-        return memory.new_input(draft, self._dtype, size + self._choices.below(3))
+        is_scratch = is_target and draft.has("alloc") and self._choices.chance(0.25)
+        return (memory.new_alloc if is_scratch else memory.new_input)(
+            draft, self._dtype, size + self._choices.below(3)
+        )
 
     def _element(self) -> Node:
         offset, last = self._subscript(self._some_counters(1))
-        return memory.load(self._draft, self._storage(last + 1, reuse=0.55).at(offset))
+        return memory.load(self._draft, self._storage(last + 1, is_target=False).at(offset))
 
     def _of_counters(self) -> Node:
         draft, choices, counters = self._draft, self._choices, [*self._trips]
         x = choices.pick(counters)
         way = choices.weighted({"itself": 4, "subscript": 2, "affine": 3 - 2 * self._is_plain})
-        if way != "itself":
+        if way == "itself" and choices.chance(0.35):
+            # A scaled counter that wraps round is what strength reduction looks for.
+            x = draft.emit(
+                choices.pick(("mod", "mod", "div")),
+                draft.emit("mul", x, choices.between(2, 4)),
+                choices.between(2, 7),
+            )
+        elif way != "itself":
             x = affine(SweepChain(draft, x, counters), x) if way == "affine" else self._subscript(counters)[0]
         return x if x.dtype == self._dtype else draft.emit("cast", x, dtype=self._dtype)
 
@@ -144,7 +154,9 @@ class _Nest:
     def fold(self) -> None:
         counters = self._some_counters(0)
         term = self._term()
-        offset, last = self._subscript(counters[: self._choices.below(len(self._trips))])
+        offset, last = self._subscript(
+            self._choices.shuffled(counters)[: self._choices.below(len(self._trips))]
+        )
         place = self._storage(last + 1).at(offset)
         term = with_counters(self._draft, term)
         store_in_loops(self._draft, place, self._combined(memory.load(self._draft, place), term))
@@ -155,10 +167,14 @@ class _Nest:
         offset, last = self._subscript([*self._trips])
         row = max(self._trips[[*self._trips][-1]], 2)
         distance = choices.pick((1, 1, 2, 3, 4, row, row - 1, row + 1))
-        storage = self._storage(last + distance + 1)
+        storage = self._storage(last + distance + 1, is_target=choices.chance(0.3))
         source, target = choices.shuffled([offset, draft.emit("add", offset, distance)])
         value = memory.load(draft, storage.at(source))
-        value = self._combined(value, self._term()) if choices.chance(0.7) else value
+        if choices.chance(0.75):
+            # A stencil reads the cell that it is about to write, too.
+            value = self._combined(
+                value, memory.load(draft, storage.at(target)) if choices.chance(0.45) else self._term()
+            )
         store_in_loops(draft, storage.at(target), value)
 
 
@@ -175,8 +191,8 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
             bounds = [_loaded_bound(draft, n) if n > 1 and choices.chance(0.15) else n for n in counts]
             counters = [loops.enter_context(looping(draft, bound)) for bound in bounds]
             nest = _Nest(draft, dtype, dict(zip(counters, counts, strict=True)), is_plain)
-            for _ in range(choices.weighted({1: 7, 2: 1})):
-                choices.weighted({nest.map: 5, nest.fold: 4, nest.recur: 2})()
+            for _ in range(choices.weighted({1: 7, 2: 2})):
+                choices.weighted({nest.map: 5, nest.fold: 4, nest.recur: 3})()
 
 
 def plain_nest_sweep(draft: Draft) -> None:

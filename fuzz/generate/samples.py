@@ -16,6 +16,7 @@ from fuzz.generate.faults import Broken, at_budget_edge, break_program, miss_by_
 from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.lists import listed
 from fuzz.generate.spelling import respell
+from fuzz.generate.sweeps import aimed_sweep
 from fuzz.generate.valid import Built, valid_program
 from fuzz.source import Source
 from oracle.check import check
@@ -32,6 +33,11 @@ Intent = typing.Literal[
     "near-miss",
     "kernel",
     "short",
+    "small",
+    "respelled",
+    "aimed",
+    "targeted",
+    "mutant",
     "deep",
     "long",
     "stress",
@@ -66,6 +72,9 @@ _KINDS: dict[Intent, _Kind] = {
     "near-miss": _Kind(partial(valid_program, holds=False), "near-miss"),
     "kernel": _Kind(partial(valid_program, as_test=False), "kernel"),
     "short": _Kind(partial(valid_program, plan=valid.short, as_test=False), "kernel"),
+    "small": _Kind(partial(valid_program, plan=valid.short), "valid", may_respell=False),
+    "respelled": _Kind(partial(valid_program, plan=valid.small), "valid"),
+    "aimed": _Kind(valid_program, "valid", may_respell=False),
     "deep": _Kind(partial(valid_program, plan=valid.deep), "deep", may_respell=False),
     "long": _Kind(partial(valid_program, plan=valid.long), "valid", may_respell=False),
     "stress": _Kind(partial(valid_program, plan=valid.stress), "stress", may_respell=False),
@@ -87,6 +96,7 @@ class Recipe:
     skipped: frozenset[str] = frozenset()  # Features to leave out.
     disputed: bool = False  # Whether to use what the course's text and its reference read differently.
     family: str | None = None  # The only family of kernels to draw, and then nothing else.
+    wanted: tuple[tuple[str, ...], ...] = ()  # For an "aimed" program: runs of ops that it is to hold.
 
     def __post_init__(self) -> None:
         if self.week not in WEEKS:
@@ -143,6 +153,8 @@ def draw_sample(
     build, delivered_as, may_respell = _KINDS[intent]
     if intent == "sweep":
         build = partial(build, plan=partial(valid.sweep, turn=turn))
+    if intent == "aimed":
+        build = partial(build, plan=partial(aimed_sweep, wanted=recipe.wanted))
     if intent not in FUNCTION_INTENTS:
         build = partial(build, disputed=recipe.disputed)
     built = build(choices, recipe.dialect, recipe.features)
@@ -157,7 +169,7 @@ def draw_sample(
         source = Source(broken.data, {**built.files, **broken.files})
         return Sample(source, "budget" if intent == "budget" else "broken", broken.rule, broken.fault)
     share = _RESPELLED_SHARE if "buffer" in recipe.features else _RESPELLED_SHARE_WITHOUT_KERNELS
-    if may_respell and choices.chance(share):
+    if intent == "respelled" or (may_respell and choices.chance(share)):
         data = respell(
             choices, built.program, recipe.dialect, disputed=recipe.disputed, features=recipe.features
         )

@@ -135,14 +135,28 @@ def _shrink(chain: Chain, op: str, x: Node) -> Node:
 def _matmul(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     rows, columns = x.shape
-    if choices.chance(0.5 if rows == columns else 0.3):
+    if choices.chance(0.4 if rows == columns else 0.2):
         return draft.emit(
             op, x, chain.companion(x) if rows == columns else draft.emit("permute", x, order=(1, 0))
         )
     other = choices.pick((5, 8, 9)) if x.size > 36 else choices.between(1, 4)
     if choices.chance(0.5):
-        return draft.emit(op, fresh_value(draft, x.dtype, (other, rows)), x)
-    return draft.emit(op, x, fresh_value(draft, x.dtype, (columns, other)))
+        return draft.emit(op, _moved_into(chain, x, (other, rows)), x)
+    return draft.emit(op, x, _moved_into(chain, x, (columns, other)))
+
+
+def _moved_into(chain: Chain, x: Node, shape: tuple[int, int]) -> Node:
+    """A matrix to go with `x`. Often a movement op makes it, and most often the one that made `x`."""
+    draft, (rows, columns) = chain.draft, shape
+    ways: dict[str, tuple[Shape, dict[str, Shape]]] = {
+        "permute": ((columns, rows), {"order": (1, 0)}),
+        "expand": (chain.choices.pick(((1, columns), (rows, 1))), {"shape": shape}),
+        "pad": ((max(1, rows - 1), columns), {"pads": (0, int(rows > 1), 0, 0)}),
+    }
+    op = x.op if x.op in ways and chain.choices.chance(0.7) else chain.choices.pick(("", "", "", *ways))
+    if op not in ways:
+        return fresh_value(draft, x.dtype, shape)
+    return draft.emit(op, fresh_value(draft, x.dtype, ways[op][0]), **ways[op][1])
 
 
 def _is_vector(draft: Draft, x: Node) -> bool:

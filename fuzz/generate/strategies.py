@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from fuzz.choices.strategies import from_choices
 from fuzz.generate.faults import breakable_rules
-from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
+from fuzz.generate.samples import FAMILY_INTENTS, Intent, Recipe, Sample, draw_sample
 from oracle.ops import LAST_WEEK
+
+_VALID_KINDS = ("valid", "sweep", "short", "deep", "long", "stress", *FAMILY_INTENTS)
 
 
 def samples(recipe: Recipe, intent: Intent, rule: str | None = None) -> st.SearchStrategy[Sample]:
@@ -15,10 +17,14 @@ def samples(recipe: Recipe, intent: Intent, rule: str | None = None) -> st.Searc
 
 
 def programs(
-    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
+    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = (), kind: Intent = "valid"
 ) -> st.SearchStrategy[Sample]:
     """Well-typed programs that do not fault, and whose asserts are meant to hold."""
-    return samples(Recipe(dialect, week, frozenset(skip_ops)), "valid")
+    if kind not in _VALID_KINDS:
+        raise ValueError(f"there is no kind {kind!r}: choose from {', '.join(_VALID_KINDS)}")
+    return samples(
+        Recipe(dialect, week, frozenset(skip_ops), family=kind if kind in FAMILY_INTENTS else None), kind
+    )
 
 
 def near_misses(

@@ -5,6 +5,7 @@ those. An ordinary program spends most of its statements on memory, and holds on
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 
 from fuzz.choices.edges import EDGES, SHARPEST
@@ -24,7 +25,7 @@ from oracle.literals import MIN, DType, i32, literal
 from oracle.program import Shape
 
 _TENSOR_SHAPES = (
-    ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2), (2, 2)),
+    ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2), (2, 4), (4, 4)),
     ((2, 2, 2), (2, 3, 4), (3, 2, 3), (2, 1, 3)),
     ((4,), (6,), (2, 2, 2, 2), (3, 2)),
 )
@@ -39,8 +40,10 @@ _TENSOR_CHAINS = 18
 _GRADIENTS = 6
 _LARGEST_TENSOR, _LARGE_CHAINS = 600, 4
 _WIDEST_PROOF = 12
+AIMED_RUNS, _AIMED_TRIES = 14, 2
 # Each op has a derivative of its own to get wrong, however rare it is elsewhere.
 _EVEN_SHAPE_STEPS = [step._replace(weight=1) for step in SHAPE_STEPS]
+_EVEN_SCALAR_STEPS = [step._replace(weight=1) for step in SCALAR_STEPS]
 _EDGE_CHAINS = {"f32": 8, "i32": 3}
 
 
@@ -144,9 +147,32 @@ def gradient_sweep(draft: Draft) -> None:
             chain = Chain(draft, x, differentiable=True)
             chain.steps = draft.choices.pick((SCALAR_STEPS, SHAPE_STEPS, _EVEN_SHAPE_STEPS))
             draft.pool = []
-            slope = gradient_of(draft, loss(chain, x, draft.choices.between(1, 2)), x)
+            if draft.choices.chance(0.3):
+                # The shares of two like uses have to be summed.
+                once = extend(chain, x, 1)
+                chain.steps = [step for step in chain.steps if step.op in chain.ops]
+                again = _shifted(draft, once) if once.op == "shrink" else extend(chain, x, 1)
+                y = loss(
+                    chain,
+                    draft.emit("mul", once, again)
+                    if once.type == again.type and once.dtype == "f32"
+                    else once,
+                    0,
+                )
+            else:
+                y = loss(chain, x, draft.choices.between(1, 2))
+            slope = gradient_of(draft, y, x)
             if slope is not None and len(draft.builder.nodes) < 400 and draft.choices.chance(0.2):
                 gradient_of(draft, loss(chain, slope, 0), x)
+
+
+def _shifted(draft: Draft, window: Node) -> Node:
+    """Another window of the same shape on the same value."""
+    source = window.args[0]
+    offsets = (
+        draft.choices.between(0, whole - part) for whole, part in zip(source.shape, window.shape, strict=True)
+    )
+    return draft.emit("shrink", source, *offsets, shape=window.shape)
 
 
 def tensor_sweep(draft: Draft) -> None:
@@ -161,6 +187,9 @@ def tensor_sweep(draft: Draft) -> None:
         with suppress(Unavailable):
             if x.shape and choices.chance(0.2):
                 (parallel if x.shape == tensors[0].shape and choices.chance(0.7) else forked)(chain, x)
+                continue
+            if len(x.shape) == 2 and draft.has("matmul") and choices.chance(0.3):
+                _around_matmul(chain, x)
                 continue
             if x.shape and choices.chance(0.25):
                 _scaled_or_shifted(chain, x)
@@ -183,6 +212,26 @@ def idle_sweep(draft: Draft) -> None:
         chain.idle_share = 1.0
         with suppress(Unavailable):
             extend(chain, x, 1)
+
+
+def aimed_sweep(draft: Draft, wanted: Sequence[Sequence[str]]) -> None:
+    """Each run of ops, from values of every dtype and rank that its first op takes."""
+    draft.is_total, choices = True, draft.choices
+    shapes = [(), *_shapes(draft)[:2], *[(2, 4)] * draft.has("higher-rank")] if draft.has("stack") else [()]
+    starts = [
+        fresh_value(draft, dtype, shape)
+        for dtype in draft.dtypes
+        for shape in shapes[: 2 if dtype == "bool" else None]
+    ]
+    for ops in choices.shuffled(wanted)[:AIMED_RUNS]:
+        tables = [[step for step in (*SCALAR_STEPS, *SHAPE_STEPS) if step.op == op] for op in ops]
+        fitting = [x for x in starts if any(step.accepts(draft, x) for step in tables[0])]
+        for x in choices.shuffled(fitting)[: 0 if draft.is_full else _AIMED_TRIES]:
+            chain = SweepChain(draft, x, starts)
+            with suppress(Unavailable):
+                for table in tables:
+                    chain.steps = table
+                    x = extend(chain, x, 1)
 
 
 def large_tensor_sweep(draft: Draft) -> None:
@@ -230,6 +279,15 @@ def _scaled_or_shifted(chain: SweepChain, x: Node) -> None:
     constant = draft.uniform(literal(x.dtype, choices.pick((2, -2, 1, -1, 3))), x.shape)
     x = draft.emit(choices.pick(("add", "add", "mul", "mul", "max")), x, constant)
     extend(chain, x, is_first)
+
+
+def _around_matmul(chain: SweepChain, x: Node) -> None:
+    """An op that feeds it, or that is applied to its result, which invites fusing the two."""
+    product = [step for step in SHAPE_STEPS if step.op == "matmul"]
+    beside = chain.choices.pick((SHAPE_STEPS, _EVEN_SCALAR_STEPS))
+    for table in chain.choices.shuffled([product, beside]):
+        chain.steps = table
+        x = extend(chain, x, 1)
 
 
 def _twice(chain: SweepChain, x: Node) -> None:

@@ -152,7 +152,7 @@ def valid_program(
     choices: Choices,
     dialect: Dialect,
     features: frozenset[str],
-    plan: Callable[[Draft], None] = ordinary,
+    plan: Callable[[Draft], object] = ordinary,
     *,
     holds: bool = True,
     as_test: bool = True,

@@ -10,7 +10,7 @@ from fuzz.compilers.compiler import BUILD_SECONDS, CANNOT_START
 from fuzz.errors import SetupError
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.results import Status
-from fuzz.grading.submissions import Stamps
+from fuzz.grading.submissions import Stamps, Submission
 from fuzz.process import Limits, require_scratch_space, scratch_dir, split_command
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING, Source
 from fuzz.text import printable
@@ -32,6 +32,13 @@ class Admission:
     build_log: str | None = None
     stamps: Stamps = field(default_factory=dict)  # Of the files that the build left alone.
     passes_trivial: bool = False
+    takes_many_files: bool = False
+    files: frozenset[str] | None = None  # All that its folder held afterwards, so that a new one shows.
+
+    def is_of(self, submission: Submission) -> bool:
+        """Whether no file has been changed, removed or added since."""
+        now = submission.stamps()
+        return self.stamps.items() <= now.items() and (self.files is None or now.keys() <= self.files)
 
     @property
     def can_run(self) -> bool:
@@ -56,7 +63,10 @@ class Admit(HarnessTask[Admission]):
         except SetupError as error:
             admission = Admission("does-not-start", str(error))
         require_scratch_space()
-        return replace(admission, build_log=log, stamps=dict(before.items() & submission.stamps().items()))
+        after = submission.stamps()
+        return replace(
+            admission, build_log=log, stamps=dict(before.items() & after.items()), files=frozenset(after)
+        )
 
     def _build(self) -> tuple[str | None, str | None]:
         """What it printed, and what went wrong."""
@@ -102,4 +112,9 @@ class Admit(HarnessTask[Admission]):
             for failure in failures_in(outcome):
                 status: Status = "hangs" if failure.kind == "timeout" else "breaks-contract"
                 return replace(sound, status=status, detail=f"on `{source.text.strip()}`: {failure.summary}")
+        if harness.dialect.contract.prints_verdicts:
+            replies = harness.verdicts([harness.case(TRIVIAL), harness.case(TRIVIAL_FAILING)], mode)
+            return replace(
+                sound, takes_many_files=[each.verdict for each in replies] == ["pass", "assert_fail"]
+            )
         return sound

@@ -1,14 +1,14 @@
-"""Grades a class from start to end: freeze, vet, build, run, write, shrink, write again."""
+"""Grades a class from start to end: hunt, freeze, vet, build, run, write, shrink, write again."""
 
 import secrets
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from corpus import Corpus
 from corpus.files import exclusive
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.fairness import Demands
@@ -17,19 +17,22 @@ from fuzz.doctor.remote import open_pool
 from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.flags import first_change
-from fuzz.grading import journal, marks
+from fuzz.grading import journal
 from fuzz.grading import suite as suites
-from fuzz.grading.bugs import save_findings
 from fuzz.grading.context import SubmissionContext
-from fuzz.grading.files import replace_file, writing
+from fuzz.grading.files import writing
 from fuzz.grading.freeze import freeze
+from fuzz.grading.gradebook import Gradebook
 from fuzz.grading.hand_ins import HandIn, vet_hand_ins
+from fuzz.grading.hunt import hunt_class
 from fuzz.grading.questions import Question
-from fuzz.grading.results import Results, save_results
+from fuzz.grading.results import RESULTS_FILE, Results, load_results
 from fuzz.grading.scheduler import GradingScheduler, Tick
+from fuzz.grading.scoring import Scheme
 from fuzz.grading.student import Sections, StudentState
-from fuzz.grading.submissions import Submission, Terms, keep_apart, keep_from_each_other
+from fuzz.grading.submissions import Submission, Terms, keep_apart, keep_from_each_other, named_as_before
 from fuzz.grading.suite import SUITE_FILE, Plan, Suite
+from fuzz.grading.weights import Weights
 from fuzz.native import checked_toolchain
 from fuzz.process import Sandbox, anchored, split_command
 from fuzz.process.grants import real
@@ -52,6 +55,9 @@ class Request:
     jobs: int | None = None
     scheduler: str | None = None
     tests: Path | None = None  # The folder of `hand_ins`.
+    weights: Weights | None = None  # None for those of the earlier results.
+    # Examines the plan's judge, and learns its language.
+    examine_judge: Callable[[Plan], tuple[Target, frozenset[str]]] | None = None
 
 
 class Display(Protocol):
@@ -61,7 +67,7 @@ class Display(Protocol):
 
     def show(self, phase: str, done: int, total: int) -> None: ...
 
-    def saved(self, folder: Path, results: Results) -> None:
+    def saved(self, folder: Path, suite: Suite, results: Results) -> None:
         """The results have been written to the folder, and not for the last time if shrinking follows."""
 
 
@@ -74,7 +80,10 @@ class GradedClass(NamedTuple):
 
 def grade_class(request: Request, display: Display) -> GradedClass:
     """Goes on from whatever `request.out` holds. The results are written even if it is interrupted."""
-    out, terms, submissions = request.out, request.terms, request.submissions
+    out, terms, earlier = request.out, request.terms, _earlier_results(request.out)
+    submissions = named_as_before(
+        request.submissions, [each.name for each in earlier.students] if earlier else []
+    )
     keep_apart(submissions, out, "--out")
     private = [out, *filter(None, [request.tests]), *(submission.folder for submission in submissions)]
     sandbox = terms.sandbox(private, display.say)
@@ -87,21 +96,41 @@ def grade_class(request: Request, display: Display) -> GradedClass:
         if not plan.programs and not request.hand_ins:
             raise SetupError("--programs 0 leaves nothing to run: add --tests, or ask for some programs")
         target = _shared_target(plan, terms, sandbox)
+        lacking = frozenset[str]()
+        if plan.judge is not None and request.examine_judge is not None:
+            judged, lacking = request.examine_judge(plan)
+            target = replace(target, judge=judged.judge, language=judged.language).demanding(is_judged=True)
+        contexts = [
+            SubmissionContext(target, each, terms, replace(sandbox, folder=real(each.folder)))
+            for each in submissions
+        ]
         journals = [_journal(request, submission, display.say) for submission in submissions]
         display.say(one_line(f"submissions are {sandbox}"))
         if sandbox.denied and terms.build_network:
             display.say("but builds have the network, by --build-network")
-        with closing(open_pool(target, request.jobs, request.scheduler, display.say, sandbox)) as pool:
-            suite = saved or _frozen(plan, target, pool, out, display)
+        new_pool = partial(open_pool, target, request.jobs, request.scheduler, display.say, sandbox)
+        hunted = []
+        if plan.hunt and saved is None:
+            aimed = replace(plan, skip_ops=(*plan.skip_ops, *sorted(lacking)))
+            hunted = hunt_class(aimed, contexts, new_pool, out / journal.FOLDER / "hunt", display.say)
+        with closing(new_pool()) as pool:
+            suite = saved or _frozen(plan, target, pool, hunted, out, display)
             hand_ins = vet_hand_ins(request.hand_ins, target, pool)
-            sections, states = _sections(suite, hand_ins), []
-            for submission, own in zip(submissions, journals, strict=True):
-                own_sandbox = replace(sandbox, folder=real(submission.folder))
-                context = SubmissionContext(target, submission, terms, own_sandbox)
-                states.append(StudentState(context, own, sections))
+            sections = _sections(suite, hand_ins)
+            states = [StudentState(*pair, sections) for pair in zip(contexts, journals, strict=True)]
+            scheme = Scheme(
+                sections[0], weights := request.weights or (earlier.weights if earlier else Weights())
+            )
+            for name in scheme.unknown_weights():
+                display.say(one_line(f"the weight for {name!r} is not used: this suite has no such feature"))
             tests = plural(sum(map(len, sections)), "test")
             display.say(f"grading {plural(len(states), 'submission')} on {tests}, with seed {plan.seed}")
-            return _Class(request, suite, hand_ins, states).grade(pool, display)
+            gradebook = Gradebook(out, suite, hand_ins, scheme, weights, states, earlier)
+            return _grade(request, gradebook, pool, display)
+
+
+def _earlier_results(out: Path) -> Results | None:
+    return load_results(out) if (out / RESULTS_FILE).exists() else None
 
 
 @contextmanager
@@ -119,7 +148,8 @@ def _claimed(out: Path) -> Iterator[None]:
 def _shared_target(plan: Plan, terms: Terms, sandbox: Sandbox) -> Target:
     """What all submissions have in common. Each task puts in its own compiler."""
     features = plan.recipe.features
-    asked = tuple(name for name, each in COMMANDS.items() if name in plan.only and each.needs <= features)
+    only = ("run",) if plan.judge else plan.only
+    asked = tuple(name for name, each in COMMANDS.items() if name in only and each.needs <= features)
     if not asked:
         needs = ", ".join(sorted(frozenset[str]().union(*(COMMANDS[name].needs for name in plan.only))))
         raise SetupError(f"--only {','.join(plan.only)} leaves nothing to test without {needs}: see --week")
@@ -137,9 +167,11 @@ def _shared_target(plan: Plan, terms: Terms, sandbox: Sandbox) -> Target:
     return Target(plan.dialect, plan.week, Demands(asked), toolchain=toolchain, flags=options.deciding_flags)
 
 
-def _frozen(plan: Plan, target: Target, pool: Pool, out: Path, display: Display) -> Suite:
+def _frozen(
+    plan: Plan, target: Target, pool: Pool, hunted: Sequence[Question], out: Path, display: Display
+) -> Suite:
     display.say(f"freezing {plural(plan.programs, f'{plan.dialect} test')} up to week {plan.week}")
-    suite = freeze(plan, target, pool)
+    suite = freeze(plan, target, pool, hunted)
     suites.save_suite(out, suite)
     return suite
 
@@ -159,7 +191,7 @@ def _journal(request: Request, submission: Submission, say: Callable[[str], None
     elif had := first_change(asdict(own.terms), asked):
         cure = "keep to that, or start over with --regrade"
         raise SetupError(f"{one_line(submission.name)} was graded with {had}: {cure}")
-    elif not own.admission.stamps.items() <= submission.stamps().items():
+    elif not own.admission.is_of(submission):
         say(f"{one_line(submission.name)} has changed, and is graded anew")
         own.forget()
     return own
@@ -173,40 +205,21 @@ def _sections(suite: Suite, hand_ins: Sequence[HandIn]) -> Sections:
     return list(sections.values())
 
 
-@dataclass(frozen=True)
-class _Class:
-    """A class that is ready to be graded."""
+def _grade(request: Request, gradebook: Gradebook, pool: Pool, display: Display) -> GradedClass:
+    out, suite, states = request.out, gradebook.suite, gradebook.states
+    scheduler = GradingScheduler(pool, states, frozenset(suite.plan.skip_ops))
 
-    request: Request
-    suite: Suite
-    hand_ins: Sequence[HandIn]
-    states: Sequence[StudentState]
+    def interrupt() -> None:
+        scheduler.is_interrupted = True
 
-    def grade(self, pool: Pool, display: Display) -> GradedClass:
-        scheduler = GradingScheduler(pool, self.states, frozenset(self.suite.plan.skip_ops))
-        tests = sum(map(len, self.states[0].sections))
+    def write() -> Results:
+        results = gradebook.write(scheduler.errors)
+        display.saved(out, suite, results)
+        return results
 
-        def interrupt() -> None:
-            scheduler.is_interrupted = True
-
-        with on_interrupt(interrupt):
-            if self.states[0].context.target.dialect.has_test_files:
-                suites.withdraw_tests(self.request.out, self.suite)
-            scheduler.run_tests(self._meter(display, "tests", tests, lambda each: each.progress().tests_left))
-            suites.write_tests(self.request.out, self.suite)
-            results = self._write(scheduler.errors, display)
-            if self.request.shrink and not results.shrunk and not scheduler.is_interrupted:
-                display.say("the counts are written; shrinking the findings, which Ctrl-C may cut short")
-                meter = self._meter(display, "students shrunk", 1, _has_more_to_shrink)
-                scheduler.shrink(meter)
-                results = self._write(scheduler.errors, display)
-        return GradedClass(results, scheduler.is_interrupted)
-
-    def _meter(
-        self, display: Display, phase: str, share: int, left_of: Callable[[StudentState], int]
-    ) -> Tick:
+    def meter(phase: str, share: int, left_of: Callable[[StudentState], int]) -> Tick:
         """Shows how much is done, where each submission has the same `share` of the whole."""
-        left = {id(state): left_of(state) for state in self.states}
+        left = {id(state): left_of(state) for state in states}
 
         def tick(changed: StudentState | None) -> None:
             if changed is not None:
@@ -215,34 +228,20 @@ class _Class:
 
         return tick
 
-    def _write(self, errors: Sequence[str], display: Display) -> Results:
-        out, plan, students = self.request.out, self.suite.plan, []
-        for state in self.states:
-            groups, admission = state.grouping().groups, state.journal.admission
-            student = marks.mark_student(state, groups, self.hand_ins)
-            save_findings(Corpus(out / student.findings), groups, state.context.target, plan.seed)
-            if student.build_log and admission and admission.build_log is not None:
-                replace_file(out / student.build_log, admission.build_log.encode())
-            students.append(student)
-        classmates = marks.sound_grades(self.states)
-        is_complete = all(student.status != "unfinished" for student in students)
-        results = Results(
-            dialect=plan.dialect,
-            week=plan.week,
-            seed=plan.seed,
-            strict=self.request.terms.strict,
-            complete=is_complete,
-            shrunk=is_complete and not any(map(_has_more_to_shrink, self.states)),
-            students=tuple(students),
-            tests=tuple(marks.mark_test(self.suite, each, classmates) for each in self.suite.questions),
-            handed_in=tuple(marks.mark_hand_in(hand_in, classmates) for hand_in in self.hand_ins),
-            outcomes=marks.class_outcomes(students, self.suite),
-            errors=tuple(sorted(errors)),
+    with on_interrupt(interrupt):
+        if states[0].context.target.dialect.has_test_files:
+            suites.withdraw_tests(out, suite)
+        scheduler.run_tests(
+            meter("tests", sum(map(len, states[0].sections)), lambda each: each.progress().tests_left)
         )
-        save_results(out, results)
-        display.saved(out, results)
-        return results
-
-
-def _has_more_to_shrink(state: StudentState) -> bool:
-    return state.grouping().to_shrink is not None
+        suites.write_tests(out, suite)
+        results = write()
+        if (
+            request.shrink
+            and any(each.has_more_to_shrink for each in states)
+            and not scheduler.is_interrupted
+        ):
+            display.say("the counts are written; shrinking the findings, which Ctrl-C may cut short")
+            scheduler.shrink(meter("students shrunk", 1, lambda each: each.has_more_to_shrink))
+            results = write()
+    return GradedClass(results, scheduler.is_interrupted)

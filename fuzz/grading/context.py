@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fuzz.checks.harness import Emit, Harness, Target
 from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.errors import SetupError
 from fuzz.grading.submissions import Submission, Terms
 from fuzz.process import Sandbox, require_scratch_space, split_command
+
+if TYPE_CHECKING:
+    from fuzz.grading.admission import Admission
 
 
 class PutAside(NamedTuple):
@@ -28,13 +31,23 @@ class SubmissionContext:
     sandbox: Sandbox
     start_seconds: float = 0.0  # How long its compiler took over a trivial file.
     passes_trivial: bool = False  # Whether it did so when it was built.
+    takes_many_files: bool = False
+
+    def admitted(self, admission: "Admission") -> "SubmissionContext":
+        facts = ("start_seconds", "passes_trivial", "takes_many_files")
+        return replace(self, **{name: getattr(admission, name) for name in facts})
 
     @property
     def target(self) -> Target:
         command, folder = self.terms.compiler, self.submission.folder
         argv = split_command(command, "--compiler", folder)
         toolchain = self.shared.toolchain and replace(self.shared.toolchain, sandbox=self.sandbox)
-        timed = replace(self.shared, start_seconds=self.start_seconds, seconds=self.terms.seconds)
+        timed = replace(
+            self.shared,
+            start_seconds=self.start_seconds,
+            seconds=self.terms.seconds,
+            takes_many_files=self.takes_many_files,
+        )
         compiler = ProcessCompiler(command, argv, str(folder), self.sandbox)
         return replace(timed, compiler=compiler, toolchain=toolchain)
 

@@ -59,7 +59,10 @@ class _Vet(HarnessTask[HandIn]):
 
 
 def _vetted(harness: Harness, row: HandedInTest, case: Case) -> HandIn:
-    command, verdict = named_by_header(case.source.data), case.judgement.verdict
+    command, verdict = (
+        RUN if case.has_verdict_only else named_by_header(case.source.data),
+        case.judgement.verdict,
+    )
     claims = _claims(row.name, case.source.data, harness.dialect.contract) if command is RUN else []
     claimed = next((claim for claim in claims if claim != verdict), verdict if claims else None)
     row = replace(row, command=command.name, claimed=claimed, expected=verdict)
@@ -90,7 +93,7 @@ def _objections(
     judgement, data = case.judgement, case.source.data
     if count_statements(data, case.dialect) > MOST_STATEMENTS:
         yield "over-budget", f"it has more than {MOST_STATEMENTS:,} statements"
-    if command is RUN and not case.dialect.has_budgets and _runs_long(case):
+    if command is RUN and not (case.dialect.has_budgets or case.has_verdict_only) and _runs_long(case):
         yield "over-budget", f"it takes more than {MOST_STEPS:,} evaluation steps"
     if claimed not in (None, judgement.verdict):
         why = f": {judgement.diagnostic}" if judgement.diagnostic else ""
@@ -141,6 +144,8 @@ def read_hand_ins(folder: Path, read: Callable[[Path, Path], Source]) -> list[Ha
         try:
             if path.is_symlink() or not path.is_file():
                 raise Refused("it is a link or a device, and no plain file")
+            if path.suffix.lower() != ".uir":
+                raise Refused("its name does not end in .uir")
             unvetted.append(HandIn(row, read(path, top / row.author)))
         except (SetupError, Refused) as error:
             detail = str(error).replace(str(path), row.name)
@@ -151,8 +156,12 @@ def read_hand_ins(folder: Path, read: Callable[[Path, Path], Source]) -> list[Ha
 
 
 def _is_listed(path: Path) -> bool:
-    """A linked folder is not entered. It is listed all the same, so that it is refused in words."""
-    return path.is_symlink() if os.path.isdir(path) else path.suffix == ".uir"
+    """A linked folder is not entered. It is listed all the same, so that it is refused in words.
+
+    So is `t.uir.txt`. The `._` files that macOS puts in an archive are nobody's work.
+    """
+    is_test = ".uir" in path.name.lower() and not path.name.startswith("._")
+    return path.is_symlink() if os.path.isdir(path) else is_test
 
 
 def _vet_all(unvetted: Sequence[HandIn], target: Target, pool: Pool) -> list[HandIn]:

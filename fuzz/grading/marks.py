@@ -21,6 +21,7 @@ from fuzz.grading.results import (
     SuiteTest,
 )
 from fuzz.grading.running import MOST_TIMEOUTS_IN_A_ROW, Grade
+from fuzz.grading.scoring import Scheme
 from fuzz.grading.student import Progress, StudentState
 from fuzz.grading.suite import Suite
 
@@ -99,6 +100,22 @@ def mark_student(state: StudentState, groups: Sequence[Group], hand_ins: Sequenc
     )
 
 
+def with_mark(student: Student, state: StudentState, groups: Sequence[Group], scheme: Scheme) -> Student:
+    grades, firm = _grades(state), state.sections[0]
+    if student.status == "unfinished" or not firm:
+        return replace(student, mark=None, by_stage={}, charges=())
+    blamed = {each.name: grades.faced[each.key] for each in firm if grades.is_blamed_for(each)}
+    passed = {each.name for each in firm if grades.is_judged(each)} - blamed.keys()
+    refused = {
+        name
+        for name, grade in blamed.items()
+        if isinstance(grade, Finding) and grade.failure.wrongly == "refused"
+    }
+    counted = [Group(each.bug, [x for x in each.failed if x.question.name in blamed]) for each in groups]
+    mark = scheme.mark(passed, refused, [group for group in counted if group.failed])
+    return replace(student, mark=mark.points, by_stage=mark.by_stage, charges=mark.charges)
+
+
 def class_outcomes(students: Sequence[Student], suite: Suite) -> Counts:
     tally, firm = Tally(), {question.name for question in suite.questions if question.standing == "firm"}
     for student in students:
@@ -170,6 +187,7 @@ def mark_test(suite: Suite, question: Question, classmates: Sequence[Grades]) ->
         ran=turnout.ran,
         failed=len(turnout.failing),
         likely_unclear=turnout.is_likely_unclear,
+        hunted=question.is_hunted,
     )
 
 

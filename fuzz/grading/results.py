@@ -13,6 +13,7 @@ from corpus.record import is_inner_path
 from fuzz.checks.outcome import Counts
 from fuzz.errors import SetupError
 from fuzz.grading.files import read_file, save_document
+from fuzz.grading.weights import Weights
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -79,6 +80,26 @@ class DistinctBug:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Charge:
+    """Points that a student has lost, and why."""
+
+    stage: str
+    cause: str
+    points: float
+    is_broken: bool  # Whether it fails on the plainest tests too, and so is more than a slip.
+    tests: tuple[str, ...]
+    bug: str | None = None  # For a slip: the key of one of the student's bugs.
+
+
+@dataclass(frozen=True)
+class StageMark:
+    """A student's points for one stage."""
+
+    earned: float
+    of: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Student:
     """`total`, `by_week` and `by_topic` are over the suite's firm tests."""
 
@@ -94,6 +115,9 @@ class Student:
     bugs: tuple[DistinctBug, ...] = ()
     findings: str  # The folder of a corpus, which may be empty.
     build_log: str | None = None
+    mark: float | None = None  # Out of 100. None while it is unfinished, and if the suite has no tests.
+    by_stage: dict[str, StageMark] = field(default_factory=dict)
+    charges: tuple[Charge, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +135,7 @@ class SuiteTest:
     ran: int = 0  # This and `failed` count the submissions that answer trivial files rightly.
     failed: int = 0
     likely_unclear: bool = False  # Most of them fail it.
+    hunted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +171,9 @@ class Results:
     handed_in: tuple[HandedInTest, ...] = ()
     outcomes: Counts | None = None  # Of the firm tests, over all students.
     errors: tuple[str, ...] = ()  # Faults of uirfuzz itself. They count against nobody.
+    version: str = ""  # Of uirfuzz.
+    c_compiler: str | None = None
+    weights: Weights = field(default_factory=Weights)
 
     @property
     def likely_unclear(self) -> list[SuiteTest]:

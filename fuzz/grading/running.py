@@ -1,13 +1,17 @@
-"""Puts tests to one submission: each in a call of its own, with the kernels built together."""
+"""Puts tests to one submission. A pass may come from a pack or a warm call, and a failure never does."""
 
 import itertools
+import sys
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from fuzz.checks.case import Case
 from fuzz.checks.commands import COMMANDS, RENDER
 from fuzz.checks.disturbance import out_of_order
+from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
+from fuzz.checks.judges import saved_verdict
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
 from fuzz.errors import SetupError
 from fuzz.findings.confirm import confirm
@@ -19,6 +23,10 @@ from fuzz.source import TRIVIAL
 
 MOST_TIMEOUTS_IN_A_ROW = 3
 _TRIES_ON_A_BUSY_MACHINE = 3
+# Of the kernels that pass, one in so many has had the grader's optimised build.
+_OPTIMISED_SAMPLE = 8
+# A longer program's simplified form is compared on samples alone.
+_PROVED_BYTES = 2000
 _TOO_BUSY = NotJudged("excused_timeouts")
 
 # What became of one test for one submission. A failure counts only once it is a finding.
@@ -50,12 +58,15 @@ class RunTests(HarnessTask[None]):
         with self.context.harness(harness, emit) as own:
             while waiting:
                 # A check stops at a time-out, which is looked into at once since it may spare the rest.
-                alike = [*itertools.takewhile(lambda each: each.command == waiting[0].command, waiting)]
-                for outcome in _outcomes(own, alike):
+                sort = waiting[0].command, waiting[0].is_dense
+                alike = [*itertools.takewhile(lambda each: (each.command, each.is_dense) == sort, waiting)]  # noqa: B023
+                for outcome in (_screened if waiting[0].is_dense else _outcomes)(own, alike):
                     if outcome == NotJudged("unfinished"):
                         break
                     question = waiting.popleft()
                     grade = _grade(own, question, outcome)
+                    if question.is_dense and _is_left_open(outcome, grade):
+                        grade = _grade(own, question, *_outcomes(own, [question]))
                     self._require_fair(own, grade)
                     emit(Graded(question.key, grade))
                     timeouts = timeouts + 1 if is_timeout(grade) else 0
@@ -69,6 +80,43 @@ class RunTests(HarnessTask[None]):
         is_doubted = self.context.passes_trivial and isinstance(grade, Finding) and not is_timeout(grade)
         if is_doubted and (complaint := out_of_order(harness, "run", TRIVIAL)):
             raise SetupError(complaint)
+
+
+def _screened(harness: Harness, questions: list[Question]) -> list[Outcome]:
+    """As `_outcomes`, with the short cuts of a campaign's search."""
+    command = COMMANDS[questions[0].command]
+    mode = harness.target.search(
+        most_packed=sys.maxsize,
+        shares_calls=True,
+        stops_at_limit=True,
+        is_warm=True,
+        most_z3_bytes=_PROVED_BYTES,
+    )
+    cases, outcomes = [each.case(harness) for each in questions], dict[Case, Outcome]()
+    for is_optimised in (False, True):
+        pairs = zip(questions, cases, strict=True)
+        some = [case for each, case in pairs if is_optimised == _is_optimised(each)]
+        outcomes |= zip(
+            some, command.outcomes(harness, some, replace(mode, is_optimised=is_optimised)), strict=True
+        )
+    if "render" in harness.target.demands.asked:
+        pairs = zip(questions, cases, strict=True)
+        refused = [case for each, case in pairs if each.render_refuses and outcomes[case] == Passed()]
+        outcomes |= zip(refused, RENDER.outcomes(harness, refused, mode), strict=True)
+    found = [outcomes[case] for case in cases]
+    # Packs run out of order, so a time-out may have stopped the check before the very first test.
+    return _outcomes(harness, questions[:1]) if found[0] == NotJudged("unfinished") else found
+
+
+def _is_optimised(question: Question) -> bool:
+    return COMMANDS[question.command].builds_kernels and int(question.key, 16) % _OPTIMISED_SAMPLE == 0
+
+
+def _is_left_open(outcome: Outcome, grade: Grade) -> bool:
+    """What went wrong only among others, or warm, says nothing of a test. Its own call then decides."""
+    has_crashed = any(KINDS[failure.kind].counts_if_seen_once for failure in failures_in(outcome))
+    is_alone = isinstance(outcome, Failed) and not (outcome.pack or outcome.earlier)
+    return isinstance(grade, NotJudged) and grade.reason == "unconfirmed" and not (has_crashed and is_alone)
 
 
 def _outcomes(harness: Harness, questions: list[Question]) -> list[Outcome]:
@@ -100,10 +148,20 @@ def _grade(harness: Harness, question: Question, outcome: Outcome) -> Grade:
 
 def _confirmed(harness: Harness, question: Question, failed: Failed) -> Finding | NotJudged:
     """A test fails once: by what the grader would see if there is such a thing, else by what is hidden."""
-    own = harness.with_target(harness.target.demanding(includes_disputed=question.standing == "disputed"))
+    own = harness.with_target(
+        replace(harness.target, judge=None).demanding(includes_disputed=question.standing == "disputed")
+    )
+    own.judge = saved_verdict(question.answer.verdict) if question.is_judged else own.judge
+    # With the input on which it failed as its data.
+    source = failed.source if failed.source and question.answer.rows > 1 else question.source
     results: list[Finding | NotJudged] = []
     for failure in sorted(failed.failures, key=lambda failure: failure.is_hidden):
-        result = confirm(own, UnconfirmedFailure(failure, question.source, frozenset()))
+        result = confirm(
+            own,
+            UnconfirmedFailure(
+                failure, source, frozenset(), is_unoptimised=question.is_dense and not _is_optimised(question)
+            ),
+        )
         if isinstance(result, Finding) and result.is_by_chance:
             # A mark has to come out the same when the test is run again.
             result = NotJudged("unconfirmed", f"{failure.summary}; but it passed when run again alone")

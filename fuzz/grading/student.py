@@ -13,8 +13,8 @@ from fuzz.grading.journal import Journal
 from fuzz.grading.questions import Question
 from fuzz.grading.running import MOST_TIMEOUTS_IN_A_ROW, Grade, RunTests, is_timeout
 
-# clang's cost for each kernel has flattened by here, and an interruption loses only seconds.
-_TESTS_PER_TASK = 32
+# Packs, shared calls and builds are full by here, and an interruption loses only seconds.
+_TESTS_PER_TASK = 160
 
 # Time-outs are counted in a row within a section: the firm suite, its extras, or one author's tests.
 # So a student's three slow tests cannot keep the rest of the class's tests from being run.
@@ -47,8 +47,7 @@ class StudentState:
         """A resumed run builds it again, and its first admission and its grades stand."""
         if not self.journal.grades:
             self.journal.start_over(self.context.terms, admission)
-        seconds = admission.start_seconds
-        self.context = replace(self.context, start_seconds=seconds, passes_trivial=admission.passes_trivial)
+        self.context = self.context.admitted(admission)
         self.is_built = True
 
     def progress(self) -> Progress:
@@ -87,6 +86,10 @@ class StudentState:
                 timeouts = task.timeouts if questions[0] is task.questions[0] else 0
                 return replace(task, questions=tuple(questions[:_TESTS_PER_TASK]), timeouts=timeouts)
         return None
+
+    @property
+    def has_more_to_shrink(self) -> bool:
+        return self.grouping().to_shrink is not None
 
     def grouping(self) -> Grouping:
         faced = self.progress().faced

@@ -93,6 +93,13 @@ def find_submissions(folders: Sequence[Path]) -> list[Submission]:
     return sorted(map(Submission, names, paths), key=lambda submission: submission.name)
 
 
+def named_as_before(submissions: Sequence[Submission], earlier: Sequence[str]) -> list[Submission]:
+    """Where a class went by longer paths, such as ann/src, so does one who comes late, and alone."""
+    depth = max((len(Path(name).parts) for name in earlier), default=1)
+    longer = [replace(each, name=Path(*each.folder.parts[-depth:]).as_posix()) for each in submissions]
+    return longer if depth > 1 and all("/" not in each.name for each in submissions) else [*submissions]
+
+
 def keep_from_each_other(submissions: Sequence[Submission]) -> None:
     """Refuses a submission whose folder, which it may write to, would hold what is not its own."""
     folders = [real(submission.folder) for submission in submissions]

@@ -1,15 +1,18 @@
 """The frozen suite: what it was made from, and its form on disk."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from corpus.files import decode
 from fuzz.checks.commands import COMMANDS
+from fuzz.checks.fairness import Demands
+from fuzz.checks.harness import Harness, Target
 from fuzz.errors import SetupError
 from fuzz.flags import first_change
 from fuzz.generate.samples import Recipe
+from fuzz.grading.features import features_of
 from fuzz.grading.files import read_file, save_document, writing
 from fuzz.grading.questions import Question
 from fuzz.source import CASE_FILE
@@ -26,11 +29,14 @@ class Plan:
     dialect: str
     week: int
     seed: int
-    programs: int = 200
+    programs: int = 2500
     only: tuple[str, ...] = tuple(COMMANDS)
     skip_ops: tuple[str, ...] = ()
     disputed: bool = False
     stress: bool = False
+    hunt: float = 0
+    judge: str | None = None
+    seeds: str | None = None
 
     @property
     def recipe(self) -> Recipe:
@@ -77,7 +83,17 @@ def load_suite(folder: Path) -> Suite | None:
     path = folder / SUITE_FILE
     if not path.exists():
         return None
-    return decode(read_file(path), Suite, FORMAT, path, "start afresh in another folder with --out")
+    suite = decode(read_file(path), Suite, FORMAT, path, "start afresh in another folder with --out")
+    if any(question.features for question in suite.questions):
+        return suite
+    # It was frozen without them.
+    with Harness(Target(suite.plan.dialect, suite.plan.week, Demands(()))) as harness:
+        features = [
+            features_of(harness.case(each.source), COMMANDS[each.command]) for each in suite.questions
+        ]
+    return replace(
+        suite, questions=tuple(replace(q, features=f) for q, f in zip(suite.questions, features, strict=True))
+    )
 
 
 def refuse_changes(folder: Path, suite: Suite, asked: Mapping[str, Any]) -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from fuzz.campaign.coordinator import Campaign
 from fuzz.campaign.coverage import missed
 from fuzz.campaign.evidence import shortfall, thinness
+from fuzz.campaign.not_judged import JudgeFaults
 from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.disturbance import changed_files
 from fuzz.checks.outcome import Counts
@@ -73,6 +74,33 @@ class Coverage(Struct):
     never: list[str]
 
 
+class IdleFunction(Struct):
+    """A function of the compiler that no call entered. `line` is that of its first statement."""
+
+    file: str
+    line: int
+    name: str
+    lines: int
+
+
+class CompilerLines(Struct):
+    """The statements of a Python compiler's files, and how many of them the search ran."""
+
+    reached: int
+    of: int
+    never_entered: list[IdleFunction]
+
+
+class JudgeFigures(Struct):
+    """What the command of `--judge` made of the programs, and where it failed."""
+
+    command: str
+    accepted: int
+    matched: int
+    questions: int
+    faults: list[JudgeFaults]
+
+
 class Figures(Struct, kw_only=True):
     """A campaign that is over: its `--json`."""
 
@@ -100,6 +128,8 @@ class Figures(Struct, kw_only=True):
     lost_units: list[int]
     errors: list[str]
     coverage: dict[str, Coverage]
+    compiler_lines: CompilerLines | None
+    judge: JudgeFigures | None
     counts: dict[str, int]
     z3: dict[str, float]
     stage_seconds: dict[str, float]
@@ -116,8 +146,36 @@ def _worker_megabytes() -> int:
 
 
 def _coverage(campaign: Campaign) -> dict[str, Coverage]:
-    groups = missed(campaign.totals.coverage, campaign.settings.recipe)
+    seen, settings = campaign.totals.coverage, campaign.settings
+    if settings.language is not None:
+        ops = sorted(
+            {*settings.language.examples, *(each.example.text for each in settings.language.scalar_ops)}
+        )
+        never = [op for op in ops if not seen[f"op:{op}"]]
+        return {"op": Coverage(len(ops) - len(never), len(ops), never)}
+    groups = missed(seen, settings.recipe)
     return {name: Coverage(items - len(never), items, never) for name, (items, never) in groups.items()}
+
+
+def _compiler_lines(campaign: Campaign) -> CompilerLines | None:
+    """None unless every call of the search was seen into, and all of them ran the same source."""
+    reach, compiler = campaign.totals.reach, campaign.settings.target.compiler
+    reached, total = reach.statements
+    if not (total and reach.is_whole) or changed_files(compiler):
+        return None
+    idle = [
+        IdleFunction(os.path.relpath(x.file), x.line, x.function, x.statements) for x in reach.never_entered()
+    ]
+    return CompilerLines(reached, total, idle)
+
+
+def _judge_figures(campaign: Campaign) -> JudgeFigures | None:
+    judge, counts = campaign.settings.target.judge, campaign.totals.counts
+    if judge is None:
+        return None
+    matched, faults = counts["judged_pass"], [*campaign.triage.not_judged.judge_faults.values()]
+    accepted = matched + counts["judged_assert_fail"]
+    return JudgeFigures(str(judge.compiler.command), accepted, matched, counts["judge_questions"], faults)
 
 
 def status_of(campaign: Campaign) -> Status:
@@ -201,6 +259,8 @@ def figures_of(campaign: Campaign, profile: Profile) -> Figures:
         lost_units=campaign.state.lost_units,
         errors=campaign.errors,
         coverage=_coverage(campaign),
+        compiler_lines=_compiler_lines(campaign),
+        judge=_judge_figures(campaign),
         counts={name: count for name, count in counts.items() if not name.startswith((_Z3, _MICROSECONDS))},
         z3={name: round(count, 3) for name, count in prefixed(_Z3).items()},
         stage_seconds={name: round(count / 1e6, 2) for name, count in prefixed(_MICROSECONDS).items()},

@@ -8,6 +8,9 @@ from typing import TextIO
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from fuzz.grading.results import Results, Student
+from fuzz.grading.suite import Suite
+from fuzz.report.feedback import save_feedback
+from fuzz.report.html.student import spelled_mark
 from fuzz.report.screen import Screen
 from fuzz.report.sheets import authors, save_sheets
 from fuzz.report.text import columns, outcome_lines
@@ -19,7 +22,7 @@ _MOST_LISTED = 10
 
 
 class GradingDisplay(Screen):
-    """A bar on a terminal, or plain lines when piped. It writes the sheets too."""
+    """A bar on a terminal, or plain lines when piped. It writes the sheets and the feedback too."""
 
     def __init__(self, out: TextIO) -> None:
         super().__init__(out)
@@ -54,15 +57,17 @@ class GradingDisplay(Screen):
         else:
             self.say(f"{phase}: {done:,} of {total:,}")
 
-    def saved(self, folder: Path, results: Results) -> None:
+    def saved(self, folder: Path, suite: Suite, results: Results) -> None:
         save_sheets(folder, results)
+        for student in results.students:
+            save_feedback(folder, suite, results, student)
 
 
 def _student_row(student: Student) -> list[str]:
     total, bugs = student.total, sum(bug.counts for bug in student.bugs)
     status = ": ".join(filter(None, (student.status, one_line(student.detail, 240))))
     counts = (total.passed, total.failed, total.not_run, bugs)
-    return [one_line(student.name), *(f"{count:,}" for count in counts), status]
+    return [one_line(student.name), spelled_mark(student.mark), *(f"{count:,}" for count in counts), status]
 
 
 def _at_most(lines: list[str]) -> list[str]:
@@ -102,15 +107,17 @@ def _hand_in_lines(results: Results) -> list[str]:
 
 
 def summary(results: Results, folder: Path) -> str:
-    headings = ["student", "passed", "failed", "not judged", "bugs", "status"]
+    headings = ["student", "mark", "passed", "failed", "not judged", "bugs", "status"]
     rows = [headings, *map(_student_row, results.students)]
-    lines = columns(rows, ("left", "right", "right", "right", "right"))
+    lines = columns(rows, ("left", "right", "right", "right", "right", "right"))
     lines += ["", *outcome_lines("firm tests", results.outcomes)] if results.outcomes else []
     lines += [*_not_judged_lines(results), *_unclear_lines(results), *_hand_in_lines(results), ""]
     lines += [f"not finished: {one_line(error)}" for error in results.errors]
     if not results.complete:
         lines.append("some tests are still to be run: the same command goes on from here")
     elif not results.shrunk:
-        lines.append("the counts are final; the same command without --no-shrink shrinks the findings")
-    lines.append(f"results are in {one_line(str(folder))}: results.csv, results.json, findings/")
+        lines.append(
+            "the counts are final, and the marks provisional: without --no-shrink, the same command finds each failure's cause"
+        )
+    lines.append(f"results are in {one_line(str(folder))}: results.csv, results.json, feedback/, findings/")
     return "\n".join(lines)

@@ -8,7 +8,7 @@ from msgspec import Struct, convert
 from fuzz.mutants import Mutant
 from fuzz.mutants.best import Best
 from fuzz.mutants.score import Hunt
-from fuzz.text import plural
+from fuzz.text import plural, safe
 
 
 class MutantRow(Struct):
@@ -75,9 +75,15 @@ def score_lines(score: Score) -> list[str]:
 
 
 def best_lines(best: Best) -> list[str]:
-    lines = [
-        f"{test.name}: {plural(statements, 'statement')}, catches {', '.join(catches) or 'no mutant'}"
-        for test, statements, catches in best.chosen
-    ]
-    mutants = plural(len(best.caught) + len(best.missed), "mutant")
-    return [*lines, f"between them they catch {len(best.caught)} of {mutants}"]
+    lines = []
+    for test, statements, _, breaks, adds in best.chosen:
+        gains = ", ".join(adds[:3]) + f" and {len(adds) - 3} more" * (len(adds) > 3)
+        lines.append(
+            safe(
+                f"{test.name}: {plural(statements, 'statement')}{''.join(f', breaks {x}' for x in breaks)}; adds {gains}"
+            )
+        )
+    mutants = len(best.caught) + len(best.missed)
+    return lines + [f"between them they catch {len(best.caught)} of {plural(mutants, 'mutant')}"] * bool(
+        mutants
+    )

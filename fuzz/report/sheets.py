@@ -41,10 +41,11 @@ def _students(results: Results) -> Rows:
     firm = [test for test in results.tests if test.standing == "firm"]
     weeks, topics = sorted({test.week for test in firm}), sorted({test.topic for test in firm})
     parts = [*(f"week_{week}" for week in weeks), *topics, *(["handed_in"] if results.handed_in else [])]
+    stages = sorted({stage for student in results.students for stage in student.by_stage})
     yield [
         *("student", "status", "passed", "failed", "not_run", "total", "distinct_bugs"),
         *(f"{part}_{column}" for part in parts for column in ("passed", "total")),
-        *("findings", "detail"),
+        *("findings", "detail", "mark", *(f"{stage}_points" for stage in stages)),
     ]
     for student in results.students:
         total, bugs = student.total, sum(bug.counts for bug in student.bugs)
@@ -54,7 +55,8 @@ def _students(results: Results) -> Rows:
         yield [
             *(student.name, student.status, total.passed, total.failed, total.not_run, total.total, bugs),
             *(count for tally in tallies for count in (tally.passed, tally.total)),
-            *(student.findings, student.detail),
+            *(student.findings, student.detail, student.mark),
+            *(student.by_stage[stage].earned if stage in student.by_stage else None for stage in stages),
         ]
 
 
@@ -74,6 +76,13 @@ def _failures(results: Results) -> Rows:
                 folders[failed.bug],
                 failed.summary,
             )
+
+
+def _charges(results: Results) -> Rows:
+    yield "student", "stage", "cause", "points", "broken", "tests"
+    for student in results.students:
+        for each in student.charges:
+            yield student.name, each.stage, each.cause, each.points, each.is_broken, each.tests
 
 
 def _not_judged(results: Results) -> Rows:
@@ -112,6 +121,7 @@ def _authors(results: Results) -> Rows:
 
 _SHEETS: dict[str, Callable[[Results], Rows]] = {
     "results.csv": _students,
+    "charges.csv": _charges,
     "failures.csv": _failures,
     "not_judged.csv": _not_judged,
     "tests.csv": _tests,
@@ -138,4 +148,7 @@ def save_sheets(folder: Path, results: Results) -> None:
         text = io.StringIO()
         # Every cell is quoted, so a spreadsheet that splits at semicolons finds no formula inside one.
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_spelled, row) for row in rows(results))
-        replace_file(folder / name, text.getvalue().encode())
+        # Excel needs the mark to read anything but ASCII, and some programs stumble over it.
+        replace_file(
+            folder / name, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+        )

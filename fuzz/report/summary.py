@@ -8,8 +8,9 @@ from corpus import Damaged
 from fuzz.campaign import not_judged
 from fuzz.campaign.coverage import GROUPS
 from fuzz.campaign.settings import Settings
+from fuzz.checks.harness import Target
 from fuzz.doctor.profile import Profile
-from fuzz.report.figures import Coverage, Figures
+from fuzz.report.figures import CompilerLines, Coverage, Figures
 from fuzz.report.text import outcome_lines
 from fuzz.text import clock, plural, safe
 
@@ -26,11 +27,23 @@ def untested_lines(untested: list[str]) -> list[str]:
     return [f"not tested: {safe(line)}" for line in untested]
 
 
+def language_line(target: Target) -> str:
+    if target.judge is None:
+        return f"{target.dialect_name} dialect, week {target.week}"
+    known = target.language and {
+        *target.language.examples,
+        *(each.example.text for each in target.language.scalar_ops),
+    }
+    return safe(f"judged by {target.judge.compiler.command}") + (
+        f", {plural(len(known), 'op')} known" if known else ""
+    )
+
+
 def opening(settings: Settings, profile: Profile, jobs: int) -> list[str]:
     target = settings.target
     compiler = safe(target.compiler.command or "the built-in compiler and the oracles")
     toolchain = f", {target.toolchain}" if target.toolchain else ""
-    head = f"testing {compiler}: {target.dialect_name} dialect, week {target.week}"
+    head = f"testing {compiler}: {language_line(target)}"
     return [f"{head}, seed {settings.seed}, {plural(jobs, 'job')}{toolchain}", *profile_lines(profile)]
 
 
@@ -49,6 +62,35 @@ def _coverage_lines(coverage: dict[str, Coverage]) -> list[str]:
     return [f"coverage: {shares}", *(f"  {group} never reached: {items}" for group, items in gaps.items())]
 
 
+def _judge_lines(figures: Figures) -> list[str]:
+    judge, tried = figures.judge, max(1, figures.programs)
+    if judge is None:
+        return []
+    ops, shares = figures.coverage["op"], (judge.accepted / tried, judge.matched / tried)
+    lines = ["the judge accepted {:.0%} of them, and {:.0%} passed their assert".format(*shares)]
+    lines.append(
+        f"coverage: {ops.reached}/{ops.of} ops" + f"; never accepted: {_some_of(ops.never)}" * bool(ops.never)
+    )
+    if judge.faults:
+        lines.append(
+            "the judge itself failed, which says nothing of your compiler and may be worth reporting:"
+        )
+    return lines + [
+        safe(f"  {each.path}   {each.detail}, on {plural(each.files, 'file')}") for each in judge.faults
+    ]
+
+
+def _compiler_lines(lines: CompilerLines | None) -> list[str]:
+    if lines is None:
+        return []
+    # Rounded down, so that 100% means all.
+    head = (
+        f"your compiler: {lines.reached:,} of {lines.of:,} lines reached ({100 * lines.reached // lines.of}%)"
+    )
+    idle = [f"{each.name} ({each.file}:{each.line})" for each in lines.never_entered]
+    return [head, *[safe(f"  functions never entered: {_some_of(idle)}")] * bool(idle)]
+
+
 def _z3_lines(z3: dict[str, float]) -> list[str]:
     if not z3.get("queries"):
         return []
@@ -64,7 +106,8 @@ def closing(figures: Figures) -> list[str]:
     work = f"{plural(figures.programs, 'program')} and {plural(figures.kernels, 'kernel')}"
     lines = ["", f"{work} {ending} {clock(figures.seconds)}, seed {figures.seed}"]
     # A family is not meant to reach the whole language.
-    lines += _coverage_lines(figures.coverage)[: 1 if figures.family else None] + _z3_lines(figures.z3)
+    lines += _judge_lines(figures) or _coverage_lines(figures.coverage)[: 1 if figures.family else None]
+    lines += _compiler_lines(figures.compiler_lines) + _z3_lines(figures.z3)
     if "meant_valid" in counts:
         discarded = counts.get("discarded", 0)
         lines.append(f"{discarded:,} of {counts['meant_valid']:,} meant to be valid were not")

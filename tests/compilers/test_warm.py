@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.compilers.reach import Reach
 from fuzz.compilers.warm import Sessions, starts_python_plainly
 from fuzz.source import Source
 
@@ -15,7 +16,12 @@ ECHO = "def main(words):\n    print(words[0], open(words[1]).read())\n"
 
 
 @pytest.fixture
-def calls(tmp_path, monkeypatch):
+def reach():
+    return Reach()
+
+
+@pytest.fixture
+def calls(tmp_path, monkeypatch, reach):
     """Writes a compiler of two files, and gives a function that calls it warm."""
     monkeypatch.chdir(tmp_path)
     with Sessions() as sessions:
@@ -23,7 +29,7 @@ def calls(tmp_path, monkeypatch):
         def start(helper, main=MAIN, words="main.py"):
             (tmp_path / "helper.py").write_text(COUNTING + helper)
             (tmp_path / "main.py").write_text(main)
-            compiler = sessions.warmed(ProcessCompiler.named(f"{sys.executable} {words}"))
+            compiler = sessions.warmed(ProcessCompiler.named(f"{sys.executable} {words}"), reach)
             return lambda text, seconds=30: compiler.call(["run"], [Source(text.encode())], seconds)
 
         yield start
@@ -103,3 +109,36 @@ def test_an_edit_takes_effect_at_the_next_call(calls, tmp_path):
 def test_only_a_wrapper_that_can_change_no_answer_is_gone_round(tmp_path, text, is_plain):
     (tmp_path / "mlc").write_text(text)
     assert starts_python_plainly(ProcessCompiler.named(str(tmp_path / "mlc"))) == is_plain
+
+
+BRANCHING = """
+class Printer:
+    "Its docstring stays."
+    def say(self, text):
+        if text == "a":
+            return "first"
+        for each in text:
+            pass
+        return Printer.__doc__
+    def unused(self):
+        self.one = 1
+        return 2
+def main(words):
+    print(Printer().say(open(words[1]).read()))
+"""
+
+
+@pytest.mark.parametrize("words", ["main.py", "-m main"])
+def test_the_lines_that_calls_reach_are_counted_and_idle_functions_named(calls, reach, words, tmp_path):
+    call = calls(BRANCHING, words=words)
+    assert call("a").stdout == b"first\n"
+    reached, total = reach.statements
+    assert call("b").stdout == b"Its docstring stays.\n"
+    assert (total - reached, total - reach.statements[0], reach.is_whole) == (5, 2, True)
+    assert [(each.function, each.line) for each in reach.never_entered()] == [("Printer.unused", 12)]
+    assert not any(b"__reached" in each.read_bytes() for each in tmp_path.rglob("*.py*"))
+
+
+def test_no_share_of_lines_is_claimed_once_calls_go_unseen(calls, reach):
+    call = calls("import os\ndef main(words):\n    os._exit(0)\n")
+    assert call("a").code == 0 and not reach.is_whole

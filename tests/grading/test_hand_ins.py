@@ -133,3 +133,13 @@ def test_one_authors_slow_tests_do_not_stop_the_next_authors(student, hand_in, g
     vets = read_hand_ins(tmp_path / "handed", lambda path, _: Source(path.read_bytes()))
     (slow,) = grade_within(0, vets, seconds=0.5).students
     assert (slow.status, slow.handed_in) == ("graded", Score(passed=1, failed=3, not_run=1))
+
+
+def test_a_test_with_an_odd_name_is_run_named_or_passed_over(student, hand_in, grade):
+    student("ann")
+    for name in ("ann/UP.UIR", "ann/t.uir.txt", "ann/._x.uir"):
+        hand_in(name, "%t = assert 1 1")
+    rulings = {
+        each["name"]: each["ruling"] for each in grade("--programs 0 --tests handed --json").json["handed_in"]
+    }
+    assert rulings == {"ann/UP.UIR": "accepted", "ann/t.uir.txt": "unsupported"}

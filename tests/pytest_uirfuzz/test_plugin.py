@@ -137,3 +137,11 @@ def test_a_run_is_green_only_if_what_was_skipped_was_left_out_on_purpose(
     ran = run_pytest(*QUICK, "--uir-week=1")
     assert ran.returncode == code and "uirfuzz: 1 passed, 0 failed, 1 not judged" in ran.stdout
     assert run_pytest(*QUICK, "--uir-week=1", "b.uir").returncode == 2
+
+
+def test_a_judge_gives_the_verdicts_and_without_one_official_files_are_not_judged(run_pytest, uir):
+    nested = f"{sys.executable} {os.path.dirname(__file__)}/../control/nested/nested.py"
+    uir("%t = assert (add 1 1) 2")
+    assert "uirfuzz: 1 passed" in run_pytest("--uir-compiler", nested, "--uir-judge", nested).stdout
+    alone = run_pytest("--uir-compiler", nested)
+    assert alone.returncode == 2 and "nested terms" in alone.stdout

@@ -85,17 +85,18 @@ class Render(Command):
         if not checks:
             yield Result(cases, NotJudged("no_sanitizer", "it needs AddressSanitizer"))
             return
-        groups = kernel_packs(cases, mode.is_optimised) if mode.packs else [[case] for case in cases]
+        groups = (
+            kernel_packs(cases, mode.most_packed, mode.is_optimised) if mode.packs else [[c] for c in cases]
+        )
         outputs = mode.map(lambda group: self._call(harness, group, mode), groups)
         waiting = []
         for group, finished in zip(groups, outputs, strict=True):
-            harness.counts["packs"] += len(group) > 1
             headers = self.headers_of(target, group[0])
             rendered = _read(harness, group, finished, headers, replace(mode, checks=tuple(checks)))
             if isinstance(rendered, _Rendered):
                 waiting.append(rendered)
             else:
-                yield from blame_pack(harness, group, [rendered]) if rendered else [Result(group, Passed())]
+                yield from blame_pack(group, [rendered]) if rendered else [Result(group, Passed())]
             if mode.stops_at_limit and finished.exceeded:
                 break
         # Only a kernel that is right in the grader's build goes on to the strict one.
@@ -145,7 +146,9 @@ def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) 
             misses = run_together(harness.target, trials, strict=is_strict, quick=not mode.is_optimised)
     for each, miss in zip(rendered, misses, strict=True):
         has_run = miss is None or miss.failure.kind != "build-error"
-        kernels = sum(not case.is_derived for case in each.group) if has_run else 0
+        # The members of a pack that failed are counted when they are run again.
+        is_settled = miss is None or len(each.group) == 1
+        kernels = sum(not case.is_derived for case in each.group) if has_run and is_settled else 0
         harness.counts["strict_kernels" if is_strict else "kernels"] += kernels
         harness.counts["quick_kernels"] += kernels * (not is_strict and not mode.is_optimised)
     return misses
@@ -165,7 +168,7 @@ def _results(harness: Harness, rendered: _Rendered, miss: Miss | None, mode: Mod
     if not failures:
         return [Result(group, excuse or Passed())]
     failures = [_with_evidence(failure, trial, mode) for failure in failures]
-    return blame_pack(harness, group, failures, blamed, row)
+    return blame_pack(group, failures, blamed, row)
 
 
 def _excuse(harness: Harness, trial: Trial, failure: Failure, mode: Mode) -> NotJudged | None:

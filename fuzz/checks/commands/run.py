@@ -35,10 +35,10 @@ class Run(Command):
         else:
             # A test of the bracket dialect has exactly one assert, so two cannot share a file.
             is_packable = mode.packs and not harness.dialect.has_test_files
-            groups = verdict_packs(cases) if is_packable else [[case] for case in cases]
+            groups = verdict_packs(cases, mode.most_packed) if is_packable else [[case] for case in cases]
             replies = mode.map(lambda group: harness.verdicts([_one_file(harness, group)], mode)[0], groups)
             for group, reply in zip(groups, replies, strict=True):
-                yield from _results(harness, group, reply)
+                yield from _results(group, reply)
                 if mode.stops_at_limit and reply.finished.exceeded:
                     return
 
@@ -47,18 +47,17 @@ def _one_file(harness: Harness, group: list[Case]) -> Case:
     return group[0] if len(group) == 1 else harness.case(pack(group))
 
 
-def _results(harness: Harness, group: list[Case], reply: Reply) -> Iterator[Result]:
+def _results(group: list[Case], reply: Reply) -> Iterator[Result]:
     """Only the last program of a pack may fail an assert, so the pack's right answer is that program's."""
     last = len(group) - 1
     if last == 0:
         yield Result(group, alone(group[0], verdict_failure(group[0], reply)))
         return
-    harness.counts["packs"] += 1
     blamed = last if reply.verdict == "pass" else member_of(reply.failed, len(group))
     if blamed is not None and reply.failed is not None:
         reply = reply._replace(failed=reply.failed.removeprefix(packed_name(blamed, "")))
     failure = verdict_failure(group[last if blamed is None else blamed], reply)
-    yield from blame_pack(harness, group, [failure], blamed) if failure else [Result(group, Passed())]
+    yield from blame_pack(group, [failure], blamed) if failure else [Result(group, Passed())]
 
 
 def _in_one_call(harness: Harness, cases: list[Case], mode: Mode) -> Iterator[Result]:

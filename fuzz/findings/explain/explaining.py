@@ -11,13 +11,14 @@ from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.compilers.compiler import Compiler
 from fuzz.findings.explain import c_line, fingerprints, intervals, locating, neighbours, spelling, suspects
+from fuzz.findings.explain.judged import explain_judged
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.lessons import lesson
 from fuzz.findings.explain.neighbours import difference
 from fuzz.findings.explain.values import Culprit, ValueSearch, restored
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import AMONG_OTHERS, is_conclusive
-from fuzz.findings.triggers import SPELLING_RULES, triggers_of
+from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of
 from oracle.features import typed_part
 from oracle.graph import Graph, Node
 from oracle.limits import Refused
@@ -51,6 +52,13 @@ class Explain(HarnessTask[Finding]):
         lab = Lab(harness, finding)
         if not lab.fails_alike(lab.original):
             return replace(finding, explanation=plain)
+        if finding.judged_as is not None:
+            explanation, files = explain_judged(lab, plain)
+            return replace(
+                finding,
+                explanation=explanation,
+                failure=replace(failure, evidence={**failure.evidence, **files}),
+            )
         explainer = _Explainer(lab, plain)
         explanation = explainer.explanation()
         others = {(f.signature, f.cause): each for each in lab.done.values() if (f := each.failure)}
@@ -59,7 +67,10 @@ class Explain(HarnessTask[Finding]):
                 source = each.case.source
                 emit(UnconfirmedFailure(each.failure, source, triggers_of(source, lab.dialect)))
         evidence = {**failure.evidence, **explainer.files}
-        return replace(finding, explanation=explanation, failure=replace(failure, evidence=evidence))
+        triggers = explainer.spellings or finding.triggers
+        return replace(
+            finding, explanation=explanation, failure=replace(failure, evidence=evidence), triggers=triggers
+        )
 
 
 def is_stale(finding: Finding, compiler: Compiler) -> bool:
@@ -74,6 +85,7 @@ class _Explainer:
 
     def __init__(self, lab: Lab, known: Explanation) -> None:
         self.files: dict[str, bytes] = {}
+        self.spellings: Triggers = frozenset()  # Those that the failure was shown to hinge on.
         self._lab, self._known, self._case = lab, known, lab.original.case
         self._data, self._failure = lab.finding.source.data, lab.finding.failure
         self._program = parse(self._data, lab.dialect) or ()
@@ -122,6 +134,7 @@ class _Explainer:
         self._learn(marked_line=odd.line + self._data.count(b"\n") - text.count(b"\n"))
         if self._case.graph is not None and len(odd.kinds) == 1:
             self._learn(rule=SPELLING_RULES[odd.kinds[0]])
+        self.spellings = frozenset(odd.kinds)
         lab.spellings, self._fingerprint = odd.odd_lines, odd.fingerprint
         return True
 

@@ -13,6 +13,7 @@ from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
 from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.compilers.tracing import Trace, TracedCompiler
 from fuzz.findings.finding import Finding
+from fuzz.findings.repeating import cheapest_checks
 from fuzz.source import Source
 from oracle.program import Program
 
@@ -94,13 +95,14 @@ class Lab:
     def run(self, texts: Sequence[bytes], command: Command | None = None) -> list[Experiment]:
         command = command or self.command
         new = [self.case(text) for text in dict.fromkeys(texts) if (command.name, text) not in self.done]
+        self.cold.judge.prepare(new)
         fair = [case for case in new if command.why_not(self.cold.target, case) is None]
         words = self.dialect.contract.verdict_command if command is RUN else (command.name,)
         runs = self._tracer.runs if self._tracer else {}
         if self._tracer and (untraced := [c.source for c in fair if (words, c.source.data) not in runs]):
             self._tracer.trace(words, untraced, self._mode.seconds)
         affordable = [case for case in fair if (words, case.source.data) in runs or self.may_start()]
-        mode = replace(self._mode, checks=self._checks(command))
+        mode = replace(self._mode, checks=cheapest_checks(command, self.finding.failure))
         outcomes = dict(zip(affordable, command.outcomes(self._harness, affordable, mode), strict=True))
         for case in new:
             traced, outcome = runs.get((words, case.source.data)), outcomes.get(case, NotJudged("unfinished"))
@@ -128,9 +130,3 @@ class Lab:
         mode = self.cold.target.repeating(checks=(self.finding.failure.check,))
         is_plain = not self.is_traced and self.command is not RENDER
         return is_plain or isinstance(self.command.outcome(self.cold, experiment.case, mode), Passed)
-
-    def _checks(self, command: Command) -> tuple[str, ...]:
-        """No C is built where the failure comes before any build."""
-        failure = self.finding.failure
-        is_in_a_build = command is self.command and KINDS[failure.kind].shows_in_a_build
-        return (failure.check,) if is_in_a_build else ("text",) if command is RENDER else (command.name,)

@@ -57,7 +57,9 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
         words=f"{diagnostic.rule} {diagnostic.sentence} {diagnostic.facts}" if diagnostic else "",
         cause=known.cause,
         op=op,
-        ops=frozenset(statement.op for statement in parse(data, lab.dialect) or ()),
+        ops=lab.finding.triggers
+        if lab.finding.judged_as
+        else frozenset(s.op for s in parse(data, lab.dialect) or ()),
         c_text=_with_helpers(known.c_line, failure.evidence.get(KERNEL_FILE, b"")),
     )
 

@@ -14,7 +14,7 @@ from oracle.program import Operand, Program, Statement
 from shrinker.edit import change, with_operand
 from shrinker.snapshot import Snapshot
 
-_WORD = re.compile(rb"[^\s\[\]]+|[ \t]+|[\s\S]")
+_WORD = re.compile(rb"[^\s\[\](){}]+|[ \t]+|[\s\S]")
 _ARITHMETIC = [op for op in OPS if op in ELEMENTWISE | family("sugar") and not OPS[op].required]
 _MOST_ITEMS = 3
 

@@ -23,7 +23,7 @@ class Span(NamedTuple):
 def span(p: Patch, *, loops: bool) -> Span:
     """A narrow span. With `loops` it may depend on counters."""
     if p.has("where") and p.choices.chance(0.5):
-        return _one_rule(p)
+        return _one_rule(p, loops)
     current = _signed_source(p, loops)
     for _ in range(p.choices.pick([0, 1, 1, 1, 2, 2, 3])):
         with suppress(Unsuitable):
@@ -71,10 +71,14 @@ def _of_any_sign(p: Patch) -> Span:
     return Span(p.op("where", p.unknown("bool"), lo, hi), lo, hi)
 
 
-def _one_rule(p: Patch) -> Span:
+def _one_rule(p: Patch, loops: bool) -> Span:
     """A single op on operands below, across or above zero, so that no later op can hide a wrong end."""
     a = _of_any_sign(p)
-    op = p.choices.weighted({"mul": 5, "add": 1, "max": 1, "other": 7})
+    counts = loops and p.has("range", "end") and not p.in_body
+    op = p.choices.weighted({"mul": 5, "add": 1, "max": 1, "range": 3 * counts, "other": 7})
+    if op == "range":
+        a = shifted(p, a, max(0, p.choices.between(2, 4) - a.hi))
+        return Span(p.counter(a.term), 0, a.hi - 1)
     if op == "other":
         return p.choices.pick((_div, _mod, _div, _mod, _mod, _mul, _where, _through_bool))(p, a, False)
     return _monotonic(p, op, a, _of_any_sign(p))
@@ -117,7 +121,7 @@ def _coarse_quotient(p: Patch) -> Span:
 
 
 def _counter(p: Patch) -> Span:
-    bound = _source(p, loops=False) if p.choices.chance(0.3) else _point(p.choices.between(0, 5))
+    bound = _source(p, loops=False) if p.choices.chance(0.5) else _point(p.choices.between(0, 5))
     return Span(p.counter(bound.term), 0, max(bound.hi - 1, 0))
 
 

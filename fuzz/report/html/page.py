@@ -15,6 +15,7 @@ from fuzz.errors import SetupError
 from fuzz.grading.results import RESULTS_FILE
 from fuzz.report.html.classroom import class_page
 from fuzz.report.html.corpus_page import corpus_page
+from fuzz.report.html.student import spelled_mark
 from fuzz.text import plural, safe
 
 _LONGEST_TEXT = 10_000
@@ -29,7 +30,9 @@ class Report(NamedTuple):
 def build_report(folder: Path) -> Report:
     if os.path.isfile(folder / RESULTS_FILE):
         graded = class_page(folder)
-        return Report(_render("class.html", graded), plural(len(graded.students), "student"), graded.damaged)
+        return Report(
+            render_page("class.html", graded), plural(len(graded.students), "student"), graded.damaged
+        )
     if not _is_corpus(folder):
         raise SetupError(
             safe(f"{folder} holds neither findings nor a class's results: ")
@@ -37,7 +40,7 @@ def build_report(folder: Path) -> Report:
         )
     found = corpus_page(folder)
     return Report(
-        _render("corpus.html", found), found.headline if found.findings else "0 findings", found.damaged
+        render_page("corpus.html", found), found.headline if found.findings else "0 findings", found.damaged
     )
 
 
@@ -57,7 +60,7 @@ def _visible(value: object) -> object:
     return safe(value, _LONGEST_TEXT) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _render(template: str, page: object) -> str:
+def render_page(template: str, page: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -67,5 +70,5 @@ def _render(template: str, page: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"plural": plural, "number": "{:,}".format}
+    environment.filters |= {"plural": plural, "number": "{:,}".format, "mark": spelled_mark}
     return environment.get_template(template).render(page=page, version=metadata.version("uirfuzz"))

@@ -1,7 +1,8 @@
 """The bracket dialect's tokens and grammar. Every fault found here comes before the week 1 budgets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -12,12 +13,12 @@ from oracle.ops import LATER_OPS, OPS
 from oracle.program import Operand
 
 _TOKEN = re.compile(
-    rf"""(?P<blank>[ \t\r\n]+|\#[^\n]*)
+    rf"""[ ]?(?:(?P<blank>[ \t\r\n]+|\#[^\n]*)
       | %(?P<definition>{text.NAME})[ \t\r\n]*=
       | %(?P<reference>{text.NAME})
       | (?P<open>\[) | (?P<close>\])
       | (?P<word>url=https://[!-~]*|[!"$&-Z\\^-~]+)
-      | (?P<stray>.)""",
+      | (?P<stray>.))""",
     re.VERBOSE | re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"[a-z_][a-z0-9_]*=.+")
@@ -51,7 +52,9 @@ class _Token(NamedTuple):
     line: int
 
 
-def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
+# A test file is read as a program, and then once more for the rules on how it is written.
+@lru_cache(maxsize=1)
+def parse_bindings(source: str, is_week_1: bool) -> Sequence[Binding]:
     text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()
@@ -81,15 +84,18 @@ def _groups(source: str) -> Iterator[list[_Token]]:
         kind = match.lastgroup
         assert kind is not None
         if kind == "stray":
-            raise Invalid("bad-syntax", f"{excerpt(match[0])} cannot stand here", line)
+            raise Invalid("bad-syntax", f"{excerpt(match[kind])} cannot stand here", line)
         if kind == "definition" and group:
             yield group
             group = []
         if kind != "blank":
             if not group and kind != "definition":
-                raise Invalid("bad-syntax", f"{excerpt(match[0])} comes before the first %NAME =", line)
+                raise Invalid(
+                    "bad-syntax", f"{excerpt(match[0].lstrip())} comes before the first %NAME =", line
+                )
             group.append(_Token(kind, match[kind], line))
-        line += match[0].count("\n")
+        if kind in ("blank", "definition"):
+            line += match[0].count("\n")
     if group:
         yield group
 

@@ -1,9 +1,14 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from corpus import Corpus, Record, make_id
 from fuzz.grading import results as graded
+from fuzz.grading.questions import Answer, Question
+from fuzz.grading.suite import Plan, Suite
+from fuzz.report.feedback import save_feedback
+from fuzz.source import Source
 
 
 @pytest.fixture
@@ -75,8 +80,17 @@ def graded_class(save, typed, tmp_path):
         return graded.Student(name=name, status=status, findings=folder, **tallies, **fields)
 
     adas = (bug("a", "a masked read", ("t3",), counts=False), bug("a", "nested views", ("t1", "t2")))
+    charge = graded.Charge(stage="values", cause=text, points=38.5, is_broken=True, tests=("t1", "t2"))
     students = (
-        student("ada", "a", graded.Score(1, 2), bugs=adas),
+        student(
+            "ada",
+            "a",
+            graded.Score(1, 2),
+            bugs=adas,
+            mark=61.5,
+            by_stage={"values": graded.StageMark(61.5, 100)},
+            charges=(charge,),
+        ),
         student(text, "b", graded.Score(2, 1), bugs=(bug("b", "nested views", ("t1",)),)),
         student("cy", "c", graded.Score(3)),
         student("di", "d", graded.Score(not_run=3), "does-not-build", detail=text, build_log="d.log"),
@@ -90,3 +104,19 @@ def graded_class(save, typed, tmp_path):
     )
     graded.save_results(tmp_path / "class", results)
     return tmp_path / "class"
+
+
+@pytest.fixture
+def feedback(graded_class):
+    """The folder of the student who has a mark."""
+    results, facts = (
+        graded.load_results(graded_class),
+        {"week": 2, "topic": "values", "command": "run", "answer": Answer("pass")},
+    )
+    suite = Suite(
+        Plan("classic", 2, 1),
+        tuple(Question(name=f"t{at}", source=Source(b"%t = assert 1 1"), **facts) for at in (1, 2, 3)),
+    )
+    failed = graded.FailedTest(test="t1", bug="nested views", kind="wrong-output", summary="", counts=True)
+    save_feedback(graded_class, suite, results, replace(results.students[0], failed_tests=(failed,)))
+    return graded_class / "feedback" / "a"

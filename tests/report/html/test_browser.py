@@ -26,7 +26,7 @@ LEAST_CONTRAST = """() => {
     return Math.min(...ratios);
 }"""
 DEAD_LINKS = """() => [...document.links].map(link => link.getAttribute("href"))
-    .filter(target => document.querySelectorAll(`[id="${target.slice(1)}"]`).length !== 1)"""
+    .filter(target => target.startsWith("#") && document.querySelectorAll(`[id="${target.slice(1)}"]`).length !== 1)"""
 HEADING_LEVELS = "headings => headings.map(heading => Number(heading.tagName[1]))"
 
 
@@ -50,7 +50,12 @@ def show(tab, tmp_path):
         noticed.append(getattr(event, "url", event))
 
     def open_page(folder):
-        path.write_text(build_report(folder).html, encoding="utf-8")
+        html = (
+            (folder / "index.html").read_text("utf-8")
+            if (folder / "index.html").exists()
+            else build_report(folder).html
+        )
+        path.write_text(html, encoding="utf-8")
         tab.set_viewport_size({"width": 1400, "height": 800})
         tab.goto(path.as_uri())
         return tab
@@ -64,7 +69,7 @@ def show(tab, tmp_path):
     assert noticed == [path.as_uri()]
 
 
-@pytest.mark.parametrize("folder", ["hostile_corpus", "graded_class"])
+@pytest.mark.parametrize("folder", ["hostile_corpus", "graded_class", "feedback"])
 def test_a_page_is_legible_in_light_and_dark_narrow_and_wide(show, request, typed, folder):
     page = show(request.getfixturevalue(folder))
     page.eval_on_selector_all("details", "all => all.forEach(details => details.open = true)")
@@ -100,11 +105,23 @@ def test_a_cell_of_the_matrix_leads_to_the_students_finding(show, graded_class, 
         "rows => rows.map(r => [...r.cells].map(c => c.innerText))"
     )
     assert rows == [
-        ["Student", "Status", "Passed", "Failed", "Not run", "Bugs", "B1", "B2"],
-        ["ada", "graded", "1", "2", "0", "1", "2", "(1)"],
-        [typed[1], "graded", "2", "1", "0", "1", "1", ""],
-        ["cy", "graded", "3", "0", "0", "0", "", ""],
-        ["di", "does not build", "0", "0", "3", "0", "", ""],
+        ["Student", "Status", "Mark", "Passed", "Failed", "Not run", "Bugs", "B1", "B2"],
+        ["ada", "graded", "61.5", "1", "2", "0", "1", "2", "(1)"],
+        [typed[1], "graded", "none", "2", "1", "0", "1", "1", ""],
+        ["cy", "graded", "none", "3", "0", "0", "0", "", ""],
+        ["di", "does not build", "none", "0", "0", "3", "0", "", ""],
     ]
     page.click("#matrix .excused a")
     assert "# a masked read" in page.inner_text("article:target")
+
+
+def test_a_students_page_leads_from_a_lost_point_to_its_test_and_its_finding(show, feedback, typed):
+    page = show(feedback)
+    assert page.inner_text(".totals").split()[:5] == ["Mark", "out", "of", "100", "61.5"]
+    lost, stage, cause, *_ = page.locator("#charges tbody td").all_inner_texts()
+    assert (lost, stage, cause) == ("38.5", "values", f"{typed[1]} (broken)")
+    assert (
+        feedback / page.locator("#charges a").last.get_attribute("href")
+    ).read_bytes() == b"%t = assert 1 1"
+    page.locator("#charges a").first.click()
+    assert "# nested views" in page.inner_text("article:target")

@@ -1,0 +1,197 @@
+"""From one student's outcomes to a mark out of 100, with each lost point charged to a cause."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from fuzz.errors import SetupError
+from fuzz.grading.bugs import Group
+from fuzz.grading.features import SYNTAX, VALUES, stage_of
+from fuzz.grading.questions import Question
+from fuzz.grading.results import Charge, StageMark
+from fuzz.grading.weights import Weights, names_of
+
+# An op or a spelling is broken if most of its plainest tests fail. A rule is, if most of all its tests do.
+_PLAINEST = 4
+_EVERYTHING_REFUSED = "it refuses most valid programs, so its refusals show nothing"
+
+
+class Mark(NamedTuple):
+    points: float
+    by_stage: dict[str, StageMark]
+    charges: tuple[Charge, ...]
+
+
+class _Fault(NamedTuple):
+    """A cause, with the failed tests that are put down to it. One with `features` has broken them."""
+
+    stage: str
+    cause: str
+    features: frozenset[str]
+    tests: list[Question]
+    bug: str | None = None
+
+
+class Scheme:
+    """What each feature of a suite is worth, and which tests say whether it works."""
+
+    def __init__(self, firm: Sequence[Question], weights: Weights) -> None:
+        self._weights, self._firm = weights, firm
+        self._tests: defaultdict[str, list[Question]] = defaultdict(list)
+        # A hunted test is aimed at a slip, so it says nothing of a feature as a whole.
+        for question in sorted(firm, key=lambda each: (each.answer.rows, len(each.source.data))):
+            for feature in () if question.is_hunted else question.features:
+                self._tests[feature].append(question)
+        stages = {stage_of(feature) for feature in self._tests if weights.of_feature(feature)}
+        total = sum(map(weights.of_stage, stages))
+        if firm and not total:
+            raise SetupError("the weights leave no stage of this suite any points")
+        self.points = {stage: 100 * weights.of_stage(stage) / total for stage in sorted(stages)}
+
+    def unknown_weights(self) -> list[str]:
+        known = {name for feature in self._tests for name in names_of(feature)}
+        return sorted(self._weights.features.keys() - known)
+
+    def _plainest(self, feature: str) -> list[Question]:
+        tests = self._tests[feature]
+        if tests[0].answer.verdict not in ("pass", "assert_fail"):
+            return tests
+        plain = [each for each in tests if stage_of(feature) == SYNTAX or each.topic != SYNTAX]
+        return [each for each in plain if each.answer.rows == 1][:_PLAINEST] or (plain or tests)[:_PLAINEST]
+
+    def mark(self, passed: Collection[str], refused: Collection[str], groups: Sequence[Group]) -> Mark:
+        """`passed` and `refused` name tests, and `groups` hold just the failures that count."""
+        faults = self._faults(passed, groups)
+        valid = [
+            each.name
+            for feature in self._tests
+            if stage_of(feature) == VALUES
+            for each in self._plainest(feature)
+        ]
+        refuses_all = 2 * sum(name in refused for name in valid) > len(valid)
+        charges: list[Charge] = []
+        for stage, points in self.points.items():
+            if refuses_all and stage not in (VALUES, "render", "simplify"):
+                charges.append(
+                    Charge(
+                        stage=stage,
+                        cause=_EVERYTHING_REFUSED,
+                        points=points,
+                        is_broken=True,
+                        tests=tuple(sorted(set(valid) & set(refused))),
+                    )
+                )
+            else:
+                charges += self._charges(
+                    stage, points, passed, [each for each in faults if each.stage == stage]
+                )
+        # Rounded up, so that no loss is too small to show.
+        charges = [replace(each, points=math.ceil(round(100 * each.points, 6)) / 100) for each in charges]
+        lost = {stage: sum(each.points for each in charges if each.stage == stage) for stage in self.points}
+        by_stage = {
+            stage: StageMark(round(max(0, points - lost[stage]), 2), round(points, 2))
+            for stage, points in self.points.items()
+        }
+        ordered = sorted(charges, key=lambda each: (-each.points, each.stage, each.cause))
+        return Mark(
+            round(max(0.0, 100 - sum(lost.values())), 2) * bool(self.points), by_stage, tuple(ordered)
+        )
+
+    def _faults(self, passed: Collection[str], groups: Sequence[Group]) -> list[_Fault]:
+        left = {failed.question.name: failed.question for group in groups for failed in group.failed}
+        faults: dict[tuple[str, str], _Fault] = {}
+        while feature := self._most_broken(passed, left.keys()):
+            # One op is one fault in a stage, at however many dtypes.
+            stage, what = stage_of(feature), names_of(feature)[2 if stage_of(feature) != SYNTAX else 1]
+            tests = [left.pop(name) for name, each in [*left.items()] if feature in each.features]
+            known = faults.get((stage, what)) or _Fault(stage, "", frozenset(), [])
+            features = known.features | {feature}
+            faults[stage, what] = _Fault(
+                stage, ", ".join(sorted(names_of(x)[1] for x in features)), features, known.tests + tests
+            )
+        for group in groups:
+            tests = [failed.question for failed in group.failed if failed.question.name in left]
+            if len(tests) < len(group.failed) and group.bug.is_settled:
+                # Shrinking has shown these to be the bug that broke a feature.
+                names = {failed.question.name for failed in group.failed}
+                next(each for each in faults.values() if names & {x.name for x in each.tests}).tests.extend(
+                    tests
+                )
+            elif tests:
+                stage = self._stage_of(group, tests)
+                # Failures that have not been told apart cost as one.
+                key = stage, group.key if group.bug.is_settled else ""
+                cause = group.key if group.bug.is_settled else "failures that have not been traced to a cause"
+                faults.setdefault(key, _Fault(stage, cause, frozenset(), [], group.key)).tests.extend(tests)
+        return [*faults.values()]
+
+    def _most_broken(self, passed: Collection[str], failed: Collection[str]) -> str | None:
+        """Of the features whose plainest tests mostly fail, that with the fewest tests that pass."""
+        ranks = {}
+        for feature, tests in self._tests.items():
+            plainest = [
+                each.name for each in self._plainest(feature) if each.name in failed or each.name in passed
+            ]
+            wrong = sum(name in failed for name in plainest)
+            if 2 * wrong > len(plainest) and wrong > 1:
+                failing, passing = (sum(each.name in some for each in tests) for some in (failed, passed))
+                ranks[feature] = (passing / (failing + passing), -failing, feature)
+        return min(ranks.values())[-1] if ranks else None
+
+    def _stage_of(self, group: Group, tests: Sequence[Question]) -> str:
+        explanation = group.bug.finding.explanation
+        shown = {"spelling": SYNTAX, "interval": "bounds"}.get(explanation.cause if explanation else "", "")
+        commonest = [topic for topic, _ in Counter(each.topic for each in tests).most_common()]
+        return (
+            next(stage for stage in (shown, *commonest, *self.points) if stage in self.points)
+            if self.points
+            else ""
+        )
+
+    def _charges(
+        self, stage: str, points: float, passed: Collection[str], faults: Sequence[_Fault]
+    ) -> list[Charge]:
+        weights = self._weights
+        worth = {
+            feature: weights.of_feature(feature) for feature in self._tests if stage_of(feature) == stage
+        }
+        shares = {feature: points * weight / sum(worth.values()) for feature, weight in worth.items()}
+        broken = frozenset[str]().union(*(each.features for each in faults))
+        unshown = [
+            x
+            for x in shares
+            if shares[x] and x not in broken and not any(each.name in passed for each in self._tests[x])
+        ]
+        left = points - sum(shares[feature] for feature in (*broken, *unshown))
+        bites = [
+            (weights.broken if any(map(shares.get, each.features)) else 0) if each.features else weights.slip
+            for each in faults
+        ]
+        scale = min(1.0, weights.most / sum(bites)) if sum(bites) else 0
+        charges = [
+            Charge(
+                stage=stage,
+                cause=each.cause,
+                points=sum(shares[feature] for feature in each.features) + left * bite * scale,
+                is_broken=bool(each.features),
+                tests=tuple(sorted(test.name for test in each.tests)),
+                bug=each.bug,
+            )
+            for each, bite in zip(faults, bites, strict=True)
+        ]
+        if unshown:
+            names = [names_of(feature)[1] for feature in sorted(unshown)]
+            listed = ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
+            tests = sorted({self._tests[feature][0].name for feature in unshown})
+            charges.append(
+                Charge(
+                    stage=stage,
+                    cause=f"no test passed with {listed}",
+                    points=sum(map(shares.__getitem__, unshown)),
+                    is_broken=False,
+                    tests=tuple(tests),
+                )
+            )
+        return charges
