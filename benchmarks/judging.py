@@ -47,7 +47,8 @@ def main(ids: tuple[str, ...], seconds: float, jobs: int, seed: int) -> None:
                 sizes.append(each["statements"])
                 program = "; ".join(Path(each["path"]).read_text(errors="replace").splitlines())
                 print(
-                    f"   after {each['found_after_seconds']:.0f} s, shrunk in {each['shrink_seconds']:.0f}: {program}",
+                    f"   after {each['found_after_seconds']:.0f} s, "
+                    f"shrunk in {each['shrink_seconds']:.0f}: {program}",
                     flush=True,
                 )
     at_least(f"share of the bugs that were found ({len(sizes)})", len(sizes) / len(bugs), 0.85)

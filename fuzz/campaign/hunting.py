@@ -26,7 +26,7 @@ class _Unwatched:
 
 
 def hunt(settings: Settings, seconds: float, pool: Pool, folder: Path) -> list[Finding]:
-    """The findings that fail every time, from their own file. It closes the pool, and keeps its corpus in `folder`."""
+    """The findings that always fail from their own file. It closes the pool; its corpus is in `folder`."""
     state, corpus = State(Options(seed=settings.seed), Budget(seconds)), Corpus(folder)
     corpus.ensure_writable()
     campaign, _ = run_campaign(

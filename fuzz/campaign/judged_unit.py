@@ -105,7 +105,7 @@ class JudgedUnit(Unit):
             if verdict in ("pass", "assert_fail"):
                 context.coverage.update(f"op:{op}" for op in programs[case].triggers)
         if cases and harness.counts["programs"] == len(cases):
-            # One test of each unit is asked again, so that a judge which wavers shows even where nothing fails.
+            # One test of each unit is asked again, so that a judge which wavers shows where nothing fails.
             with suppress(NoAnswer):
                 judge.insist(cases[-1])
         mode = self.target.search(shares_calls=True, stops_at_limit=True, is_warm=True)

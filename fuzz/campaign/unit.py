@@ -35,7 +35,8 @@ _MUTANTS_A_PARENT, _MOST_AIMED = 4, 2
 class Unit(HarnessTask[Counter[str]]):
     """Its programs depend on the settings, the index and the steering alone.
 
-    It emits each `UnconfirmedFailure`, each `Source` worth keeping and its `Progress`, and its result is the coverage.
+    It emits each `UnconfirmedFailure`, each `Source` worth keeping and its `Progress`.
+    Its result is the coverage.
     """
 
     settings: Settings

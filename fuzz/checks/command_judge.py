@@ -48,7 +48,7 @@ class CommandJudge(Judge):
                 self._note_fault(batch[0], replies[0])
                 answered, length = 1, self._most_files
             elif answered < len(batch):
-                # A judge that dies loses the lines in its buffer, so the first file without one may be innocent.
+                # A judge that dies loses its buffered lines, so the first file without one may be innocent.
                 length = 1 if answered else len(batch) // 2
             elif length == 1:
                 length = min(self._most_files, 16)

@@ -75,7 +75,8 @@ def _language_of(path: Path, dialect: str | None, week: int | None) -> tuple[str
         if record := record_in(path.parent):
             if record.judged_as and not is_typed("dialect"):
                 raise SetupError(
-                    f"{path} is in the language of its judge, whose rules we do not know: see `fuzz show {record.id}`"
+                    f"{path} is in the language of its judge, whose rules we do not know: "
+                    f"see `fuzz show {record.id}`"
                 )
             dialect = dialect if is_typed("dialect") else record.dialect
             week = week if is_typed("week") else record.week

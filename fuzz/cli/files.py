@@ -127,14 +127,15 @@ def load(path: Path, dialect_name: str | None, week: int | None, anothers: Path 
 
 
 def refuse_official(path: Path, data: bytes, compiler: str | None, command: str) -> None:
-    """A file of the official course is neither valid nor invalid to us. A test of a refusal may hold anything."""
+    """A file of the official course is neither valid nor invalid to us. A refusal test may hold anything."""
     is_meant_to_fail = path.name.startswith("rejected_") or re.search(rb"#\s*expect:\s*invalid", data)
     may_be_a_slip = bool(is_meant_to_fail) or dialects_shown_by(data) == ["classic"]
     if form := official_form(data, may_be_a_slip=may_be_a_slip):
         from fuzz.doctor.setup import cure_for_official
 
         raise SetupError(
-            f"{path} has {form}, which only the official course's language has: {cure_for_official(compiler, command)}"
+            f"{path} has {form}, which only the official course's language has: "
+            + cure_for_official(compiler, command)
         )
 
 

@@ -1,4 +1,4 @@
-"""What the search has seen of a compiler: the parts that ran, if it is in Python, or else the shapes of its output.
+"""What the search has seen of a compiler: the parts that ran if it is in Python, else its output's shapes.
 
 probes.py is the half that runs inside a Python compiler.
 """

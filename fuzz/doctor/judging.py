@@ -31,7 +31,8 @@ def examine_judge(judge: ProcessCompiler, dialect: str | None) -> Target:
         raise SetupError(f"the judge is of no use: {error}") from None
     if profile.breakdowns:
         raise SetupError(
-            f"the judge is of no use: on a trivial file, {profile.breakdowns[0].failure.summary.replace('the compiler', 'it')}"
+            "the judge is of no use: on a trivial file, "
+            + profile.breakdowns[0].failure.summary.replace("the compiler", "it")
         )
     return profile.target
 
@@ -57,7 +58,8 @@ def with_language(
                     skip(path, error)
         if seeds and not any(verdict in ACCEPTED for _, verdict in files):
             raise SetupError(
-                f"the judge accepts none of the {plural(len(seeds), 'seed')} that can be read: are they in its language?"
+                f"the judge accepts none of the {plural(len(seeds), 'seed')} that can be read: "
+                "are they in its language?"
             )
         language = language_of(harness, [file for file, _ in files])
         known = [probe for probe in probes(harness.dialect, LAST_WEEK) if probe.week <= (week or LAST_WEEK)]

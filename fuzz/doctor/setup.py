@@ -97,7 +97,7 @@ def prepare(
 ) -> Profile:
     """Examine the compiler, any judge, and the C compiler. Raises SetupError if testing cannot start.
 
-    Only a replay can do with a compiler for the official course and no judge, since findings hold their answers.
+    Only a replay of a compiler for the official course needs no judge, since findings hold their answers.
     """
     require_posix()
     require_scratch_space()
@@ -112,7 +112,8 @@ def prepare(
         profile = _profile(options, sandbox, threads=1 if jobs == 1 else _MOST_THREADS)
         if (form := profile.target.demands.official_form) and not is_for_replay:
             raise SetupError(
-                f"{options.compiler} accepts {form}, which only the official course's language has: {cure_for_official(options.compiler)}"
+                f"{options.compiler} accepts {form}, which only the official course's language has: "
+                + cure_for_official(options.compiler)
             )
         profile.target = replace(profile.target, judge=judge or None)
         _leave_out_what_cannot_be_tested(profile)

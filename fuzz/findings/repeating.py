@@ -95,7 +95,8 @@ def with_reference(harness: Harness, finding: Finding) -> Finding:
     (outcome,) = check_again(theirs, failure, [theirs.case(finding.source)], target.final())
     same = same_failure(failure, outcome)
     if same is not None and same.actual == failure.actual:
-        note = f"the reference compiler sides with yours here, against {'the judge' if target.judge else 'the written rules'}"
+        ours = "the judge" if target.judge else "the written rules"
+        note = f"the reference compiler sides with yours here, against {ours}"
     elif isinstance(outcome, Failed):
         note = f"the reference compiler fails here too, in another way: {outcome.failures[0].summary}"
     elif isinstance(outcome, NotJudged):

@@ -1,7 +1,7 @@
 """New programs from old ones: other numbers, ops and operands, other sizes, and parts of a second program."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from fuzz.choices import Choices
 from fuzz.generate import numbers
 from fuzz.generate.samples import Recipe, Sample
 from fuzz.source import Source
-from oracle.features import typed_part
+from oracle.check import Checker
+from oracle.diagnostics import Invalid
 from oracle.graph import Node
 from oracle.limits import Refused
 from oracle.literals import DType, Literal, i32
@@ -25,6 +26,8 @@ _STATEMENTS_A_CHANGE = 8
 _TRIES = 4
 _LARGEST_GRAFT = 24
 _RESIZED_SHARE = 0.25
+# A mutant that only just breaks a proof is a good test of a verdict, so this share keeps such a change.
+_UNPROVED_SHARE = 0.25
 
 
 class Parent:
@@ -178,28 +181,36 @@ def _resized(choices: Choices, parent: Parent) -> Edit:
     return edit
 
 
+def _refused(program: Program, checker: Checker) -> Iterator[str]:
+    for statement in program:
+        try:
+            checker.add(statement)
+        except Invalid:
+            yield statement.name
+
+
 def mutant(choices: Choices, recipe: Recipe, parent: Parent, donor: Parent) -> Sample:
-    """Changes that break a type or a proof are taken back while others are left, so most mutants are valid.
+    """Changes that break a type or a proof are taken back, or traded for others, so most mutants are valid.
 
     Each assert expects the new value, or misses it as it missed the old one.
     """
     own, mutator = parent.snapshot, _Mutator(choices, recipe, parent, donor)
-    edits = [_resized(choices, parent)] if choices.chance(_RESIZED_SHARE) else []
-    most = 0 if any(edits) else choices.between(1, 2 + len(parent.places) // _STATEMENTS_A_CHANGE)
-    edits = [
-        *filter(None, edits),
-        *itertools.islice(filter(None, map(mutator.edit, choices.shuffled(parent.places))), most),
-    ]
+    others = filter(None, map(mutator.edit, choices.shuffled(parent.places)))
+    resized = _resized(choices, parent) if choices.chance(_RESIZED_SHARE) else {}
+    most = choices.between(1, 2 + len(parent.places) // _STATEMENTS_A_CHANGE)
+    edits = [resized] if resized else [*itertools.islice(others, most)]
     program: Program = own.program
+    is_unproved = parent.command == "run" and choices.chance(_UNPROVED_SHARE)
+    dialect = own.dialect.without(*own.dialect.node_rules) if is_unproved else own.dialect
     with suppress(Refused):
         for _ in range(_TRIES):
             program = apply(own, {name: new for edit in edits for name, new in edit.items()})
-            typed = {each.name for each in typed_part(program, own.dialect, own.standing.folder).program}
-            untyped = {each.name for each in program} - typed
-            harmless = [edit for edit in edits if untyped.isdisjoint(edit)]
-            if not untyped or len(edits) < 2:
+            refused = set(_refused(program, Checker(dialect, own.standing.folder)))
+            harmless = [edit for edit in edits if refused.isdisjoint(edit)]
+            if not refused:
                 break
             edits = harmless if 0 < len(harmless) < len(edits) else edits[: len(edits) // 2]
+            edits = edits or [*itertools.islice(others, 1)]
         if parent.command == "run":
             program = parent.expectations.restore(Snapshot(program, own.standing))
     source = Source(own.dialect.format(program).encode(), parent.source.files).without_unnamed_files()

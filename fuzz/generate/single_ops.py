@@ -1,4 +1,4 @@
-"""Programs with one op in them, besides what it takes to observe it. They tell a broken op from a rare slip."""
+"""Programs with one op, besides what it takes to observe it. They tell a broken op from a rare slip."""
 
 from functools import partial
 

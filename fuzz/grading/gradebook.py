@@ -33,7 +33,7 @@ class Gradebook:
 
     @cached_property
     def _absent(self) -> list[tuple[Student, StudentState]]:
-        """Those whom this run does not name. Nothing of theirs is run, and only new weights change their marks."""
+        """Those whom this run does not name. Nothing of theirs is run: only new weights move their marks."""
         model, named, absent = self.states[0], {state.context.submission.name for state in self.states}, []
         for student in self.earlier.students if self.earlier else ():
             if student.name not in named:

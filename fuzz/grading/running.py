@@ -13,6 +13,8 @@ from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.checks.judges import saved_verdict
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in
+from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.compilers.warm import starts_python_plainly
 from fuzz.errors import SetupError
 from fuzz.findings.confirm import confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure
@@ -65,7 +67,7 @@ class RunTests(HarnessTask[None]):
                         break
                     question = waiting.popleft()
                     grade = _grade(own, question, outcome)
-                    if question.is_dense and _is_left_open(outcome, grade):
+                    if question.is_dense and _is_left_open(own, outcome, grade):
                         grade = _grade(own, question, *_outcomes(own, [question]))
                     self._require_fair(own, grade)
                     emit(Graded(question.key, grade))
@@ -112,11 +114,14 @@ def _is_optimised(question: Question) -> bool:
     return COMMANDS[question.command].builds_kernels and int(question.key, 16) % _OPTIMISED_SAMPLE == 0
 
 
-def _is_left_open(outcome: Outcome, grade: Grade) -> bool:
+def _is_left_open(harness: Harness, outcome: Outcome, grade: Grade) -> bool:
     """What went wrong only among others, or warm, says nothing of a test. Its own call then decides."""
     has_crashed = any(KINDS[failure.kind].counts_if_seen_once for failure in failures_in(outcome))
     is_alone = isinstance(outcome, Failed) and not (outcome.pack or outcome.earlier)
-    return isinstance(grade, NotJudged) and grade.reason == "unconfirmed" and not (has_crashed and is_alone)
+    compiler = harness.target.compiler
+    is_cold = not (isinstance(compiler, ProcessCompiler) and starts_python_plainly(compiler))
+    is_evidence = is_alone and (has_crashed or is_cold)
+    return isinstance(grade, NotJudged) and grade.reason == "unconfirmed" and not is_evidence
 
 
 def _outcomes(harness: Harness, questions: list[Question]) -> list[Outcome]:

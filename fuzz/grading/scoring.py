@@ -15,6 +15,8 @@ from fuzz.grading.weights import Weights, names_of
 
 # An op or a spelling is broken if most of its plainest tests fail. A rule is, if most of all its tests do.
 _PLAINEST = 4
+# The plainest may fail by a slip that they happen to share, so this share of all its tests must fail too.
+_BROKEN_SHARE = 0.25
 _EVERYTHING_REFUSED = "it refuses most valid programs, so its refusals show nothing"
 
 
@@ -137,7 +139,8 @@ class Scheme:
             wrong = sum(name in failed for name in plainest)
             if 2 * wrong > len(plainest) and wrong > 1:
                 failing, passing = (sum(each.name in some for each in tests) for some in (failed, passed))
-                ranks[feature] = (passing / (failing + passing), -failing, feature)
+                if failing >= _BROKEN_SHARE * (failing + passing):
+                    ranks[feature] = (passing / (failing + passing), -failing, feature)
         return min(ranks.values())[-1] if ranks else None
 
     def _stage_of(self, group: Group, tests: Sequence[Question]) -> str:

@@ -1,4 +1,4 @@
-"""Tests worth handing in: each catches a compiler, a mutant or a part of the language that the others miss."""
+"""Tests worth handing in: each catches a compiler, a mutant or a part of the language that others miss."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -90,7 +90,7 @@ def best_tests(
     rivals: Sequence[Target] = (),
     aimed: Sequence[GeneratedTest] = (),
 ) -> Best:
-    """`aimed` are reproducers of the `rivals`' bugs. Raises ValueError if the recipe has no tests for the commands."""
+    """`aimed` are reproducers of the `rivals`' bugs. Raises ValueError if the commands have no tests."""
     commands = tuple(name for name in commands if name != "render" or "buffer" in recipe.features) or commands
     mutants = mutants_for(recipe.dialect_name, recipe.week, commands)
     affordable = min(_ANSWERS // max(1, len(mutants)), _MOST_CANDIDATES_PER_TEST * count)

@@ -98,9 +98,8 @@ def upload_for(roster: Roster, students: Sequence[Student]) -> Upload:
     for student in students:
         rows = fitting[student.name]
         if len(rows) != 1 or [*fitting.values()].count(rows) > 1:
-            remarks.append(
-                f"{student.name} fits {'no row' if not rows else 'several rows' if len(rows) > 1 else 'the row of another submission too'}"
-            )
+            what = {0: "no row", 1: "the row of another submission too"}.get(len(rows), "several rows")
+            remarks.append(f"{student.name} fits {what}")
         elif student.mark is None:
             remarks.append(f"{student.name} has no mark yet")
         else:

@@ -50,7 +50,7 @@ def save_feedback(out: Path, suite: Suite, results: Results, student: Student) -
 
 
 def _own_findings(out: Path, student: Student, of_suite: set[str], results: Results) -> list[Entry]:
-    """Less those from a classmate's test. The seed would give away the suite, and the flags the teacher's paths."""
+    """Less those from a classmate's test. The seed would give away the suite, and the flags paths."""
     ids = {bug.id for bug in student.bugs if of_suite.issuperset(bug.tests)}
     ids |= {bug.id for bug in student.bugs if bug.shrunk and of_suite.intersection(bug.tests)}
     flags = ("--dialect", results.dialect, "--week", str(results.week))
@@ -89,7 +89,8 @@ def _for_gradescope(student: Student, entries: list[Entry]) -> dict[str, object]
         )
     total = student.total
     story = [
-        f"{student.status}: {total.passed} of {plural(total.total, 'test')} passed, {total.not_run} not judged",
+        f"{student.status}: {total.passed} of {plural(total.total, 'test')} passed, "
+        f"{total.not_run} not judged",
         student.detail,
     ]
     return {

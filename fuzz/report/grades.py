@@ -117,7 +117,8 @@ def summary(results: Results, folder: Path) -> str:
         lines.append("some tests are still to be run: the same command goes on from here")
     elif not results.shrunk:
         lines.append(
-            "the counts are final, and the marks provisional: without --no-shrink, the same command finds each failure's cause"
+            "the counts are final, and the marks provisional: "
+            "without --no-shrink, the same command finds each failure's cause"
         )
     lines.append(f"results are in {one_line(str(folder))}: results.csv, results.json, feedback/, findings/")
     return "\n".join(lines)

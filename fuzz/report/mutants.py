@@ -80,7 +80,8 @@ def best_lines(best: Best) -> list[str]:
         gains = ", ".join(adds[:3]) + f" and {len(adds) - 3} more" * (len(adds) > 3)
         lines.append(
             safe(
-                f"{test.name}: {plural(statements, 'statement')}{''.join(f', breaks {x}' for x in breaks)}; adds {gains}"
+                f"{test.name}: {plural(statements, 'statement')}"
+                f"{''.join(f', breaks {x}' for x in breaks)}; adds {gains}"
             )
         )
     mutants = len(best.caught) + len(best.missed)

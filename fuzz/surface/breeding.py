@@ -77,7 +77,7 @@ class Breeder:
             )
         self._mutator.note(mutant, known is not None)
         if known is None or verdict is None:
-            # After several changes it may have several faults, each of which hides a missing check of another.
+            # After several changes it may have several faults, and each hides a missing check of another.
             is_near_miss = choices.chance(0.6 if mutant.changes == 1 and parent.is_accepted else 0.1)
             # A compiler that takes the body may still refuse an assert that has another type.
             refused = [unused(body) if lens.checks_unused and choices.chance(0.7) else first] * is_near_miss

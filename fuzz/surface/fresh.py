@@ -16,7 +16,7 @@ from oracle.program import Shape
 
 
 class _ListRole(NamedTuple):
-    """One thing that a list of integers can be to an array: whether an example is that, and how to draw one."""
+    """A thing that a list of integers can be to an array: whether an example is it, and how to draw one."""
 
     fits: Callable[[list[int], Shape], bool]
     draw: Callable[[Choices, Shape], Sequence[int]]
@@ -136,7 +136,7 @@ def scalar(
 
 
 def position(choices: Choices, language: Language) -> Term:
-    """An element of a list at a position that is computed from narrow values, and only just fits or misses."""
+    """An element of a list at a position computed from narrow values, which only just fits or misses."""
 
     def narrow() -> Term:
         low, high = sorted(choices.between(-2, choices.pick((2, 3, 9))) for _ in range(2))

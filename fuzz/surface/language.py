@@ -80,8 +80,10 @@ class Specimen:
 
     @cached_property
     def traits(self) -> list[tuple[str, ...]]:
-        """Its structure, piece by piece. Each starts with an op: its operands' count, one's sort, or its rank."""
-        found = [(each.text, str(min(len(each.operands), 5))) for each in calls(self.body)]
+        """Its structure, piece by piece: an op with its operands' count, one's sort, or its rank."""
+        found: list[tuple[str, ...]] = [
+            (each.text, str(min(len(each.operands), 5))) for each in calls(self.body)
+        ]
         found += [(site.slot[0], str(site.slot[1]), site.sort) for site in self.sites if site.slot[0]]
         found += [(self.sites[-1].sort, self.type.dtype, "x" * len(self.type.shape))]
         return [*dict.fromkeys(found)]

@@ -229,7 +229,8 @@ def _readers_in(parts: dict[Term, Specimen]) -> list[Reader]:
     """Ops that make a scalar of a position and of something with no type yet, such as memory."""
     found = []
     for body in (body for body, each in parts.items() if not each.type.shape):
-        path, term, after = (len(body.parts) - 1, 0), subject_of(body), ""
+        path: tuple[int, ...] = (len(body.parts) - 1, 0)
+        term, after = subject_of(body), ""
         if len(term.parts) == 1 and term.parts[0].kind == "call" and cut_out(body, (*path, 0)) not in parts:
             path, term, after = (*path, 0), term.parts[0], term.text
         op, count = call(term.text, *term.attributes), len(term.operands)

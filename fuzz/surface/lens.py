@@ -99,7 +99,7 @@ class Lens:
     tests: Mapping[DType, Term] = field(default_factory=dict)
     # A term that makes an i32 of a scalar, and keeps different values apart as far as it can.
     as_integer: Mapping[DType, Term] = field(default_factory=dict)
-    # Whether a binding that nothing uses is allowed, and checked. One question then shows a body to be invalid.
+    # Whether a binding that nothing uses is allowed, and checked. One question then shows a body invalid.
     checks_unused: bool = False
 
     @property

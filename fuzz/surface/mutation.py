@@ -31,7 +31,7 @@ _Try = tuple[str, str, int]
 
 
 class Mutant(NamedTuple):
-    """`reshapes` and `retypes` say how far its subject's type may be from its parent's, and so what to ask."""
+    """`reshapes` and `retypes` say how far its subject's type may be from its parent's: what to ask."""
 
     body: Term
     reshapes: bool = False
@@ -80,7 +80,7 @@ class Mutator:
             )
 
     def parent(self) -> Specimen:
-        """By op and trait first, so that a rare structure gets as many turns as a common one. Small ones win."""
+        """By op and trait first, so that a rare structure gets the turns of a common one. Small ones win."""
         choices, (structures, scalars) = self._choices, self._shelves
         by_op = structures if structures and (not scalars or choices.chance(0.85)) else scalars
         shelf = choices.pick([*choices.pick([*by_op.values()]).values()])

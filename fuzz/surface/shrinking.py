@@ -20,9 +20,10 @@ from fuzz.surface.names import (
     split,
     subject_of,
     uses,
+    with_subject,
 )
 from fuzz.surface.tree import Term, word, write
-from fuzz.surface.values import elements, interpreted, shaped, zeros
+from fuzz.surface.values import elements, interpreted, positions, shaped, zeros
 from oracle.literals import Literal, literal
 
 # So many digests all miss a wrong value one time in sixteen.
@@ -45,7 +46,7 @@ def _plainer(item: Literal) -> list[Literal]:
     value = item.value
     is_finite = abs(value) < 2**31
     steps = (int(value), int(value / 2), int(value) - (value > 0) + (value < 0)) if is_finite else ()
-    return [literal(item.dtype, each) for each in (0, 1, -1, 2, *steps)]
+    return [literal(item.dtype, each) for each in (0, 1, -1, 2, 0.5, -0.5, *steps)]
 
 
 def _replaced(body: Term, old: Term, new: Term) -> Term:
@@ -91,8 +92,8 @@ def _small_changes(body: Term) -> Iterator[Term]:
             cut = body.mapped(partial(_shortened, length, shorter))
             yield from (_replaced(cut, word(length), word(shorter)), cut)
             # A size or a position may have to fall by as much.
-            for old in dict.fromkeys(int(term.text) for _, term in terms if term.text in _SIZES):
-                yield _replaced(cut, word(old), word(max(0, old - length + shorter)))
+            for size in dict.fromkeys(int(term.text) for _, term in terms if term.text in _SIZES):
+                yield _replaced(cut, word(size), word(max(0, size - length + shorter)))
     for path, term in terms:
         if term.kind == "list" and len(term.parts) > 1:
             yield from (body.with_parts((*path, at)) for at in (len(term.parts) - 1, 0))
@@ -145,8 +146,20 @@ class TreeShrinker:
             best, test = step
             if size(test) < size(file):
                 self.on_progress(file := test)
-        value = answered(self.language.lens.value_of(best.body, best.type, [best.expected]), self.ask)
-        exact = [asserting(best.body, each) for each in (value, best.expected) if each is not None]
+        # Memory may be no operand of an assert, and then one element has to serve.
+        lens, known, subject = self.language.lens, best.type, subject_of(best.body)
+        places = positions(known.shape) if known.shape and known.is_readable else []
+        pieces = [with_subject(best.body, known.element(subject, place)) for place in places]
+        asked = [
+            lens.value_of(best.body, known, [best.expected]),
+            *(lens.value_of(each, Type(known.dtype)) for each in pieces),
+        ]
+        values = answered(together(asked[:1]), self.ask)
+        values += answered(together(asked[1:]), self.ask) if values == [None] else []
+        exact = [
+            asserting(each, value) for each, value in zip([best.body, *pieces], values, strict=False) if value
+        ]
+        exact.append(asserting(best.body, best.expected))
         finals = [*map(with_plain_names, exact), *exact, with_plain_names(test), test]
         return next((each for each, fails in zip(finals, self.fails(finals), strict=True) if fails), file)
 

@@ -19,7 +19,7 @@ def styled(choices: Choices, language: Language, file: Term) -> bytes:
         for _ in range(choices.between(1, 2) * ("block" in forms)):
             file = _in_a_block(choices, file)
         file = _with_odd_names(choices, file) if choices.chance(0.75 if "block" in forms else 0.2) else file
-    file = _respelled(choices, file) if choices.chance(0.04) else file
+    file = _respelled(choices, file) if choices.chance(0.06) else file
     text = write(
         file if "nested" in forms else flattened(file), "," * ("comma" in forms and choices.chance(0.1))
     )

@@ -54,7 +54,7 @@ def positions(shape: Shape) -> list[tuple[int, ...]]:
 
 
 def interpreted(body: Term) -> Term | None:
-    """The subject's value if the body is read as the bracket dialect. It is a guess for the judge to confirm."""
+    """The subject's value if the body is read as the bracket dialect. A guess, for the judge to confirm."""
     if all(each.text in OPS for each in calls(body)):
         with suppress(Invalid, Refused):
             graph = read(write(flattened(body)), get_dialect("bracket"))

@@ -45,7 +45,7 @@ class Onlooker:
     ("budget", "queued", "started"),
     [
         (Budget(seconds=3600), "first second third", "first"),
-        (Budget(seconds=20), "first second third", "first second"),
+        (Budget(seconds=10), "first second third", "first second"),
         (Budget(seconds=3600), "repeat first", "repeat first"),
         (Budget(seconds=3600), "first repeat", "first"),
         (Budget(programs=100), "repeat first", "repeat"),

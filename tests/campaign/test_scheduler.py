@@ -1,8 +1,10 @@
 from collections import Counter, deque
+from pathlib import Path
 
 from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.state import State
 from fuzz.campaign.steering import Steering
+from fuzz.campaign.stock import Stock
 from fuzz.campaign.stored import Budget
 from fuzz.doctor.setup import Options
 from tests.targets import settings_of
@@ -12,7 +14,7 @@ SETTINGS = settings_of(commands=("run",))
 
 def scheduler_for(budget, **progress):
     state = State(Options(), budget, **progress)
-    return UnitScheduler(SETTINGS, state, Steering), state
+    return UnitScheduler(SETTINGS, state, lambda index: Steering(), Stock(Path("none"), SETTINGS)), state
 
 
 def units(scheduler, is_all_quiet=True):

@@ -73,7 +73,7 @@ def test_programs_that_cannot_do_without_a_known_trigger_still_run_but_in_packs_
     programs = Programs(unit, ["valid"] * 24, Steering(set_apart=(known,))).unavoided(["valid"])
     packs = [
         {known <= triggers_of(case.source, case.dialect) for case in pack}
-        for pack in verdict_packs([program.case for program in programs])
+        for pack in verdict_packs([program.case for program in programs], 16)
     ]
     assert len(programs) >= 24 and {True} in packs and {False} in packs and {True, False} not in packs
 
@@ -122,9 +122,9 @@ def test_a_time_out_is_excused_while_even_a_trivial_file_is_slow(script, trivial
 
 
 @pytest.mark.parametrize("dialect", ["classic", "bracket"])
-def test_short_kernels_come_after_the_opening_and_have_outputs_but_no_verdict(dialect):
+def test_short_kernels_come_after_the_first_units_and_have_outputs_but_no_verdict(dialect):
     settings, failures = outside(dialect), []
-    assert "short" not in intents_of(OPENING_UNITS - 1, settings)
+    assert "short" not in intents_of(0, settings)
     assert "short" in intents_of(OPENING_UNITS, settings)
     assert "short" not in intents_of(OPENING_UNITS, outside(dialect, commands=("run",)))
     programs = Programs(unit_of(settings, failures), ["short"] * 20, Steering()).of(["short"])

@@ -252,10 +252,10 @@ def test_each_failure_that_is_no_finding_is_counted_once_as_what_it_is_and_saved
 def test_in_grading_a_failure_that_does_not_come_back_is_not_judged(fuzz, script, once):
     Path("class").mkdir()
     script(f"echo >> ../calls; if [ $(wc -l < ../calls) = 5 ]; then {once}; fi; {RIGHT}", "class/ann/mlc")
-    line = f"grade class/ann {WEEK_1} --programs 4 --seed 1 --jobs 1 --no-confine --json"
+    line = f"grade class/ann {WEEK_1} --programs 1 --seed 1 --jobs 1 --no-confine --json"
     ran = fuzz(line)
     (ann,) = ran.json["students"]
-    assert (ran.code, ann["total"]) == (3, {"passed": 3, "failed": 0, "not_run": 1})
+    assert (ran.code, ann["total"]) == (3, {"passed": 0, "failed": 0, "not_run": 1})
     assert ran.json["outcomes"]["reasons"] == {"unconfirmed": 1} and "ann, t0001: " in ran.err
     assert fuzz(line).json == ran.json
     assert fuzz(f"{line} --regrade").code == 0

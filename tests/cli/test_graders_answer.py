@@ -143,17 +143,17 @@ def test_bracket_tests_of_simplify_have_a_scalar_out(fuzz, tmp_path):
 
 
 def test_no_test_is_written_that_the_c_compiler_gets_wrong(fuzz, script, tmp_path, monkeypatch):
-    """This C compiler turns each `^` into `|` when it optimises."""
+    """This C compiler turns each `*` into `+` when it optimises."""
     line = "generate --count 15 --week 2 --only render --seed 1 --out"
     fuzz(f"{line} before")
-    spoil = 'for c in uirfuzz_*.c kernel.c; do [ -f "$c" ] && sed -i.old "s/ ^ / | /g" "$c"; done'
+    spoil = 'for c in uirfuzz_*.c kernel.c; do [ -f "$c" ] && sed -i.old "s/ [*] / + /g" "$c"; done'
     real = shutil.which("clang") or shutil.which("gcc")
     wrong = script(f'case "$*" in *-O0*) ;; *) {spoil} ;; esac; exec {real} "$@"', "bin/clang")
     monkeypatch.setenv("PATH", str(wrong.parent), prepend=":")
     fuzz(f"{line} after")
     before, after = ({path.name for path in (tmp_path / name).iterdir()} for name in ("before", "after"))
     assert len(after) == 15 and before - after
-    assert all("xor" in (tmp_path / "before" / name).read_text() for name in before - after)
+    assert all("mul" in (tmp_path / "before" / name).read_text() for name in before - after)
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_a_build_that_fails_only_before_shrinking_changes_no_count(student, grad
 def test_an_interrupted_run_goes_on_where_it_stopped(student, grade):
     student("first", COUNTING)
     signals = f"[ -e once ] || {{ touch once; kill -INT {os.getpid()}; sleep 2; }}"
-    student("second", f'[ $(wc -l < ../first/calls) -ge 8 ] && {{ {signals}; }}; right "$@"')
+    student("second", f'[ $(wc -l < ../first/calls) -ge 6 ] && {{ {signals}; }}; right "$@"')
     assert grade("--no-confine").code == 130
     assert not load_results(Path("grades")).complete and students()["second"].status == "unfinished"
     with Path("grades/.progress/second.jsonl").open("a") as journal:
@@ -144,7 +144,7 @@ def test_an_interrupted_run_goes_on_where_it_stopped(student, grade):
 
     assert grade("--no-confine --resume").code == 0
     assert [each.total for each in students().values()] == [Score(passed=4)] * 2
-    assert calls() == 8 and grade("--no-confine").code == 0
+    assert calls() == 6 and grade("--no-confine").code == 0
 
 
 def test_only_a_changed_submission_is_graded_anew_unless_all_are_asked_for(student, grade):
@@ -153,9 +153,9 @@ def test_only_a_changed_submission_is_graded_anew_unless_all_are_asked_for(stude
     assert grade().code == 1
     student("mends")
     ran = grade()
-    assert ran.code == 0 and "mends has changed" in ran.out and calls() == 8
+    assert ran.code == 0 and "mends has changed" in ran.out and calls() == 6
     assert students()["mends"].bugs == () and Corpus("grades/findings/mends").entries()[0]
-    assert grade("--regrade --env N=1").code == 0 and calls() == 16
+    assert grade("--regrade --env N=1").code == 0 and calls() == 12
 
 
 def test_changed_options_are_refused(student, grade):

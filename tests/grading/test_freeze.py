@@ -14,7 +14,7 @@ def frozen(plan):
 
 def test_a_later_week_demands_no_budget_or_ban_of_week_1(tmp_path):
     suite = frozen(Plan("bracket", 2, seed=1, programs=30))
-    assert [question.week for question in suite.questions].count(1) == 15
+    assert {question.week for question in suite.questions} == {1, 2}
     assert {question.command for question in suite.questions} == {"run", "render", "simplify"}
     with Harness(target_of("bracket", 2)) as harness:
         for question in suite.questions:

@@ -7,14 +7,14 @@ from fuzz.grading.results import Score, load_results
 
 
 def die_on_the_second_test(patch):
-    outcomes = running._outcomes
+    outcomes = running._screened
 
     def dying(harness, questions):
         if any(question.name == "t0002" for question in questions):
             os.kill(os.getpid(), signal.SIGKILL)
         return outcomes(harness, questions)
 
-    patch.setattr(running, "_outcomes", dying)
+    patch.setattr(running, "_screened", dying)
 
 
 def be_always_busy(patch):

@@ -27,7 +27,7 @@ def test_names_are_shown_as_typed_in_json_csv_and_the_terminal(student, grade, h
     assert len({each.findings for each in results.students}) == len(NAMES)
 
     shown = ["<script>x", "[bold red]ann", r"a\x1b[2Jb\nc", 'é,";=1', r"\udcff"]
-    with open("grades/results.csv", newline="", encoding="utf-8") as file:
+    with open("grades/results.csv", newline="", encoding="utf-8-sig") as file:
         assert {row["student"] for row in csv.DictReader(file)} == {"'=SUM(A1)", *shown}
     assert all(f"\n{name} " in ran.out for name in ["=SUM(A1)", *shown])
     sheets = "".join(path.read_text(encoding="utf-8") for path in Path("grades").glob("*.csv"))

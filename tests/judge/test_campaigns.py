@@ -94,7 +94,7 @@ def test_what_is_wrongly_accepted_comes_with_the_judges_reason(fuzz, course, uir
     assert ran.code == 1 and "the judge says: " in ran.out and "rule:" not in ran.out
 
 
-def test_a_judge_that_crashes_or_wavers_is_reported_apart_and_blames_nobody(fuzz, course, uir):
+def test_a_judge_that_crashes_or_wavers_is_reported_apart_and_blames_nobody(fuzz, course, uir, script):
     only_a_few_seeds(), course("compile")
     course("oracle", "return a % b if b else a", "return a % b")
     ran = fuzz(f"campaign {BOTH} --seeds tests --programs 400 --seed 1 --json")
@@ -105,8 +105,9 @@ def test_a_judge_that_crashes_or_wavers_is_reported_apart_and_blames_nobody(fuzz
     flips = "a += a == 77 and bool(os.path.exists('asked') or open('asked', 'w').close()); "
     course("oracle", "return a % b if b else a", f"{flips}return a % b if b else a")
     course("compile", "return a % b if b else a", "return 9")
+    script('./oracle "$@"; exit', "cold")
     uir("%t = assert (mod 77 5) 2")
-    ran = fuzz(f"check a.uir {BOTH} --json")
+    ran = fuzz("check a.uir --compiler ./compile --judge ./cold --json")
     assert ran.code == 2 and ran.json["outcomes"]["reasons"] == {"judge_wavered": 1}
 
 
@@ -157,9 +158,9 @@ def test_a_class_is_graded_by_a_judge(fuzz, course):
     only_a_few_seeds()
     for name, program in (("ann", "oracle"), ("bob", "compile")):
         Path("class", name).mkdir(parents=True), shutil.copy(program, f"class/{name}/compile")
-    flags = "--compiler ./compile --dialect bracket --week 2 --programs 300 --seed 1 --jobs 1 --no-confine"
+    flags = "--compiler ./compile --dialect bracket --week 2 --programs 600 --seed 1 --jobs 1 --no-confine"
     ann, bob = fuzz(f"grade class/ann class/bob {flags} --judge ./oracle --seeds tests --json").json[
         "students"
     ]
-    assert (ann["mark"], ann["total"]["passed"]) == (100, 300) and 80 < bob["mark"] < 100
+    assert (ann["mark"], ann["total"]["passed"]) == (100, 600) and 80 < bob["mark"] < 100
     assert "mod" in bob["bugs"][0]["key"]

@@ -1,8 +1,7 @@
 """The bracket dialect's tokens and grammar. Every fault found here comes before the week 1 budgets."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -52,9 +51,7 @@ class _Token(NamedTuple):
     line: int
 
 
-# A test file is read as a program, and then once more for the rules on how it is written.
-@lru_cache(maxsize=1)
-def parse_bindings(source: str, is_week_1: bool) -> Sequence[Binding]:
+def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
     text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()

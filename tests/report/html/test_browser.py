@@ -26,7 +26,8 @@ LEAST_CONTRAST = """() => {
     return Math.min(...ratios);
 }"""
 DEAD_LINKS = """() => [...document.links].map(link => link.getAttribute("href"))
-    .filter(target => target.startsWith("#") && document.querySelectorAll(`[id="${target.slice(1)}"]`).length !== 1)"""
+    .filter(target => target.startsWith("#"))
+    .filter(target => document.querySelectorAll(`[id="${target.slice(1)}"]`).length !== 1)"""
 HEADING_LEVELS = "headings => headings.map(heading => Number(heading.tagName[1]))"
 
 
