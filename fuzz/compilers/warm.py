@@ -3,7 +3,6 @@
 import re
 import shutil
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -18,8 +17,10 @@ from fuzz.process import Finished
 from fuzz.process.turns import one_at_a_time
 from fuzz.source import TRIVIAL, Source
 
-# One call in so many is made cold as well, starting with the first that finds its modules imported.
-_COLD_SAMPLE = 32
+# These calls of a server are made cold as well. The second is the first to find its modules imported.
+_COLD_SAMPLE = (2, 34)
+# Of so many commands the servers are kept, since a class has a compiler for each student.
+_MOST_SERVED = 8
 # A new server has a new seed for its hashes, and so meets what depends on the order of a set.
 _MOST_CALLS = 256
 _PYTHON = re.compile(r"(python|pypy)[\d.]*|uv|poetry|pipenv|.*\.py")
@@ -66,13 +67,13 @@ class Sessions(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._served: defaultdict[tuple[str, ...], _Served] = defaultdict(_Served)
+        self._served: dict[tuple[str, ...], _Served] = {}  # The latest to be used comes last.
         self._plain: dict[tuple[str, ...], bool] = {}
         self._lock = threading.Lock()
-        self.callback(self._close_all)
+        self.callback(self._close_all_but, 0)
 
-    def _close_all(self) -> None:
-        for served in self._served.values():
+    def _close_all_but(self, latest: int) -> None:
+        for served in [*reversed(self._served.values())][latest:]:
             while served.idle:
                 served.idle.pop().close()
 
@@ -85,7 +86,10 @@ class Sessions(ExitStack):
 
     def of(self, compiler: ProcessCompiler, words: Sequence[str]) -> _Served:
         with self._lock:
-            return self._served[(str(compiler.cwd), *compiler.argv, *words)]
+            key = (str(compiler.cwd), *compiler.argv, *words)
+            self._served[key] = served = self._served.pop(key, _Served())
+            self._close_all_but(_MOST_SERVED)
+            return served
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +117,7 @@ class _WarmCompiler(ProcessCompiler):
             if warm:
                 self.reach.add(session.reach())
             crash = _crash_of(warm) if warm else None
-            is_sampled = session.calls % _COLD_SAMPLE == 2 or (crash and crash not in served.crashes)
+            is_sampled = session.calls in _COLD_SAMPLE or (crash and crash not in served.crashes)
             if warm is None:
                 served.is_on = session.calls > 1
             elif is_sampled and _gist(cold := super().call(words, sources, seconds)) != _gist(warm):

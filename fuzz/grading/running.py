@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def is_timeout(grade: Grade) -> bool:
 
 @dataclass(frozen=True)
 class RunTests(HarnessTask[None]):
-    """Emits a `Graded` for each question in turn. It stops at the third time-out in a row."""
+    """Emits a `Graded` for each question. It stops at the third time-out in a row."""
 
     context: SubmissionContext
     questions: tuple[Question, ...]
@@ -56,32 +57,41 @@ class RunTests(HarnessTask[None]):
 
     def work(self, harness: Harness, emit: Emit) -> None:
         require_scratch_space()
-        waiting, timeouts = deque(self.questions), self.timeouts
         with self.context.harness(harness, emit) as own:
-            while waiting:
-                # A check stops at a time-out, which is looked into at once since it may spare the rest.
-                sort = waiting[0].command, waiting[0].is_dense
-                alike = [*itertools.takewhile(lambda each: (each.command, each.is_dense) == sort, waiting)]  # noqa: B023
-                for outcome in (_screened if waiting[0].is_dense else _outcomes)(own, alike):
-                    if outcome == NotJudged("unfinished"):
-                        break
-                    question = waiting.popleft()
-                    grade = _grade(own, question, outcome)
-                    if question.is_dense and _is_left_open(own, outcome, grade):
-                        grade = _grade(own, question, *_outcomes(own, [question]))
-                    self._require_fair(own, grade)
-                    emit(Graded(question.key, grade))
-                    timeouts = timeouts + 1 if is_timeout(grade) else 0
-                    if timeouts >= MOST_TIMEOUTS_IN_A_ROW:
-                        return
+            doubted: list[Graded] = []
+            for graded in self._graded(own):
+                grade = graded.grade
+                # A wrapper whose compiler has vanished still starts, and then fails even a trivial file.
+                is_doubted = (
+                    self.context.passes_trivial and isinstance(grade, Finding) and not is_timeout(grade)
+                )
+                doubted += [graded] * is_doubted
+                emit(None if is_doubted else graded)
+            if doubted and (complaint := out_of_order(own, "run", TRIVIAL)):
+                raise SetupError(complaint)
+            for graded in doubted:
+                emit(graded)
 
-    def _require_fair(self, harness: Harness, grade: Grade) -> None:
-        if grade == _TOO_BUSY:
-            raise SetupError("the machine is too busy to judge a time-out; run again with fewer --jobs")
-        # A wrapper whose compiler has vanished still starts, and then fails even a trivial file.
-        is_doubted = self.context.passes_trivial and isinstance(grade, Finding) and not is_timeout(grade)
-        if is_doubted and (complaint := out_of_order(harness, "run", TRIVIAL)):
-            raise SetupError(complaint)
+    def _graded(self, harness: Harness) -> Iterator[Graded]:
+        waiting, timeouts = deque(self.questions), self.timeouts
+        while waiting:
+            # A check stops at a time-out, which is looked into at once since it may spare the rest.
+            _, run = next(itertools.groupby(waiting, lambda each: (each.command, each.is_dense)))
+            for outcome in (_screened if waiting[0].is_dense else _outcomes)(harness, [*run]):
+                if outcome == NotJudged("unfinished"):
+                    break
+                question = waiting.popleft()
+                grade = _grade(harness, question, outcome)
+                if question.is_dense and _is_left_open(harness, outcome, grade):
+                    grade = _grade(harness, question, *_outcomes(harness, [question]))
+                if grade == _TOO_BUSY:
+                    raise SetupError(
+                        "the machine is too busy to judge a time-out; run again with fewer --jobs"
+                    )
+                yield Graded(question.key, grade)
+                timeouts = timeouts + 1 if is_timeout(grade) else 0
+                if timeouts >= MOST_TIMEOUTS_IN_A_ROW:
+                    return
 
 
 def _screened(harness: Harness, questions: list[Question]) -> list[Outcome]:

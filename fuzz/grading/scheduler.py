@@ -70,7 +70,8 @@ class GradingScheduler:
                 self._receive(state, message)
                 if message.kind != "event":
                     del self._owners[id(message.task)]
-                    idle.append(state)
+                    # It goes on at once, while its compiler is still warm.
+                    idle.appendleft(state)
                     tick(state)
             tick(None)
 

@@ -29,7 +29,7 @@ class Plan:
     dialect: str
     week: int
     seed: int
-    programs: int = 2500
+    programs: int = 2000
     only: tuple[str, ...] = tuple(COMMANDS)
     skip_ops: tuple[str, ...] = ()
     disputed: bool = False

@@ -176,6 +176,7 @@ def test_with_a_worker_killed_in_mid_run_the_findings_equal_a_local_runs(cluster
     wait_until(lambda: has_ended(compiler))
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_the_summary_and_ends_the_work_on_the_cluster(cluster, tmp_path):
     busy = machine(tmp_path / "busy", stalls=True)
     dask_worker = cluster.worker(busy)
@@ -212,6 +213,7 @@ def test_a_worker_without_the_c_compiler_is_named(cluster, tmp_path):
     assert campaign.returncode == 2 and "is left out" in stdout and "absent" in stdout, stdout
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_dies_stops_the_campaign_with_one_line(cluster, tmp_path):
     busy = machine(tmp_path / "busy", stalls=True)
     cluster.worker(busy)
@@ -320,6 +322,7 @@ def test_a_scheduler_that_cannot_say_where_it_listens_is_refused(client):
 @pytest.mark.parametrize(
     ("scheme", "cause"), [("tcp", "cannot reach a scheduler"), ("tls", "no certificate")]
 )
+@pytest.mark.slow
 def test_an_address_without_a_scheduler_or_a_certificate_gets_one_line(tmp_path, scheme, cause):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))

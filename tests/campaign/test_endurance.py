@@ -200,6 +200,7 @@ def test_resume_keeps_to_what_is_left_of_the_time(tmp_path):
     assert campaign.state.is_over and campaign.state.seconds >= 3600
 
 
+@pytest.mark.slow
 def test_resume_confirms_the_failures_of_finished_units(tmp_path, monkeypatch, everywhere):
     def all_units_are_done(campaign):
         return campaign.state.counts["programs"] == PROGRAMS

@@ -145,6 +145,7 @@ def test_a_shrink_that_was_cut_short_is_finished_by_the_next_campaign(fuzz, foun
     assert finding["shrunk"] and finding["statements"] == record["statements"] < unfinished["statements"]
 
 
+@pytest.mark.slow
 def test_a_call_that_comes_near_the_graders_limit_is_named(fuzz, script, uir):
     script('grep -q slow "$file" && sleep 5.2; fuzz oracle "$@"')
     uir("%slow = assert 1 1")

@@ -92,6 +92,7 @@ def test_a_render_that_fails_on_every_file_is_a_finding_until_it_is_mended(fuzz,
     assert fuzz(f"replay {flags}").code == 0
 
 
+@pytest.mark.slow
 def test_a_crash_that_comes_by_chance_is_a_flaky_finding_with_its_rate(fuzz, script):
     script(f"echo >> calls; [ $(($(wc -l < calls) % 33)) = 20 ] && kill -SEGV $$; {RIGHT}")
     ran = fuzz(f"campaign {WEEK_1} --programs 120 --stop-after 1 --seed 1")
@@ -199,6 +200,7 @@ def test_a_flag_demands_week_1s_budgets_of_any_compiler(fuzz, script, uir):
     assert ran.code == 1 and "expected OVERBUDGET" in ran.out
 
 
+@pytest.mark.slow
 def test_a_failure_that_is_being_confirmed_when_the_time_is_up_becomes_a_finding(fuzz, script, monkeypatch):
     def run_out_of_time(watcher, campaign):
         if Path("confirming").exists():
@@ -210,6 +212,7 @@ def test_a_failure_that_is_being_confirmed_when_the_time_is_up_becomes_a_finding
     assert ran.code == 1 and ran.json["findings"]
 
 
+@pytest.mark.slow
 def test_the_programs_of_a_unit_that_is_cancelled_are_counted(fuzz, script):
     # Once it has given a wrong answer, the compiler is slow for that worker, whose unit then cannot finish.
     script(f"""
@@ -222,6 +225,7 @@ def test_the_programs_of_a_unit_that_is_cancelled_are_counted(fuzz, script):
     assert figures["outcomes"]["passed"] > 0 < figures["outcomes"]["reasons"]["unfinished"]
 
 
+@pytest.mark.slow
 def test_a_campaign_that_loses_its_workers_is_no_all_clear_and_can_be_resumed(fuzz, script):
     # The doctor calls the compiler from this very process, and all later calls come from the campaign's
     # workers.
@@ -239,6 +243,7 @@ def test_a_campaign_that_loses_its_workers_is_no_all_clear_and_can_be_resumed(fu
     assert (resumed.code, resumed.json["programs"], resumed.json["lost_units"]) == (0, 90, [])
 
 
+@pytest.mark.slow
 def test_each_failure_that_is_no_finding_is_counted_once_as_what_it_is_and_saved(fuzz, script):
     script(f"{ON_INVALID} [ -e $sum ] || {{ touch $sum; echo >> wrong; exit 2; }}; {OTHERWISE}")
     reasons = fuzz(f"campaign {WEEK_1} --programs 160 --seed 1 --json").json["outcomes"]["reasons"]

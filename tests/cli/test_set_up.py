@@ -47,6 +47,7 @@ def test_a_first_call_may_build_and_is_not_charged_to_the_budget(fuzz, script, m
     assert (ran.code, ran.json["findings"], ran.json["programs"]) == (0, [], 5)
 
 
+@pytest.mark.slow
 def test_a_campaign_waits_for_a_compiler_that_is_being_rebuilt(fuzz, script, monkeypatch):
     path = script(RIGHT)
 
@@ -65,6 +66,7 @@ def with_little_patience(patch):
     patch.setattr("fuzz.checks.disturbance.PATIENCE_SECONDS", 0.3)
 
 
+@pytest.mark.slow
 def test_a_compiler_that_an_edit_breaks_stops_the_campaign_until_it_is_mended(
     fuzz, script, monkeypatch, everywhere
 ):

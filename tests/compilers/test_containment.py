@@ -93,7 +93,13 @@ def test_a_compiler_that_misbehaves_costs_one_finding(contained, script, kind, f
 
 
 @pytest.mark.parametrize("files", ["every file", pytest.param("some files", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name not in ("prints", "eats memory")))
+        for name in KERNELS
+    ],
+)
 def test_a_kernel_that_misbehaves_costs_one_finding(contained, editing_kernels, name, files):
     kind, statements = KERNELS[name]
     editing_kernels(statements, HEADERS, when=FILES[files])

@@ -77,7 +77,7 @@ def test_every_ending_is_that_of_a_cold_call(calls, ending, code, said):
 
 
 def test_a_hang_is_a_time_out_and_the_next_call_is_answered(calls):
-    call = calls("import time\ndef main(words):\n    time.sleep(20 * len(open(words[1]).read()))\n")
+    call = calls("import time\ndef main(words):\n    time.sleep(20 * (open(words[1]).read() == 'x'))\n")
     assert [call(text, 1 if text else 30).exceeded for text in ("", "", "x", "")] == [
         None,
         None,

@@ -36,6 +36,7 @@ def test_one_slip_of_the_lexer_is_one_report_whatever_statement_has_it(planted, 
     assert reports(*programs) == 1
 
 
+@pytest.mark.slow
 def test_one_rule_on_stacks_is_one_report_whatever_they_hold(planted, reports):
     planted(
         "need(all(s.type == a.type for s in src),",
@@ -63,6 +64,7 @@ def test_two_bugs_in_one_op_are_two_reports(planted, reports):
     assert reports("%m = max 1.0 nan; %t = assert %m nan", zeros, "%m = max 7.0 nan; %t = assert %m nan") == 2
 
 
+@pytest.mark.slow
 def test_a_traceback_in_run_and_a_trap_in_render_on_one_cast_are_two_reports(planted, reports):
     planted("    return int(a)\n", "    return int(a) if a >= 0 else [][0]\n")
     planted('"cast": "({ctype}){0}"', '"cast": "({ctype})(uint8_t){0}"')

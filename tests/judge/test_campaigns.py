@@ -16,6 +16,7 @@ def only_a_few_seeds():
             path.unlink()
 
 
+@pytest.mark.slow
 def test_the_manuals_commands_take_a_student_from_nothing_to_a_fixed_finding(fuzz, course):
     only_a_few_seeds()
     doctor, campaign, replay, check, generate = re.findall(r"^    fuzz (.*)", PAGE, re.MULTILINE)
@@ -42,6 +43,7 @@ def test_the_manuals_commands_take_a_student_from_nothing_to_a_fixed_finding(fuz
     assert "language of its judge" in fuzz(f"explain {finding['id']}").err
 
 
+@pytest.mark.slow
 def test_with_no_seeds_our_generator_and_plain_arithmetic_serve(fuzz):
     mutant = "python -m fuzz mutants run div-truncates --dialect bracket --week 1"
     judge = "python -m fuzz oracle --dialect bracket --week 1"
@@ -154,6 +156,7 @@ def test_an_official_compiler_is_not_blamed(fuzz, course, uir, line):
     assert (ran.code, ran.out) == (2, "") and "./compile accepts nested terms" in ran.err
 
 
+@pytest.mark.slow
 def test_a_class_is_graded_by_a_judge(fuzz, course):
     only_a_few_seeds()
     for name, program in (("ann", "oracle"), ("bob", "compile")):
