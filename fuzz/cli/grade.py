@@ -30,7 +30,7 @@ _WEEK = click.IntRange(1, LAST_WEEK)
 @click.option("--dialect", required=True, type=click.Choice(DIALECT_NAMES))
 @click.option("--week", required=True, type=_WEEK, metavar="N", help="Test weeks 1 to N.")
 @click.option("--out", type=_FOLDER, default=Path("grades"), metavar="DIR", help="Default: grades.")
-@click.option("--programs", type=click.IntRange(min=0), metavar="N", help="The suite's size. Default: 2,500.")
+@click.option("--programs", type=click.IntRange(min=0), metavar="N", help="The suite's size. Default: 2,000.")
 @click.option(
     "--hunt",
     type=options.Duration(),

@@ -1,4 +1,4 @@
-"""Kinds of case that are few enough to list: each op with one thing amiss, and what host languages misread.
+"""Cases that are few enough to list: each op with one thing amiss or on edge values, and what hosts misread.
 
 Nothing here predicts a verdict. The oracle gives it, and many of these programs are valid.
 """
@@ -11,7 +11,9 @@ from contextlib import suppress
 from functools import cache
 
 from fuzz.choices import seeded
+from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.generate.exemplars import exemplars, parsed, with_assert
+from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
@@ -19,7 +21,7 @@ from oracle.features import features_in
 from oracle.limits import Refused
 from oracle.literals import Literal, f32, i32, literal
 from oracle.ops import ELEMENTWISE, LAST_WEEK, family
-from oracle.program import Operand, Program, Statement, reached_by
+from oracle.program import Attrs, Operand, Program, Statement, reached_by
 from oracle.verdict import judge
 from shrinker.edit import with_operand
 from shrinker.size import parse
@@ -87,7 +89,10 @@ def _variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
     operands, attrs = statement.operands, statement.attrs
     for at in range(len(operands)):
         for other in ((), *((each,) for each in _OPERANDS)):
-            yield at, with_operand(statement, at, *other)
+            # A vector of one for a scalar is the likeliest to slip through, so it has a group of its own.
+            yield (at, other == ("one",)), with_operand(statement, at, *other)
+    if len(operands) > 1 and all(isinstance(each, Literal) for each in operands):
+        yield from ((each, statement._replace(operands=(each,) * len(operands))) for each in _OPERANDS[:3])
     yield from (("more", statement._replace(operands=(*operands, each))) for each in (*operands[-1:], i32(0)))
     for key, value in attrs._asdict().items():
         others: list[object] = [] if value is None else [None]
@@ -119,6 +124,28 @@ def _ops(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
                     with suppress(TypeError, ValueError):
                         text = dialect.format(reached_by([root, *also], changed)).encode()
                         yield ("op", shape, place, root == variant.name), text
+
+
+def _edges(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
+    """Each op on every pair of the sharpest edge values, with no later op that could mend its result."""
+    counts = {program[0].op: len(program[0].operands) for program in tests}
+    for op, dtype, result in sorted(dialect.primitives):
+        attrs = Attrs(dtype=result if op in ("cast", "bitcast") else None)
+        pairs = itertools.product(EDGES[dtype][:SHARPEST], repeat=counts.get(op, 0) * (op != "where"))
+        body, values = list[Statement](), list[Operand]()
+        for pair in filter(None, pairs):
+            with suppress(Invalid):
+                values.append(with_assert((Statement("x", op, pair, attrs),), dialect)[-1].operands[-1])
+                body.append(Statement(f"x{len(body)}", op, pair, attrs))
+        asserts = [Statement(f"t{x.name}", "assert", (x.name, y)) for x, y in zip(body, values, strict=True)]
+        if dialect.has_test_files:
+            stacks = (
+                Statement("a", "stack", tuple(x.name for x in body)),
+                Statement("b", "stack", tuple(values)),
+            )
+            asserts = [*stacks, Statement("t", "assert", ("a", "b"))]
+        if body and ("stack" in counts or not dialect.has_test_files):
+            yield ("edges", op, dtype, result), dialect.format((*body, *asserts)).encode()
 
 
 def _numbers(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
@@ -170,7 +197,8 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     fullest = get_dialect(dialect.name, LAST_WEEK)
     tests = [with_assert(body, fullest) for body in exemplars(features - {"data-file"}).values()]
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
-    for group, text in itertools.chain(_words(dialect), _numbers(dialect, tests), _ops(dialect, tests)):
+    kinds = _words(dialect), _numbers(dialect, tests), _ops(dialect, tests), _edges(dialect, tests)
+    for group, text in itertools.chain(*kinds):
         groups[group][text] = None
     choices = seeded("lists")
     rounds = itertools.zip_longest(*(choices.shuffled(texts) for texts in choices.shuffled(groups.values())))

@@ -104,7 +104,12 @@ class Draw(HarnessTask[list[Candidate]]):
                 case.expected = _first_rows(on_many_inputs(case, turn)[0] or case.expected)
             question = make_question(harness, "", case, command, self.standing)
             is_rendered_too = question.render_refuses and turn % _RENDERED_REFUSALS == 0
-            question = replace(question, render_refuses=is_rendered_too, is_dense=self.standing == "firm")
+            question = replace(
+                question,
+                render_refuses=is_rendered_too,
+                is_dense=self.standing == "firm",
+                is_plain=self.kind.intent is None,
+            )
             return Candidate(question, _shown_by(case, sample))
         return None
 

@@ -45,6 +45,7 @@ class Question:
     features: tuple[str, ...] = ()  # See features.py.
     is_dense: bool = False  # Whether it may be tried in a pack or a warm call first.
     is_packable: bool = False  # Whether it may share a file there.
+    is_plain: bool = False  # Whether it is one op on ordinary values.
     is_hunted: bool = False
     is_judged: bool = False  # Whether its answer is that of `--judge`.
 

@@ -16,7 +16,8 @@ from fuzz.grading.weights import Weights, names_of
 # An op or a spelling is broken if most of its plainest tests fail. A rule is, if most of all its tests do.
 _PLAINEST = 4
 # The plainest may fail by a slip that they happen to share, so this share of all its tests must fail too.
-_BROKEN_SHARE = 0.25
+# It is higher for an op that is never tested alone, such as `call`.
+_BROKEN_SHARE, _BROKEN_SHARE_IN_COMPANY = 0.25, 0.75
 _EVERYTHING_REFUSED = "it refuses most valid programs, so its refusals show nothing"
 
 
@@ -60,6 +61,8 @@ class Scheme:
         tests = self._tests[feature]
         if tests[0].answer.verdict not in ("pass", "assert_fail"):
             return tests
+        if stage_of(feature) != SYNTAX and (single := [each for each in tests if each.is_plain]):
+            return single[:_PLAINEST]
         plain = [each for each in tests if stage_of(feature) == SYNTAX or each.topic != SYNTAX]
         return [each for each in plain if each.answer.rows == 1][:_PLAINEST] or (plain or tests)[:_PLAINEST]
 
@@ -137,9 +140,13 @@ class Scheme:
                 each.name for each in self._plainest(feature) if each.name in failed or each.name in passed
             ]
             wrong = sum(name in failed for name in plainest)
-            if 2 * wrong > len(plainest) and wrong > 1:
+            if 2 * wrong > len(plainest):
                 failing, passing = (sum(each.name in some for each in tests) for some in (failed, passed))
-                if failing >= _BROKEN_SHARE * (failing + passing):
+                first = self._plainest(feature)[0]
+                share = (
+                    _BROKEN_SHARE if first.is_plain or first.answer.diagnostic else _BROKEN_SHARE_IN_COMPANY
+                )
+                if failing >= max(2, share * (failing + passing)):
                     ranks[feature] = (passing / (failing + passing), -failing, feature)
         return min(ranks.values())[-1] if ranks else None
 

@@ -1,8 +1,12 @@
 """Bugs are planted in a copy of the control, and a program that shows each is explained."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
+
+from tests.findings.conftest import CONTROL
 
 SCALAR = "%b = buffer 1 dtype={} slot=0; %v = shrink %b 0 shape=[]; {}; %s = store %v %x; %n = after %b %s"
 
@@ -88,6 +92,33 @@ def test_a_wrong_spelling_cites_no_rule_of_the_op_that_it_stands_in(planted, exp
     finding = explained("%x = max 4e+2 1.0; %t = assert %x 400.0")
     assert (finding["cause"], finding["passes_with"]) == ("spelling", "4e2 in place of 4e+2")
     assert "max" not in finding["rule"] and leads_to(finding, line)
+
+
+def test_a_lexer_that_needs_a_blank_before_a_name_is_not_told_the_rule_of_the_op(explained, script):
+    script("""grep -q '[a-z]%' "$file" && { echo invalid: unknown op >&2; exit 2; }; fuzz oracle "$@" """)
+    finding = explained("%a = add 1 2; %x = xor%a 0; %t = assert %x 3", "./mlc", "--week 1 --disputed")
+    assert finding["cause"] == "spelling" and "xor" not in finding["rule"]
+
+
+def test_an_offset_that_is_read_upward_is_not_put_down_to_its_mul(explained):
+    """This compiler computes `c - i` rightly, but takes it for `c + i` in a view."""
+    machine = shutil.copytree(CONTROL.with_name("classic"), Path("own")) / "uirc" / "machine.py"
+    right = "        return Pointer(parent.array, parent.start + offset)"
+    upward = """
+        match [(each.op.name.lower(), each.arg) for each in node.src[1].src]:
+            case [("mul", _), ("const", start)] if node.src[1].open:
+                offset = start + abs(offset - start)
+"""
+    machine.write_text(machine.read_text().replace(right, upward + right))
+    finding = explained(
+        "%b = buffer 6 dtype=i32 slot=0 data=[1 2 3 4 5 6]; %o = buffer 1 dtype=i32 slot=1; %i = range 2;"
+        "%m = mul %i -1; %j = add %m 3; %v = shrink %b %j shape=[]; %x = load %v; %w = shrink %o 0 shape=[];"
+        "%s = store %w %x; %e = end %s %i; %n = after %o %e; %u = shrink %n 0 shape=[]; %y = load %u;"
+        "%t = assert %y 3",
+        "own/compile",
+        "--week 3",
+    )
+    assert values(finding)[1:3] == ("3", "5") and not finding["rule"].startswith(("mul", "i32 mul", "add"))
 
 
 def test_a_missing_check_is_found_where_like_programs_are_refused(planted, explained):

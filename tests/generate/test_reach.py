@@ -31,6 +31,12 @@ def test_the_list_breaks_each_op_that_takes_operands_and_holds_valid_programs_to
     assert recipe.features & OPS.keys() - {"const"} <= broken and verdicts["pass"] > 100
 
 
+def test_the_list_has_each_op_on_edge_values_and_on_operands_all_of_a_wrong_dtype(dialect):
+    recipe = Recipe(dialect, 2)
+    whole = b"\n".join(listed(recipe.dialect, recipe.features))
+    assert all(each in whole for each in (b"div -2147483648 -1\n", b"max nan -0.0\n", b"cmplt true true\n"))
+
+
 def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_are_not_ascii(dialect):
     recipe = Recipe(dialect, 2)
     whole = b"\n".join(listed(recipe.dialect, recipe.features)).decode("utf-8", "replace")

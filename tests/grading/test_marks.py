@@ -1,5 +1,7 @@
 """The mark of a made-up student, whose failures are given."""
 
+from dataclasses import replace
+
 import pytest
 
 from fuzz.checks.failure import Failure
@@ -43,14 +45,14 @@ SUITE = [
 ]
 
 
-def mark(fails, weights=None, refused=False, skips=lambda each: False):
-    failing = [each for each in SUITE if fails(each)]
+def mark(fails, weights=None, refused=False, skips=lambda each: False, suite=SUITE):
+    failing = [each for each in suite if fails(each)]
     finding = Finding(Source(b""), Failure("run", "wrong-verdict", "", ""), frozenset(), None, (), 1, 1, "")
     groups = (
         [Group(Bug(finding, "id"), [FailedQuestion(each, finding) for each in failing])] if failing else []
     )
-    passed = {each.name for each in SUITE if not fails(each) and not skips(each)}
-    result = Scheme(SUITE, weights or Weights()).mark(
+    passed = {each.name for each in suite if not fails(each) and not skips(each)}
+    result = Scheme(suite, weights or Weights()).mark(
         passed, {each.name for each in failing if refused}, groups
     )
     assert result.points == pytest.approx(max(0, 100 - sum(each.points for each in result.charges)), abs=0.01)
@@ -71,6 +73,12 @@ def test_a_slip_costs_the_same_for_one_test_as_for_forty_and_far_less_than_a_bro
     assert [(each.stage, each.cause, each.is_broken) for each in broken.charges] == [
         ("render", "mul f32", True)
     ]
+
+
+def test_an_op_that_passes_alone_is_not_broken_by_a_slip_in_its_company():
+    alone = replace(question("alone", "render", ["div i32"], 200), is_plain=True)
+    result = mark(lambda each: "render: div i32" in each.features and each != alone, suite=[*SUITE, alone])
+    assert [each.is_broken for each in result.charges] == [False]
 
 
 def test_one_op_is_one_charge_at_all_its_dtypes():
