@@ -26,6 +26,7 @@ from oracle.dialects import get_dialect
 from oracle.features import feature_weeks, features_up_to
 from oracle.graph import Graph
 from oracle.ops import LAST_WEEK, WEEKS
+from shrinker.size import parse
 
 Intent = typing.Literal[
     "valid",
@@ -148,7 +149,9 @@ def draw_sample(
     if intent == "listed":
         cases = listed(recipe.dialect, recipe.features)
         if turn is not None and turn < len(cases):
-            return Sample(Source(cases[turn]), intent, is_respelled=True)
+            text = cases[turn]
+            is_plain = recipe.dialect.format(parse(text, recipe.dialect) or ()).encode() == text
+            return Sample(Source(text), intent, is_respelled=not is_plain)
         intent = "broken"
     build, delivered_as, may_respell = _KINDS[intent]
     if intent == "sweep":

@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from fuzz.errors import SetupError
+from fuzz.findings.grouping import Bug
 from fuzz.grading.bugs import Group
 from fuzz.grading.features import SYNTAX, VALUES, stage_of
 from fuzz.grading.questions import Question
 from fuzz.grading.results import Charge, StageMark
 from fuzz.grading.weights import Weights, names_of
+from oracle.ops import OPS
 
 # An op or a spelling is broken if most of its plainest tests fail. A rule is, if most of all its tests do.
 _PLAINEST = 4
@@ -35,6 +37,13 @@ class _Fault(NamedTuple):
     features: frozenset[str]
     tests: list[Question]
     bug: str | None = None
+
+
+def _may_lie_in(bug: Bug, feature: str) -> bool:
+    """An op that shrinking has taken out of a reproducer was a bystander."""
+    op, shrunk = names_of(feature)[2], [bug.finding, *bug.variants]
+    is_kept = any(op in {*each.triggers, *each.source.text.split()} for each in shrunk)
+    return is_kept or not bug.is_settled or op not in OPS
 
 
 class Scheme:
@@ -107,7 +116,8 @@ class Scheme:
     def _faults(self, passed: Collection[str], groups: Sequence[Group]) -> list[_Fault]:
         left = {failed.question.name: failed.question for group in groups for failed in group.failed}
         faults: dict[tuple[str, str], _Fault] = {}
-        while feature := self._most_broken(passed, left.keys()):
+        causes = {failed.question.name: group.bug for group in groups for failed in group.failed}
+        while feature := self._most_broken(passed, {name: causes[name] for name in left}):
             # One op is one fault in a stage, at however many dtypes.
             stage, what = stage_of(feature), names_of(feature)[2 if stage_of(feature) != SYNTAX else 1]
             tests = [left.pop(name) for name, each in [*left.items()] if feature in each.features]
@@ -132,10 +142,11 @@ class Scheme:
                 faults.setdefault(key, _Fault(stage, cause, frozenset(), [], group.key)).tests.extend(tests)
         return [*faults.values()]
 
-    def _most_broken(self, passed: Collection[str], failed: Collection[str]) -> str | None:
+    def _most_broken(self, passed: Collection[str], causes: Mapping[str, Bug]) -> str | None:
         """Of the features whose plainest tests mostly fail, that with the fewest tests that pass."""
         ranks = {}
         for feature, tests in self._tests.items():
+            failed = {x.name for x in tests if x.name in causes and _may_lie_in(causes[x.name], feature)}
             plainest = [
                 each.name for each in self._plainest(feature) if each.name in failed or each.name in passed
             ]

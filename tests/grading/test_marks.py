@@ -45,11 +45,20 @@ SUITE = [
 ]
 
 
-def mark(fails, weights=None, refused=False, skips=lambda each: False, suite=SUITE):
+def mark(fails, weights=None, refused=False, skips=lambda each: False, suite=SUITE, shrunk=b""):
     failing = [each for each in suite if fails(each)]
-    finding = Finding(Source(b""), Failure("run", "wrong-verdict", "", ""), frozenset(), None, (), 1, 1, "")
+    finding = Finding(
+        Source(shrunk), Failure("run", "wrong-verdict", "", ""), frozenset(), None, (), 1, 1, ""
+    )
     groups = (
-        [Group(Bug(finding, "id"), [FailedQuestion(each, finding) for each in failing])] if failing else []
+        [
+            Group(
+                Bug(finding, "id", is_settled=bool(shrunk)),
+                [FailedQuestion(each, finding) for each in failing],
+            )
+        ]
+        if failing
+        else []
     )
     passed = {each.name for each in suite if not fails(each) and not skips(each)}
     result = Scheme(suite, weights or Weights()).mark(
@@ -79,6 +88,14 @@ def test_an_op_that_passes_alone_is_not_broken_by_a_slip_in_its_company():
     alone = replace(question("alone", "render", ["div i32"], 200), is_plain=True)
     result = mark(lambda each: "render: div i32" in each.features and each != alone, suite=[*SUITE, alone])
     assert [each.is_broken for each in result.charges] == [False]
+
+
+def test_an_op_that_the_reproducer_lacks_is_not_broken():
+    def charged(reproducer):
+        result = mark(lambda each: "render: mul f32" in each.features, shrunk=reproducer)
+        return any(each.is_broken for each in result.charges)
+
+    assert charged(b"%a = mul 1.0 2.0") and not charged(b"%a = call 0 0")
 
 
 def test_one_op_is_one_charge_at_all_its_dtypes():
