@@ -41,8 +41,8 @@ def _nested(scratch: Path) -> Iterator[Trial]:
 def _mutants(scratch: Path) -> Iterator[Trial]:
     for each in MUTANTS.values():
         if each.dialect == "bracket" and "run" in each.commands:
-            # Budgets exist in week 1 alone.
-            language = ["--dialect", "bracket", *["--week", "1"] * (each.stage == "budget")]
+            # Both get one week, or they would differ without the bug. Budgets exist in week 1 alone.
+            language = ["--dialect", "bracket", "--week", "1" if each.stage == "budget" else "6"]
             if not (seeds := scratch / "".join(language)).exists():
                 flags = ["--count", "30", "--only", "run", "--seed", "1", "--out", str(seeds)]
                 subprocess.run([*FUZZ, "generate", *language, *flags], check=True)
