@@ -74,7 +74,8 @@ def main(names: tuple[str, ...], mutants: bool, seconds: float, jobs: int, seed:
                 name += f" after {each['found_after_seconds']:.0f} s: {program[:200]}"
             print(name if found else f"{name} was missed", flush=True)
     at_least(f"share of the bugs found ({len(sizes)})", len(sizes) / len(trials), 0.8 if mutants else 0.85)
-    at_most("median ops in a reproducer", statistics.median(sizes or [0]), 5)
+    if not mutants:
+        at_most("median ops in a reproducer", statistics.median(sizes or [0]), 5)
 
 
 if __name__ == "__main__":

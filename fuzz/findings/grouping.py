@@ -131,4 +131,14 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         and one.cause == other.cause == "value"
     )
     is_alike = not is_one_op or a.command is not RUN
-    return is_alike and one.suspect_lines[:1] == other.suspect_lines[:1]
+    if is_alike and one.suspect_lines[:1] == other.suspect_lines[:1]:
+        return True
+    return a.command is b.command and (_is_built_on(a, b) or _is_built_on(b, a))
+
+
+def _is_built_on(outer: Finding, inner: Finding) -> bool:
+    """As a `reduce` is on its op: it is wrong on like operands, and shares that op's first suspect."""
+    mine, theirs = outer.explanation, inner.explanation
+    assert mine and theirs and mine.computed and theirs.computed
+    is_in_other_op = mine.computed.op != theirs.computed.op and inner.triggers < outer.triggers
+    return is_in_other_op and any(each in mine.suspect_lines for each in theirs.suspect_lines[:1])

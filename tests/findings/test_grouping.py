@@ -57,6 +57,14 @@ def test_a_bug_in_what_run_and_render_share_is_one_report(planted, reports):
     assert reports(*programs, only=("run", "render")) == 1
 
 
+@pytest.mark.slow
+def test_a_wrong_op_and_a_reduce_that_folds_with_it_are_one_report(reports):
+    computed = "%x = max nan 0.0", "%y = stack nan 0.0; %x = reduce %y op=max"
+    programs = [STORED.replace("i32", "f32").format(each) for each in computed]
+    mutant = "fuzz mutants run fmaxf-for-max --week 4"
+    assert reports(*programs, only=("render",), compiler=mutant, week=4) == 1
+
+
 def test_two_bugs_in_one_op_are_two_reports(planted, reports):
     planted("if math.isnan(a) or math.isnan(b):", "if math.isnan(a):")
     planted("return b if math.copysign(1, a) < 0 else a", "return a")
