@@ -2,8 +2,11 @@
 
 import pytest
 
+from corpus.explanation import Computed, Explanation, Place
+from fuzz.checks.failure import Failure
 from fuzz.doctor.setup import Options, prepare
 from fuzz.findings.explain.explaining import Explain
+from fuzz.findings.finding import Finding
 from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.own_files import CheckFile
@@ -57,12 +60,17 @@ def test_a_bug_in_what_run_and_render_share_is_one_report(planted, reports):
     assert reports(*programs, only=("run", "render")) == 1
 
 
-@pytest.mark.slow
-def test_a_wrong_op_and_a_reduce_that_folds_with_it_are_one_report(reports):
-    computed = "%x = max nan 0.0", "%y = stack nan 0.0; %x = reduce %y op=max"
-    programs = [STORED.replace("i32", "f32").format(each) for each in computed]
-    mutant = "fuzz mutants run fmaxf-for-max --week 4"
-    assert reports(*programs, only=("render",), compiler=mutant, week=4) == 1
+@pytest.mark.parametrize(("lines", "is_one"), [((9, 5), True), ((9, 6), False)])
+def test_a_reduce_goes_with_its_wrong_op_only_if_it_shares_the_first_suspect(lines, is_one):
+    def finding(op, lines):
+        places = tuple(Place("c.py", line) for line in lines)
+        known = Explanation(
+            computed=Computed("x", "nan", "0.0", op), suspect_lines=places, fingerprints=(op,)
+        )
+        failure, triggers = Failure("render", "wrong-output", "", ""), frozenset({"max", op})
+        return Finding(Source(op.encode()), failure, triggers, None, (), 1, 4, "", explanation=known)
+
+    assert Bug(finding("max", (5, 6)), "id").matches_shrunk(finding("reduce", lines)) == is_one
 
 
 def test_two_bugs_in_one_op_are_two_reports(planted, reports):
