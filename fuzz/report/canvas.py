@@ -55,10 +55,15 @@ def read_roster(path: Path, assignment: str) -> Roster:
         ),
         None,
     )
-    possible = next((row[column] for row in rows if column and row[0].strip() == "Points Possible"), "")
-    points = float(possible.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", possible) else 100.0
     students = [row[:count] for row in rows if row[header.index("ID")].strip()]
-    return Roster(delimiter, header[:count], students, header[column] if column else assignment, points)
+    if column is None:
+        return Roster(delimiter, header[:count], students, assignment, 100.0)
+    # The row of the points has no id, and its title is in the course's language.
+    cells = (row[column].strip() for row in rows if not row[header.index("ID")].strip())
+    points = next((each for each in cells if re.fullmatch(r"\d+([.,]\d\d?)?", each)), None)
+    if points is None:
+        raise SetupError(f"{path} has no plain number as the Points Possible of {header[column]!r}")
+    return Roster(delimiter, header[:count], students, header[column], float(points.replace(",", ".")))
 
 
 def _plain(name: str) -> str:

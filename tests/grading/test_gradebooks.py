@@ -46,6 +46,13 @@ def test_canvas_gets_its_own_columns_back_and_the_marks_on_its_scale(tmp_path):
     assert remarks == ["ann lee fits several rows", "eve fits no row", "cng has no mark yet"]
 
 
+def test_the_scale_is_read_in_any_language_and_never_guessed(tmp_path):
+    lines, _ = upload(tmp_path, ROSTER.replace("Points Possible", "Mögliche Punkte"), {"cng": 50})
+    assert lines[-1].endswith(",10.00")
+    with pytest.raises(SetupError, match="Points Possible of 'Week 3"):
+        upload(tmp_path, ROSTER.replace("20.00", '"1,000"'), {"cng": 50})
+
+
 def test_semicolons_split_names_and_a_new_assignment(tmp_path):
     lines, remarks = upload(
         tmp_path, "LastName;FirstName;ID;Section\nLee;Ann;1;A\nNg;Cy;2;A\n", {"annlee": 99.5}, "New"
