@@ -10,12 +10,11 @@ from fuzz.source import Source
 @pytest.mark.slow
 def test_the_best_tests_are_accepted_and_break_the_mutants_that_they_claim(fuzz, grade, student, monkeypatch):
     monkeypatch.setattr("fuzz.mutants.best._MOST_CANDIDATES_PER_TEST", 6)
-    monkeypatch.setattr("fuzz.mutants.best._BUILD", 30)
     best = fuzz("generate --best 2 --week 2 --seed 1 --out handed/ann --json").json
     paths = [Path(test["file"]) for test in best["tests"]]
     assert len({up_to_renaming(Source(path.read_bytes())) for path in paths}) == 2
     assert set(best["caught"]) == {name for test in best["tests"] for name in test["catches"]}
-    assert all(test["catches"] for test in best["tests"])
+    assert all(test["catches"] and test["adds"] for test in best["tests"])
 
     names = {best["missed"][0], *(test["catches"][0] for test in best["tests"])}
     for name in names:
