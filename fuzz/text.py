@@ -38,3 +38,8 @@ def safe(text: str, limit: int = 2000) -> str:
 def one_line(text: str, limit: int = 2000) -> str:
     """As `safe`, with line ends spelled out too, so that the text cannot forge a line of ours."""
     return safe(text.replace("\r", "\\r").replace("\n", "\\n").replace("\t", "\\t"), limit)
+
+
+def some_of(items: list[str], most: int) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -13,15 +13,15 @@ from fuzz.campaign.unit import Unit
 from fuzz.checks.case import Case, NoAnswer
 from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Emit, Harness
-from fuzz.checks.judged_tests import bred_tests, own_tests
+from fuzz.checks.judged_tests import GENERATION, bred_tests, own_tests
 from fuzz.checks.outcome import NotJudged
 from fuzz.choices import seeded
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.samples import Intent
 from fuzz.process import require_scratch_space
 from fuzz.source import Source
+from fuzz.surface.asking import ACCEPTED
 
-_GENERATION = 100
 # Units grow, since later generations lie further from the seeds.
 _FIRST_GENERATIONS, _MOST_GENERATIONS = 8, 24
 # Where the judge takes little of our own language, only one of our programs in so many is worth its cost.
@@ -55,7 +55,7 @@ class JudgedUnit(Unit):
     def intents(self) -> list[Intent]:
         is_first = self.index == 0
         generations = min(_MOST_GENERATIONS, _FIRST_GENERATIONS * (1 + self.index // 2))
-        bred = _GENERATION * (generations if not self.settings.speaks_ours else generations // 6)
+        bred = GENERATION * (generations if not self.settings.speaks_ours else generations // 6)
         count = len(self.settings.seeds) * is_first + bred + len(self._own_intents)
         return list[Intent](["mutant"] * count)[: self.most_programs]
 
@@ -102,13 +102,13 @@ class JudgedUnit(Unit):
         context.count("programs", len(cases))
         for case, verdict in zip(cases, judge.verdicts(cases), strict=True):
             context.count(f"judged_{verdict}", verdict is not None)
-            if verdict in ("pass", "assert_fail"):
+            if verdict in ACCEPTED:
                 context.coverage.update(f"op:{op}" for op in programs[case].triggers)
         if cases and harness.counts["programs"] == len(cases):
             # One test of each unit is asked again, so that a judge which wavers shows where nothing fails.
             with suppress(NoAnswer):
                 judge.insist(cases[-1])
-        mode = self.target.search(shares_calls=True, stops_at_limit=True, is_warm=True)
+        mode = self.target.screening(most_packed=1)
         for some, outcome in RUN.check(harness, cases, mode):
             context.record(RUN.name, [programs[case] for case in some], outcome)
         context.tell_progress()

@@ -16,7 +16,7 @@ from fuzz.campaign.steps import steps_of
 from fuzz.checks.command import Command
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.failure import KINDS
-from fuzz.checks.harness import Emit, Harness, HarnessTask, Mode
+from fuzz.checks.harness import PROVED_BYTES, Emit, Harness, HarnessTask, Mode
 from fuzz.checks.outcome import NotJudged, failures_in
 from fuzz.generate.samples import Intent
 from fuzz.generate.sweeps import AIMED_RUNS
@@ -27,7 +27,6 @@ _STRICT_SAMPLE = 16
 _OPENING_STRICT_SAMPLE = 4
 # A sweep for `simplify` is a hundred questions for Z3, so it is asked them in only one unit of so many.
 _SWEEP_SAMPLE = 8
-_ALWAYS_PROVED_BYTES = 2000
 _MUTANTS_A_PARENT, _MOST_AIMED = 4, 2
 
 
@@ -74,14 +73,11 @@ class Unit(HarnessTask[Counter[str]]):
                 context.record(command.name, [by_case[case] for case in cases], outcome)
                 if any(KINDS[failure.kind].compiler_limit for failure in failures_in(outcome)):
                     at_a_limit.add(command.name)
-            if self.steering.signals is not None and not {"valid", "simplify"}.isdisjoint(step.intents):
+            is_ordinary = not {"valid", "simplify"}.isdisjoint(step.intents)
+            if self.steering.signals is not None and is_ordinary and command.name not in at_a_limit:
                 news = harness.reach.signals - before - self.steering.signals
                 sound = [program.case for program in chosen if not program.has_failed]
-                for source in (
-                    novel(harness, command, sound, news, self._mode(command))
-                    if command.name not in at_a_limit
-                    else ()
-                ):
+                for source in novel(harness, command, sound, news, self._mode(command)):
                     emit(source)
             context.tell_progress()
         cross_check_oracles(context, programs.of(self.intents))
@@ -90,12 +86,9 @@ class Unit(HarnessTask[Counter[str]]):
     def _mode(self, command: Command) -> Mode:
         index, settings = self.index, self.settings
         is_strict = index % (_OPENING_STRICT_SAMPLE if is_opening(index, settings) else _STRICT_SAMPLE) == 2
-        return self.target.search(
+        return self.target.screening(
             checks=tuple(name for name in command.checks if name != "strict" or is_strict),
             is_optimised=not builds_quickly(index, settings),
-            most_z3_bytes=math.inf if index % _SWEEP_SAMPLE == _SWEEP_SAMPLE - 1 else _ALWAYS_PROVED_BYTES,
+            most_z3_bytes=math.inf if index % _SWEEP_SAMPLE == _SWEEP_SAMPLE - 1 else PROVED_BYTES,
             most_packed=1 if settings.is_self_test else sys.maxsize,
-            shares_calls=True,
-            stops_at_limit=True,
-            is_warm=True,
         )

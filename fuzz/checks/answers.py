@@ -7,6 +7,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.failure import Failure, abnormal_end, shown_stderr
 from fuzz.compilers.replies import SLIPS, Reply, read_exit
 from fuzz.process import Finished
+from fuzz.surface.asking import ACCEPTED
 from fuzz.text import printable
 from oracle.diagnostics import Diagnostic
 from oracle.ops import ELEMENTWISE, OPS
@@ -54,7 +55,7 @@ def _wrong(check: str, case: Case, reply: Reply, expected: str, actual: str) -> 
     diagnostic = judgement.diagnostic
     if case.has_verdict_only:
         # Where only one side accepts the file, what its assert does there is beside the point.
-        sides = [each in ("pass", "assert_fail") for each in (judgement.verdict, reply.verdict)]
+        sides = [each in ACCEPTED for each in (judgement.verdict, reply.verdict)]
         if sides == [False, True]:
             return replace(failure, detail=f"{judgement.verdict}->accepted", wrongly="accepted")
         return replace(failure, detail=f"valid->{reply.verdict}") if sides == [True, False] else failure

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -35,6 +36,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 # Hands something to whoever submitted a task, before the task is over.
 Emit = Callable[[Any], None]
+# In screening, a longer program's simplified form is compared on samples alone.
+PROVED_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,11 @@ class Target:
     def search(self, **changes: Any) -> Mode:
         """The mode whose failures have yet to be confirmed. It suspects a hang long before the grader."""
         return replace(Mode(min(self.seconds, max(3.0, 30 * self.start_seconds)), as_grader=False), **changes)
+
+    def screening(self, **changes: Any) -> Mode:
+        """The search with all its short cuts, for many programs that will mostly pass."""
+        cuts = self.search(most_packed=sys.maxsize, shares_calls=True, stops_at_limit=True, is_warm=True)
+        return replace(replace(cuts, most_z3_bytes=PROVED_BYTES), **changes)
 
     def repeating(self, **changes: Any) -> Mode:
         """For a program that has failed before: the grader's time limit, with the search's cheaper builds."""

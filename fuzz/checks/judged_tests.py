@@ -1,9 +1,11 @@
 """Tests for a compiler whose language only its judge knows: learning that language, and drawing from it."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fuzz.checks.case import Case
+from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Harness, Target
 from fuzz.choices import Choices
 from fuzz.source import Source
@@ -15,7 +17,7 @@ from fuzz.surface.styles import styled
 from fuzz.surface.traits import FORMS
 from fuzz.surface.tree import Term, try_read
 
-_GENERATION = 100
+GENERATION = 100
 _RESTYLED_SHARE = 0.6
 
 
@@ -52,8 +54,17 @@ def bred_tests(
     breeder = Breeder(choices, language, asking_the_judge(harness, language), is_exact=is_exact)
     while language.scalar_ops or language.specimens:
         with harness.timing("generating"):
-            texts = [styled(choices, language, test) for test in breeder.generation(_GENERATION)]
+            texts = [styled(choices, language, test) for test in breeder.generation(GENERATION)]
         yield [harness.case(Source(text)) for text in dict.fromkeys(texts)]
+
+
+def exact_tests(harness: Harness, choices: Choices, generations: int) -> Iterator[list[Case]]:
+    """Up to so many generations of tests that can be saved: the judge has a verdict for each."""
+    target = harness.target
+    assert target.language is not None
+    for cases in itertools.islice(bred_tests(harness, target.language, choices, is_exact=True), generations):
+        harness.judge.prepare(cases)
+        yield [case for case in cases if RUN.why_not(target, case) is None]
 
 
 def own_tests(

@@ -11,7 +11,7 @@ from fuzz.checks.commands import RUN
 from fuzz.checks.generated import GeneratedTest, as_test
 from fuzz.checks.handing_in import are_fit
 from fuzz.checks.harness import Harness, Target
-from fuzz.checks.judged_tests import bred_tests
+from fuzz.checks.judged_tests import exact_tests
 from fuzz.choices import seeded
 from fuzz.cli.seeds import prepare_with_seeds
 from fuzz.cli.terminal import echo
@@ -51,13 +51,10 @@ def aimed_tests(
 def judged_tests(options: Options, count: int) -> tuple[Target, list[GeneratedTest]]:
     """Tests in the language of the judge, which stands in for the compiler that the doctor needs."""
     target = prepare_with_seeds(replace(options, compiler=options.judge)).target
-    assert target.language is not None
     tests: dict[bytes, GeneratedTest] = {}
     with Harness(target) as harness:
-        generations = bred_tests(harness, target.language, seeded(options.seed), is_exact=True)
-        for cases in itertools.islice(generations, _MOST_GENERATIONS + count // 10):
-            harness.judge.prepare(cases)
-            for case in (case for case in cases if RUN.why_not(target, case) is None):
+        for cases in exact_tests(harness, seeded(options.seed), _MOST_GENERATIONS + count // 10):
+            for case in cases:
                 tests.setdefault(case.source.data, as_test(len(tests), case, RUN))
             if len(tests) >= count:
                 return target, [*tests.values()][:count]

@@ -118,14 +118,12 @@ def grade_class(request: Request, display: Display) -> GradedClass:
             hand_ins = vet_hand_ins(request.hand_ins, target, pool)
             sections = _sections(suite, hand_ins)
             states = [StudentState(*pair, sections) for pair in zip(contexts, journals, strict=True)]
-            scheme = Scheme(
-                sections[0], weights := request.weights or (earlier.weights if earlier else Weights())
-            )
+            scheme = Scheme(sections[0], request.weights or (earlier.weights if earlier else Weights()))
             for name in scheme.unknown_weights():
                 display.say(one_line(f"the weight for {name!r} is not used: this suite has no such feature"))
             tests = plural(sum(map(len, sections)), "test")
             display.say(f"grading {plural(len(states), 'submission')} on {tests}, with seed {plan.seed}")
-            gradebook = Gradebook(out, suite, hand_ins, scheme, weights, states, earlier)
+            gradebook = Gradebook(out, suite, hand_ins, scheme, states, earlier)
             return _grade(request, gradebook, pool, display)
 
 

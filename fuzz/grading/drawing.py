@@ -14,7 +14,7 @@ from fuzz.checks.case import Case, Expected
 from fuzz.checks.commands import COMMANDS, RUN
 from fuzz.checks.cross_check import on_many_inputs
 from fuzz.checks.harness import Emit, Harness, HarnessTask
-from fuzz.checks.judged_tests import bred_tests
+from fuzz.checks.judged_tests import exact_tests
 from fuzz.choices import seeded
 from fuzz.findings.triggers import conditions_of, spellings
 from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
@@ -149,12 +149,9 @@ class DrawJudged(HarnessTask[list[Candidate]]):
     count: int
 
     def work(self, harness: Harness, emit: Emit) -> list[Candidate]:
-        assert self.target.language is not None
         found: list[Candidate] = []
-        generations = bred_tests(harness, self.target.language, seeded(self.seed), is_exact=True)
-        for cases in itertools.islice(generations, _MOST_DRAWS + self.count // 10):
-            harness.judge.prepare(cases)
-            for case in (case for case in cases if RUN.why_not(self.target, case) is None):
+        for cases in exact_tests(harness, seeded(self.seed), _MOST_DRAWS + self.count // 10):
+            for case in cases:
                 question = replace(make_question(harness, "", case, RUN, "firm"), is_dense=True)
                 found.append(
                     Candidate(question, frozenset({*question.features, up_to_renaming(case.source)}))

@@ -8,6 +8,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.command import Command
 from fuzz.checks.commands import RUN
 from fuzz.findings.triggers import spellings
+from fuzz.surface.asking import ACCEPTED
 from fuzz.surface.traits import surface_triggers
 from oracle.rules import RULES
 
@@ -26,7 +27,7 @@ def topic_of(case: Case, command: Command) -> str:
     if command is not RUN:
         return command.name
     if case.has_verdict_only:
-        return VALUES if case.judgement.verdict in ("pass", "assert_fail") else REFUSALS
+        return VALUES if case.judgement.verdict in ACCEPTED else REFUSALS
     if rule is None:
         return SYNTAX if case.is_respelled else VALUES
     return _STAGE_OF_RULES.get(RULES[rule].stage, RULES[rule].stage)

@@ -16,7 +16,6 @@ from fuzz.grading.scoring import Scheme
 from fuzz.grading.student import StudentState
 from fuzz.grading.submissions import Submission
 from fuzz.grading.suite import Suite
-from fuzz.grading.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Gradebook:
     suite: Suite
     hand_ins: Sequence[HandIn]
     scheme: Scheme
-    weights: Weights
     states: Sequence[StudentState]
     earlier: Results | None
 
@@ -88,7 +86,7 @@ class Gradebook:
             errors=tuple(sorted(errors)),
             version=metadata.version("uirfuzz"),
             c_compiler=str(toolchain) if toolchain else None,
-            weights=self.weights,
+            weights=self.scheme.weights,
         )
         save_results(self.out, results)
         return results

@@ -1,7 +1,6 @@
 """Puts tests to one submission. A pass may come from a pack or a warm call, and a failure never does."""
 
 import itertools
-import sys
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,8 +27,6 @@ MOST_TIMEOUTS_IN_A_ROW = 3
 _TRIES_ON_A_BUSY_MACHINE = 3
 # Of the kernels that pass, one in so many has had the grader's optimised build.
 _OPTIMISED_SAMPLE = 8
-# A longer program's simplified form is compared on samples alone.
-_PROVED_BYTES = 2000
 _TOO_BUSY = NotJudged("excused_timeouts")
 
 # What became of one test for one submission. A failure counts only once it is a finding.
@@ -97,13 +94,7 @@ class RunTests(HarnessTask[None]):
 def _screened(harness: Harness, questions: list[Question]) -> list[Outcome]:
     """As `_outcomes`, with the short cuts of a campaign's search."""
     command = COMMANDS[questions[0].command]
-    mode = harness.target.search(
-        most_packed=sys.maxsize,
-        shares_calls=True,
-        stops_at_limit=True,
-        is_warm=True,
-        most_z3_bytes=_PROVED_BYTES,
-    )
+    mode = harness.target.screening()
     cases, outcomes = [each.case(harness) for each in questions], dict[Case, Outcome]()
     for is_optimised in (False, True):
         pairs = zip(questions, cases, strict=True)

@@ -13,6 +13,8 @@ from fuzz.grading.features import SYNTAX, VALUES, stage_of
 from fuzz.grading.questions import Question
 from fuzz.grading.results import Charge, StageMark
 from fuzz.grading.weights import Weights, names_of
+from fuzz.surface.asking import ACCEPTED
+from fuzz.text import some_of
 from oracle.ops import OPS
 
 # An op or a spelling is broken if most of its plainest tests fail. A rule is, if most of all its tests do.
@@ -41,21 +43,31 @@ class _Fault(NamedTuple):
 
 def _may_lie_in(bug: Bug, feature: str) -> bool:
     """An op that shrinking has taken out of a reproducer was a bystander."""
-    op, shrunk = names_of(feature)[2], [bug.finding, *bug.variants]
-    is_kept = any(op in {*each.triggers, *each.source.text.split()} for each in shrunk)
+    op = names_of(feature)[2]
+    is_kept = any(op in {*each.triggers, *each.source.text.split()} for each in bug.findings)
     return is_kept or not bug.is_settled or op not in OPS
+
+
+def _plainest(feature: str, tests: list[Question]) -> list[Question]:
+    if tests[0].answer.verdict not in ACCEPTED:
+        return tests
+    if stage_of(feature) != SYNTAX and (single := [each for each in tests if each.is_plain]):
+        return single[:_PLAINEST]
+    plain = [each for each in tests if stage_of(feature) == SYNTAX or each.topic != SYNTAX]
+    return [each for each in plain if each.answer.rows == 1][:_PLAINEST] or (plain or tests)[:_PLAINEST]
 
 
 class Scheme:
     """What each feature of a suite is worth, and which tests say whether it works."""
 
     def __init__(self, firm: Sequence[Question], weights: Weights) -> None:
-        self._weights, self._firm = weights, firm
+        self.weights = weights
         self._tests: defaultdict[str, list[Question]] = defaultdict(list)
         # A hunted test is aimed at a slip, so it says nothing of a feature as a whole.
         for question in sorted(firm, key=lambda each: (each.answer.rows, len(each.source.data))):
             for feature in () if question.is_hunted else question.features:
                 self._tests[feature].append(question)
+        self._plainest = {feature: _plainest(feature, tests) for feature, tests in self._tests.items()}
         stages = {stage_of(feature) for feature in self._tests if weights.of_feature(feature)}
         total = sum(map(weights.of_stage, stages))
         if firm and not total:
@@ -64,16 +76,7 @@ class Scheme:
 
     def unknown_weights(self) -> list[str]:
         known = {name for feature in self._tests for name in names_of(feature)}
-        return sorted(self._weights.features.keys() - known)
-
-    def _plainest(self, feature: str) -> list[Question]:
-        tests = self._tests[feature]
-        if tests[0].answer.verdict not in ("pass", "assert_fail"):
-            return tests
-        if stage_of(feature) != SYNTAX and (single := [each for each in tests if each.is_plain]):
-            return single[:_PLAINEST]
-        plain = [each for each in tests if stage_of(feature) == SYNTAX or each.topic != SYNTAX]
-        return [each for each in plain if each.answer.rows == 1][:_PLAINEST] or (plain or tests)[:_PLAINEST]
+        return sorted(self.weights.features.keys() - known)
 
     def mark(self, passed: Collection[str], refused: Collection[str], groups: Sequence[Group]) -> Mark:
         """`passed` and `refused` name tests, and `groups` hold just the failures that count."""
@@ -82,7 +85,7 @@ class Scheme:
             each.name
             for feature in self._tests
             if stage_of(feature) == VALUES
-            for each in self._plainest(feature)
+            for each in self._plainest[feature]
         ]
         refuses_all = 2 * sum(name in refused for name in valid) > len(valid)
         charges: list[Charge] = []
@@ -148,12 +151,12 @@ class Scheme:
         for feature, tests in self._tests.items():
             failed = {x.name for x in tests if x.name in causes and _may_lie_in(causes[x.name], feature)}
             plainest = [
-                each.name for each in self._plainest(feature) if each.name in failed or each.name in passed
+                each.name for each in self._plainest[feature] if each.name in failed or each.name in passed
             ]
             wrong = sum(name in failed for name in plainest)
             if 2 * wrong > len(plainest):
                 failing, passing = (sum(each.name in some for each in tests) for some in (failed, passed))
-                first = self._plainest(feature)[0]
+                first = self._plainest[feature][0]
                 share = (
                     _BROKEN_SHARE if first.is_plain or first.answer.diagnostic else _BROKEN_SHARE_IN_COMPANY
                 )
@@ -165,16 +168,12 @@ class Scheme:
         explanation = group.bug.finding.explanation
         shown = {"spelling": SYNTAX, "interval": "bounds"}.get(explanation.cause if explanation else "", "")
         commonest = [topic for topic, _ in Counter(each.topic for each in tests).most_common()]
-        return (
-            next(stage for stage in (shown, *commonest, *self.points) if stage in self.points)
-            if self.points
-            else ""
-        )
+        return next((stage for stage in (shown, *commonest, *self.points) if stage in self.points), "")
 
     def _charges(
         self, stage: str, points: float, passed: Collection[str], faults: Sequence[_Fault]
     ) -> list[Charge]:
-        weights = self._weights
+        weights = self.weights
         worth = {
             feature: weights.of_feature(feature) for feature in self._tests if stage_of(feature) == stage
         }
@@ -204,12 +203,11 @@ class Scheme:
         ]
         if unshown:
             names = [names_of(feature)[1] for feature in sorted(unshown)]
-            listed = ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
             tests = sorted({self._tests[feature][0].name for feature in unshown})
             charges.append(
                 Charge(
                     stage=stage,
-                    cause=f"no test passed with {listed}",
+                    cause=f"no test passed with {some_of(names, 8)}",
                     points=sum(map(shares.__getitem__, unshown)),
                     is_broken=False,
                     tests=tuple(tests),

@@ -148,9 +148,7 @@ def _worker_megabytes() -> int:
 def _coverage(campaign: Campaign) -> dict[str, Coverage]:
     seen, settings = campaign.totals.coverage, campaign.settings
     if settings.language is not None:
-        ops = sorted(
-            {*settings.language.examples, *(each.example.text for each in settings.language.scalar_ops)}
-        )
+        ops = sorted(settings.language.ops)
         never = [op for op in ops if not seen[f"op:{op}"]]
         return {"op": Coverage(len(ops) - len(never), len(ops), never)}
     groups = missed(seen, settings.recipe)

@@ -8,7 +8,7 @@ from msgspec import Struct, convert
 from fuzz.mutants import Mutant
 from fuzz.mutants.best import Best
 from fuzz.mutants.score import Hunt
-from fuzz.text import plural, safe
+from fuzz.text import plural, safe, some_of
 
 
 class MutantRow(Struct):
@@ -77,7 +77,7 @@ def score_lines(score: Score) -> list[str]:
 def best_lines(best: Best) -> list[str]:
     lines = []
     for test, statements, _, breaks, adds in best.chosen:
-        gains = ", ".join(adds[:3]) + f" and {len(adds) - 3} more" * (len(adds) > 3)
+        gains = some_of([*adds], 3)
         lines.append(
             safe(
                 f"{test.name}: {plural(statements, 'statement')}"

@@ -12,7 +12,7 @@ from fuzz.checks.harness import Target
 from fuzz.doctor.profile import Profile
 from fuzz.report.figures import CompilerLines, Coverage, Figures
 from fuzz.report.text import outcome_lines
-from fuzz.text import clock, plural, safe
+from fuzz.text import clock, plural, safe, some_of
 
 OUR_BUG = "error in uirfuzz itself; please report it with the seed"
 _MOST_NAMED = 12
@@ -30,10 +30,7 @@ def untested_lines(untested: list[str]) -> list[str]:
 def language_line(target: Target) -> str:
     if target.judge is None:
         return f"{target.dialect_name} dialect, week {target.week}"
-    known = target.language and {
-        *target.language.examples,
-        *(each.example.text for each in target.language.scalar_ops),
-    }
+    known = target.language and target.language.ops
     return safe(f"judged by {target.judge.compiler.command}") + (
         f", {plural(len(known), 'op')} known" if known else ""
     )
@@ -51,14 +48,11 @@ def damage_lines(damaged: list[Damaged]) -> list[str]:
     return [safe(f"skipped {entry.path}, which is damaged: {entry.reason}") for entry in damaged]
 
 
-def _some_of(items: list[str]) -> str:
-    more = f" and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else ""
-    return ", ".join(items[:_MOST_NAMED]) + more
-
-
 def _coverage_lines(coverage: dict[str, Coverage]) -> list[str]:
     shares = ", ".join(f"{group.reached}/{group.of} {GROUPS[name]}" for name, group in coverage.items())
-    gaps = {GROUPS[name]: _some_of(group.never) for name, group in coverage.items() if group.never}
+    gaps = {
+        GROUPS[name]: some_of(group.never, _MOST_NAMED) for name, group in coverage.items() if group.never
+    }
     return [f"coverage: {shares}", *(f"  {group} never reached: {items}" for group, items in gaps.items())]
 
 
@@ -69,7 +63,8 @@ def _judge_lines(figures: Figures) -> list[str]:
     ops, shares = figures.coverage["op"], (judge.accepted / tried, judge.matched / tried)
     lines = ["the judge accepted {:.0%} of them, and {:.0%} passed their assert".format(*shares)]
     lines.append(
-        f"coverage: {ops.reached}/{ops.of} ops" + f"; never accepted: {_some_of(ops.never)}" * bool(ops.never)
+        f"coverage: {ops.reached}/{ops.of} ops"
+        + f"; never accepted: {some_of(ops.never, _MOST_NAMED)}" * bool(ops.never)
     )
     if judge.faults:
         lines.append(
@@ -88,7 +83,7 @@ def _compiler_lines(lines: CompilerLines | None) -> list[str]:
         f"your compiler: {lines.reached:,} of {lines.of:,} lines reached ({100 * lines.reached // lines.of}%)"
     )
     idle = [f"{each.name} ({each.file}:{each.line})" for each in lines.never_entered]
-    return [head, *[safe(f"  functions never entered: {_some_of(idle)}")] * bool(idle)]
+    return [head, *[safe(f"  functions never entered: {some_of(idle, _MOST_NAMED)}")] * bool(idle)]
 
 
 def _z3_lines(z3: dict[str, float]) -> list[str]:
@@ -117,14 +112,14 @@ def closing(figures: Figures) -> list[str]:
     if "retried_tasks" in counts:
         lines.append(f"{plural(counts['retried_tasks'], 'task')} run again after a worker died")
     if figures.lost_units:
-        lines.append(f"these units could not be run: {_some_of([*map(str, figures.lost_units)])}")
+        lines.append(f"these units could not be run: {some_of([*map(str, figures.lost_units)], _MOST_NAMED)}")
     lines += [f"{OUR_BUG}:\n{error}" for error in figures.errors]
     if figures.changed_files:
         lines.append(f"the compiler changed during this run: {figures.changed_files}")
     if figures.slowest_call:
         lines.append(str(figures.slowest_call))
     if figures.fixed:
-        lines.append(f"fixed since they were saved: {_some_of(figures.fixed)}")
+        lines.append(f"fixed since they were saved: {some_of(figures.fixed, _MOST_NAMED)}")
     return [*lines, *untested_lines(figures.untested), *_conclusion(figures)]
 
 
@@ -136,7 +131,7 @@ def _conclusion(figures: Figures) -> list[str]:
         for row in rows:
             gone = "" if os.path.exists(row.path) else " (removed since)"
             lines.append(safe(f"  {row.path}{gone}   {row.blame}, {plural(row.sightings, 'sighting')}"))
-            lines += [f"    grouped with it: {_some_of(row.look_alikes)}"] * bool(row.look_alikes)
+            lines += [f"    grouped with it: {some_of(row.look_alikes, _MOST_NAMED)}"] * bool(row.look_alikes)
             lines += [f"    may be the same bug as {row.resembles}"] * bool(row.resembles)
     if figures.shortfall:
         lines.append(figures.shortfall)

@@ -11,6 +11,7 @@ from fuzz.surface.lens import Type, unused
 from fuzz.surface.mutation import Mutant, Mutator
 from fuzz.surface.names import asserting, body_of, calls
 from fuzz.surface.repairing import repairs
+from fuzz.surface.shelves import Shelves
 from fuzz.surface.tree import MOST_DEPTH, Term, word
 from fuzz.surface.values import elements, interpreted, shaped, zeros
 
@@ -29,7 +30,8 @@ class Breeder:
 
     def __init__(self, choices: Choices, language: Language, ask: Ask, *, is_exact: bool = False) -> None:
         self._choices, self._language, self._ask, self._is_exact = choices, language, ask, is_exact
-        self._mutator = Mutator(choices, language)
+        self._shelves = Shelves(choices, language)
+        self._mutator = Mutator(choices, language, self._shelves)
 
     def generation(self, size: int) -> list[Term]:
         results = answered(together(self._tried(*self._offspring()) for _ in range(size)), self._ask)
@@ -53,7 +55,7 @@ class Breeder:
             body = body_of(fresh.applied(choices, op, fresh.array(choices, dtype, shape), dtype, shape))
             known = Type(dtype, shape, next(iter(language.lens.readers), None))
             return Mutant(body, reshapes=True), Specimen(body, known, zeros(dtype, shape))
-        parent = self._mutator.parent()
+        parent = self._shelves.parent()
         return self._mutator.mutant(parent), parent
 
     def _tried(self, mutant: Mutant, parent: Specimen) -> Asking[list[Term]]:
@@ -89,7 +91,7 @@ class Breeder:
         if value is None and (is_wanted or self._is_exact):
             value = yield from lens.value_of(body, known)
         if len(calls(body)) <= _MOST_CALLS and len(terms) <= _MOST_TERMS:
-            self._mutator.keep(Specimen(body, known, value or zeros(known.dtype, known.shape)))
+            self._shelves.keep(Specimen(body, known, value or zeros(known.dtype, known.shape)))
         if value is not None:
             return [asserting(body, value), *[asserting(body, self._beside(value))] * choices.chance(0.15)]
         if (digest := lens.digest(choices, body, known)) is None or self._is_exact:

@@ -167,7 +167,7 @@ def _element(choices: Choices, language: Language, items: Sequence[object]) -> T
 
 def any_array_op(choices: Choices, language: Language) -> ArrayOp:
     """Arithmetic is rare among them, since it does to an array what it does to a scalar."""
-    plain = {each.example.text for each in language.scalar_ops}
+    plain = language.scalar_names
     op = choices.weighted(
         {each.example.text: 1 if each.example.text in plain else 5 for each in language.array_ops}
     )

@@ -139,6 +139,14 @@ class Language:
     def text(self, file: Term) -> bytes:
         return write(file if "nested" in self.forms else flattened(file))
 
+    @property
+    def scalar_names(self) -> set[str]:
+        return {each.example.text for each in self.scalar_ops}
+
+    @property
+    def ops(self) -> set[str]:
+        return {*self.examples, *self.scalar_names}
+
     @cached_property
     def examples(self) -> dict[str, list[Term]]:
         """The calls of each op."""

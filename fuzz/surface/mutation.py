@@ -7,25 +7,23 @@ from typing import NamedTuple
 
 from fuzz.choices import Choices
 from fuzz.surface import fresh
-from fuzz.surface.language import Fits, Language, Site, Specimen
+from fuzz.surface.language import Language, Site, Specimen
 from fuzz.surface.names import (
     body_of,
-    cut_out,
-    fresh_names,
     idle_names,
     in_scope,
     pruned,
-    renamed,
     subject_of,
     with_bindings,
     with_subject,
 )
+from fuzz.surface.shelves import Shelves
+from fuzz.surface.splicing import Splicer
 from fuzz.surface.tree import Path, Term, call, listing, word
 from fuzz.surface.values import elements
 from oracle.literals import DTYPES, DType, literal
 
 _TRIES = 12
-_DONORS = 3
 # A way of changing a body, and the slot that it was applied to.
 _Try = tuple[str, str, int]
 
@@ -43,16 +41,11 @@ class Mutant(NamedTuple):
 class Mutator:
     """Each way of changing a body gives None if it finds no place in this one."""
 
-    def __init__(self, choices: Choices, language: Language) -> None:
-        self._choices, self._language = choices, language
-        self._fits = Fits()
+    def __init__(self, choices: Choices, language: Language, shelves: Shelves) -> None:
+        self._choices, self._language, self._shelves = choices, language, shelves
+        self._fits, self._plain, self._splicer = shelves.fits, shelves.plain, Splicer(choices, language)
         self._tried, self._accepted = Counter[_Try](), Counter[_Try]()
         self._way, self._tries = "", list[_Try]()
-        self._plain = {each.example.text for each in language.scalar_ops} | {"list", *DTYPES}
-        # By op, and then by trait. Ops on scalars are shelved apart, since they show their bugs far sooner.
-        self._shelves: tuple[dict[str, dict[tuple[str, ...], list[Specimen]]], ...] = ({}, {})
-        for specimen in language.specimens:
-            self.keep(specimen)
         self._ways: dict[Callable[[Specimen], Mutant | None], int] = {
             self._renumber: 18,
             self._refill: 5,
@@ -70,21 +63,6 @@ class Mutator:
             self._combine: 5,
             self._move: 6,
         }
-
-    def keep(self, specimen: Specimen) -> None:
-        self._fits.note(specimen)
-        # A refused test is a near miss already, and most changes leave it refused.
-        for trait in specimen.traits if specimen.is_accepted else specimen.traits[:1]:
-            self._shelves[trait[0] in self._plain].setdefault(trait[0], {}).setdefault(trait, []).append(
-                specimen
-            )
-
-    def parent(self) -> Specimen:
-        """By op and trait first, so that a rare structure gets the turns of a common one. Small ones win."""
-        choices, (structures, scalars) = self._choices, self._shelves
-        by_op = structures if structures and (not scalars or choices.chance(0.85)) else scalars
-        shelf = choices.pick([*choices.pick([*by_op.values()]).values()])
-        return min(choices.pick(shelf), choices.pick(shelf), key=lambda each: len(each.sites))
 
     def mutant(self, parent: Specimen) -> Mutant:
         result = Mutant(parent.body, changes=0)
@@ -261,44 +239,22 @@ class Mutator:
         changed = term._replace(parts=tuple(parts))
         return Mutant(parent.body.with_parts(path, changed) if path else changed, reshapes=True)
 
-    def _twin(self, parent: Specimen, site: Site) -> tuple[Term, list[Term]]:
-        """A copy of the term with a change or two, and the bindings that it needs copies of."""
-        choices, body = self._choices, parent.body
-        cut = cut_out(body, site.path)
-        twin, bindings = self._imported(
-            cut,
-            parent,
-            site.path,
-            lambda each: each.text if choices.chance(0.65) and each.text != site.term.text else None,
-        )
-        copy = body_of(twin, *bindings)
-        # Its first number is most often a position or a size, and its last a value.
-        numbers = [(path, item) for path, term in copy.walk() if (item := term.literal) is not None]
-        for path, old in dict.fromkeys(
-            choices.pick(each)
-            for each in (numbers[:1], numbers[-1:], numbers)
-            if each and choices.chance(0.45)
-        ):
-            step = (
-                literal("i32", old.bits + choices.pick((1, 1, 2, -1)))
-                if old.dtype == "i32" and abs(old.bits) < 99
-                else None
-            )
-            copy = copy.with_parts(path, word(step or fresh.near(choices, old, ())))
-        return subject_of(copy), [*copy.parts[:-1]]
-
     def _repeat_operand(self, parent: Specimen) -> Mutant | None:
         """One more like it: a third effect, a second counter, a further index."""
         site = self._operand(parent, lambda site: site.slot[0] not in self._plain)
         if site is None or parent.body.at(site.path[:-1]).kind == "block":
             return None
         found = (
-            self._donated(lambda other: int(other.slot[0] == site.slot[0] and other.sort == site.sort))
+            self._shelves.donated(
+                lambda other: int(other.slot[0] == site.slot[0] and other.sort == site.sort)
+            )
             if self._choices.chance(0.3)
             else None
         )
         twin, bindings = (
-            self._from_donor(found[0], found[1].path, parent, site) if found else self._twin(parent, site)
+            self._splicer.from_donor(found[0], found[1].path, parent, site)
+            if found
+            else self._splicer.twin(parent, site)
         )
         holder = parent.body.at(site.path[:-1]).with_parts(
             site.path[-1:], *self._choices.shuffled([site.term, twin])
@@ -340,9 +296,7 @@ class Mutator:
             return None
         leaves = [site.term] * choices.chance(0.4 if site.term.kind == "word" else 0.9)
         leaves += filter(None, [self._stand_in(parent, site)] if choices.chance(0.2) else [])
-        is_data = any(
-            each.example.text == site.slot[0] for each in self._language.scalar_ops
-        ) and choices.chance(0.6)
+        is_data = site.slot[0] in self._language.scalar_names and choices.chance(0.6)
         new = fresh.scalar(
             choices,
             self._language,
@@ -353,71 +307,14 @@ class Mutator:
         )
         return Mutant(parent.body.with_parts(site.path, new))
 
-    def _imported(
-        self, cut: Term, host: Specimen, path: Path, shared: Callable[[Term], str | None]
-    ) -> tuple[Term, list[Term]]:
-        """Another body's subject, and its bindings under new names. `shared` may give the host's for each."""
-        names, new, bindings = fresh_names(host.body, cut), dict[str, str](), []
-        for each in cut.parts[:-1]:
-            new[each.text] = (own := shared(each)) or next(names)
-            bindings += [each] * (own is None)
-        new |= {
-            term.text: next(names)
-            for _, term in cut.walk()
-            if term.kind == "binding" and term.text not in new
-        }
-        numbers = [
-            int(term.parts[0].text)
-            for _, term in host.body.walk()
-            if term.kind == "attribute" and term.parts[0].text.isdigit()
-        ]
-        shift = (1 + max(numbers, default=0)) * self._choices.chance(0.93)
-
-        def relabelled(term: Term) -> Term:
-            labels = [
-                x
-                for x in term.attributes
-                if (term.text, x.text) in self._language.labels and x.parts[0].text.isdigit()
-            ]
-            return term._replace(
-                parts=tuple(
-                    x._replace(parts=(word(int(x.parts[0].text) + shift),)) if x in labels else x
-                    for x in term.parts
-                )
-            )
-
-        copy = renamed(body_of(subject_of(cut), *bindings), new).mapped(relabelled)
-        return subject_of(copy), [*copy.parts[:-1]]
-
-    def _from_donor(self, donor: Specimen, at: Path, host: Specimen, site: Site) -> tuple[Term, list[Term]]:
-        """Where both have a binding of one op, such as memory or a counter, they often share the host's."""
-        visible, choices = in_scope(host.body, site.path), self._choices
-
-        def shared(each: Term) -> str | None:
-            alike = [own.text for own in visible if own.parts[0][:2] == each.parts[0][:2]]
-            alike = alike or [
-                own.text
-                for own in visible
-                if len(own.parts[0].attributes) == len(each.parts[0].attributes) > 1
-            ]
-            return choices.pick(alike) if alike and choices.chance(0.65) else None
-
-        return self._imported(cut_out(donor.body, at), host, site.path, shared)
-
-    def _donated(self, weight: Callable[[Site], int]) -> tuple[Specimen, Site] | None:
-        donors = [self.parent() for _ in range(_DONORS)]
-        options = [(donor, site) for donor in donors if donor.is_accepted for site in donor.sites]
-        weights = {at: weight(site) for at, (_, site) in enumerate(options)}
-        return options[self._choices.weighted(weights)] if sum(weights.values()) else None
-
     def _graft(self, parent: Specimen) -> Mutant | None:
         site = self._operand(parent)
-        found = site and self._donated(
+        found = site and self._shelves.donated(
             lambda other: self._fits.weight(site, other.sort) * (other.term.kind != "word")
         )
         if not (site and found):
             return None
-        new, bindings = self._from_donor(found[0], found[1].path, parent, site)
+        new, bindings = self._splicer.from_donor(found[0], found[1].path, parent, site)
         return Mutant(with_bindings(parent.body, site.path, new, *bindings), reshapes=True)
 
     def _surround(self, parent: Specimen) -> Mutant | None:
@@ -426,14 +323,14 @@ class Mutator:
         if not (sites := [site for site in parent.sites if site.term.kind in ("call", "name")]):
             return None
         site = choices.pick([*sites, parent.sites[-1]])
-        found = self._donated(
+        found = self._shelves.donated(
             lambda other: self._fits.weight(other, site.sort) * (other.slot[0] not in ("", "list"))
         )
         if found is None:
             return None
         donor, hole = found
         emptied = Specimen(donor.body.with_parts(hole.path, word(0)), donor.type, donor.expected)
-        outer, bindings = self._from_donor(emptied, hole.path[:-1], parent, site)
+        outer, bindings = self._splicer.from_donor(emptied, hole.path[:-1], parent, site)
         inner = body_of(site.term)
         if (
             bindings

@@ -92,8 +92,8 @@ def _small_changes(body: Term) -> Iterator[Term]:
             cut = body.mapped(partial(_shortened, length, shorter))
             yield from (_replaced(cut, word(length), word(shorter)), cut)
             # A size or a position may have to fall by as much.
-            for size in dict.fromkeys(int(term.text) for _, term in terms if term.text in _SIZES):
-                yield _replaced(cut, word(size), word(max(0, size - length + shorter)))
+            for extent in dict.fromkeys(int(term.text) for _, term in terms if term.text in _SIZES):
+                yield _replaced(cut, word(extent), word(max(0, extent - length + shorter)))
     for path, term in terms:
         if term.kind == "list" and len(term.parts) > 1:
             yield from (body.with_parts((*path, at)) for at in (len(term.parts) - 1, 0))
