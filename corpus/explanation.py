@@ -22,6 +22,10 @@ class Place:
     line: int
     text: str = ""
 
+    def is_near(self, other: "Place") -> bool:
+        """Whether a reader who is sent to one sees the other."""
+        return self.file == other.file and abs(self.line - other.line) <= 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
@@ -30,7 +34,7 @@ class Explanation:
     rule: str = ""
     computed: Computed | None = None
     marked_line: int = 0  # Of the reproducer, where the failure starts.
-    cause: str = ""  # "spelling", "interval", "value", "order" or "context".
+    cause: str = ""  # "spelling", "interval", "value", "order", "merge" or "context".
     because: str = ""  # What showed that, in a sentence.
     passes_with: str = ""
     c_line: Place | None = None

@@ -45,6 +45,7 @@ _REPLAY_SHARE, _MOST_REPLAY_SECONDS = 0.2, 30.0
 _FIRST_AIMED_UNIT = 4
 # The share of the workers' time that may go on second looks.
 _LOOKING_SHARE = 0.08
+_RESERVED_SHARE = 0.1
 _REFINING = (Minimise, Explain)
 
 
@@ -199,11 +200,18 @@ class Campaign:
         # A confirmation does not wait for a unit to end: a first finding should come at once.
         if not (scheduler.is_repeatable and self._tasks(*_REFINING)):
             self._dispatch_confirmation()
-        while self.seconds_left > 0 and (len(self._running) < size or self._is_search_held_up):
+        while self.seconds_left > self._reserve and (len(self._running) < size or self._is_search_held_up):
             unit = scheduler.next_unit(is_all_quiet=not self._running and not scheduler.holds_failures)
             if unit is None:
                 return
             self._start(unit)
+
+    @property
+    def _reserve(self) -> float:
+        """Once there are bugs, what the last seconds find is mostly one of them again, and stays unshrunk."""
+        if self._scheduler.is_repeatable or not self.bugs:
+            return 0.0
+        return min(_LAST_LOOK_SECONDS, _RESERVED_SHARE * (self.state.budget.seconds or 0))
 
     @property
     def _is_search_held_up(self) -> bool:

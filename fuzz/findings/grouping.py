@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from corpus.explanation import Explanation
 from fuzz.checks.commands import RUN
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.findings.finding import Finding, UnconfirmedFailure
@@ -10,11 +11,14 @@ from oracle.rules import RULES
 
 # Ends the fingerprint of a node that is wrong only in company, which then has to be alike too.
 AMONG_OTHERS = " among others"
+# Ends that of an op whose C is at fault, in whatever way. The suspects then have to lie together too.
+IN_THE_C = " in the C"
 # Ends that of a command which seems to check nothing, and so misses every rule for one reason.
 UNCHECKED = " accepts what run refuses"
 _FIRST_SECOND_LOOK = 5
 # What this many programs of one bug have in common is taken for its trigger.
 _VARIANTS_TO_GENERALISE = 3
+_SHARED_SUSPECTS = 4
 
 
 @dataclass(eq=False)
@@ -119,10 +123,18 @@ def _fingerprints(finding: Finding) -> set[str]:
 def _are_one_bug(a: Finding, b: Finding) -> bool:
     mine, theirs = without_conditions(a.triggers), without_conditions(b.triggers)
     shared = _fingerprints(a) & _fingerprints(b)
-    if any(not each.endswith(AMONG_OTHERS) or mine <= theirs or theirs <= mine for each in shared):
+    is_in_like_company = mine <= theirs or theirs <= mine
+    if any(each.endswith(AMONG_OTHERS) for each in shared) and is_in_like_company:
+        return True
+    if any(not each.endswith((AMONG_OTHERS, IN_THE_C)) for each in shared):
         return True
     one, other = a.explanation, b.explanation
-    if not (one and other and one.computed and other.computed and one.suspect_lines):
+    if not (one and other and one.suspect_lines and other.suspect_lines):
+        return False
+    # Undefined behaviour shows as a wrong value wherever the sanitizer does not see it.
+    if any(each.endswith(IN_THE_C) for each in shared) and a.failure.kind != b.failure.kind:
+        return one.suspect_lines[0].is_near(other.suspect_lines[0])
+    if not (one.computed and other.computed):
         return False
     # An op can be evaluated wrongly in two ways within a line, but one line is one template or one rewrite.
     is_one_op = (
@@ -133,7 +145,16 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
     is_alike = not is_one_op or a.command is not RUN
     if is_alike and one.suspect_lines[:1] == other.suspect_lines[:1]:
         return True
-    return a.command is b.command and (_is_built_on(a, b) or _is_built_on(b, a))
+    if a.command is not b.command:
+        return False
+    return _is_built_on(a, b) or _is_built_on(b, a) or (not is_one_op and _have_one_path(one, other))
+
+
+def _have_one_path(one: Explanation, other: Explanation) -> bool:
+    """As two ops have that one rewrite serves: nearly the same suspects, and one's first leads both."""
+    mine, theirs = one.suspect_lines, other.suspect_lines
+    is_leading = mine[0] in theirs[:2] or theirs[0] in mine[:2]
+    return is_leading and one.cause == other.cause and len({*mine} & {*theirs}) >= _SHARED_SUSPECTS
 
 
 def _is_built_on(outer: Finding, inner: Finding) -> bool:

@@ -1,5 +1,7 @@
 """Programs that show planted bugs are shrunk, explained and grouped, as in a campaign."""
 
+import shutil
+
 import pytest
 
 from corpus.explanation import Computed, Explanation, Place
@@ -12,6 +14,7 @@ from fuzz.findings.minimise import Minimise
 from fuzz.findings.own_files import CheckFile
 from fuzz.source import Source
 from fuzz.workers import WorkerContext
+from tests.findings.conftest import CONTROL
 
 VIEW = "%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]"
 STORED = f"# render; {VIEW}; {{}}; %s = store %v %x; %n = after %b %s"
@@ -106,3 +109,27 @@ def test_two_missed_rules_of_ordering_are_two_reports(planted, reports):
     )
     stored = f"{VIEW}; %s = store %v 1"
     assert reports(stored, f"{stored}; %n = after %b %s; %t = store %v 2; %m = after %b %t") == 2
+
+
+def test_ranges_that_are_merged_are_one_report_whatever_the_refusal(tmp_path, reports):
+    copy = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic")
+    reader = copy / "uirc" / "reader.py"
+    reader.write_text(reader.read_text().replace("self.serial() if op is Op.RANGE else None", "None"))
+    loop = "%{0} = range 1; %{0}v = shrink %{1} %{0} shape=[]; %{0}s = store %{0}v 0; %{0}e = end %{0}s %{0}"
+    in_turn = (
+        f"{VIEW}; {loop.format('i', 'b')}; %m = after %b %ie; {loop.format('j', 'm')}; %n = after %m %je"
+    )
+    nested = f"{VIEW}; %i = range 1; %j = range 1; %x = add %i %j; %s = store %v %x; %e = end %s %j"
+    assert (
+        reports(in_turn, f"{nested}; %f = end %e %i; %n = after %b %f", compiler=copy / "compile", week=3)
+        == 1
+    )
+
+
+def test_zeros_that_are_merged_are_one_report_in_every_command(planted, reports):
+    planted("repr(arg) if isinstance(arg, float) else arg", "arg")
+    programs = [
+        "%a = add 0.0 1.0; %r = recip -0.0; %x = add %a %r; %t = assert %x -inf",
+        "# render; %b = buffer 2 dtype=f32 slot=0; %x = stack 0.0 -0.0; %s = store %b %x; %n = after %b %s",
+    ]
+    assert reports(*programs, only=("run", "render")) == 1

@@ -10,7 +10,16 @@ from fuzz.checks.commands import RUN, without_header
 from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.compilers.compiler import Compiler
-from fuzz.findings.explain import c_line, fingerprints, intervals, locating, neighbours, spelling, suspects
+from fuzz.findings.explain import (
+    c_line,
+    fingerprints,
+    intervals,
+    locating,
+    neighbours,
+    spelling,
+    suspects,
+    twins,
+)
 from fuzz.findings.explain.judged import explain_judged
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.lessons import lesson
@@ -113,6 +122,8 @@ class _Explainer:
                     self._learn(computed=culprit.computed)
         else:
             self._find_cause(snapshot)
+            if self._known.cause not in ("interval", "order"):
+                self._try_twins(snapshot)
             self._try_neighbours(snapshot)
             if self._culprit and self._culprit.computed and code and not named:
                 named = [*filter(None, [c_line.line_of(lab, snapshot, self._culprit.node, code)])]
@@ -172,6 +183,14 @@ class _Explainer:
             self._learn(cause="interval", because=str(wrong))
             self._learn(marked_line=self._known.marked_line if self._known.computed else wrong.node.line)
         return wrong is not None
+
+    def _try_twins(self, snapshot: Snapshot) -> None:
+        if (pair := twins.taken_for_one(self._lab, snapshot)) is None:
+            return
+        self._op, self._fingerprint = pair.first.op, pair.fingerprint
+        self._learn(cause="merge", because=str(pair), rule=pair.rule or self._known.rule)
+        if not self._known.computed and pair.second.name:
+            self._learn(marked_line=pair.second.line)
 
     def _try_neighbours(self, snapshot: Snapshot) -> None:
         lab, line = self._lab, self._known.marked_line

@@ -9,13 +9,13 @@ from fuzz.checks.answers import kin_of
 from fuzz.checks.commands import RUN
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.values import Culprit
-from fuzz.findings.grouping import AMONG_OTHERS, UNCHECKED, is_conclusive
+from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, UNCHECKED, is_conclusive
 from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
 from oracle.rules import RULES
 
 
 def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tuple[str, ...]:
-    """`found` is the fingerprint of a wrong spelling or interval, if that is the cause."""
+    """`found` is the fingerprint of a wrong spelling, interval or merge, if that is the cause."""
     finding, failure, command = lab.finding, lab.finding.failure, lab.command.name
     if failure.kind == "crash" and failure.cause:
         return (failure.cause, *filter(None, [found]))
@@ -39,10 +39,11 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tup
         return (f"{subject} order{' in loops' * ('range' in finding.triggers)}: {known.rule}",)
     if culprit.node.literal is not None:
         return (f"{subject} {'zero' if culprit.node.literal.value == 0 else culprit.node.dtype}",)
+    in_the_c = [subject + IN_THE_C] * lab.command.builds_kernels
     if culprit.alone is not None:
         met = conditions_of(culprit.alone.case.source, lab.dialect)
-        return (f"{subject} {failure.cause or _telling(met, what)}".strip(),)
-    return (f"{subject} {known.cause or failure.cause}{AMONG_OTHERS}",)
+        return (f"{subject} {failure.cause or _telling(met, what)}".strip(), *in_the_c)
+    return (f"{subject} {known.cause or failure.cause}{AMONG_OTHERS}", *in_the_c)
 
 
 def _telling(conditions: frozenset[str], primitive: str) -> str:

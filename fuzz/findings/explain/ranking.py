@@ -22,11 +22,13 @@ _HELPER_LINES = 6
 _TOPICS = {
     "interval": re.compile(r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin"),
     "order": re.compile(r"sched|order|place|home|topo|linear|sink|hoist|dep|before|edge|load|snapshot"),
+    "merge": re.compile(r"intern|key|cache|hash|table|memo|cse|dedup|serial|uniq|__eq__|\bmake\b"),
     "const": re.compile(r"const|literal|float|intern|key|cache|hash|table"),
 }
 _REFUSING = re.compile(
     r"\b(?:raise|assert|need|require|expect|ensure|check|reject|fail|die|error|invalid)\w*\b[ (]"
 )
+_LOOKUP = re.compile(r"\b\w*(key|serial|uniq|ident)\w* = |(table|cache|memo|intern|cse)\w*(\.\w+\(|\[)", re.I)
 _FILLER = frozenset(
     {"the", "and", "that", "its", "has", "have", "for", "each", "with", "are", "not", "only", "line"}
 )
@@ -91,7 +93,7 @@ class _Ranking:
     def scores(self) -> dict[Frame, float]:
         evidence, spectrum = self._evidence, self._spectrum()
         templates = self._templates(spectrum)
-        is_upstream = evidence.cause in ("interval", "spelling")
+        is_upstream = evidence.cause in ("interval", "spelling", "merge")
         if evidence.missed_rule and not is_upstream:
             self._add(self._where_checks_are(spectrum), 1.0)
             self._add(self._where_twins_are_refused(spectrum), 1.0)
@@ -101,11 +103,11 @@ class _Ranking:
             self._add(self._partings(), 0.4 if evidence.stops_early or evidence.cause != "value" else 0.15)
         if evidence.stops_early:
             sites = self._sites(self._own)
-            self._add(
-                {site: 0.4**at for at, site in enumerate(sites)}, 0.4 if evidence.cause == "interval" else 0.9
-            )
+            is_symptom = evidence.cause in ("interval", "merge")
+            self._add({site: 0.4**at for at, site in enumerate(sites)}, 0.4 if is_symptom else 0.9)
             self._add(self._leading_up_to(sites[0], spectrum) if sites else {}, 0.7)
         self._add(templates, 0.9)
+        self._add(self._lookups() if evidence.cause == "merge" else {}, 0.8)
         self._add(self._definitions(), 1.0)
         return self._scores
 
@@ -160,7 +162,7 @@ class _Ranking:
         )
 
         def score(part: Jump | Frame) -> float:
-            is_in_the_stage = bool(front(part)) == (evidence.cause == "spelling")
+            is_in_the_stage = bool(front(part)) == (evidence.cause in ("spelling", "merge"))
             elsewhere = (0.12 if unrelated(part) else 1) * (1 if is_in_the_stage else 0.4)
             return failing(part) ** 2 * (1 - 0.7 * math.pow(valid(part), 0.6)) * elsewhere
 
@@ -277,6 +279,11 @@ class _Ranking:
                 is_of_the_op = share and pieces != [self._evidence.op] and naming & {line, line - 1}
                 scores[frame] = max(scores[frame], weight * (1.0 if is_of_the_op else min(1.0, share)))
         return scores
+
+    def _lookups(self) -> dict[Frame, float]:
+        """The table that merges nodes is read for every program, so no trace sets it apart but its words."""
+        found = (frame for frame in self._ran if _LOOKUP.search(self._text(frame)))
+        return {frame: 0.6 + 0.4 * (self._evidence.op in _ops_in(self._text(frame))) for frame in found}
 
     def _definitions(self) -> dict[Frame, float]:
         """A table or a pattern runs in no trace, so it answers for the lines that read it."""

@@ -13,8 +13,6 @@ from fuzz.findings.explain.python_source import lines_of
 from fuzz.text import safe
 
 MOST_SUSPECTS = 5
-# A reader who is sent to a line sees those around it.
-_SAME_PLACE = 2
 
 
 def from_backtrace(compiler: Compiler, failure: Failure) -> tuple[Place, ...]:
@@ -25,11 +23,13 @@ def from_backtrace(compiler: Compiler, failure: Failure) -> tuple[Place, ...]:
 
 def places(compiler: ProcessCompiler, frames: Iterable[Frame]) -> tuple[Place, ...]:
     """The first few that are apart from one another, each with its text."""
-    kept: list[Frame] = []
-    for frame in frames:
-        if all(frame.file != each.file or abs(frame.line - each.line) > _SAME_PLACE for each in kept):
-            kept.append(frame)
-    return tuple(_place(compiler, frame) for frame in kept[:MOST_SUSPECTS])
+    kept: list[Place] = []
+    for place in (_place(compiler, frame) for frame in frames):
+        if len(kept) == MOST_SUSPECTS:
+            break
+        if not any(map(place.is_near, kept)):
+            kept.append(place)
+    return tuple(kept)
 
 
 def still_read_so(compiler: Compiler, saved: Iterable[Place]) -> bool:

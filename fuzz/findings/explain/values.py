@@ -14,7 +14,7 @@ from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.neighbours import with_other_ops
 from oracle.check import check
 from oracle.diagnostics import Invalid
-from oracle.graph import Graph, Home, Node, users_of
+from oracle.graph import Graph, Home, Node, slot_of, users_of, walk
 from oracle.interpreter.arrays import Array, to_literals
 from oracle.interpreter.run import Evaluator
 from oracle.limits import Refused
@@ -226,15 +226,22 @@ class ValueSearch:
         if failure is None or failure.place is None:
             return None
         slot, position = failure.place
+        return self._final_versions()[slot], position
+
+    def _final_versions(self) -> dict[int, Node]:
         versions = (node for node in self._graph.nodes if node.op in ("buffer", "after") and not node.open)
-        return [node for node in versions if node.storage.attrs.slot == slot][-1], position
+        return {slot_of(node.storage): node for node in versions if node.storage.op == "buffer"}
 
     def _is_wrong_in_run_too(self) -> bool:
         """If so, the bug lies in what the two commands share, such as the graph or the schedule."""
         if (cell := self._wrong_cell()) is None:
             return False
         lab, (final, position) = self._lab, cell
-        probes = self._verdict_tests(Shown(self._snapshot.program, final.name, final.type, ()))
+        # The kernel computes its buffers in order of slot, which can be what brings the bug out.
+        slot = slot_of(final.storage)
+        earlier = tuple(last for at, last in sorted(self._final_versions().items())[::-1] if at < slot)
+        asked = (Shown(self._snapshot.program, final.name, final.type, each) for each in ((), earlier[:3]))
+        probes = [probe for shown in asked for probe in self._verdict_tests(shown)]
         trials = lab.run([probe.text for probe in probes if probe.position == position], RUN)
         return any(each.failure is not None and each.failure.detail == "pass->assert_fail" for each in trials)
 
@@ -296,7 +303,7 @@ class ValueSearch:
         node, snapshot = culprit.node, self._snapshot
         uses = [store.args[1] for store in node.stores] if node.kind == "effect" else node.inputs
         written = {each.storage for each in self._graph.nodes if each.op == "store"}
-        for load in [node] if node.op == "load" else [each for each in uses if each.op == "load"]:
+        for load in [node] if node.op == "load" else [e for e in walk(uses)[::-1] if e.op == "load"][:4]:
             version = snapshot.values(load.version.name)
             if load.storage not in written or not version:
                 continue
