@@ -43,14 +43,15 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     renders = _renders(settings)
     if is_opening(index, settings) and index < _SMALLEST_UNITS:
         # Optimising a sweep's C takes several times as long as an ordinary program's.
-        valid, sweeps, short = 8, 10 if builds_quickly(index, settings) or not renders else 3, 0
+        valid, sweeps, short = 8, 14 if builds_quickly(index, settings) or not renders else 3, 0
     else:
-        # For their cost, short kernels show more bugs in C than ordinary programs do.
-        valid, short = (8, 56) if renders else (24, 0)
+        # For their cost, short kernels show more bugs in C than ordinary programs do, but few in tensors.
+        has_tensors = "vector-arithmetic" in settings.recipe.features and not settings.is_self_test
+        valid, short = (8, 32 if has_tensors else 56) if renders else (24, 0)
         if settings.is_self_test:
             sweeps = 2
         elif renders:
-            sweeps = 12 if builds_quickly(index, settings) else 6
+            sweeps = (18 if has_tensors else 12) if builds_quickly(index, settings) else 6
         else:
             sweeps = 24
     if settings.recipe.has_budgets:

@@ -37,7 +37,8 @@ _TENSOR_MOTIFS = (
 _CALLS = 5
 # Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
 _TENSOR_CHAINS = 18
-_GRADIENTS = 6
+_MOVING, _MOVEMENT_PAIRS = ("reshape", "permute", "pad", "shrink", "expand", "reduce"), 24
+_GRADIENTS = 8
 _LARGEST_TENSOR, _LARGE_CHAINS = 600, 4
 _WIDEST_PROOF = 12
 AIMED_RUNS, _AIMED_TRIES = 14, 2
@@ -103,12 +104,16 @@ def length_sweep(draft: Draft) -> None:
 
 def memory_sweep(draft: Draft) -> None:
     """Traffic between places that are the same, overlap or look alike, again and again."""
-    moves = {aliasing.shuffle: 4, aliasing.idle_storage: 1}
-    if draft.has("vector-arithmetic"):
-        moves[aliasing.update_in_place] = 15
     for _ in range(6):
         with suppress(Unavailable):
-            draft.choices.weighted(moves)(draft)
+            draft.choices.weighted({aliasing.shuffle: 4, aliasing.idle_storage: 1})(draft)
+
+
+def in_place_sweep(draft: Draft) -> None:
+    """Vector after vector is stored over what it was computed from."""
+    for _ in range(10):
+        with suppress(Unavailable):
+            aliasing.update_in_place(draft)
 
 
 def loop_sweep(draft: Draft) -> None:
@@ -141,13 +146,19 @@ def _tensors(draft: Draft, dtype: DType) -> list[Node]:
 def gradient_sweep(draft: Draft) -> None:
     """One derivative at a time."""
     tensors = [x for x in _tensors(draft, "f32")[1:] if x.literal is None]
-    for _ in range(_GRADIENTS):
+    moves = draft.choices.shuffled(step for step in SHAPE_STEPS if step.weight > 1)
+    for at in range(_GRADIENTS):
         with suppress(Unavailable):
-            x = draft.choices.pick(tensors)
+            # The more axes, the more ways there are to send a share to the wrong place.
+            x = draft.choices.pick([*tensors, *[max(tensors, key=lambda x: len(x.shape))] * (at % 2 * 3)])
             chain = Chain(draft, x, differentiable=True)
-            chain.steps = draft.choices.pick((SCALAR_STEPS, SHAPE_STEPS, _EVEN_SHAPE_STEPS))
+            chain.steps = draft.choices.pick((SCALAR_STEPS, SCALAR_STEPS, SHAPE_STEPS))
             draft.pool = []
-            if draft.choices.chance(0.3):
+            if at % 2:
+                chain.steps = [moves.pop()]
+                once, chain.steps = extend(chain, x, 1), _EVEN_SHAPE_STEPS
+                y = loss(chain, once, draft.choices.below(2))
+            elif draft.choices.chance(0.4):
                 # The shares of two like uses have to be summed.
                 once = extend(chain, x, 1)
                 chain.steps = [step for step in chain.steps if step.op in chain.ops]
@@ -200,6 +211,25 @@ def tensor_sweep(draft: Draft) -> None:
             for table in choices.pick(_TENSOR_MOTIFS) if x.shape else (SHAPE_STEPS, SHAPE_STEPS):
                 chain.steps = table
                 x = extend(chain, x, 1)
+
+
+def movement_sweep(draft: Draft) -> None:
+    """Pairs of movement ops and folds, no pair twice: one on the result of the other, or both on a value."""
+    choices = draft.choices
+    draft.is_total = True
+    tensors = _tensors(draft, draft.any_dtype(numeric=True))[:-1]
+    steps = [step for step in SHAPE_STEPS if step.weight > 1 and step.op in _MOVING and draft.has(step.op)]
+    pairs = [(first, second) for first in steps for second in (*steps, None)]
+    for first, second in choices.shuffled(pairs)[:_MOVEMENT_PAIRS]:
+        x = choices.pick([x for x in tensors if first.accepts(draft, x)] or tensors)
+        chain = SweepChain(draft, x, tensors, [first])
+        with suppress(Unavailable):
+            once = extend(chain, x, 1)
+            chain.steps = [second or first]
+            if second is None:
+                extend(chain, x, 1)
+            else:
+                extend(chain, once, 1)
 
 
 def idle_sweep(draft: Draft) -> None:
