@@ -14,7 +14,7 @@ from fuzz.grading.results import RESULTS_FILE, Results, load_results
 from fuzz.grading.suite import Plan
 from fuzz.mutants.score import choose
 from oracle.dialects import DIALECT_NAMES
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 _BUILD = "install -m 755 mlc.sh mlc"
 _CORRECT_SHARE = 5  # One in so many.
@@ -83,7 +83,7 @@ def _describe(results: Results) -> None:
 @click.option("--students", type=click.IntRange(min=4), default=30, show_default=True)
 @click.option("--programs", type=click.IntRange(min=3), default=Plan.programs, show_default=True)
 @click.option("--dialect", type=click.Choice(DIALECT_NAMES), default="classic", show_default=True)
-@click.option("--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, show_default=True)
+@click.option("--week", type=click.IntRange(1, DEFAULT_WEEK), default=DEFAULT_WEEK, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 @click.option("--jobs", default=2, show_default=True)
 @click.option("--no-hang", is_flag=True, help="Leave out the compiler that hangs, and its minutes.")

@@ -120,7 +120,7 @@ def _inherit(node: Node) -> None:
             node.version = node.storage = node
         case "after":
             node.version, node.storage = node, node.args[0].storage
-        case "shrink" | "load" | "store" if node.args[0].kind == "memory":
+        case "shrink" | "load" | "store" | "mma" if node.args[0].kind == "memory":
             node.version, node.storage = node.args[0].version, node.args[0].storage
-            if node.op == "store":
+            if node.writes:
                 node.stores = (node,)

@@ -96,6 +96,9 @@ def check(program: Program, dialect: Dialect, folder: Path | None = None) -> Gra
         if breach is not None:
             raise Invalid(name, breach[1], breach[0].line)
     check_cycles(graph)
+    for name, placed_rule in dialect.placed_rules.items() if graph.has_axes else ():
+        if (breach := placed_rule(homes_of(graph))) is not None:
+            raise Invalid(name, breach[1], breach[0].line)
     vectors = [node for node in graph.nodes if node.shape]
     limits.ELEMENTS.enforce(max((node.size for node in vectors), default=0))
     # The other ops may only look at their operands' elements, and are counted as they run.
@@ -105,7 +108,7 @@ def check(program: Program, dialect: Dialect, folder: Path | None = None) -> Gra
 
 def check_cycles(graph: Graph) -> None:
     """Schedule all live nodes together, which fails if any block has a cycle."""
-    if any(node.op == "store" for node in graph.nodes):
+    if any(node.writes for node in graph.nodes):
         homes = homes_of(graph)
         schedule([node for node in homes if not node.open], homes)
 

@@ -4,13 +4,13 @@ A variant of a dialect, such as one with a rule left out, is `dataclasses.replac
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from oracle.graph import Graph, Home, Node, Type
 from oracle.intervals import IntervalRule
-from oracle.ops import UNMERGED_OPS
+from oracle.ops import DEFAULT_WEEK, UNMERGED_OPS
 from oracle.primitives import Signature
 from oracle.program import Attrs, Program
 
@@ -23,8 +23,11 @@ TypeRule = Callable[["Dialect", str, Sequence[Node], Attrs], Type]
 Expansion = Callable[..., Node]
 # (builder, node, its share, operand position) -> that operand's share.
 Derivative = Callable[["Builder", Node, Node, int], Node]
-# Gives the offending node and the facts, or None.
-GraphRule = Callable[[Sequence[Node]], tuple[Node, str] | None]
+# The offending node and the facts, or None.
+Breach = tuple[Node, str] | None
+GraphRule = Callable[[Sequence[Node]], Breach]
+# About the live nodes, each at its place among the loops.
+PlacedRule = Callable[[Mapping[Node, Home]], Breach]
 
 
 class NodeRule(NamedTuple):
@@ -71,6 +74,9 @@ class Dialect:
     graph_rules: Mapping[str, GraphRule]
     place: Callable[[Sequence[Node]], dict[Node, Home]]  # Homes of the live nodes, before loads sink.
     sink: Callable[[dict[Node, Home]], dict[Node, Home]]
+    # These apply only to a program in which some range has an axis.
+    placed_rules: Mapping[str, PlacedRule] = field(default_factory=dict)
+    last_week: int = DEFAULT_WEEK
     unmerged_ops: frozenset[str] = UNMERGED_OPS
     has_list_operands: bool = False  # Shapes and data are operands in brackets, and not attributes.
     has_test_files: bool = False  # A verdict needs one assert, last, that everything feeds.
@@ -90,9 +96,10 @@ class Dialect:
         return by_op
 
     def without(self, *rules: str) -> "Dialect":
-        """This dialect less some of its node rules and graph rules."""
+        """This dialect less some of its rules about nodes, the graph and places."""
         return replace(
             self,
             node_rules={name: rule for name, rule in self.node_rules.items() if name not in rules},
             graph_rules={name: rule for name, rule in self.graph_rules.items() if name not in rules},
+            placed_rules={name: rule for name, rule in self.placed_rules.items() if name not in rules},
         )

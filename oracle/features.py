@@ -5,6 +5,7 @@ A feature is an op, or one of the extensions below, which later weeks bring to e
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -14,7 +15,7 @@ from oracle.dialect import Dialect
 from oracle.graph import Graph, Node, Type
 from oracle.limits import Refused
 from oracle.literals import DTYPES, DType
-from oracle.ops import ELEMENTWISE, SHAPE_OPS, family
+from oracle.ops import AXES, DEFAULT_WEEK, ELEMENTWISE, SHAPE_OPS, family
 from oracle.program import Program, Shape, Statement
 
 # A longer vector may be rendered with a loop.
@@ -41,6 +42,10 @@ class Extension(NamedTuple):
     is_used: Callable[[Statement, Node | Type, Sequence[Typed]], bool]
 
 
+def _has_axis(axis: str, statement: Statement, *_: object) -> bool:
+    return statement.attrs.axis == axis
+
+
 EXTENSIONS: dict[str, Extension] = {
     "vector-arithmetic": Extension(4, lambda s, result, _: s.op in _ARITHMETIC and bool(result.shape)),
     "higher-rank": Extension(5, lambda s, result, _: len(result.shape) > 1),
@@ -48,7 +53,10 @@ EXTENSIONS: dict[str, Extension] = {
     "pop": Extension(5, lambda s, _, args: s.attrs.pop is not None),
     "value-shrink": Extension(5, lambda s, result, _: s.op == "shrink" and result.kind == "value"),
     "data-file": Extension(6, lambda s, _, args: s.attrs.url is not None),
+    **{axis: Extension(week, partial(_has_axis, axis)) for axis, (week, _) in AXES.items()},
+    "i8": Extension(9, lambda s, result, args: any(each.dtype == "i8" for each in (result, *args))),
 }
+_SERIAL_EXTENSIONS = {name: row for name, row in EXTENSIONS.items() if row.week <= DEFAULT_WEEK}
 
 
 def missing_feature(
@@ -59,7 +67,8 @@ def missing_feature(
         return statement.op
     if "f32" not in features and any(each.dtype == "f32" for each in (result, *operands)):
         return "f32"
-    for name, extension in EXTENSIONS.items():
+    is_parallel = statement.attrs.axis or statement.attrs.dtype == "i8"
+    for name, extension in (EXTENSIONS if is_parallel else _SERIAL_EXTENSIONS).items():
         if name not in features and extension.is_used(statement, result, operands):
             return name
     return None
@@ -71,7 +80,9 @@ def dtypes_of(features: frozenset[str]) -> tuple[DType, ...]:
 
 def feature_weeks(dialect: Dialect) -> dict[str, int]:
     """Every feature, with the week that brings it in."""
-    extensions = {name: extension.week for name, extension in EXTENSIONS.items()}
+    extensions = {
+        name: extension.week for name, extension in EXTENSIONS.items() if extension.week <= dialect.last_week
+    }
     return {**dialect.ops, "f32": dialect.f32_week, **extensions}
 
 
@@ -88,9 +99,11 @@ def features_of(graph: Graph) -> frozenset[str]:
     features = op_features(graph.program)
     if any(node.dtype == "f32" for node in graph.nodes):
         features.add("f32")
+    is_parallel = any(node.attrs.axis or node.dtype == "i8" for node in graph.nodes)
+    possible = (EXTENSIONS if is_parallel else _SERIAL_EXTENSIONS).items()
     for statement in graph.program:
         node = graph.names[statement.name]
-        features.update(name for name, row in EXTENSIONS.items() if row.is_used(statement, node, node.args))
+        features.update(name for name, row in possible if row.is_used(statement, node, node.args))
     return frozenset(features)
 
 
@@ -127,7 +140,7 @@ def week_of(features: frozenset[str], dialect: Dialect) -> int:
 def may_use_for(graph: Graph) -> bool:
     """Whether the grader lets this program's C hold a `for`."""
     return any(
-        node.op == "range"
+        node.op in ("range", "mma")
         or node.op in SHAPE_OPS
         or (node.op == "shrink" and not node.is_view)
         or (node.op in ELEMENTWISE and bool(node.shape))

@@ -72,7 +72,7 @@ class Node:
     open: frozenset["Node"]  # Open ranges.
     params: frozenset["Node"]  # Params in the cone.
     has_memory: bool  # Whether the cone holds memory.
-    version: "Node"  # Only on memory, loads and stores, as is `storage`.
+    version: "Node"  # Only on memory, loads, stores and mmas, as is `storage`.
     storage: "Node"
     stores: tuple["Node", ...]  # Only on effects: the listed stores.
     line: int
@@ -93,6 +93,11 @@ class Node:
     @property
     def is_view(self) -> bool:
         return self.op == "shrink" and self.kind == "memory"
+
+    @property
+    def writes(self) -> bool:
+        """Whether it targets a version, as a store does. An mma targets that of its first operand."""
+        return self.op in ("store", "mma")
 
     @property
     def label(self) -> str:
@@ -136,6 +141,10 @@ class Graph:
     def buffers(self) -> list[Node]:
         """In slot order, which is the order of the kernel's arguments."""
         return sorted((node for node in self.nodes if node.op == "buffer"), key=slot_of)
+
+    @property
+    def has_axes(self) -> bool:
+        return any(node.attrs.axis for node in self.nodes)
 
     @property
     def asserts(self) -> list[tuple[str, Node]]:

@@ -25,7 +25,12 @@ class Interval(NamedTuple):
         return f"[{self.lo}, {self.hi}]"
 
 
-FULL: dict[DType, Interval] = {"bool": Interval(0, 1), "i32": Interval(MIN, MAX), "f32": Interval(MIN, MAX)}
+FULL: dict[DType, Interval] = {
+    "i8": Interval(-128, 127),
+    "bool": Interval(0, 1),
+    "i32": Interval(MIN, MAX),
+    "f32": Interval(MIN, MAX),
+}
 
 
 class Arithmetic:
@@ -98,9 +103,10 @@ def either(ar: Arithmetic, condition: Term, yes: Interval, no: Interval) -> Inte
     return Interval(ar.choose(condition, yes.lo, no.lo), ar.choose(condition, yes.hi, no.hi))
 
 
-def fit(ar: Arithmetic, exact: Interval) -> Interval:
-    """`exact` if no value in it wraps, else every i32."""
-    return either(ar, ar.all(exact.lo >= MIN, exact.hi <= MAX), exact, FULL["i32"])
+def fit(ar: Arithmetic, exact: Interval, dtype: DType = "i32") -> Interval:
+    """`exact` if no value in it wraps, else every value of the dtype."""
+    full = FULL[dtype]
+    return either(ar, ar.all(exact.lo >= full.lo, exact.hi <= full.hi), exact, full)
 
 
 def hull(ar: Arithmetic, *parts: Interval) -> Interval:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Refused(Exception):
-    """The oracle has no answer: the program is past a limit, or uses a feature outside weeks 1-6."""
+    """The oracle has no answer: the program is past a limit, or is classic and uses weeks 7-10."""
 
 
 class Limit(NamedTuple):

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from oracle import limits
 
-DType = typing.Literal["bool", "i32", "f32"]
+DType = typing.Literal["bool", "i32", "f32", "i8"]
+# Those that have literals and arithmetic. An i8 is only stored, moved and cast, and its data is i32 literals.
 DTYPES: tuple[DType, ...] = ("bool", "i32", "f32")
 NUMBERS: tuple[DType, ...] = ("i32", "f32")
-ELEMENT_BYTES: dict[DType, int] = {"bool": 1, "i32": 4, "f32": 4}
+ELEMENT_BYTES: dict[DType, int] = {"bool": 1, "i32": 4, "f32": 4, "i8": 1}
 
 MIN = -(2**31)
 MAX = 2**31 - 1
@@ -94,7 +95,7 @@ def parse_integer(digits: str) -> int:
 
 def pack(dtype: DType, items: typing.Sequence[Literal]) -> bytes:
     """Elements as a data file holds them."""
-    code = {"bool": "B", "i32": "i", "f32": "I"}[dtype]
+    code = {"bool": "B", "i32": "i", "f32": "I", "i8": "b"}[dtype]
     return struct.pack(f"<{len(items)}{code}", *(item.bits for item in items))
 
 

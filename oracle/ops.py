@@ -1,9 +1,9 @@
-"""The ops of weeks 1-6: when each arrives, what it takes, and its family."""
+"""The ops: when each arrives, what it takes, and its family."""
 
 from typing import NamedTuple
 
-LAST_WEEK = 6
-WEEKS = range(1, LAST_WEEK + 1)
+# Every dialect has the weeks up to the default one. The later ones bring parallel loops.
+DEFAULT_WEEK, LAST_WEEK = 6, 10
 
 
 class Op(NamedTuple):
@@ -43,7 +43,11 @@ OPS: dict[str, Op] = {
     "bitcast": Op(6, "elementwise", 1, 1, ("dtype",)),
     **dict.fromkeys(("neg", "relu", "exp", "log", "floor"), Op(6, "sugar", 1, 1)),
     **dict.fromkeys(("sub", "fdiv", "cmpeq", "matmul", "gradient"), Op(6, "sugar", 2, 2)),
+    "mma": Op(9, "tile", 3, 3, ("lda", "ldb", "ldc")),
 }
+
+
+SERIAL_OPS = {op: row for op, row in OPS.items() if row.week <= DEFAULT_WEEK}
 
 
 def family(name: str) -> frozenset[str]:
@@ -56,7 +60,21 @@ SHAPE_OPS = family("shape")
 UNMERGED_OPS = frozenset({"buffer", "alloc", "range"})
 REDUCE_OPS = ("add", "mul", "max")
 
-# What weeks 7-10 add. The reference takes all of it, so the oracle must not call it invalid.
-LATER_OPS = frozenset({"mma"})
-LATER_DTYPES = frozenset({"i8"})
-LATER_ATTRIBUTES = frozenset({("range", "axis")})
+# The axis of a range: the week that brings it, and the most that its bound may be if that is a literal.
+AXES: dict[str, tuple[int, int | None]] = {
+    "loop": (7, None),
+    "upcast": (7, 32),
+    "thread": (7, None),
+    "global": (8, None),
+    "local": (8, 1024),
+    "warp": (9, 32),
+    "device": (10, 16),
+}
+# A global loop is a kernel, whose iterations are blocks. Its phases are loops over the threads of a block.
+PHASE_AXES = ("local", "warp")
+# Each iteration of these has the allocs that only it touches to itself, as zeros.
+PRIVATE_AXES = ("thread", "global")
+SLICE_AXES, DIGIT_AXES = ("thread", "device"), ("global", *PHASE_AXES)
+WARP = 32
+# The side of the matrices of an mma.
+TILE = 16

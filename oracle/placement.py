@@ -70,7 +70,7 @@ def home_of_load(own: Home, of_uses: Home, of_store: Home) -> Home:
 
 
 def sink_loads(homes: dict[Node, Home]) -> dict[Node, Home]:
-    stores = {node.version: homes[node] for node in homes if node.op == "store" and homes[node]}
+    stores = {node.version: homes[node] for node in homes if node.writes and homes[node]}
     if not stores:
         return homes
     return homes | {

@@ -34,6 +34,17 @@ COMMON_PRIMITIVES: dict[Signature, str] = {
     **{("detach", dtype, dtype): "identity" for dtype in DTYPES},
 }
 
+# An i8 is an i32 that is known to be small, so the casts from it are those from i32.
+I8_PRIMITIVES: dict[Signature, str] = {
+    ("cast", "i32", "i8"): "i32_to_i8",
+    ("cast", "i8", "i32"): "i8_to_i32",
+    ("cast", "i8", "f32"): "i32_to_f32",
+    ("cast", "i8", "bool"): "i32_to_bool",
+    ("cast", "i8", "i8"): "cast_same",
+    ("where", "i8", "i8"): "where",
+    ("detach", "i8", "i8"): "identity",
+}
+
 # What a reader has to know about each primitive, for reports.
 MEANINGS: dict[str, str] = {
     "add_i32": "i32 add wraps modulo 2^32",
@@ -62,6 +73,8 @@ MEANINGS: dict[str, str] = {
     "i32_to_f32": "a cast from i32 to f32 rounds to nearest, ties to even",
     "f32_to_i32_checked": "a cast from f32 to i32 rounds toward zero",
     "f32_to_i32_clamped": "a cast from f32 to i32 rounds toward zero and clamps, and NaN gives 0",
+    "i32_to_i8": "a cast to i8 keeps the low 8 bits, as a signed number",
+    "i8_to_i32": "a cast from i8 keeps the number, and so its sign",
     "bits_to_f32": "bitcast keeps the 32 bits",
     "f32_to_bits": "bitcast keeps the 32 bits, except that every NaN becomes 2143289344",
     "recip": "recip is 1/a correctly rounded, and a zero gives the infinity of its sign",

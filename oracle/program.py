@@ -26,6 +26,10 @@ class Attrs(NamedTuple):
     op: str | None = None
     pop: int | None = None
     limits: tuple[Literal, ...] | None = None
+    axis: str | None = None
+    lda: int | None = None
+    ldb: int | None = None
+    ldc: int | None = None
     value: Literal | None = None  # Only on the graph's literal nodes.
 
 

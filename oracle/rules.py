@@ -45,12 +45,18 @@ _TYPES = {
     "later-week": (1, "week 1 has no f32, and only scalars in stacks, params, calls and asserts"),
     "bad-gradient": (6, "gradient takes an f32 scalar and an f32 value that is not a literal"),
     "not-differentiable": (6, "every op between x and y has a derivative"),
+    "bad-axis": (7, "an axis is loop, upcast, thread, global, local, warp or device"),
+    "axis-bound": (7, "the bound of an upcast, local, warp or device loop is a literal that its axis allows"),
+    "mma-operands": (9, "an mma takes memory of i32, i8 and i8, each a version or a view of shape []"),
+    "mma-stride": (9, "each row stride of an mma is a decimal multiple of 16, and at least 16"),
 }
 _BOUNDS = {
     "view-out-of-bounds": (2, "the offset's interval keeps a view inside its parent"),
     "slice-out-of-bounds": (5, "each offset's interval keeps a value shrink inside its axis"),
     "index-unproven": (1, "each index's interval lies inside its axis"),
     "argument-outside-limits": (1, "an argument's interval lies inside its param's limits"),
+    "mma-out-of-bounds": (9, "the intervals of its terms keep each tile of an mma inside its storage"),
+    "mma-misaligned": (9, "each term of a tile's offset is a known multiple of 32 bytes"),
 }
 _ORDERING = {
     "duplicate-slot": (2, "no two buffers share a slot"),
@@ -65,6 +71,35 @@ _ORDERING = {
     "range-never-ended": (3, "an end closes every range that a store depends on"),
     "two-afters-one-version": (3, "at most one after outside all loops follows a version"),
     "loops-not-nested": (3, "the loops that a node must be inside enclose one another"),
+}
+_NESTING = {
+    "nested-parallel-loops": (7, "no thread loop or kernel lies inside another"),
+    "phase-outside-kernel": (8, "a local or warp loop lies inside a kernel, which is a global loop"),
+    "nested-phases": (8, "no local or warp loop lies inside another"),
+    "store-outside-phase": (8, "a store inside a kernel lies inside a local loop"),
+    "block-size-mismatch": (8, "all local and warp loops of a kernel have the same number of threads"),
+    "mma-outside-warp": (9, "an mma inside a kernel lies inside a warp loop"),
+    "device-inside-loop": (10, "a device loop lies inside no loop"),
+    "thread-inside-device": (10, "no thread loop lies inside a device loop"),
+}
+# These are about each storage that a parallel loop writes, and every access to it inside the loop.
+_RACES = {
+    "slice-terms": (7, "in a thread or device loop, exactly one term of the offset depends on its range"),
+    "slice-stride": (7, "in a thread or device loop, the range's term is the range times a positive literal"),
+    "slice-overlap": (7, "in a thread or device loop, the other terms keep an access inside its slice"),
+    "slice-mismatch": (7, "in a thread or device loop, all accesses to a written storage have one stride"),
+    "shard-too-long": (10, "the shards of all devices fit in their storage"),
+    "digit-form": (8, "a term that depends on a kernel's or phase's range is it, its div or its mod, scaled"),
+    "digit-coefficient": (8, "in a kernel or phase, every digit of an offset has a positive coefficient"),
+    "digit-missing": (8, "in a kernel or phase, the digits of an offset determine the iteration"),
+    "digit-overlap": (8, "in a kernel or phase, each digit's coefficient exceeds all that the smaller reach"),
+    "digit-mismatch": (8, "in a kernel or phase, all accesses to a written storage have the same terms"),
+}
+_KERNEL_FORM = {
+    "not-kernel-form": (
+        8,
+        "render-cuda takes only programs whose every store, load and alloc is in a kernel",
+    ),
 }
 _RUN = {
     "division-by-zero": (1, "div and mod by zero are faults"),
@@ -91,6 +126,9 @@ RULES: dict[str, Rule] = {
     **_stage("types", _TYPES),
     **_stage("bounds", _BOUNDS),
     **_stage("ordering", _ORDERING),
+    **_stage("nesting", _NESTING),
+    **_stage("races", _RACES),
+    **_stage("form", _KERNEL_FORM),
     **_stage("run", _RUN),
     **_stage("test", _TEST_FILE),
     **_stage("budget", _BUDGET),

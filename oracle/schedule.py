@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from oracle.accesses import versions_read
 from oracle.diagnostics import Invalid
 from oracle.graph import Home, Node, walk
 from oracle.placement import common_prefix
@@ -44,14 +45,26 @@ def schedule(roots: Sequence[Node], homes: dict[Node, Home]) -> Block:
     return blocks[()]
 
 
+def homes_in(block: Block, home: Home = ()) -> dict[Node, Home]:
+    """The place of each node of a schedule. A range is inside its own loop."""
+    homes: dict[Node, Home] = {}
+    for item in block:
+        if isinstance(item, Loop):
+            homes[item.counter] = (*home, item.counter)
+            homes |= homes_in(item.body, homes[item.counter])
+        else:
+            homes[item] = home
+    return homes
+
+
 def _is_straight(cone: Sequence[Node]) -> bool:
     """Whether the walk will do as it is: it has no loop, and no load of a version that it has overwritten."""
-    overwritten = set()
+    overwritten: set[Node] = set()
     for node in cone:
-        if node.op == "store":
-            overwritten.add(node.version)
-        elif node.op == "range" or (node.op == "load" and node.version in overwritten):
+        if node.op == "range" or not overwritten.isdisjoint(versions_read(node)):
             return False
+        if node.writes:
+            overwritten.add(node.version)
     return True
 
 
@@ -67,13 +80,12 @@ def cone_with_loops(roots: Sequence[Node], homes: dict[Node, Home]) -> list[Node
 
 
 def _edges(cone: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
-    stores = {node.version: node for node in cone if node.op == "store"}
+    stores = {node.version: node for node in cone if node.writes}
     for node in cone:
         for operand in node.inputs:
             if operand.op != "range":
                 yield operand, node
-        if node.op == "load" and node.version in stores:
-            yield node, stores[node.version]
+        yield from ((node, stores[version]) for version in versions_read(node) if version in stores)
 
 
 def _items_of(first: Node, second: Node, homes: dict[Node, Home]) -> tuple[Node, Node]:

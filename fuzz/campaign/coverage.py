@@ -10,7 +10,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.judges import interpret
 from fuzz.choices import seeded
 from fuzz.generate.samples import Recipe
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.features import LONGEST_UNROLLED
 from oracle.graph import Graph, Node
 from oracle.interpreter.arrays import Array
@@ -72,7 +72,7 @@ _VALUE_EDGES: dict[str, tuple[str, DType, Callable[..., Array]]] = {
 _NODE_EDGES: dict[str, tuple[str, Callable[[Node], bool]]] = {
     "view fits exactly": (
         "shrink",
-        lambda node: any(a.offset.interval.hi == a.last > 0 for a in accesses(node)),
+        lambda node: any(a.offset.interval.hi == a.last > 0 for a in windows(node)),
     ),
     "nested view": ("shrink", lambda node: node.is_view and node.args[0].is_view),
     "loaded offset": ("shrink", lambda node: node.is_view and node.args[1].has_memory),

@@ -13,7 +13,7 @@ from oracle.commands import Command
 from oracle.dialects import get_dialect
 from oracle.disputes import ROWS
 from oracle.features import features_up_to
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 from oracle.verdict import judge
 
 
@@ -56,7 +56,7 @@ def unfair(demands: Demands, week: int, case: Case, command: str, answer: Comman
     # An invalid program is refused in any week, and by any grader.
     if case.graph is not None and not demands.obeys_headers and (line := LIMIT_LINE.search(case.source.data)):
         return NotJudged("unsupported", f"its header `# {line[1].decode()}:` changes what the grader demands")
-    if case.graph is not None and week < LAST_WEEK and case.week > week:
+    if case.graph is not None and week < DEFAULT_WEEK and case.week > week:
         return later_week(case.week)
     for reason, barred in (("not_asked", demands.skipped), ("unwritten", demands.lacking(command))):
         # A later week's feature is not barred: refusing it is what a test of week 1's bans asks for.
@@ -85,5 +85,5 @@ def rests_on_week_1_rules(case: Case) -> bool:
     """Whether the answer would be another without the budgets and bans that only week 1 has."""
     if not case.dialect.is_week_1_mode or case.judgement.diagnostic is None:
         return False
-    later = judge(case.source.data, get_dialect(case.dialect.name, LAST_WEEK), case.folder)
+    later = judge(case.source.data, get_dialect(case.dialect.name, DEFAULT_WEEK), case.folder)
     return (later.verdict, later.well_formed) != (case.judgement.verdict, case.judgement.well_formed)

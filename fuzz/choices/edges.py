@@ -30,6 +30,7 @@ EDGES: dict[DType, tuple[Literal, ...]] = {
     "bool": (Literal("bool", 0), Literal("bool", 1)),
     "i32": tuple(map(i32, _I32_EDGES)),
     "f32": tuple(map(f32, _F32_EDGES)),
+    "i8": tuple(Literal("i8", value) for value in (-128, 127, -1, 0, -127, 126, 64)),
 }
 # The first few edges of each dtype break more rewrites than all the others together.
 SHARPEST = 4

@@ -13,12 +13,12 @@ from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, SetupError
 from fuzz.text import safe
 from oracle.dialects import DIALECT_NAMES
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 _PASS_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 _of_dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: both.")
 _of_week = click.option(
-    "--week", type=click.IntRange(1, LAST_WEEK), metavar="N", help="Up to this. Default: all."
+    "--week", type=click.IntRange(1, DEFAULT_WEEK), metavar="N", help="Up to this. Default: all."
 )
 
 

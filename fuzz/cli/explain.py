@@ -12,7 +12,7 @@ from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, SetupError
 from oracle.limits import Refused
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz explain wrong-output-3f9a1c")
@@ -70,7 +70,7 @@ def _language_of(path: Path, dialect: str | None, week: int | None) -> tuple[str
     """The dialect, the week and a note on it. Typed flags win, then a record, then uirfuzz.toml."""
     from fuzz.cli.files import record_in
 
-    origin = f"week {week}, from uirfuzz.toml" if week else f"week {LAST_WEEK} is assumed; see --week"
+    origin = f"week {week}, from uirfuzz.toml" if week else f"week {DEFAULT_WEEK} is assumed; see --week"
     try:
         if record := record_in(path.parent):
             if record.judged_as and not is_typed("dialect"):
@@ -83,4 +83,4 @@ def _language_of(path: Path, dialect: str | None, week: int | None) -> tuple[str
             origin = f"week {week}, from the {RECORD_FILE} beside it"
     except CorpusError as error:
         echo(f"{path}: the {RECORD_FILE} beside it is ignored: {error}", err=True)
-    return dialect, week or LAST_WEEK, None if is_typed("week") else origin
+    return dialect, week or DEFAULT_WEEK, None if is_typed("week") else origin

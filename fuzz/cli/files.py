@@ -22,7 +22,7 @@ from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.dialects.text import enforce_length
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 if TYPE_CHECKING:
     from fuzz.checks.harness import Target
@@ -77,7 +77,7 @@ def record_in(folder: Path) -> Record | None:
         record = decode(read_bytes(folder / RECORD_FILE))
     except (SetupError, limits.Refused) as error:
         raise CorpusError(str(error)) from None
-    if record.dialect not in DIALECT_NAMES or not 1 <= record.week <= LAST_WEEK:
+    if record.dialect not in DIALECT_NAMES or not 1 <= record.week <= DEFAULT_WEEK:
         raise CorpusError(f"there is no week {record.week} of a {record.dialect} dialect")
     return record
 
@@ -122,7 +122,7 @@ def load(path: Path, dialect_name: str | None, week: int | None, anothers: Path 
         dialect_name = (named or candidates)[0]
         if len(named or candidates) > 1:
             assumption = f"the text does not show its dialect, so {dialect_name} is assumed; see --dialect"
-    dialect = get_dialect(dialect_name, week or LAST_WEEK)
+    dialect = get_dialect(dialect_name, week or DEFAULT_WEEK)
     return Loaded(Source(data, _data_files(data, dialect, path.parent, anothers)), dialect, assumption)
 
 

@@ -17,7 +17,7 @@ from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.text import plural
 from oracle.dialects import DIALECT_NAMES
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 _JUDGED_CANDIDATES = 400
 
@@ -40,7 +40,11 @@ _JUDGED_CANDIDATES = 400
 )
 @click.option("--dialect", type=click.Choice(DIALECT_NAMES), default="classic", help="Default: classic.")
 @click.option(
-    "--week", type=click.IntRange(1, LAST_WEEK), default=LAST_WEEK, metavar="N", help="Default: the last."
+    "--week",
+    type=click.IntRange(1, DEFAULT_WEEK),
+    default=DEFAULT_WEEK,
+    metavar="N",
+    help="Default: the last.",
 )
 @options.several(options.seed, options.only, options.skip_ops, options.judge, options.seeds)
 @options.several(options.family, options.disputed, options.stress, options.as_json)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from oracle.dialects import DIALECT_NAMES
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -41,8 +41,8 @@ class Duration(click.FloatRange):
 
 
 def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
-    if value is not None and not 1 <= value <= LAST_WEEK:
-        raise click.BadParameter(f"week {value} is not supported: only weeks 1-{LAST_WEEK} are covered")
+    if value is not None and not 1 <= value <= DEFAULT_WEEK:
+        raise click.BadParameter(f"week {value} is not supported: only weeks 1-{DEFAULT_WEEK} are covered")
     return value
 
 
@@ -52,7 +52,7 @@ _compiler = click.option(
 _build = click.option("--build", metavar="CMD", help="A shell command to run first, such as make.")
 dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: detected, else classic.")
 week = click.option(
-    "--week", type=int, callback=_week, metavar="N", help=f"1-{LAST_WEEK}. Default: all that fits."
+    "--week", type=int, callback=_week, metavar="N", help=f"1-{DEFAULT_WEEK}. Default: all that fits."
 )
 corpus = click.option(
     "--corpus",

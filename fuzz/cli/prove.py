@@ -13,7 +13,7 @@ from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, OUR_BUG, SetupError
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.limits import Refused
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz prove kernel.uir --refine")
@@ -27,7 +27,7 @@ def prove(file: Path | None, dialect: str | None, week: int | None, refine: bool
 
     With no FILE, prove the interval rules of both dialects sound.
     """
-    week = week or LAST_WEEK
+    week = week or DEFAULT_WEEK
     if file is None and refine:
         raise SetupError("--refine narrows the intervals of one program: name a FILE")
     if file is None:

@@ -16,21 +16,23 @@ from oracle import limits
 from oracle.check import read
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
-from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.ops import LAST_WEEK
+from oracle.dialects import DIALECT_NAMES, get_dialect, week_problem
+from oracle.ops import DEFAULT_WEEK, LAST_WEEK
 from oracle.verdict import Judgement, judge
 
 USAGE = f"""\
 usage: fuzz oracle [--dialect {"|".join(DIALECT_NAMES)}] [--week N] [--lean] ARGS...
 
-The built-in compiler, for weeks 1-{LAST_WEEK}. The dialect is {DIALECT_NAMES[0]} unless you name another.
+The built-in compiler, for weeks 1-{DEFAULT_WEEK}, and in the bracket dialect 1-{LAST_WEEK}.
+The dialect is {DIALECT_NAMES[0]} unless you name another.
 
-  run FILE        classic: exit 0 if every assert holds, 1 if one fails, 2 if the program is invalid
-  FILE...         bracket: print MATCH, MISMATCH, REJECTED or OVERBUDGET for each file
-  render FILE     print C; with --lean, leave out the guards that intervals show to be needless
-  simplify FILE   print a program whose %out is equivalent
+  run FILE          classic: exit 0 if every assert holds, 1 if one fails, 2 if the program is invalid
+  FILE...           bracket: print MATCH, MISMATCH, REJECTED or OVERBUDGET for each file
+  render FILE       print C; with --lean, leave out the guards that intervals show to be needless
+  render-cuda FILE  bracket: print CUDA C++
+  simplify FILE     print a program whose %out is equivalent
 
-A program that is too large, or from a later week, gets a line that starts "unsupported:" and exit 2.
+A program that is too large, or classic and from a later week, gets an "unsupported:" line and exit 2.
 
 Example: fuzz oracle --week 2 render kernel.uir
 """
@@ -83,7 +85,7 @@ def _answer(argv: Sequence[str], adapt: Callable[[Dialect], Dialect]) -> int:
 
 
 def parse_options(argv: Sequence[str]) -> Options:
-    values = {"--dialect": DIALECT_NAMES[0], "--week": _WEEKS[-1]}
+    values = {"--dialect": DIALECT_NAMES[0], "--week": str(DEFAULT_WEEK)}
     words = []
     remaining = iter(argv)
     for word in remaining:
@@ -97,10 +99,10 @@ def parse_options(argv: Sequence[str]) -> Options:
     dialect, week = values["--dialect"], values["--week"]
     if dialect not in DIALECT_NAMES:
         raise _misuse(f"--dialect takes {' or '.join(DIALECT_NAMES)}, not {dialect!r}")
-    if week in ("7", "8", "9", "10"):
-        raise limits.Refused(f"week {week} is not supported: only weeks 1-{LAST_WEEK} are covered")
     if week not in _WEEKS:
         raise _misuse(f"--week takes a number from 1 to {LAST_WEEK}, not {week!r}")
+    if problem := week_problem(dialect, int(week)):
+        raise limits.Refused(problem)
     return Options(dialect, int(week), "--lean" in argv, words)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from oracle.diagnostics import Invalid
+from oracle.dialects.text import from_later_week
 from oracle.graph import Graph
 
 
@@ -15,6 +17,18 @@ def _render(graph: Graph, lean: bool) -> str:
     return render(graph, lean=lean)
 
 
+def _render_cuda(graph: Graph, lean: bool) -> str:
+    from oracle.flatten import flatten
+    from oracle.render.cuda import HostRenderer
+
+    if not graph.dialect.placed_rules:
+        raise from_later_week("render-cuda")
+    try:
+        return HostRenderer(flatten(graph), lean=lean).source()
+    except Invalid as error:
+        raise NothingToPrint(error) from None
+
+
 def _simplify(graph: Graph, lean: bool) -> str:
     from oracle.simplify import NoOutput, simplify
 
@@ -24,4 +38,8 @@ def _simplify(graph: Graph, lean: bool) -> str:
         raise NothingToPrint(error) from None
 
 
-TRANSLATIONS: dict[str, Callable[[Graph, bool], str]] = {"render": _render, "simplify": _simplify}
+TRANSLATIONS: dict[str, Callable[[Graph, bool], str]] = {
+    "render": _render,
+    "render-cuda": _render_cuda,
+    "simplify": _simplify,
+}

@@ -14,7 +14,7 @@ from fuzz.doctor.profile import Profile, Sighting
 from fuzz.generate.exemplars import DATA_FILES
 from fuzz.source import Source
 from oracle.dialects import get_dialect
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 from oracle.verdict import judge
 
 # A compiler that takes only one later feature may well be one of week 1 that forgot a ban.
@@ -29,7 +29,7 @@ class Prober:
 
     def __init__(self, harness: Harness, profile: Profile, week: int | None, mode: Mode) -> None:
         self._harness, self._profile, self._week, self._mode = harness, profile, week, mode
-        self._probes = probes(harness.dialect, LAST_WEEK)
+        self._probes = probes(harness.dialect, DEFAULT_WEEK)
         self._first_week = get_dialect(harness.dialect.name, 1)
 
     def find_features(self, command: Command) -> None:

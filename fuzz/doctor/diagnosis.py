@@ -28,7 +28,7 @@ from fuzz.surface.traits import FORMS
 from fuzz.text import printable
 from oracle.dialect import Dialect
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 _INVALID = Source(b"%t = assert 1 true\n")
 _MALFORMED = Source(b"%t = assert 1 %nothing\n")
@@ -87,7 +87,7 @@ def diagnose(
     """Raises SetupError if the compiler cannot be tested at all. `keeps_budgets` demands week 1's."""
     retrying, started = _RetryingCompiler(**vars(compiler)), time.monotonic()
     dialect, trivial = _detect(retrying, (dialect_name,) if dialect_name else DIALECT_NAMES)
-    target = Target(dialect.name, week or LAST_WEEK, demands, retrying, seconds=GRADER_SECONDS)
+    target = Target(dialect.name, week or DEFAULT_WEEK, demands, retrying, seconds=GRADER_SECONDS)
     profile = Profile(replace(target, start_seconds=trivial.finished.seconds))
     profile.build_seconds = max(
         0.0, time.monotonic() - started - 2 * max(_COLD_SECONDS, trivial.finished.seconds)
@@ -100,7 +100,7 @@ def diagnose(
         profile.untested.append(f"anything more, since on a trivial file {said(trivial.finished)}")
     else:
         try:
-            with Harness(replace(profile.target, week=LAST_WEEK)) as harness:
+            with Harness(replace(profile.target, week=DEFAULT_WEEK)) as harness:
                 doctor = _Doctor(harness, profile, week, threads, cc)
                 working = doctor.examine(trivial, keeps_budgets, doubts_dialect=dialect_name is not None)
         except _CannotRunTwice as error:

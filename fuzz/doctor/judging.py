@@ -17,7 +17,7 @@ from fuzz.source import Source
 from fuzz.surface.asking import ACCEPTED
 from fuzz.surface.tree import Unreadable, read
 from fuzz.text import plural
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 # A judge that passes fewer of the later weeks' probes is taken to have week 1 alone, with its budgets.
 _PROBES_TO_LEAVE_WEEK_1 = 2
@@ -62,7 +62,9 @@ def with_language(
                 "are they in its language?"
             )
         language = language_of(harness, [file for file, _ in files])
-        known = [probe for probe in probes(harness.dialect, LAST_WEEK) if probe.week <= (week or LAST_WEEK)]
+        known = [
+            probe for probe in probes(harness.dialect, DEFAULT_WEEK) if probe.week <= (week or DEFAULT_WEEK)
+        ]
         verdicts = harness.command_judge.verdicts([harness.case(probe.source(RUN)) for probe in known])
     taken = [probe for probe, verdict in zip(known, verdicts, strict=True) if verdict == "pass"]
     has_later_weeks = sum(probe.week > 1 for probe in taken) > _PROBES_TO_LEAVE_WEEK_1

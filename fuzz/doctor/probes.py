@@ -14,7 +14,7 @@ from oracle.dialects import get_dialect
 from oracle.features import features_of, features_up_to, week_of
 from oracle.graph import Graph
 from oracle.literals import i32
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 from oracle.program import Attrs, Program, Statement
 
 
@@ -43,7 +43,7 @@ class Probe(NamedTuple):
 def probes(dialect: Dialect, week: int) -> list[Probe]:
     """Each after those that it needs."""
     wanted = exemplars(features_up_to(dialect, week))
-    dialect = get_dialect(dialect.name, LAST_WEEK)
+    dialect = get_dialect(dialect.name, DEFAULT_WEEK)
     with scratch_dir() as folder:
         Source(b"", DATA_FILES).write(folder)
         found = [_probe(dialect, features, body, folder) for features, body in wanted.items()]

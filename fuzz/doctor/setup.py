@@ -22,7 +22,7 @@ from fuzz.process.system import require_posix
 from fuzz.source import TRIVIAL
 from oracle.dialects import get_dialect
 from oracle.features import feature_weeks
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 _MOST_THREADS = 4
 _USUAL_CORPUS = Path("findings")
@@ -157,7 +157,7 @@ def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
     if options.compiler is None:
         # The built-in compiler takes the reference's side of every dispute, so nothing need be left out.
         demands = replace(demands, includes_disputed=True)
-        return Profile(Target(options.dialect or "classic", options.week or LAST_WEEK, demands))
+        return Profile(Target(options.dialect or "classic", options.week or DEFAULT_WEEK, demands))
     compiler = ProcessCompiler.named(options.compiler, sandbox=sandbox, runs_alone=threads == 1)
     dialect, week = options.dialect, options.week
     return diagnose(

@@ -15,7 +15,7 @@ from fuzz.families.refusal import Mistake, Refusal
 from fuzz.families.streams import mistakes as stream_mistakes
 from fuzz.families.streams.drawing import draw_streams
 from fuzz.families.target import Target, target_for
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 __all__ = ["REFUSALS", "LaneSample", "StreamSample", "lane_kernels", "modelled", "refusals", "stream_kernels"]
 
@@ -40,7 +40,7 @@ def _target(family: str, dialect: str, week: int) -> Target:
     return target
 
 
-def lane_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchStrategy[LaneSample]:
+def lane_kernels(week: int = DEFAULT_WEEK, dialect: str = "classic") -> st.SearchStrategy[LaneSample]:
     target = _target("lanes", dialect, week)
 
     def make(choices: Choices) -> LaneSample:
@@ -50,7 +50,7 @@ def lane_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchSt
     return from_choices(make)
 
 
-def stream_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchStrategy[StreamSample]:
+def stream_kernels(week: int = DEFAULT_WEEK, dialect: str = "classic") -> st.SearchStrategy[StreamSample]:
     target = _target("streams", dialect, week)
 
     def make(choices: Choices) -> StreamSample:
@@ -60,7 +60,7 @@ def stream_kernels(week: int = LAST_WEEK, dialect: str = "classic") -> st.Search
     return from_choices(make)
 
 
-def modelled(family: str, week: int = LAST_WEEK, dialect: str = "classic") -> st.SearchStrategy[Modelled]:
+def modelled(family: str, week: int = DEFAULT_WEEK, dialect: str = "classic") -> st.SearchStrategy[Modelled]:
     """What a campaign draws: a program, many inputs, and the model's outputs."""
     target = _target(family, dialect, week)
     return from_choices(lambda choices: draw_kernel(choices, family, *target))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from fuzz.families.refusal import Refusal
 from oracle.dialect import Dialect
-from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.dialects import DIALECT_NAMES, get_dialect, week_problem
 from oracle.features import features_up_to
-from oracle.ops import LAST_WEEK, WEEKS
+from oracle.ops import DEFAULT_WEEK
 from oracle.primitives import Signature
 
 # The primitives that can fault. Each takes 1 as its last operand without a fault.
@@ -29,11 +29,11 @@ class Target(NamedTuple):
         return self.dialect.primitives["div", "i32", "i32"] == "div_floor"
 
 
-def dialect_named(name: str, week: int = LAST_WEEK) -> Dialect:
+def dialect_named(name: str, week: int = DEFAULT_WEEK) -> Dialect:
     if name not in DIALECT_NAMES:
         raise Refusal("dialect", f"there is no dialect {name!r}; choose from {', '.join(DIALECT_NAMES)}")
-    if week not in WEEKS:
-        raise Refusal("week", f"it is a number from 1 to {LAST_WEEK}, not {week!r}")
+    if problem := week_problem(name, week):
+        raise Refusal("week", problem)
     return get_dialect(name, week)
 
 

@@ -24,7 +24,7 @@ from oracle.diagnostics import Invalid
 from oracle.features import features_of, week_of
 from oracle.interpreter.arrays import initial_buffers
 from oracle.limits import Refused
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 TRIVIAL_FILE = "the doctor's trivial file"
 
@@ -90,7 +90,7 @@ def _check_by_judge(harness: Harness, case: Case) -> Checked:
 
 def _too_late(target: Target, case: Case) -> NotJudged | None:
     """A later week shows without running the program, which may take long."""
-    if target.week < LAST_WEEK and not case.dialect.is_week_1_mode:
+    if target.week < DEFAULT_WEEK and not case.dialect.is_week_1_mode:
         with suppress(Invalid):
             week = week_of(features_of(read(case.source.data, case.dialect, case.folder)), case.dialect)
             return later_week(week) if week > target.week else None

@@ -58,4 +58,4 @@ def _unpatterned(random: np.random.Generator, dtype: DType, shape: tuple[int, in
         ]
     if dtype == "i32":
         return [random.integers(low, -low, shape, np.int32) for low in (-200, -(2**31))]
-    return []
+    return [random.integers(-128, 128, shape, np.int8)] if dtype == "i8" else []

@@ -20,7 +20,7 @@ from oracle.disputes import disputed_rows
 from oracle.features import features_in
 from oracle.limits import Refused
 from oracle.literals import Literal, f32, i32, literal
-from oracle.ops import ELEMENTWISE, LAST_WEEK, family
+from oracle.ops import DEFAULT_WEEK, ELEMENTWISE, family
 from oracle.program import Attrs, Operand, Program, Statement, reached_by
 from oracle.verdict import judge
 from shrinker.edit import with_operand
@@ -194,7 +194,7 @@ def _words(dialect: Dialect) -> Iterator[_Listed]:
 @cache
 def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     """A few of each group come before the rest of any, so that a short campaign touches them all."""
-    fullest = get_dialect(dialect.name, LAST_WEEK)
+    fullest = get_dialect(dialect.name, DEFAULT_WEEK)
     tests = [with_assert(body, fullest) for body in exemplars(features - {"data-file"}).values()]
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
     kinds = _words(dialect), _numbers(dialect, tests), _ops(dialect, tests), _edges(dialect, tests)

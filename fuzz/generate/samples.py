@@ -22,10 +22,10 @@ from fuzz.source import Source
 from oracle.check import check
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
-from oracle.dialects import get_dialect
+from oracle.dialects import get_dialect, week_problem
 from oracle.features import feature_weeks, features_up_to
 from oracle.graph import Graph
-from oracle.ops import LAST_WEEK, WEEKS
+from oracle.ops import DEFAULT_WEEK
 from shrinker.size import parse
 
 Intent = typing.Literal[
@@ -93,15 +93,15 @@ class Recipe:
     """The language that programs are drawn from."""
 
     dialect_name: str = "classic"
-    week: int = LAST_WEEK
+    week: int = DEFAULT_WEEK
     skipped: frozenset[str] = frozenset()  # Features to leave out.
     disputed: bool = False  # Whether to use what the course's text and its reference read differently.
     family: str | None = None  # The only family of kernels to draw, and then nothing else.
     wanted: tuple[tuple[str, ...], ...] = ()  # For an "aimed" program: runs of ops that it is to hold.
 
     def __post_init__(self) -> None:
-        if self.week not in WEEKS:
-            raise ValueError(f"the week is a number from 1 to {LAST_WEEK}, not {self.week!r}")
+        if problem := week_problem(self.dialect_name, self.week):
+            raise ValueError(problem)
         known = feature_weeks(get_dialect(self.dialect_name))
         for name in sorted(self.skipped - known.keys()):
             raise ValueError(f"there is no op {name!r} to skip; choose from {', '.join(sorted(known))}")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from fuzz.choices.strategies import from_choices
 from fuzz.generate.faults import breakable_rules
 from fuzz.generate.samples import FAMILY_INTENTS, Intent, Recipe, Sample, draw_sample
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 _VALID_KINDS = ("valid", "sweep", "short", "deep", "long", "stress", *FAMILY_INTENTS)
 
@@ -17,7 +17,11 @@ def samples(recipe: Recipe, intent: Intent, rule: str | None = None) -> st.Searc
 
 
 def programs(
-    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = (), kind: Intent = "valid"
+    week: int = DEFAULT_WEEK,
+    dialect: str = "classic",
+    *,
+    skip_ops: Iterable[str] = (),
+    kind: Intent = "valid",
 ) -> st.SearchStrategy[Sample]:
     """Well-typed programs that do not fault, and whose asserts are meant to hold."""
     if kind not in _VALID_KINDS:
@@ -28,21 +32,25 @@ def programs(
 
 
 def near_misses(
-    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
+    week: int = DEFAULT_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
 ) -> st.SearchStrategy[Sample]:
     """Well-typed programs with an assert that fails by one, or by one bit."""
     return samples(Recipe(dialect, week, frozenset(skip_ops)), "near-miss")
 
 
 def simplify_programs(
-    week: int = LAST_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
+    week: int = DEFAULT_WEEK, dialect: str = "classic", *, skip_ops: Iterable[str] = ()
 ) -> st.SearchStrategy[Sample]:
     """Programs that define `%out` as a function of a few params."""
     return samples(Recipe(dialect, week, frozenset(skip_ops)), "simplify")
 
 
 def broken_programs(
-    week: int = LAST_WEEK, dialect: str = "classic", *, rule: str | None = None, skip_ops: Iterable[str] = ()
+    week: int = DEFAULT_WEEK,
+    dialect: str = "classic",
+    *,
+    rule: str | None = None,
+    skip_ops: Iterable[str] = (),
 ) -> st.SearchStrategy[Sample]:
     """Valid programs plus one named fault, which breaks `sample.rule`. `rule` asks for that rule alone."""
     recipe = Recipe(dialect, week, frozenset(skip_ops))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fuzz.choices import Choices
 from fuzz.generate.samples import Recipe, Sample, draw_sample
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.features import typed_part
 from oracle.graph import Graph
 from shrinker.size import parse
@@ -49,5 +49,5 @@ def draw_targeted(number: int, recipe: Recipe, count: int) -> list[Sample]:
 
 def tightness(graph: Graph) -> float:
     """Each computed offset adds up to 1, by how near its interval comes to its bound."""
-    offsets = [each for node in graph.nodes for each in accesses(node) if each.offset.literal is None]
+    offsets = [each for node in graph.nodes for each in windows(node) if each.offset.literal is None]
     return float(sum(1 / (1 + abs(each.last - each.offset.interval.hi)) for each in offsets))

@@ -1,4 +1,4 @@
-"""The language that a compiler prints, and what building it takes. C is the only one so far."""
+"""The language that a compiler prints, and what building it takes. CUDA is built in `parallel/`."""
 
 from pathlib import Path
 from typing import NamedTuple

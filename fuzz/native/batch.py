@@ -1,8 +1,9 @@
 """Build and run many kernels with one start of the C compiler."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from fuzz.native import packing
 from fuzz.native.driver import Driver, can_link_libraries
@@ -11,6 +12,7 @@ from fuzz.native.kernel import Kernel, KernelRun, failed_run
 from fuzz.native.toolchain import Build, Toolchain
 from fuzz.process import scratch_dir
 
+T = TypeVar("T")
 _OPTIMISED: dict[Build, Build] = {"strict": "strict-optimised", "quick": "grader"}
 
 
@@ -35,20 +37,33 @@ def run_batch(
         # Whatever goes wrong with this short cut, the ordinary way follows.
         with suppress(OSError):
             runs, _ = _run_together(replace(driver, as_library=True), dict(enumerate(kernels)))
-    groups = [set(range(len(kernels))) - runs.keys()] if len(runs) < len(kernels) else []
+    runs |= settle(
+        set(range(len(kernels))) - runs.keys(),
+        lambda numbers: _run_together(driver, {number: kernels[number] for number in numbers}),
+        lambda number: run_alone(driver, kernels[number])[0],
+    )
+    return [runs[number] for number in range(len(kernels))]
+
+
+def settle(
+    numbers: Iterable[int],
+    together: Callable[[Sequence[int]], tuple[dict[int, T], set[int]]],
+    alone: Callable[[int], T],
+) -> dict[int, T]:
+    """A result for each kernel. `together` gives those that one build settles, and its suspects."""
+    results: dict[int, T] = {}
+    groups = [group for group in [sorted(numbers)] if group]
     while groups:
         group = groups.pop()
-        settled, suspects = _run_together(driver, {number: kernels[number] for number in sorted(group)})
-        runs.update(settled)
-        rest = sorted(group - settled.keys() - suspects)
+        settled, suspects = together(group)
+        results.update(settled)
+        rest = sorted({*group} - settled.keys() - suspects)
         if len(rest) == 1 and not suspects:
             suspects, rest = set(rest), []
-        for number in sorted(suspects):
-            runs[number] = run_alone(driver, kernels[number])[0]
+        results.update({number: alone(number) for number in sorted(suspects)})
         # With no suspect, halving is the only way to find the kernel that spoils the build.
-        parts = [rest] if suspects else [rest[: len(rest) // 2], rest[len(rest) // 2 :]]
-        groups += [set(part) for part in parts if part]
-    return [runs[number] for number in range(len(kernels))]
+        groups += filter(None, [rest] if suspects else [rest[: len(rest) // 2], rest[len(rest) // 2 :]])
+    return results
 
 
 def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:

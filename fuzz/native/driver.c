@@ -53,6 +53,14 @@ static struct {
     char rows[];
 } *shared;
 
+/* For hooks.c and gpu.cuh, which say on which input a fault was met. */
+long uirfuzz_row;
+
+/* As the grader's is on one CPU. Races are for hooks.c to find, which puts its own in this one's place. */
+__attribute__((weak)) void uir_parallel_for(int32_t count, void (*body)(int32_t, void *), void *context) {
+    for (int32_t i = 0; i < count; i++) body(i, context);
+}
+
 static void require(int holds, const char *what) {
     if (!holds) {
         perror(what);
@@ -100,6 +108,7 @@ static void call_rows(Kernel kernel, int64_t end, int printed) {
     for (int64_t row = shared->rows_done; row < end; row++) {
         char *start = shared->rows + row * job.row_bytes, *at = start;
         for (int i = 0; i < job.buffers; at += sizes[i++]) memcpy(buffers[i], at, sizes[i]);
+        uirfuzz_row = row;
         fill_stack();
         kernel(X1024(BUFFER));
         fflush(stdout);

@@ -19,7 +19,7 @@ from fuzz.native.prebuilt import driver_object, driver_program
 from fuzz.native.toolchain import BUILD_LIMITS, Build, Toolchain
 from fuzz.process import Finished, Limits
 
-_PROGRAM = "kernels"
+PROGRAM = "kernels"
 _LIBRARY = "kernels.so"
 _STARTED = b"uirfuzz\n"
 _JOB = struct.Struct("=64s6q")
@@ -59,8 +59,8 @@ class Driver:
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
         # A wrapper may show the C compiler only this folder.
-        _write_anew(folder / "driver.o", driver_object(self.toolchain).read_bytes())
-        output = ["driver.o", "-o", _PROGRAM, "-rdynamic", "-ldl"]
+        write_anew(folder / "driver.o", driver_object(self.toolchain).read_bytes())
+        output = ["driver.o", "-o", PROGRAM, "-rdynamic", "-ldl"]
         libraries = self.toolchain.backend.libraries
         return self.toolchain.compile([*flags, *all_errors, *files, *output, *libraries], folder)
 
@@ -69,7 +69,7 @@ class Driver:
         program = driver_program(self.toolchain)
         if isinstance(program, Finished):
             return program
-        (folder / _PROGRAM).symlink_to(program)
+        (folder / PROGRAM).symlink_to(program)
         compiled = self.toolchain.compile([*self.toolchain.flags(self.build), "-fPIC", "-c", *files], folder)
         if compiled.code != 0:
             return compiled
@@ -94,7 +94,7 @@ class Driver:
 
     def _execute(self, jobs: Sequence[tuple[str, Kernel]], folder: Path) -> Finished:
         data = b"".join(self._encode(symbol, kernel) for symbol, kernel in jobs)
-        _write_anew(folder / "jobs", data)
+        write_anew(folder / "jobs", data)
         limits = Limits(
             seconds=10 + self.seconds * sum(kernel.rows for _, kernel in jobs),
             memory_bytes=2 * MEMORY_BYTES + 2 * len(data),
@@ -102,7 +102,7 @@ class Driver:
         )
         symbolize = f"symbolize={int(self.with_lines)}"
         options = {"ASAN_OPTIONS": f"{_ASAN_OPTIONS}:{symbolize}", "UBSAN_OPTIONS": symbolize}
-        paths = [folder / name for name in (_PROGRAM, "jobs", *[_LIBRARY] * self.as_library)]
+        paths = [folder / name for name in (PROGRAM, "jobs", *[_LIBRARY] * self.as_library)]
         return self.toolchain.sandbox.run(paths, limits, folder, cwd=folder, env=options | _CLEARED)
 
     def _encode(self, symbol: str, kernel: Kernel) -> bytes:
@@ -144,7 +144,7 @@ def can_link_libraries() -> bool:
     return sys.platform == "linux" and shutil.which("ld") is not None
 
 
-def _write_anew(path: Path, content: bytes) -> None:
+def write_anew(path: Path, content: bytes) -> None:
     """A command that ran in the folder may have left a link under this name, which must not be followed."""
     if os.path.lexists(path):
         path.rename(path.with_name(secrets.token_hex(8)))

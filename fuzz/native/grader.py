@@ -24,7 +24,7 @@ _HARNESS = """\
 #include <string.h>
 
 void kernel({parameters});
-
+{parallel_for}
 {buffers}
 static void print_buffer(const char *name, const void *buffer, int length, int element_size) {{
     const unsigned char *bytes = buffer;
@@ -43,6 +43,12 @@ int main(void) {{
     return 0;
 }}
 """
+_PARALLEL_FOR = """
+/* As the grader's is on one CPU. */
+void uir_parallel_for(int32_t n, void (*body)(int32_t, void *), void *context) {
+    for (int32_t i = 0; i < n; i++) body(i, context);
+}
+"""
 
 
 def harness_source(kernel: Kernel) -> str:
@@ -55,6 +61,7 @@ def harness_source(kernel: Kernel) -> str:
     )
     return _HARNESS.format(
         parameters=", ".join(f"{C_TYPES[row.dtype.name]} *{name}" for name, row in buffers.items()) or "void",
+        parallel_for=_PARALLEL_FOR * ("uir_parallel_for" in kernel.source),
         buffers="".join(_declaration(name, values) for name, values in buffers.items()),
         fills="".join(f"    memcpy({name}, {name}_bits, sizeof {name});\n" for name in floats),
         arguments=", ".join(buffers),

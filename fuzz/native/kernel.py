@@ -15,7 +15,7 @@ Array = NDArray[Any]
 FailureKind = Literal["build", "trap", "crash", "hang", "memory", "stdout", "sanitizer"]
 
 MAX_BUFFERS = KERNEL_BUFFERS.most
-C_TYPES = {"bool": "bool", "int32": "int32_t", "float32": "float"}
+C_TYPES = {"bool": "bool", "int32": "int32_t", "float32": "float", "int8": "int8_t"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,14 @@ from fuzz.process.scope import shared_dir
 
 def driver_object(toolchain: Toolchain) -> Path:
     """For linking with kernels."""
+    return object_of(toolchain, toolchain.backend.driver)
+
+
+def object_of(toolchain: Toolchain, source: Path, *more: str) -> Path:
+    """Of one of our own C files."""
     # zig cc sanitizes unoptimised C unless it is told not to.
-    flags = [toolchain.backend.standard, "-fPIE", "-fno-sanitize=undefined"]
-    built = _once(toolchain, "driver.o", [*flags, "-c", str(toolchain.backend.driver)])
+    flags = [toolchain.backend.standard, "-fPIE", "-fno-sanitize=undefined", *more]
+    built = _once(toolchain, f"{source.stem}.o", [*flags, "-c", str(source)])
     if isinstance(built, Finished):
         cause = build_failure(built).message.partition("\n")[0]
         cure = "install the C library's headers, or name another compiler with --cc"
@@ -25,8 +30,8 @@ def driver_object(toolchain: Toolchain) -> Path:
 
 
 def driver_program(toolchain: Toolchain) -> Path | Finished:
-    """For loading kernels, which find the maths library in it. Else the link that failed."""
-    libraries = ["-Wl,--no-as-needed", *toolchain.backend.libraries, "-ldl"]
+    """The driver, in which kernels find libm and `uir_parallel_for`. Else the link that failed."""
+    libraries = ["-rdynamic", "-Wl,--no-as-needed", *toolchain.backend.libraries, "-ldl"]
     return _once(toolchain, "driver", [str(driver_object(toolchain)), *libraries])
 
 

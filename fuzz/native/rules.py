@@ -19,7 +19,7 @@ _MATH_MACROS = """
 """
 _ALLOWED_CALLS = frozenset(
     {name + suffix for name in _MATH_FUNCTIONS.split() for suffix in ("", "f", "l")}
-    | {*_MATH_MACROS.split(), "memcpy", "offsetof"}
+    | {*_MATH_MACROS.split(), "memcpy", "offsetof", "uir_parallel_for"}
 )
 _STANDARD_TYPE_OR_CONSTANT = re.compile(r"bool|\w+_t|U?INT(\d+|MAX)_C")
 
@@ -29,11 +29,12 @@ _OPTIMISER_WORDS = frozenset(
     | {"__OPTIMIZE__", "__NO_INLINE__"}
 )
 _HARMLESS_PRAGMA = re.compile(r"(?:GCC\s+|no)?unroll\b|STDC\s+FP_CONTRACT\s+OFF|(?:GCC|clang)\s+diagnostic")
-_WANTED = {"bool": "bool", "i32": "int32_t", "f32": "float"}
+_WANTED = {"bool": "bool", "i32": "int32_t", "f32": "float", "i8": "int8_t"}
 # Each spelling of a pointee that is beyond doubt, with the dtypes whose bits it can stand for.
 _POINTEES: dict[str, frozenset[str]] = {
     "float": frozenset({"f32"}),
-    **dict.fromkeys(("bool", "_Bool", "char", "unsigned char", "uint8_t", "int8_t"), frozenset({"bool"})),
+    **dict.fromkeys(("bool", "_Bool"), frozenset({"bool"})),
+    **dict.fromkeys(("char", "unsigned char", "uint8_t", "int8_t"), frozenset({"bool", "i8"})),
     **dict.fromkeys(("int", "int32_t", "uint32_t", "unsigned", "unsigned int"), frozenset({"i32"})),
     **dict.fromkeys(("double", "short", "long", "long long", "int16_t", "int64_t", "uint64_t"), frozenset()),
 }

@@ -5,6 +5,7 @@ from fuzz.prover.crosscheck import cross_check
 from fuzz.prover.equivalence import Equivalence, compare_outputs, sample_outputs
 from fuzz.prover.omissions import confirm_omissions
 from fuzz.prover.prover import THOROUGH, Disagreement, Effort, Prover
+from fuzz.prover.races import language_race
 from fuzz.prover.report import prove_program
 from fuzz.prover.rules import prove_rule, prove_rules
 from fuzz.prover.watcher import IntervalWatcher
@@ -19,6 +20,7 @@ __all__ = [
     "compare_outputs",
     "confirm_omissions",
     "cross_check",
+    "language_race",
     "prove_program",
     "prove_rule",
     "prove_rules",

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fuzz.prover.prover import THOROUGH, Disagreement, Prover
+from oracle.accesses import accesses
 from oracle.diagnostics import Invalid
 from oracle.flatten import flatten
 from oracle.graph import Graph, Home, Node, slot_of
@@ -54,7 +55,7 @@ class AcceptedOrdering:
         self.ordering = Ordering(self.flat.finals, self.flat.homes)
         is_same_graph = self.flat.graph is graph
         # What feeds no output must have a place in some schedule too.
-        events = {node for node in self.flat.homes if node.op in ("load", "store", "range")}
+        events = {node for node in self.flat.homes if node.op == "range" or accesses(node)}
         self._is_whole = is_same_graph and events.issubset(self.ordering.nodes)
         self._doubted = [] if self._is_whole else in_doubt(whole_ordering(graph))
         self._asked = {home: _two_orders(timeline) for home, timeline in self.ordering.timelines.items()}

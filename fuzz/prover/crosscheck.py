@@ -7,12 +7,15 @@ from pathlib import Path
 from fuzz.prover.check_bounds import AcceptedBounds, class_rejected
 from fuzz.prover.check_ordering import AcceptedOrdering, confirm_cycle
 from fuzz.prover.prover import Disagreement, Prover
-from oracle.check import Checker, build
+from fuzz.prover.races import AcceptedRaces, count_refused
+from oracle.check import Checker, build, read
+from oracle.checks.races import RACE_RULES
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.graph import Graph
 from oracle.interpreter.arrays import Array
 from oracle.limits import Refused
+from oracle.rules import RULES
 from oracle.smt.claims import BOUNDS_RULES, claims_of
 from oracle.verdict import Judgement
 
@@ -34,17 +37,20 @@ def cross_check(
                 return _check_out_of_bounds(build_unproven(data, dialect, folder), prover)
             if judgement.rule == "ordering-cycle":
                 return confirm_cycle(build(dialect.parse(dialect.decode(data)), dialect, folder), prover)
+            if judgement.rule and RULES[judgement.rule].stage == "races":
+                count_refused(read(data, dialect.without(RACE_RULES), folder), prover)
         except Refused:
             prover.stats["too_large"] += 1
         return []
 
 
 def check_accepted(graph: Graph, inputs: Sequence[Array] | None, prover: Prover) -> list[Disagreement]:
-    checks: list[AcceptedBounds | AcceptedOrdering] = [AcceptedBounds(graph)]
-    if any(node.op == "store" for node in graph.nodes):
+    checks: list[AcceptedBounds | AcceptedOrdering | AcceptedRaces] = [AcceptedBounds(graph)]
+    if any(node.writes for node in graph.nodes):
         # Replacing the calls can leave loops that do not nest, which is a fault.
         with suppress(Invalid):
             checks.append(AcceptedOrdering(graph, inputs))
+            checks += [AcceptedRaces(graph)] if graph.has_axes else []
     answers = iter(prover.ask_all([query for check in checks for query in check.queries]))
     found = []
     for check in checks:

@@ -10,6 +10,7 @@ import numpy as np
 from fuzz.prover.check_ordering import name_events, whole_ordering
 from fuzz.prover.prover import Prover
 from fuzz.prover.replay import STEP_LIMIT, inputs_of_model, sample_inputs, spell_elements
+from oracle.accesses import Access, accesses
 from oracle.flatten import Flat, flatten
 from oracle.graph import Graph, Home, Node, slot_of
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, bits_of, to_literals
@@ -114,23 +115,23 @@ def _outline(orders: Mapping[Home, Order]) -> list[str]:
     return lines
 
 
-def _races(flat: Flat, ordering: Ordering) -> Iterator[tuple[Home, tuple[int, int], Node, Node]]:
+def _races(flat: Flat, ordering: Ordering) -> Iterator[tuple[Home, tuple[int, int], Access, Access]]:
     """Two accesses of one storage, not both loads, inside two events that may run either way round."""
-    inside: dict[Node, list[Node]] = {}
+    inside: dict[Node, list[Access]] = {}
     for node in ordering.nodes:
-        for event in (node, *flat.homes[node]) if node.op in ("load", "store") else ():
-            inside.setdefault(event, []).append(node)
+        for event in (node, *flat.homes[node]):
+            inside.setdefault(event, []).extend(accesses(node))
     for home, timeline in ordering.timelines.items():
         for pair in timeline.free_pairs():
             for first, second in itertools.product(*(inside.get(timeline.events[at], ()) for at in pair)):
-                if first.storage is second.storage and "store" in (first.op, second.op):
+                if first.storage is second.storage and (first.is_write or second.is_write):
                     yield home, pair, first, second
 
 
-def _overlap(graph: Graph, first: Node, second: Node, prover: Prover) -> list[Array] | None:
+def _overlap(graph: Graph, first: Access, second: Access, prover: Prover) -> list[Array] | None:
     """Inputs on which two accesses may touch one element, or None if they never do."""
     encoder = Encoder(INTEGERS, lambda node: node.primitive == "xor_i32")
-    (a, a_size), (b, b_size) = ((encoder.term(node.args[0]), node.args[0].size) for node in (first, second))
+    (a, a_size), (b, b_size) = ((encoder.term(each.memory), each.size) for each in (first, second))
     goals = [f"(< {a} (+ {b} {b_size}))", f"(< {b} (+ {a} {a_size}))", encoder.no_fault]
     answer = prover.ask(encoder.script.query("integers", goals, encoder.wanted))
     if answer.status == "unsat":
@@ -140,7 +141,7 @@ def _overlap(graph: Graph, first: Node, second: Node, prover: Prover) -> list[Ar
         (np.arange(buffer.size) + 11 * at + 1).astype(NUMPY_DTYPES[buffer.dtype])[None]
         for at, buffer in enumerate(graph.buffers)
     ]
-    batches = [sample_inputs(graph, first).buffers, distinct]
+    batches = [sample_inputs(graph, first.node).buffers, distinct]
     if answer.status == "sat":
         batches.append(inputs_of_model(graph, encoder, answer.values).buffers)
     return [np.concatenate(rows) for rows in zip(*batches, strict=True)]

@@ -122,7 +122,7 @@ class _Replay:
         originals = {flat.image[node]: node for node in walk([self.value]) if node.op in ("param", "range")}
         loop = [node for node in flat.homes if home and node.op == "end" and node.args[-1] is home[0]]
         read = {node.storage for node in cone if node.op == "load"}
-        if not any(node.op == "store" and node.storage in read for node in walk([self.target, *loop])):
+        if not any(node.writes and node.storage in read for node in walk([self.target, *loop])):
             self._run_straight(cone, originals)
         elif home is not None:
             self._run_scheduled(schedule([self.target, *loop], flat.homes), originals)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from fuzz.prover.crosscheck import build_unproven, cross_check
 from fuzz.prover.orders import VERSION_RULES, Explanation, could_c_run_it, explain_order
 from fuzz.prover.prover import Disagreement, Prover
+from fuzz.prover.races import LoopSafety, loop_safety
 from fuzz.prover.ranges import ClaimRange, claim_ranges
 from oracle.check import build, read
+from oracle.checks.races import RACE_RULES
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.dialect import Dialect
 from oracle.graph import Graph
@@ -20,6 +22,7 @@ class Report(NamedTuple):
     diagnostic: Diagnostic | None  # The first static rule that the program breaks.
     bounds: list[ClaimRange]  # As far as the program can be typed.
     ordering: Explanation | None  # None where there is no store, or another rule is in the way.
+    loops: list[LoopSafety]  # Empty where another rule than those on races is in the way.
     disagreements: list[Disagreement]
 
 
@@ -32,7 +35,13 @@ def prove_program(data: bytes, dialect: Dialect, prover: Prover, folder: Path | 
     bounds = claim_ranges(judgement.graph or build_unproven(data, dialect, folder), prover)
     disagreements = cross_check(data, judgement, dialect, None, prover, folder)
     disagreements += [wrong for each in bounds for wrong in _beyond_interval(each)]
-    return Report(judgement.diagnostic, bounds, _ordering(data, dialect, prover, folder), disagreements)
+    lenient = dialect.without(RACE_RULES)
+    try:
+        loops = loop_safety(read(data, lenient, folder), prover)
+    except Invalid:
+        loops = []
+    ordering = _ordering(data, lenient, prover, folder)
+    return Report(judgement.diagnostic, bounds, ordering, loops, disagreements)
 
 
 def _beyond_interval(found: ClaimRange) -> list[Disagreement]:
@@ -51,7 +60,7 @@ def _ordering(data: bytes, dialect: Dialect, prover: Prover, folder: Path | None
     for rules, explain in ((strict, explain_order), (strict.without(*VERSION_RULES), could_c_run_it)):
         try:
             graph = _placed(data, rules, folder)
-            return explain(graph, prover) if any(node.op == "store" for node in graph.nodes) else None
+            return explain(graph, prover) if any(node.writes for node in graph.nodes) else None
         except Invalid:
             continue
         except Refused:

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fuzz.prover.orders import Explanation, Outcome
+from fuzz.prover.races import LoopSafety
 from fuzz.prover.ranges import ClaimRange, Extreme
 from fuzz.prover.replay import Witness
 from fuzz.prover.report import Report
 from fuzz.prover.rules import RuleProof, Status
+from oracle.checks.nesting import named
 
 Proofs = Mapping[str, Sequence[RuleProof]]
 _STATUSES: tuple[Status, ...] = typing.get_args(Status)
@@ -59,6 +61,8 @@ def report_as_text(report: Report, refine: bool) -> str:
         lines += ["", *_range_lines(found, refine)]
     if report.ordering is not None:
         lines += ["", *_ordering_lines(report.ordering)]
+    for each in report.loops:
+        lines += ["", *_loop_lines(each)]
     if not report.bounds and report.ordering is None:
         lines.append("there is no view, index or ordering to examine")
     lines += [f"our own checks disagree ({check}): {facts}" for check, facts in report.disagreements]
@@ -80,6 +84,15 @@ def _range_lines(found: ClaimRange, refine: bool) -> list[str]:
     if found.witness is not None:
         rows["breaks"] = f"at {claim.role} {found.witness.value}, on {found.witness.input}"
     return [heading, *(f"  {name:9}{text}" for name, text in rows.items())]
+
+
+def _loop_lines(found: LoopSafety) -> list[str]:
+    counter, storage = found.loop.counter, found.loop.accesses[0].storage
+    rows = {"rule": f"{found.rule} refuses it" if found.rule else "accepts it", "race": found.race}
+    if found.is_language_race:
+        rows["blame"] = "the language's: the digit rule skips a term that changes from pass to pass"
+    heading = f"line {counter.line}: the iterations of {named(counter)} on {storage.label}: {found.safety}"
+    return [heading, *(f"  {name:9}{text}" for name, text in rows.items() if text)]
 
 
 def _extreme(extreme: Extreme, beyond: str) -> str:
@@ -109,6 +122,8 @@ def report_as_json(report: Report, refine: bool) -> dict[str, Any]:
         "rule": report.diagnostic.rule if report.diagnostic else None,
         "bounds": [_range_json(found, refine) for found in report.bounds],
         "ordering": ordering and {**ordering._asdict(), "runs": [run._asdict() for run in ordering.runs]},
+        "loops": [_loop_json(each) for each in report.loops],
+        "language_races": [_loop_json(each) for each in report.loops if each.is_language_race],
         "disagreements": [disagreement._asdict() for disagreement in report.disagreements],
     }
 
@@ -126,6 +141,27 @@ def _range_json(found: ClaimRange, refine: bool) -> dict[str, Any]:
         "greatest": _extreme_json(found.greatest),
         "class": found.safety,
         "counterexample": _witness_json(found.witness),
+    }
+
+
+def _loop_json(found: LoopSafety) -> dict[str, Any]:
+    counter, race = found.loop.counter, found.race
+    return {
+        "line": counter.line,
+        "name": counter.name,
+        "axis": counter.attrs.axis,
+        "storage": found.loop.accesses[0].storage.name,
+        "rule": found.rule,
+        "class": found.safety,
+        "race": race
+        and {
+            "cell": race.cell,
+            "accesses": [
+                {"line": access.node.line, "is_write": access.is_write, "iteration": iteration}
+                for access, iteration in (race.first, race.second)
+            ],
+            "buffers": race.inputs,
+        },
     }
 
 

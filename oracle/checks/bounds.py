@@ -6,7 +6,7 @@ from oracle.dialect import NodeRule
 from oracle.graph import Node
 
 
-class Access(NamedTuple):
+class Window(NamedTuple):
     """One axis of a view, a value shrink or an index: `length` elements at `offset`, out of `extent`."""
 
     node: Node
@@ -30,19 +30,19 @@ class Access(NamedTuple):
         )
 
 
-def accesses(node: Node) -> list[Access]:
+def windows(node: Node) -> list[Window]:
     """Empty for a node that is neither a shrink nor an index."""
     if node.op not in ("shrink", "index"):
         return []
     source, *offsets = node.args
     if node.is_view:
-        return [Access(node, offsets[0], node.size, source.size)]
+        return [Window(node, offsets[0], node.size, source.size)]
     lengths = node.shape if node.op == "shrink" else (1,) * len(offsets)
-    return [Access(node, *axis) for axis in zip(offsets, lengths, source.shape, strict=False)]
+    return [Window(node, *axis) for axis in zip(offsets, lengths, source.shape, strict=False)]
 
 
 def unproven(node: Node) -> str | None:
-    return next((str(access) for access in accesses(node) if not access.is_proven), None)
+    return next((str(access) for access in windows(node) if not access.is_proven), None)
 
 
 SHRINK_RULES: dict[str, NodeRule] = {

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from oracle.diagnostics import Invalid, excerpt
+from oracle.intervals import FULL
 from oracle.limits import ELEMENTS, Refused
 from oracle.literals import ELEMENT_BYTES, pack
 from oracle.program import Attrs
@@ -24,7 +25,10 @@ def initial_contents(attrs: Attrs, folder: Path | None) -> bytes | None:
     if len(attrs.data) != attrs.size:
         raise Invalid("bad-data", f"{len(attrs.data)} item(s) for {attrs.size} element(s)")
     for item in attrs.data:
-        if item.dtype != attrs.dtype:
+        if attrs.dtype == "i8":
+            if item.dtype != "i32" or not FULL["i8"].lo <= item.bits <= FULL["i8"].hi:
+                raise Invalid("bad-data", f"{item} is no i32 literal from -128 to 127, and the buffer is i8")
+        elif item.dtype != attrs.dtype:
             raise Invalid("bad-data", f"{item} is {item.dtype}, and the buffer is {attrs.dtype}")
     return pack(attrs.dtype, attrs.data)
 

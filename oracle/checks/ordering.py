@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from oracle.dialect import GraphRule, NodeRule
+from oracle.dialect import Breach, GraphRule, NodeRule
 from oracle.graph import Node
 from oracle.ops import ELEMENTWISE, SHAPE_OPS
-
-Breach = tuple[Node, str] | None
 
 
 def depends_on_counter(op: str, operands: Iterable[Node]) -> str | None:
@@ -29,7 +27,7 @@ def _memory_in_body(call: Node) -> str | None:
 
 def _after_wrong_store(after: Node) -> str | None:
     version, effect = after.args
-    if effect.op == "store" and effect.version is not version:
+    if effect.writes and effect.version is not version:
         return f"{effect.label} targets {effect.version.label}, not {version.label}"
     return None
 
@@ -57,13 +55,15 @@ def _end_unused_range(end: Node) -> str | None:
     return f"no effect of this end depends on {counter.label}"
 
 
-def at_most_one(op: str, key: Callable[[Node], Hashable | None], clash: str) -> GraphRule:
-    """No two nodes of `op` have the same key. Nodes whose key is None do not count."""
+def at_most_one(ops: str, key: Callable[[Node], Hashable | None], clash: str) -> GraphRule:
+    """No two nodes of these ops have the same key. Nodes whose key is None do not count."""
+
+    counted = ops.split()
 
     def rule(nodes: Sequence[Node]) -> Breach:
         first: dict[Hashable, Node] = {}
         for node in nodes:
-            shared = key(node) if node.op == op else None
+            shared = key(node) if node.op in counted else None
             if shared is not None and first.setdefault(shared, node) is not node:
                 what = shared.label if isinstance(shared, Node) else shared
                 return node, f"{first[shared].label} and {node.label} both {clash} {what}"
@@ -75,7 +75,7 @@ def at_most_one(op: str, key: Callable[[Node], Hashable | None], clash: str) -> 
 def _store_never_sequenced(nodes: Sequence[Node]) -> Breach:
     sequenced = {store for node in nodes if node.op == "after" for store in node.args[1].stores}
     for node in nodes:
-        if node.op == "store" and node not in sequenced:
+        if node.writes and node not in sequenced:
             return node, f"no after names {node.label}"
     return None
 
@@ -83,7 +83,7 @@ def _store_never_sequenced(nodes: Sequence[Node]) -> Breach:
 def _range_never_ended(nodes: Sequence[Node]) -> Breach:
     ended = {node.args[-1] for node in nodes if node.op == "end"}
     for node in nodes:
-        if node.op == "store" and not node.open <= ended:
+        if node.writes and not node.open <= ended:
             return node, f"{node.label} depends on {next(iter(node.open - ended)).label}, which no end closes"
     return None
 
@@ -98,7 +98,7 @@ NODE_RULES: dict[str, NodeRule] = {
 
 GRAPH_RULES: dict[str, GraphRule] = {
     "duplicate-slot": at_most_one("buffer", lambda buffer: buffer.attrs.slot, "have slot"),
-    "two-stores-one-version": at_most_one("store", lambda store: store.version, "target"),
+    "two-stores-one-version": at_most_one("store mma", lambda store: store.version, "target"),
     "range-ended-twice": at_most_one("end", lambda end: end.args[-1], "close"),
     "store-never-sequenced": _store_never_sequenced,
     "range-never-ended": _range_never_ended,

@@ -6,8 +6,7 @@ from collections.abc import Container
 
 from oracle.diagnostics import Invalid, excerpt
 from oracle.limits import STATEMENTS, Refused
-from oracle.literals import DTYPES, MAX, MIN, DType, Literal, parse_integer
-from oracle.ops import LATER_ATTRIBUTES, LATER_DTYPES, LATER_OPS
+from oracle.literals import ELEMENT_BYTES, MAX, MIN, DType, Literal, parse_integer
 
 NAME = r"[A-Za-z0-9_]+"
 _DEFINITION = re.compile(rf"%{NAME}\s*=")
@@ -36,11 +35,11 @@ def enforce_length(source: str, has_list_operands: bool) -> None:
 
 
 def from_later_week(what: str) -> Refused:
-    return Refused(f"{what} belongs to weeks 7-10, and only weeks 1-6 are covered")
+    return Refused(f"{what} belongs to weeks 7-10, which are covered only in the bracket dialect")
 
 
-def unknown_op(op: str) -> Exception:
-    return from_later_week(op) if op in LATER_OPS else Invalid("unknown-op", f"{excerpt(op)} is not an op")
+def unknown_op(op: str) -> Invalid:
+    return Invalid("unknown-op", f"{excerpt(op)} is not an op")
 
 
 def add_attribute(given: dict[str, str], op: str, token: str, keys: Container[str]) -> None:
@@ -48,7 +47,7 @@ def add_attribute(given: dict[str, str], op: str, token: str, keys: Container[st
     if key in given:
         raise Invalid("repeated-attribute", f"{key} is given twice")
     if key not in keys:
-        if (op, key) in LATER_ATTRIBUTES:
+        if (op, key) == ("range", "axis"):
             raise from_later_week(f"{key}= on a {op}")
         stray = "an = has no key before it; each statement needs a line of its own"
         raise Invalid("unknown-attribute", f"{op} takes no {excerpt(key)}" if key else stray)
@@ -68,8 +67,7 @@ def parse_natural(text: str) -> int:
 
 
 def parse_dtype(text: str) -> DType:
-    if text in DTYPES:
-        return text
-    if text in LATER_DTYPES:
-        raise from_later_week(f"the dtype {text}")
-    raise Invalid("bad-attribute", f"{excerpt(text)} is not bool, i32 or f32")
+    for dtype in ELEMENT_BYTES:
+        if text == dtype:
+            return dtype
+    raise Invalid("bad-attribute", f"{excerpt(text)} is not a dtype, such as bool, i32 or f32")

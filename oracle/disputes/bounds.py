@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from oracle import intervals
 from oracle.builder import Builder
-from oracle.checks.bounds import SHRINK_RULES, accesses, unproven
+from oracle.checks.bounds import SHRINK_RULES, unproven, windows
 from oracle.checks.ordering import NODE_RULES
 from oracle.dialect import Dialect, NodeRule
 from oracle.dialects.classic.intervals import INTERVALS
@@ -28,7 +28,7 @@ LESSON_RULES["mod_trunc"] = INTERVALS["mod_trunc"]._replace(combine=_lesson_mod)
 def lessons_cannot_prove(case: Case) -> bool:
     if case.ops.isdisjoint(("div", "mod", "index")):
         return False
-    computed = [each for node in case.nodes("shrink") for each in accesses(node) if not each.offset.literal]
+    computed = [each for node in case.nodes("shrink") for each in windows(node) if not each.offset.literal]
     builder = Builder(replace(case.dialect, intervals=LESSON_RULES))
     image: dict[Node, Node] = {}
     for node in needed_by((access.offset for access in computed), case.graph.nodes):
@@ -46,7 +46,7 @@ def with_only_plain_shrink_proofs(dialect: Dialect) -> Dialect:
 
 
 def _is_plainly_outside(shrink: Node) -> bool:
-    return any(each.last < 0 or (each.offset.literal and not each.is_proven) for each in accesses(shrink))
+    return any(each.last < 0 or (each.offset.literal and not each.is_proven) for each in windows(shrink))
 
 
 def some_shrink_is_unsafe(case: Case, graph: Graph) -> bool:

@@ -62,6 +62,11 @@ class Case:
             nodes.setdefault(node.op, []).append(node)
         return nodes
 
+    @property
+    def stores(self) -> list[Node]:
+        """With the mmas, which every rule about stores takes for stores."""
+        return self.nodes("store") + self.nodes("mma")
+
     def nodes(self, op: str) -> list[Node]:
         return self.by_op.get(op, [])
 

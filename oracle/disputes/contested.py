@@ -29,7 +29,7 @@ def contested_loads(flat: Flat, roots: Iterable[Node]) -> list[Contested]:
     """`roots` are nodes of the program as written."""
     homes = flat.homes
     unsunk, users = flat.graph.dialect.place(list(homes)), users_of(homes)
-    stores = {node.version: homes[node] for node in homes if node.op == "store"}
+    stores = {node.version: homes[node] for node in homes if node.writes}
     return [
         Contested(node, unsunk[node], homes[node], stores[node.version], users[node])
         for node in walk(flat.image[root] for root in roots)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.dialect import Dialect
 from oracle.disputes.case import Case
 from oracle.features import typed_part
@@ -36,7 +36,7 @@ def _path_has_obstacle(y: Node, x: Node) -> bool:
 def _has_no_derivative(node: Node) -> bool:
     if node.op in ("call", "load") or node.attrs.op == "mul":
         return True
-    return any(access.offset.literal is None for access in accesses(node))
+    return any(access.offset.literal is None for access in windows(node))
 
 
 def with_literal_indices_in_range(dialect: Dialect) -> Dialect:
@@ -52,7 +52,7 @@ def with_literal_indices_in_range(dialect: Dialect) -> Dialect:
 
 def _in_range(index: Statement, node: Node) -> Statement:
     source, *positions = index.operands
-    for axis, access in enumerate(accesses(node)):
+    for axis, access in enumerate(windows(node)):
         if access.offset.literal is not None and not access.is_proven:
             positions[axis] = i32(0)
     return index._replace(operands=(source, *positions))

@@ -30,8 +30,8 @@ def stray_effect_matters(case: Case) -> bool:
 def _once_is_enough(end: Node) -> bool:
     """Whether the loop is sure to run, and reads nothing that is written in or before it."""
     cone = walk([end])
-    written = {node.storage for node in cone if node.op == "store"}
-    reads_own = any(node.op == "load" and node.storage in written for node in cone)
+    written = {node.storage for node in cone if node.writes}
+    reads_own = any((node.op == "mma" or (node.op == "load" and node.storage in written)) for node in cone)
     return _surely_runs(end.args[-1]) and all(map(_surely_runs, end.open)) and not reads_own
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.diagnostics import Invalid
 from oracle.flatten import flatten
 from oracle.graph import Graph, Node, slot_of, walk
@@ -21,6 +21,7 @@ from oracle.schedule import schedule
 
 _STAND_INS = {
     "bool": [False, True] * 4,
+    "i8": [0, 1, -1, 2, 7, 100, -128, 127],
     "i32": [0, 1, -1, 2, 7, 1_000_003, MIN, MAX],
     "f32": [0.0, 1.0, -1.0, 2.5, 7.0, 1e6, -1e30, 1e30],
 }
@@ -56,7 +57,7 @@ class _ProbingMachine(Machine):
             return np.ones(1, bool)
         if node.op == "index":
             outside = np.zeros(1, bool)
-            for access, position in zip(accesses(node), operands[1:], strict=True):
+            for access, position in zip(windows(node), operands[1:], strict=True):
                 outside = outside | (position < 0) | (position > access.last)
             return outside.reshape(-1, *(1,) * len(node.shape))
         if node.primitive not in HAZARDS:

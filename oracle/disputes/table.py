@@ -1,6 +1,16 @@
 """The disputed rows of each dialect. docs/disputed.md has an example of each."""
 
-from oracle.disputes import bounds, faults, gradients, loops, sinking, spelling, verdict_files, versions
+from oracle.disputes import (
+    bounds,
+    faults,
+    gradients,
+    loops,
+    parallel,
+    sinking,
+    spelling,
+    verdict_files,
+    versions,
+)
 from oracle.disputes.case import Excuse, Row, refuses
 
 _PROOFS = (*bounds.SHRINKS, "index-unproven", "argument-outside-limits")
@@ -26,7 +36,7 @@ _SHARED = (
         "duplicate-effect",
         "a repeated store, end or after is one node to the reference, and may be two to the text",
         refuses(versions.has_merged_effects),
-        "store",
+        "after",
     ),
     Row(
         "classic-10",
@@ -258,6 +268,81 @@ _BRACKET = (
     _IN_LOOP_AFTER._replace(test=versions.store_is_in_no_finished_loop),
 )
 
+_PARALLEL = (
+    Row(
+        "parallel-1",
+        "idle-digit",
+        "the text makes no exception for a digit that is always 0, and the reference drops it",
+        parallel.needs_idle_digit_dropped,
+        "range",
+    ),
+    Row(
+        "parallel-2",
+        "div-by-one",
+        "the text lets a div pin an index only together with its mod, and the reference takes div 1 alone",
+        parallel.is_pinned_by_div_alone,
+        "div",
+    ),
+    Row(
+        "parallel-3",
+        "falling-digit",
+        "the text counts an inner range with a coefficient below 1 by its span, and the reference refuses",
+        excuse=Excuse(("digit-coefficient",), parallel.with_falling_inner_terms),
+    ),
+    Row(
+        "parallel-4",
+        "kernel-in-thread",
+        "the text is silent on a kernel inside a thread loop, and the reference refuses it",
+        excuse=Excuse(("nested-parallel-loops",), parallel.with_kernels_in_threads),
+    ),
+    Row(
+        "parallel-5",
+        "dead-access",
+        "the text is silent on a parallel access that is not live, and the reference holds it to no rule",
+        parallel.has_dead_parallel_access,
+        "range",
+    ),
+    Row(
+        "parallel-6",
+        "private-by-cone",
+        "an alloc that is touched outside its loop is not private in the text, and here it is zeroed",
+        parallel.privacy_depends_on_the_cone,
+        "alloc",
+    ),
+    Row(
+        "parallel-7",
+        "assert-of-i8",
+        "the text lets assert take i8, and the reference wants a literal, which i8 does not have",
+        excuse=Excuse(("assert-not-literal",), parallel.with_i8_asserts),
+    ),
+    Row(
+        "parallel-8",
+        "i8-intervals",
+        "the text gives no intervals for i8, and this proof needs the reference's",
+        parallel.needs_i8_intervals,
+        "cast",
+    ),
+    # These three are about what `render-cuda` takes, and `oracle.kernel_form` names them.
+    Row(
+        "parallel-9",
+        "computed-literal",
+        "the text lets a kernel use literals, and the reference refuses what is computed from literals alone",
+    ),
+    Row(
+        "parallel-10",
+        "kernel-surroundings",
+        "the text bars an upcast loop around a kernel and every thread loop, and the reference does not",
+    ),
+    Row(
+        "parallel-11",
+        "vector-in-kernel",
+        "the reference breaks vectors into elements before it tests for kernel form, and the text does not",
+    ),
+)
+
 # Where two rows can excuse one refusal, the earlier is tried first.
-TABLES: dict[str, tuple[Row, ...]] = {"classic": (*_CLASSIC, *_SHARED), "bracket": (*_BRACKET, *_SHARED)}
-ROWS: dict[str, Row] = {row.id: row for row in (*_CLASSIC, *_BRACKET, *_SHARED)}
+TABLES: dict[str, tuple[Row, ...]] = {
+    "classic": (*_CLASSIC, *_SHARED),
+    "bracket": (*_BRACKET, *_SHARED, *_PARALLEL),
+}
+ROWS: dict[str, Row] = {row.id: row for row in (*_CLASSIC, *_BRACKET, *_SHARED, *_PARALLEL)}

@@ -7,7 +7,7 @@ from oracle.placement import homes_of
 
 
 def has_merged_effects(case: Case) -> bool:
-    merged = ("store", "end", "after")
+    merged = ("store", "mma", "end", "after")
     written = sum(statement.op in merged for statement in case.graph.program)
     return written > sum(len(case.nodes(op)) for op in merged)
 
@@ -20,18 +20,18 @@ def has_fork(case: Case) -> bool:
 
 def store_lacks_own_after(case: Case) -> bool:
     named = {store for after in case.nodes("after") for store in _own_stores(after)}
-    return len(named) < len(case.nodes("store"))
+    return len(named) < len(case.stores)
 
 
 def store_is_in_no_finished_loop(case: Case) -> bool:
     """The course's tests accept a loop that is closed and never named, but have none that stays open."""
     if case.faults or not any(after.open for after in case.nodes("after")):
         return False
-    return not homes_of(case.graph).keys() >= set(case.nodes("store"))
+    return not homes_of(case.graph).keys() >= set(case.stores)
 
 
 def loop_is_never_sequenced(case: Case) -> bool:
-    lost = (store for store in case.nodes("store") if store.open and store not in case.cone)
+    lost = (store for store in case.stores if store.open and store not in case.cone)
     is_seen = case.command == "render" and any(store.storage.op == "buffer" for store in lost)
     return is_seen or store_is_in_no_finished_loop(case)
 

@@ -16,6 +16,7 @@ NUMPY_DTYPES: dict[DType, np.dtype[Any]] = {
     "bool": np.dtype(np.bool_),
     "i32": np.dtype("<i4"),
     "f32": np.dtype("<f4"),
+    "i8": np.dtype(np.int8),
 }
 _DTYPES_BY_KIND: dict[str, DType] = {"b": "bool", "u": "bool", "i": "i32", "f": "f32"}
 
@@ -32,7 +33,7 @@ def bits_of(array: Array) -> Array:
 
 
 def to_literals(array: Array) -> tuple[Literal, ...]:
-    """The elements in row-major order."""
+    """The elements in row-major order. Those of i8 are i32 literals, as in a buffer's data."""
     dtype = _DTYPES_BY_KIND[array.dtype.kind]
     return tuple(Literal(dtype, bits) for bits in bits_of(np.ravel(array)).tolist())
 

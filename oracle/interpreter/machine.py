@@ -8,13 +8,15 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 import numpy as np
 
 from oracle import limits
-from oracle.checks.bounds import accesses
+from oracle.accesses import accesses, private_allocs
+from oracle.checks.bounds import windows
 from oracle.diagnostics import Diagnostic
 from oracle.graph import Node, size_with_calls_replaced, slot_of, walk
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, assert_equal, to_literals
 from oracle.interpreter.scalars import HAZARDS, PRIMITIVES
 from oracle.interpreter.shapes import SHAPE_OPERATIONS, window
-from oracle.schedule import Block, Loop
+from oracle.ops import PRIVATE_AXES, TILE
+from oracle.schedule import Block, Loop, homes_in
 
 # Sees each node's value every time it is computed, with the rows in which it counts.
 Observer = Callable[[Node, Array, Array], None]
@@ -52,6 +54,8 @@ class Machine:
         self._steps = np.zeros(rows, np.int64)
         self._elements = 0
         self._all_active = True
+        self._block: Block = []
+        self._private: dict[Node, list[Node]] | None = None
 
     @property
     def usable(self) -> Array:
@@ -62,6 +66,7 @@ class Machine:
 
     def run(self, block: Block) -> None:
         """Run a schedule that holds no calls."""
+        self._block, self._private = block, None
         with np.errstate(all="ignore"):
             self._run_block(block)
 
@@ -89,6 +94,8 @@ class Machine:
                 return self._load(node, *operands)
             case "store":
                 return self._store(node, *operands)
+            case "mma":
+                return self._mma(node, operands)
             case "assert":
                 equal = assert_equal(*operands)
                 return np.asarray(equal.reshape(len(equal), -1).all(axis=1))
@@ -127,7 +134,12 @@ class Machine:
         trips[self.too_long] = 0
         outer = self.active, self._all_active
         shortest = int(trips.min())
+        if self._private is None and loop.counter.attrs.axis in PRIVATE_AXES:
+            self._private = private_allocs(homes_in(self._block))
+        private = self._private.get(loop.counter, ()) if self._private else ()
         for count in range(int(trips.max())):
+            for alloc in private:
+                self._storage(alloc).fill(0)
             self.active, self._all_active = trips > count, count < shortest
             self._record(self.values, loop.counter, np.array([count], np.int32))
             self._run_block(loop.body)
@@ -197,7 +209,7 @@ class Machine:
                 )
 
     def _check_index(self, node: Node, operands: Sequence[Array]) -> None:
-        for access, position in zip(accesses(node), operands[1:], strict=True):
+        for access, position in zip(windows(node), operands[1:], strict=True):
             if not access.is_proven:
                 self._fault(node, "index-out-of-range", (position < 0) | (position > access.last), [position])
 
@@ -224,4 +236,16 @@ class Machine:
             rows = np.flatnonzero(self.active)
             starts = np.minimum(np.maximum(offset[rows % len(offset)], 0), node.storage.size - length)
             memory[rows[:, None], starts[:, None] + np.arange(length)] = items[rows % len(items)]
+        return _AT_START
+
+    def _mma(self, node: Node, offsets: Sequence[Array]) -> Array:
+        rows, tiles = np.flatnonzero(self.active), []
+        for access, offset in zip(accesses(node), offsets, strict=True):
+            starts = np.clip(offset[rows % len(offset)], 0, access.storage.size - access.size)
+            cells = np.fromiter(access.cells(0), int).reshape(TILE, TILE)
+            tiles.append(
+                (self._storage(access.storage), (rows[:, None, None], starts[:, None, None] + cells))
+            )
+        (c, in_c), (a, in_a), (b, in_b) = tiles
+        c[in_c] += a[in_a].astype(np.int32) @ b[in_b].astype(np.int32)
         return _AT_START

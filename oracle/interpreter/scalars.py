@@ -69,6 +69,8 @@ PRIMITIVES: dict[str, Callable[..., Array]] = {
     "cast_same": lambda a: a,
     "identity": lambda a: a,
     "bool_to_i32": lambda a: a.astype(np.int32),
+    "i32_to_i8": lambda a: a.astype(np.int8),
+    "i8_to_i32": lambda a: a.astype(np.int32),
     "bool_to_f32": lambda a: a.astype(np.float32),
     "i32_to_f32": lambda a: a.astype(np.float32),
     "i32_to_bool": lambda a: a != 0,

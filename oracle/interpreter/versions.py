@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oracle.accesses import private_allocs
 from oracle.flatten import Flat
 from oracle.graph import Home, Node, walk
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array
@@ -25,7 +26,8 @@ def outputs_by_versions(flat: Flat, inputs: Sequence[Array], step_limit: int) ->
     """The final buffers, for inputs of one height on which the program does not fault.
 
     None where versions fork or a store is not on its buffer's chain, since the outputs then depend on the
-    schedule, and None past `step_limit` or if the versions would fill the memory.
+    schedule, and None past `step_limit` or if the versions would fill the memory. Nor do they speak of
+    private allocs, which start afresh, or of an mma.
     """
     try:
         with np.errstate(all="ignore"):
@@ -55,6 +57,10 @@ class _Evaluation:
                 for counter in flat.homes[node]:
                     if counter not in flat.homes[node.version]:
                         self.carried.setdefault(counter, []).append(node.version)
+        if any(node.op == "mma" for node in cone) or private_allocs(
+            {node: flat.homes[node] for node in cone}
+        ):
+            raise _NoAnswer
         copied = self.rows * sum(node.storage.size for node in cone if node.op == "store")
         if copied > _MOST_COPIED or _has_loose_ends(cone, flat) or _has_twin_versions(cone, flat):
             raise _NoAnswer

@@ -14,11 +14,11 @@ def render(graph: Graph, *, lean: bool = False) -> str:
     `lean` leaves out the guards that intervals show to be needless. Raises Invalid if the buffers depend
     on a param or their schedule has a cycle, and Refused if the temporaries would be too large.
     """
-    return Renderer(flatten(graph), lean=lean).source()
+    return Renderer.of(flatten(graph), lean=lean).source()
 
 
 def omissions(flat: Flat) -> list[Omission]:
     """The guards that the lean C lacks, on nodes of the flattened graph."""
-    renderer = Renderer(flat, lean=True)
+    renderer = Renderer.of(flat, lean=True)
     renderer.source()
     return [Omission(node, kind) for node, kind in renderer.omitted.items()]

@@ -4,10 +4,12 @@ import re
 
 # Kernels with the same headers can share a translation unit, so the two tiny ones are always there.
 BASE_HEADERS = ("stdbool.h", "stdint.h")
-HEADERS: dict[str, frozenset[str]] = {"string.h": frozenset({"memcpy"})}
+HEADERS: dict[str, frozenset[str]] = {"string.h": frozenset({"memcpy", "size_t"})}
 
 # Each may call only those above it.
 HELPERS: dict[str, str] = {
+    "uir_parallel_for": """
+void uir_parallel_for(int32_t n, void (*body)(int32_t, void *), void *context);""",
     "from_bits": """
 static float from_bits(int32_t a) {
   union { int32_t i; float f; } u = {a};
@@ -108,12 +110,12 @@ static float sin_f32(float x) {
 _WORD = re.compile(r"\w+")
 
 
-def preamble(kernel: str) -> str:
+def preamble(kernel: str, qualifiers: str = "static") -> str:
     words = set(_WORD.findall(kernel))
     functions = []
     for name, function in reversed(HELPERS.items()):
         if name in words:
-            functions.append(function)
+            functions.append(function.replace("static", qualifiers, 1))
             words.update(_WORD.findall(function))
     headers = [*BASE_HEADERS, *(header for header, names in HEADERS.items() if names & words)]
     return "\n".join([*(f"#include <{header}>" for header in headers), *reversed(functions)])

@@ -1,12 +1,17 @@
 """The kernel's statements, in the order of the schedule."""
 
+from collections.abc import Sequence
+
+from oracle.accesses import accesses, private_allocs
 from oracle.flatten import Flat
 from oracle.graph import Node, slot_of
 from oracle.literals import ELEMENT_BYTES
+from oracle.ops import PRIVATE_AXES, TILE
 from oracle.render import helpers, scalars
 from oracle.render.elements import Elements
 from oracle.render.index import Index, Place, row_major
 from oracle.render.plan import ArrayPlan, is_list
+from oracle.render.writer import STACK_BYTES
 from oracle.schedule import Block, Loop
 
 
@@ -17,19 +22,33 @@ class Renderer(Elements):
     not hold a `for`, so that rule needs no mode of its own.
     """
 
-    def __init__(self, flat: Flat, *, lean: bool = False) -> None:
+    def __init__(self, block: Block, buffers: Sequence[Node], *, lean: bool = False) -> None:
         super().__init__(is_lean=lean)
-        self.buffers = flat.graph.buffers
-        self.block = flat.outputs_schedule
+        self.buffers, self.block = buffers, block
         self.plan = ArrayPlan(self.block)
         self.outer: dict[Node, str] = {}
+        self.private = private_allocs(self.plan.homes)
+        self.threaded = [n for n in self.plan.homes if n.attrs.axis in PRIVATE_AXES and self.fits_a_thread(n)]
+
+    @classmethod
+    def of(cls, flat: Flat, *, lean: bool = False) -> "Renderer":
+        return cls(flat.outputs_schedule, flat.graph.buffers, lean=lean)
+
+    def fits_a_thread(self, counter: Node) -> bool:
+        """Whether all that an iteration computes fits on its own stack. If not, the loop is a plain one."""
+        inside = [node for node, home in self.plan.homes.items() if counter in home and node.kind == "value"]
+        arrays = [*self.private.get(counter, ()), *self.plan.arrays.intersection(inside)]
+        is_small = sum(node.size * ELEMENT_BYTES[node.dtype] for node in arrays) <= STACK_BYTES
+        return is_small and not any(map(self.plan.outlives_its_loop, inside))
 
     def source(self) -> str:
+        self.writer.types |= {f"b{slot_of(b)}": f"{scalars.C_TYPES[b.dtype]} *" for b in self.buffers}
         for node in self.plan.homes:
             if node.kind == "value" and node.literal is None and self.plan.outlives_its_loop(node):
                 self.outer[node] = self.writer.outer_variable(node.dtype)
         self.emit_block(self.block)
         kernel = f"void kernel({', '.join(self.parameters()) or 'void'}) {{\n{self.writer.body()}}}\n"
+        kernel = "".join([*self.writer.functions, kernel])
         return f"{helpers.preamble(kernel)}\n\n{kernel}"
 
     def parameters(self) -> list[str]:
@@ -43,6 +62,8 @@ class Renderer(Elements):
                 self.places[item] = self.place_of(item)
             elif item.op == "store":
                 self.emit_store(item)
+            elif item.op == "mma":
+                self.emit_mma(item)
             elif item.op == "load":
                 self.emit_load(item)
             elif not item.shape:
@@ -51,9 +72,31 @@ class Renderer(Elements):
                 self.emit_array(item)
 
     def emit_loop(self, loop: Loop) -> None:
-        with self.writer.loop(self.loop_bound(loop.counter)) as counter:
+        bound, is_threaded = self.loop_bound(loop.counter), loop.counter in self.threaded
+        # Unrolling a whole nest would take clang minutes.
+        is_unrolled = loop.counter.attrs.axis == "upcast" and not any(isinstance(x, Loop) for x in loop.body)
+        plain = self.writer.loop(bound, "#pragma unroll" if is_unrolled else None)
+        with self.writer.parallel_loop(bound) if is_threaded else plain as counter:
             self.scalars[loop.counter] = counter
+            for alloc in self.private.get(loop.counter, ()):
+                self.start_afresh(alloc, is_threaded)
             self.emit_block(loop.body)
+
+    def start_afresh(self, alloc: Node, is_threaded: bool) -> None:
+        place = self.places[alloc]
+        if is_threaded:
+            self.writer.array(alloc.dtype, alloc.size, zeroed=True, name=place.array)
+            return
+        with self.writer.loops(alloc.shape) as (at,):
+            self.writer.line(f"{place.moved(at).cell} = 0;")
+
+    def emit_mma(self, mma: Node) -> None:
+        with self.writer.loops((TILE, TILE, TILE)) as (i, j, k):
+            c, a, b = (
+                self.places[access.memory].moved(column.plus(row, access.row_stride or 0)).cell
+                for access, (row, column) in zip(accesses(mma), ((i, j), (i, k), (k, j)), strict=True)
+            )
+            self.writer.line(f"{c} = {scalars.TEMPLATES['add_i32'].format(c, f'({a} * {b})')};")
 
     def loop_bound(self, counter: Node) -> str:
         bound = counter.args[0]
@@ -67,6 +110,9 @@ class Renderer(Elements):
         return self.view(memory) if memory.is_view else self.places[memory.storage]
 
     def alloc(self, node: Node) -> Place:
+        if any(node in self.private.get(counter, ()) for counter in self.threaded):
+            # It is declared in its loop's body.
+            return Place(self.writer.fresh("t"))
         return Place(self.writer.array(node.dtype, node.size, zeroed=True))
 
     def view(self, node: Node) -> Place:

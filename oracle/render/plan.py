@@ -31,7 +31,7 @@ class ArrayPlan:
         self._users = users_of(self.homes)
         self._store_steps: dict[Node, list[int]] = defaultdict(list)
         for node, step in self._steps.items():
-            if node.op == "store":
+            if node.writes:
                 self._store_steps[node.storage].append(step)
 
         self.arrays: set[Node] = set()

@@ -4,7 +4,7 @@ import math
 
 from oracle.literals import MIN, DType, Literal
 
-C_TYPES: dict[DType, str] = {"bool": "bool", "i32": "int32_t", "f32": "float"}
+C_TYPES: dict[DType, str] = {"bool": "bool", "i32": "int32_t", "f32": "float", "i8": "int8_t"}
 
 # Functions that these name are in `oracle.render.helpers`.
 TEMPLATES: dict[str, str] = {
@@ -31,6 +31,8 @@ TEMPLATES: dict[str, str] = {
     "cast_same": "{0}",
     "identity": "{0}",
     "bool_to_i32": "(int32_t){0}",
+    "i32_to_i8": "(int8_t){0}",
+    "i8_to_i32": "(int32_t){0}",
     "bool_to_f32": "(float){0}",
     "i32_to_f32": "(float){0}",
     "i32_to_bool": "{0} != 0",

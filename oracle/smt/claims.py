@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.graph import Graph, Node, slot_of
 from oracle.intervals import Interval
 from oracle.smt.script import Query, any_of
@@ -46,7 +46,7 @@ def claims_of(nodes: Iterable[Node]) -> list[Claim]:
     for node in nodes:
         if node.op in ("shrink", "index"):
             kind = "index" if node.op == "index" else "view" if node.is_view else "slice"
-            claims += [Claim(node, kind, axis.offset, Interval(0, axis.last)) for axis in accesses(node)]
+            claims += [Claim(node, kind, axis.offset, Interval(0, axis.last)) for axis in windows(node)]
         elif node.op == "range":
             claims.append(Claim(node, "counter", node, node.interval))
         elif node.op == "call":
@@ -59,7 +59,7 @@ def claims_of(nodes: Iterable[Node]) -> list[Claim]:
 
 def reads_input(graph: Graph) -> Callable[[Node], bool]:
     """Tells the loads that are sure to see what their storage held at the start."""
-    stored = {node.storage for node in graph.nodes if node.op == "store"}
+    stored = {node.storage for node in graph.nodes if node.writes}
     has_loops = any(node.op == "end" for node in graph.nodes)
     return lambda load: load.storage not in stored or (load.version is load.storage and not has_loops)
 

@@ -6,15 +6,16 @@ This shares the homes with `oracle.schedule`, and nothing else.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from oracle.accesses import versions_read
 from oracle.graph import Home, Node, walk
 from oracle.limits import Limit
 from oracle.schedule import Block, Loop
 from oracle.smt.script import Answer, Query
 
-# A load, a store, or a range, which stands for its whole loop.
+# A load, a store, an mma, or a range, which stands for its whole loop.
 Event = Node
 Order = list[Event]
-_EVENT_OPS = ("load", "store", "range")
+_EVENT_OPS = ("load", "store", "mma", "range")
 # A long sum of loads waits for a number of events that grows with its length squared.
 WAITS = Limit(300_000, "pairs of statements to order")
 EVENTS = Limit(2000, "loads, stores and loops of one block for Z3 to order")
@@ -173,12 +174,12 @@ def nodes_to_run(roots: Iterable[Node], homes: Mapping[Node, Home]) -> list[Node
 def reasons_among(nodes: Sequence[Node]) -> Iterator[Reason]:
     loads: dict[Node, list[Node]] = {}
     for node in nodes:
-        if node.op == "load":
-            loads.setdefault(node.version, []).append(node)
+        for version in versions_read(node):
+            loads.setdefault(version, []).append(node)
     for node in nodes:
         for operand in node.inputs:
             yield Reason(operand, node, False)
-        if node.op == "store":
+        if node.writes:
             for load in loads.get(node.version, ()):
                 yield Reason(load, node, True)
 

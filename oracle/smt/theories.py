@@ -23,7 +23,7 @@ class Theory(NamedTuple):
     def literal(self, value: Literal) -> str:
         if value.dtype == "f32":
             return floats.from_bits(value.bits)
-        return self.number(value.bits) if value.dtype == "i32" else str(value)
+        return self.number(value.bits) if value.dtype != "bool" else str(value)
 
     def apply(self, primitive: str, *operands: str) -> str:
         return self.operations[primitive].format(*operands)
@@ -71,11 +71,12 @@ _LOGICAL = {
     "where": "(ite {0} {1} {2})",
     "cast_same": "{0}",
     "identity": "{0}",
+    "i8_to_i32": "{0}",
 }
 
 INTEGERS = Theory(
     logic="integers",
-    sorts={"bool": "Bool", "i32": "Int"},
+    sorts={"bool": "Bool", "i32": "Int", "i8": "Int"},
     number=integer,
     operations={
         **_LOGICAL,
@@ -90,6 +91,7 @@ INTEGERS = Theory(
         "div_floor": "(ite (= {1} 0) (- 1) (carry (fdiv {0} {1})))",
         "mod_floor": "(ite (= {1} 0) {0} (fmod {0} {1}))",
         "bool_to_i32": "(ite {0} 1 0)",
+        "i32_to_i8": "(- (mod (+ {0} 128) 256) 128)",
         "i32_to_bool": "(distinct {0} 0)",
     },
     faults={"div_trunc": "(= {1} 0)", "mod_trunc": "(= {1} 0)", "shl_checked": "(or (< {1} 0) (> {1} 31))"},
@@ -98,7 +100,7 @@ INTEGERS = Theory(
 
 BITS = Theory(
     logic="bits",
-    sorts={"bool": "Bool", "i32": "Word", "f32": "Float32"},
+    sorts={"bool": "Bool", "i32": "Word", "f32": "Float32", "i8": "Word"},
     number=lambda value: f"#x{value % 2**32:08x}",
     operations={
         **_LOGICAL,
@@ -113,6 +115,7 @@ BITS = Theory(
         "div_floor": "(ite (= {1} #x00000000) #xffffffff (bvfdiv {0} {1}))",
         "mod_floor": "(ite (= {1} #x00000000) {0} (bvsmod {0} {1}))",
         "bool_to_i32": "(ite {0} #x00000001 #x00000000)",
+        "i32_to_i8": "((_ sign_extend 24) ((_ extract 7 0) {0}))",
         "i32_to_bool": "(distinct {0} #x00000000)",
         "add_f32": "(fadd {0} {1})",
         "mul_f32": "(fmul {0} {1})",

@@ -4,12 +4,13 @@ Whatever is not encoded becomes an unknown that may hold any value of its dtype.
 proof, and a model is a counterexample only once the interpreter has replayed it.
 """
 
+import copy
 import itertools
 import math
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Container, Generator, Iterable
 from typing import NamedTuple
 
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.graph import Node, slot_of
 from oracle.intervals import FULL, Interval
 from oracle.literals import DType, Literal
@@ -62,6 +63,13 @@ class Encoder:
         self._scopes: dict[Element, int] = {}
         self._fixed: list[tuple[Node, str, str]] = []
         self._begun = 0
+        self._first: tuple[Encoder, Container[Node]] | None = None
+
+    def beside(self, inside: Container[Node]) -> "Encoder":
+        """An encoder for another iteration of a loop, in the same script. Only the nodes `inside` differ."""
+        other = copy.copy(self)
+        other.counters, other._terms, other._first = {}, {}, (self, inside)
+        return other
 
     @property
     def wanted(self) -> list[str]:
@@ -107,6 +115,8 @@ class Encoder:
             return self.theory.literal(node.literal)
         if node.kind == "memory":
             return (yield from self._offset(node))
+        if self._first is not None and node not in self._first[1]:
+            return self._first[0].term(node, element.at)
         self._begun += 1
         is_foreign = any(arg.kind == "value" and arg.dtype not in self.theory.sorts for arg in node.args)
         if is_foreign or self.is_exhausted or self._is_opaque(node):
@@ -122,6 +132,8 @@ class Encoder:
         name = self.script.variable(self.theory.sorts[dtype])
         if dtype == "i32" and self.theory.domain != "true":
             self.script.require(self.theory.domain.format(name))
+        if dtype == "i8":
+            self.script.require(f"(not {self.theory.outside(name, *FULL[dtype])})")
         return name
 
     def _apply(self, node: Node, *operands: str) -> str:
@@ -157,7 +169,7 @@ class Encoder:
 
     def _select(self, node: Node, at: int, scope: int) -> _Steps:
         """An index or a value shrink: one case for each place at which it can start."""
-        source, axes = node.args[0], accesses(node)
+        source, axes = node.args[0], windows(node)
         starts = [_starts(axis.offset, axis.last) for axis in axes]
         cases = math.prod(map(len, starts))
         self._begun += cases - 1

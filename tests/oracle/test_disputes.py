@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from oracle.check import read
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.diagnostics import Invalid
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.disputes import disputed_rows, is_still_run, official_points
@@ -79,7 +79,7 @@ def answer(data, dialect, command):
 
 def a_trial_goes_outside(graph, node):
     """Stands in for the prover: all buffers hold one value, and all counters their last."""
-    for access, filling in itertools.product(accesses(node), (-1, 4, 1000)):
+    for access, filling in itertools.product(windows(node), (-1, 4, 1000)):
         cone = walk([access.offset])
         if any(part.op in ("after", "alloc") for part in cone) or access.offset.params:
             continue

@@ -58,7 +58,9 @@ def test_the_course_cases_reach_their_op_counts(conformance_cases, dialect):
 
 def instance(pattern, dialect, choices):
     """A random program in the form of a pattern, which may be badly typed."""
-    ops = {primitive: (op, result) for (op, _, result), primitive in dialect.primitives.items()}
+    ops = {
+        primitive: (op, result) for (op, _, result), primitive in dialect.primitives.items() if result != "i8"
+    }
     statements, leaves, usual = [], {}, choices.choice(DTYPES)
 
     def add(op, *operands, **attrs):

@@ -20,7 +20,7 @@ from oracle.check import check
 from oracle.diagnostics import Invalid
 from oracle.limits import Refused
 from oracle.literals import DType
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 from oracle.program import Shape
 
 FORMAT = "uirfuzz-lanes"
@@ -183,7 +183,7 @@ def _restored(saved: _Saved) -> Artifact:
 
 
 def build(
-    binding: Binding, dialect: str = "classic", week: int = LAST_WEEK, form: Form | None = None
+    binding: Binding, dialect: str = "classic", week: int = DEFAULT_WEEK, form: Form | None = None
 ) -> Artifact:
     """The kernel for this binding's pattern of varying axes."""
     kernel = binding.kernel
@@ -195,7 +195,7 @@ def build(
 class BuildCache:
     """Builds a kernel once for each pattern of varying axes."""
 
-    def __init__(self, dialect: str = "classic", week: int = LAST_WEEK, form: Form | None = None) -> None:
+    def __init__(self, dialect: str = "classic", week: int = DEFAULT_WEEK, form: Form | None = None) -> None:
         self._settings = dialect, week, form
         self._built: dict[tuple[Kernel, tuple[Slot, ...]], Artifact] = {}
 

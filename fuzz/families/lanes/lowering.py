@@ -12,13 +12,15 @@ from fuzz.families.lanes.tensors import TensorLowering
 from fuzz.families.lowering import chosen_form
 from fuzz.families.target import Target, target_for
 from fuzz.families.writer import Writer
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 Form = typing.Literal["unrolled", "bounded", "masked", "tensor", "gradient"]
 FORMS: tuple[Form, ...] = typing.get_args(Form)
 
 
-def lower(binding: Binding, dialect: str = "classic", week: int = LAST_WEEK, form: Form | None = None) -> str:
+def lower(
+    binding: Binding, dialect: str = "classic", week: int = DEFAULT_WEEK, form: Form | None = None
+) -> str:
     """A program whose buffers hold the arguments. The default form is loops, unrolled before week 3."""
     layout = layout_of(binding.kernel.signature, binding.arguments)
     buffers = pack(layout, binding.arguments.arrays)

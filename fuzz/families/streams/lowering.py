@@ -10,13 +10,15 @@ from fuzz.families.streams.loops import LoopLowering
 from fuzz.families.streams.tensors import write_tensors
 from fuzz.families.target import Target, target_for
 from fuzz.families.writer import Writer
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 
 Form = typing.Literal["unrolled", "nested", "counter", "cursor", "tensor"]
 FORMS: tuple[Form, ...] = typing.get_args(Form)
 
 
-def lower(binding: Binding, dialect: str = "classic", week: int = LAST_WEEK, form: Form | None = None) -> str:
+def lower(
+    binding: Binding, dialect: str = "classic", week: int = DEFAULT_WEEK, form: Form | None = None
+) -> str:
     """A program whose buffers hold the data. The default form is nested loops, unrolled before week 3."""
     return write_kernel(target_for(dialect, week), binding, form).text()
 

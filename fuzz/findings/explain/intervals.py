@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fuzz.checks.commands import RUN
 from fuzz.findings.explain.lab import Experiment, Lab
-from oracle.checks.bounds import accesses
+from oracle.checks.bounds import windows
 from oracle.dialect import Dialect
 from oracle.graph import Graph, Node, slot_of, walk
 from oracle.interpreter.arrays import Array
@@ -34,7 +34,7 @@ class WrongInterval(NamedTuple):
 def bounded_in(graph: Graph, dialect: Dialect) -> list[Node]:
     """The nodes whose intervals decide whether the program is valid."""
     calls = [node for node in graph.nodes if node.op == "call" and _has_limits(dialect)]
-    offsets = [access.offset for node in graph.nodes for access in accesses(node)]
+    offsets = [access.offset for node in graph.nodes for access in windows(node)]
     return [*offsets, *(argument for call in calls for argument in call.inputs)]
 
 

@@ -64,7 +64,7 @@ def _statements(snapshot: Snapshot) -> Iterator[Twins]:
         if first is second or one.op != other.op or set(first.args) != set(second.args):
             continue
         if one.op == "alloc" and one.attrs == other.attrs:
-            longer = {
+            longer: dict[str, tuple[Statement, ...]] = {
                 s.name: (s._replace(attrs=s.attrs._replace(size=first.size + 1)),) for s in (one, other)
             }
             apart = {other.name: longer[other.name]}

@@ -8,7 +8,7 @@ from corpus import Entry, Record
 from fuzz.report.html.cells import Scene, Span
 from fuzz.text import plural
 from oracle.check import read
-from oracle.checks.bounds import Access, accesses
+from oracle.checks.bounds import Window, windows
 from oracle.diagnostics import Diagnostic, Invalid
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import typed_part
@@ -17,7 +17,7 @@ from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, initial_buffers, to_literals
 from oracle.interpreter.run import run_outputs
 from oracle.limits import Refused
-from oracle.ops import LAST_WEEK
+from oracle.ops import DEFAULT_WEEK
 from oracle.rules import RULES
 
 # A finding that was not shrunk can be large, and no picture is worth a wait.
@@ -41,7 +41,7 @@ _Offsets = dict[Node, tuple[int, int]]
 def scenes_of(entry: Entry) -> list[Scene]:
     """Empty if the finding is not about memory."""
     record = entry.record
-    is_known = record.dialect in DIALECT_NAMES and 1 <= record.week <= LAST_WEEK
+    is_known = record.dialect in DIALECT_NAMES and 1 <= record.week <= DEFAULT_WEEK
     if not is_known or len(entry.source) > _MOST_BYTES:
         return []
     dialect = get_dialect(record.dialect, record.week)
@@ -64,7 +64,7 @@ def _broken_rule(graph: Graph, diagnostic: Diagnostic) -> list[Scene]:
     stage = RULES[diagnostic.rule].stage
     on_line = [node for node in graph.nodes if node.line == diagnostic.line]
     if stage == "bounds":
-        unproven = [access for node in on_line for access in accesses(node) if not access.is_proven]
+        unproven = [access for node in on_line for access in windows(node) if not access.is_proven]
         return [_bounds(access) for access in unproven[:1]]
     touching = [node for node in (*on_line, *graph.nodes) if node.op in ("load", "store", "after")]
     if stage != "ordering" or diagnostic.rule in ("duplicate-slot", "open-range") or not touching:
@@ -75,7 +75,7 @@ def _broken_rule(graph: Graph, diagnostic: Diagnostic) -> list[Scene]:
     return [Scene(caption, storage.size, spans)] if spans else []
 
 
-def _bounds(access: Access) -> Scene:
+def _bounds(access: Window) -> Scene:
     view, parent, interval = access.node, access.node.args[0], access.offset.interval
     spans = []
     for offset in sorted({int(interval.lo), int(interval.hi)}):
@@ -94,7 +94,7 @@ def _bounds(access: Access) -> Scene:
 def _refused_view(graph: Graph, record: Record) -> list[Scene]:
     """A valid program that was refused and does nothing but take views: the one with least room to spare."""
     is_refusal = record.signature.endswith("->invalid") and all(node.op != "store" for node in graph.nodes)
-    views = [access for node in graph.nodes for access in accesses(node) if node.op == "shrink"]
+    views = [access for node in graph.nodes for access in windows(node) if node.op == "shrink"]
     if not is_refusal or not views:
         return []
     return [_bounds(min(reversed(views), key=lambda access: access.last - access.offset.interval.hi))]

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from oracle.checks.nesting import NESTING_RULES
+from oracle.checks.races import RACE_RULES, race_rule
 from oracle.dialect import Contract, Dialect
 from oracle.dialects import text
 from oracle.dialects.bracket import rules
@@ -11,8 +13,9 @@ from oracle.dialects.bracket.intervals import INTERVALS
 from oracle.dialects.bracket.syntax import format_program, parse
 from oracle.dialects.bracket.verdict_files import Budgets, VerdictRules
 from oracle.gradient import DERIVATIVES
+from oracle.ops import LAST_WEEK
 from oracle.placement import sink_loads
-from oracle.primitives import COMMON_PRIMITIVES
+from oracle.primitives import COMMON_PRIMITIVES, I8_PRIMITIVES
 from oracle.rules import RULES
 from oracle.sugar import EXPANSIONS
 
@@ -43,6 +46,7 @@ BRACKET = Dialect(
     rules=frozenset(RULES.keys() - _RUN_TIME_FAULTS - _WEEK_1_ONLY),
     primitives={
         **COMMON_PRIMITIVES,
+        **I8_PRIMITIVES,
         ("div", "i32", "i32"): "div_floor",
         ("mod", "i32", "i32"): "mod_floor",
         ("shl", "i32", "i32"): "shl_masked",
@@ -60,6 +64,8 @@ BRACKET = Dialect(
     graph_rules=rules.GRAPH_RULES,
     place=rules.place_in_listing_loops,
     sink=sink_loads,
+    placed_rules={**NESTING_RULES, RACE_RULES: race_rule},
+    last_week=LAST_WEEK,
     admit_test=VERDICT_RULES.admit,
     finish_test=VERDICT_RULES.finish,
     has_list_operands=True,

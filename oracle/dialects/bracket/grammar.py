@@ -8,7 +8,7 @@ from oracle.diagnostics import Invalid, excerpt
 from oracle.dialects import text
 from oracle.limits import DIGITS
 from oracle.literals import Literal, i32, parse_literal
-from oracle.ops import LATER_OPS, OPS
+from oracle.ops import OPS
 from oracle.program import Operand
 
 _TOKEN = re.compile(
@@ -32,6 +32,8 @@ KEYS: dict[str, tuple[str, ...]] = {
     "param": ("slot", "dtype", "addrspace"),
     "buffer": ("dtype", "slot", "url", "sha256"),
     "reduce": ("op", "pop"),
+    "range": ("axis",),
+    "mma": ("lda", "ldb", "ldc"),
 }
 
 
@@ -104,8 +106,6 @@ def _parse_binding(head: _Token, tokens: list[_Token], defined: set[str], is_wee
         if word in (_WEEK_1_OPS if is_week_1 else _ALL_OPS):
             op, tokens = word, tokens[1:]
         elif parse_literal(word) is None:
-            if is_week_1 and word in LATER_OPS:
-                raise Invalid("unknown-op", f"{word} is not an op of this week")
             raise text.unknown_op(word)
     bindings: list[Binding] = []
     attributes: dict[str, str] = {}

@@ -86,6 +86,8 @@ INTERVALS: dict[str, IntervalRule] = {
     "cast_same": IntervalRule(hull),
     "bool_to_i32": IntervalRule(hull),
     "i32_to_bool": IntervalRule(to_bool),
+    "i32_to_i8": IntervalRule(lambda ar, a: fit(ar, a, "i8")),
+    "i8_to_i32": IntervalRule(hull),
     "or": IntervalRule(maximum),
     "and": IntervalRule(mul),
     "div_floor": IntervalRule(div),

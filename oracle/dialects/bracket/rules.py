@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from oracle.checks import ordering
+from oracle.checks import ordering, parallel
 from oracle.checks.bounds import SHRINK_RULES, unproven
 from oracle.checks.typing import TYPING as COMMON_TYPING
 from oracle.diagnostics import Invalid
@@ -19,6 +19,8 @@ def _stack(dialect: Dialect, op: str, args: Sequence[Node], attrs: Attrs) -> Typ
 
 def _param(dialect: Dialect, op: str, args: Sequence[Node], attrs: Attrs) -> Type:
     limits = attrs.limits
+    if attrs.dtype == "i8":
+        raise Invalid("bad-attribute", "a param cannot be i8")
     if limits is not None:
         well_typed = attrs.dtype != "f32" and [limit.dtype for limit in limits] == [attrs.dtype] * 2
         if not well_typed or limits[0].bits > limits[1].bits:
@@ -83,7 +85,7 @@ def place_in_listing_loops(live: Sequence[Node]) -> dict[Node, Home]:
     return homes
 
 
-TYPING: dict[str, TypeRule] = {**COMMON_TYPING, "stack": _stack, "param": _param}
+TYPING: dict[str, TypeRule] = {**COMMON_TYPING, "stack": _stack, "param": _param, **parallel.TYPING}
 
 NODE_RULES: dict[str, NodeRule] = {
     **ordering.NODE_RULES,
@@ -93,6 +95,7 @@ NODE_RULES: dict[str, NodeRule] = {
     "param-conflict": NodeRule(frozenset({"call"}), _param_conflict),
     "argument-outside-limits": NodeRule(frozenset({"call"}), _argument_outside_limits),
     "assert-not-literal": NodeRule(frozenset({"assert"}), _assert_not_literal),
+    **parallel.NODE_RULES,
 }
 WEEK_1_NODE_RULES: dict[str, NodeRule] = {"later-week": NodeRule(frozenset(OPS), _later_week), **NODE_RULES}
 

@@ -14,10 +14,19 @@ from oracle.program import NO_ATTRS, Attrs, Operand, Program, Statement, spell_l
 _LIST_OPERAND = {"shrink": "shape", "expand": "shape", "reshape": "shape", "permute": "order", "pad": "pads"}
 # Ops whose operands are all static, with how many they may have.
 _LEAF_OPERANDS = {"param": (1, 2), "buffer": (1, 2), "alloc": (1,)}
+
+
+def _parse_stride(word: str) -> int:
+    try:
+        return text.parse_natural(word)
+    except Invalid as error:
+        raise Invalid("mma-stride", error.diagnostic.facts) from None
+
+
 _VALUE_PARSERS: dict[str, Callable[[str], Any]] = {
     "dtype": text.parse_dtype,
-    "slot": text.parse_natural,
-    "pop": text.parse_natural,
+    **dict.fromkeys(("slot", "pop"), text.parse_natural),
+    **dict.fromkeys(("lda", "ldb", "ldc"), _parse_stride),
 }
 
 
@@ -102,6 +111,8 @@ def parse(source: str, is_week_1: bool = False) -> Program:
             if not is_week_1:
                 raise
             raise Invalid("bad-attribute", "this value is unknown in week 1", binding.line) from None
+        if is_week_1 and binding.attributes.get("dtype") == "i8":
+            raise Invalid("bad-attribute", "the dtype i8 is unknown in week 1", binding.line)
     return tuple(lowering.statements.values())
 
 

@@ -9,7 +9,7 @@ from oracle.dialects.classic.intervals import INTERVALS
 from oracle.dialects.classic.syntax import format_program, parse
 from oracle.gradient import DERIVATIVES
 from oracle.graph import Node, slot_of
-from oracle.ops import OPS
+from oracle.ops import DEFAULT_WEEK, OPS, SERIAL_OPS
 from oracle.placement import place_by_open_ranges, sink_loads
 from oracle.primitives import COMMON_PRIMITIVES
 from oracle.rules import RULES
@@ -26,7 +26,7 @@ _ABSENT_RULES = {
     "two-afters-one-version",
     "loops-not-nested",
     "value-never-computed",
-    *(name for name, rule in RULES.items() if rule.stage in ("test", "budget")),
+    *(name for name, rule in RULES.items() if rule.stage in ("test", "budget") or rule.week > DEFAULT_WEEK),
 }
 
 
@@ -52,7 +52,7 @@ CLASSIC = Dialect(
     decode=text.decode,
     parse=parse,
     format=format_program,
-    ops={op: row.week for op, row in OPS.items()},
+    ops={op: row.week for op, row in SERIAL_OPS.items()},
     f32_week=1,
     rules=frozenset(RULES.keys() - _ABSENT_RULES),
     primitives={

@@ -7,7 +7,7 @@ from typing import Any
 from oracle.diagnostics import Invalid, excerpt
 from oracle.dialects import text
 from oracle.literals import Literal, parse_integer, parse_literal
-from oracle.ops import OPS
+from oracle.ops import OPS, SERIAL_OPS
 from oracle.program import NO_ATTRS, Attrs, Operand, Program, Statement, spell_list, spell_operand
 
 _STATEMENT = re.compile(rf"%({text.NAME})[ \t]*=[ \t]*([a-z_][a-z0-9_]*)(.*)", re.DOTALL)
@@ -47,8 +47,8 @@ def _parse_statement(code: str, line: int) -> Statement:
     if match is None:
         raise Invalid("bad-syntax", f"{excerpt(code)} does not start with %NAME = OP")
     name, op, rest = match.groups()
-    if op not in OPS:
-        raise text.unknown_op(op)
+    if op not in SERIAL_OPS:
+        raise text.from_later_week(op) if op in OPS else text.unknown_op(op)
     words: list[str] = []
     given: dict[str, str] = {}
     for token in _TOKEN.findall(rest):
@@ -59,6 +59,8 @@ def _parse_statement(code: str, line: int) -> Statement:
         else:
             words.append(token)
     values = {key: _VALUE_PARSERS[key](value) for key, value in given.items()}
+    if values.get("dtype") == "i8":
+        raise text.from_later_week("the dtype i8")
     if op in _NUMBER_OPERAND:
         if len(words) != 1:
             raise Invalid("operand-count", f"{op} takes 1 operand, not {len(words)}")

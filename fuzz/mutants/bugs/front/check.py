@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 
 from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Site
-from oracle.checks.bounds import Access, accesses
+from oracle.checks.bounds import Window, windows
 from oracle.dialect import NodeRule
 from oracle.graph import Node, slot_of
 
 _VIEW_RULE = "view-out-of-bounds"
 
 
-def _excuse_views(site: Site, is_excused: Callable[[Access], bool]) -> None:
+def _excuse_views(site: Site, is_excused: Callable[[Window], bool]) -> None:
     rule = site.dialect.node_rules[_VIEW_RULE]
 
     def check(node: Node) -> str | None:
-        return None if node.is_view and is_excused(accesses(node)[0]) else rule.check(node)
+        return None if node.is_view and is_excused(windows(node)[0]) else rule.check(node)
 
     site.change_row("node_rules", _VIEW_RULE, rule._replace(check=check))
 
@@ -48,7 +48,7 @@ def view_one_past_end(site: Site) -> None:
 def inner_view_against_storage(site: Site) -> None:
     """a view is checked against its storage, not its parent"""
 
-    def fits_storage(access: Access) -> bool:
+    def fits_storage(access: Window) -> bool:
         room, parent = access.node.storage.size, access.node.args[0]
         while parent.is_view:
             room -= parent.args[1].interval.hi
@@ -78,7 +78,7 @@ def exact_fit_refused(site: Site) -> None:
     rule = site.dialect.node_rules[_VIEW_RULE]
 
     def check(node: Node) -> str | None:
-        for access in accesses(node) if node.is_view else ():
+        for access in windows(node) if node.is_view else ():
             if access.offset.literal is None and access.offset.interval.hi == access.last:
                 return str(access)
         return rule.check(node)

@@ -1,0 +1,169 @@
+"""Builds kernels for ThreadSanitizer, and links them with hooks.c in place of its library."""
+
+import re
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from fuzz.native import packing
+from fuzz.native.batch import settle
+from fuzz.native.driver import PROGRAM, Driver, write_anew
+from fuzz.native.failures import build_failure
+from fuzz.native.kernel import Kernel, failed_run
+from fuzz.native.parallel import units
+from fuzz.native.parallel.reports import WatchedRun, read
+from fuzz.native.parallel.units import Text
+from fuzz.native.prebuilt import driver_object, object_of
+from fuzz.native.toolchain import BUILD_LIMITS, Toolchain
+from fuzz.process import Finished, scratch_dir
+
+# Builds the driver's program from: the numbers of some kernels, whether that is one alone, and a folder.
+Build = Callable[[Sequence[int], bool, Path], Finished]
+
+_HERE = Path(__file__).parent
+_SECONDS = 5
+_HOOKS = ("-O0", "-ffp-contract=off", "-fsanitize=thread", "-w")
+_BY_FAMILY = {
+    # clang would leave out the read of `x += 1`, which may be of unset memory.
+    "clang": (
+        "-mllvm",
+        "-tsan-instrument-read-before-write",
+        "-ftrivial-auto-var-init=pattern",
+        "-ferror-limit=0",
+    ),
+    # The red zones have to stay between the arrays of shared memory.
+    "gcc": ("-fno-toplevel-reorder", "-ftrivial-auto-var-init=pattern"),
+}
+_TRAPS = {
+    "clang": ("-fsanitize=undefined", "-fno-sanitize=function,vptr", "-fsanitize-trap=undefined"),
+    "gcc": ("-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"),
+}
+_CPP = ("-x", "c++", "-std=c++14", "-fno-rtti", "-fno-exceptions", "-fno-threadsafe-statics")
+# The C library's own copies would pass the hooks by.
+_COPIES = [
+    f"#define {prefix}{name} uirfuzz_{hook}"
+    for prefix in ("", "__builtin_")
+    for name, hook in (("memcpy", "memcpy"), ("memmove", "memcpy"), ("memset", "memset"))
+]
+_INDEX = r"(?:threadIdx|blockIdx|blockDim) \. x"
+_MADE_SIGNED = re.compile(rf"\( (?:int|int32_t) \) {_INDEX}|\b(?:int|int32_t) \w+ = {_INDEX} ;")
+
+
+def may_depend_on_signs(kernel: Kernel) -> bool:
+    """Whether some built-in index is used without first being made an int."""
+    words = " ".join([*kernel.text.code, *(word for macro in kernel.text.macros for word in macro.body)])
+    return re.search("threadIdx|blockIdx|blockDim", _MADE_SIGNED.sub("", words)) is not None
+
+
+def _text(kernel: Kernel, is_unsigned: bool) -> Text:
+    code = [";", *kernel.text.code]
+    # A red zone would take for itself whatever comes before `__shared__` in a declaration.
+    is_first = all(code[at - 1] in ";{}" for at, word in enumerate(code) if word == "__shared__")
+    is_guarded = is_first and not any("__shared__" in macro.body for macro in kernel.text.macros)
+    shared = f"UIRFUZZ_{'GUARDED' if is_guarded else 'PLAIN'}_SHARED"
+    indices = "uirfuzz_unsigned" if is_unsigned else "uirfuzz_signed"
+    return Text(kernel, (("__shared__", shared), ("UIRFUZZ_INDICES", indices)))
+
+
+def run_cuda(
+    toolchain: Toolchain, jobs: Sequence[tuple[Kernel, bool]], *, traps: bool = True, with_lines: bool = False
+) -> list[WatchedRun]:
+    """Each kernel comes with whether its indices are unsigned. `with_lines` builds each alone."""
+    texts = [_text(*job) for job in jobs]
+    flags = [*_CPP, *_TRAPS[toolchain.name] * traps]
+
+    def build(numbers: Sequence[int], is_alone: bool, folder: Path) -> Finished:
+        own = {number: texts[number] for number in numbers}
+        files = {name: (_HERE / name).read_text() for name in ("hooks.h", "emulated.h")}
+        files |= units.files_of(own, is_alone=is_alone)
+        files["unit.cc"] = units.unit(own, "emulated.h", _COPIES, is_alone=is_alone)
+        needs_library = any({"std", "new"} & {*text.kernel.text.code} for text in own.values())
+        own_flags = [*flags, *["-DUIRFUZZ_ALONE", "-gdwarf-4"] * is_alone]
+        return _build(toolchain, files, ["unit.cc"], own_flags, ["-lstdc++"] * needs_library, folder)
+
+    return run_built(toolchain, [text.kernel for text in texts], build, _SECONDS, each_alone=with_lines)
+
+
+def run_threads(
+    toolchain: Toolchain, kernels: Sequence[Kernel], *, with_lines: bool = False
+) -> list[WatchedRun]:
+    """For C that calls `uir_parallel_for`."""
+    renamed = [f"-D{line.split()[1]}={line.split()[2]}" for line in _COPIES]
+    flags = [
+        toolchain.backend.standard,
+        "-fgnu89-inline",
+        "-U_FORTIFY_SOURCE",
+        "-include",
+        "hooks.h",
+        *renamed,
+    ]
+
+    def build(numbers: Sequence[int], is_alone: bool, folder: Path) -> Finished:
+        files = {"hooks.h": (_HERE / "hooks.h").read_text()}
+        if is_alone:
+            files["kernel.c"] = kernels[numbers[0]].source
+            own = [*flags, "-gdwarf-4", f"-Dkernel={packing.symbol(numbers[0])}"]
+            return _build(toolchain, files, ["kernel.c"], own, [], folder)
+        texts = packing.translation_units({number: kernels[number].text for number in numbers})
+        sources = {f"unit{at}.c": text for at, text in enumerate(texts)}
+        files |= {packing.file_name(number): kernels[number].source for number in numbers}
+        return _build(toolchain, files | sources, [*sources], flags, [], folder)
+
+    return run_built(toolchain, kernels, build, _SECONDS, each_alone=with_lines)
+
+
+def _build(
+    toolchain: Toolchain,
+    files: Mapping[str, str],
+    sources: Sequence[str],
+    flags: Sequence[str],
+    libraries: Sequence[str],
+    folder: Path,
+) -> Finished:
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    compiled = toolchain.compile([*_HOOKS, *_BY_FAMILY[toolchain.name], *flags, "-c", *sources], folder)
+    if compiled.code != 0:
+        return compiled
+    write_anew(folder / "driver.o", driver_object(toolchain).read_bytes())
+    write_anew(folder / "hooks.o", object_of(toolchain, _HERE / "hooks.c", "-O2").read_bytes())
+    objects = [str(Path(name).with_suffix(".o")) for name in (*sources, "driver", "hooks")]
+    # At fixed addresses, an address in the running program is one in its file.
+    link = ["-o", PROGRAM, "-rdynamic", *["-no-pie"] * (sys.platform == "linux"), "-ldl", "-lm", *libraries]
+    return toolchain.compile([*objects, *link], folder)
+
+
+def run_built(
+    toolchain: Toolchain, kernels: Sequence[Kernel], build: Build, seconds: float, *, each_alone: bool = False
+) -> list[WatchedRun]:
+    """As many kernels from one build as will build together."""
+    driver = Driver(toolchain, "quick", seconds)
+
+    def together(numbers: Sequence[int]) -> tuple[dict[int, WatchedRun], set[int]]:
+        with scratch_dir() as folder:
+            built = build(numbers, False, folder)
+            if built.code != 0:
+                return {}, packing.suspects(built.stderr.decode(errors="replace")).intersection(numbers)
+            runs = driver.run([(packing.symbol(number), kernels[number]) for number in numbers], folder)
+        return {number: read(*run) for number, run in zip(numbers, runs, strict=True)}, set()
+
+    def alone(number: int) -> WatchedRun:
+        with scratch_dir() as folder:
+            if (built := build([number], True, folder)).code != 0:
+                return WatchedRun(failed_run(kernels[number], build_failure(built)))
+            (run,) = driver.run([(packing.symbol(number), kernels[number])], folder)
+            return read(*run, partial(_line_at, toolchain, folder))
+
+    numbers = range(len(kernels))
+    runs = {number: alone(number) for number in numbers} if each_alone else settle(numbers, together, alone)
+    return [runs[number] for number in numbers]
+
+
+def _line_at(toolchain: Toolchain, folder: Path, address: str) -> int:
+    if shutil.which("addr2line") is None:
+        return 0
+    said = toolchain.sandbox.run(["addr2line", "-e", PROGRAM, address], BUILD_LIMITS, folder, cwd=folder)
+    found = re.search(rb"kernel\.cu?:(\d+)", said.stdout)
+    return int(found[1]) if found else 0
