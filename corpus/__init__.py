@@ -2,12 +2,23 @@
 
 from pathlib import Path
 
-from corpus.entry import HARNESS_FILE, KERNEL_FILE, ORIGINAL_FILE, PASSING_FILE, RECORD_FILE, Damaged, Entry
+from corpus.entry import (
+    CUDA_FILE,
+    HARNESS_FILE,
+    KERNEL_FILE,
+    ORIGINAL_FILE,
+    PASSING_FILE,
+    RECORD_FILE,
+    Damaged,
+    Entry,
+    code_in,
+)
 from corpus.errors import CorpusError
 from corpus.record import FORMAT, Record, make_id
 from corpus.store import Corpus
 
 __all__ = [
+    "CUDA_FILE",
     "FORMAT",
     "HARNESS_FILE",
     "KERNEL_FILE",
@@ -19,6 +30,7 @@ __all__ = [
     "Damaged",
     "Entry",
     "Record",
+    "code_in",
     "make_id",
     "regressions",
 ]

@@ -12,8 +12,15 @@ from corpus.record import Record, decode, encode, is_inner_path
 RECORD_FILE = "record.json"
 ORIGINAL_FILE = "original.uir"
 KERNEL_FILE = "kernel.c"
+CUDA_FILE = "kernel.cu"
 PASSING_FILE = "passing.uir"
 HARNESS_FILE = "harness.c"
+
+
+def code_in(files: Mapping[str, bytes]) -> tuple[str, bytes]:
+    """The name and the text of the C or the CUDA among a finding's files. The text may be empty."""
+    name = CUDA_FILE if CUDA_FILE in files else KERNEL_FILE
+    return name, files.get(name, b"")
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Entry:
     @property
     def data_files(self) -> dict[str, bytes]:
         """The files that a program's `url=` may name."""
-        evidence = (ORIGINAL_FILE, KERNEL_FILE, HARNESS_FILE)
+        evidence = (ORIGINAL_FILE, KERNEL_FILE, CUDA_FILE, HARNESS_FILE)
         return {name: content for name, content in self.files.items() if name not in evidence}
 
 

@@ -11,6 +11,7 @@ from corpus import Corpus, Entry
 from fuzz.campaign.context import Progress
 from fuzz.campaign.coverage import wanted_ops
 from fuzz.campaign.judged_unit import JudgeFault
+from fuzz.campaign.not_judged import LanguageRace
 from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
@@ -297,7 +298,9 @@ class Campaign:
             self._give_up(running, content, is_our_bug=kind == "error")
 
     def _receive_event(
-        self, running: _Running, event: Progress | UnconfirmedFailure | Finding | JudgeFault | Source
+        self,
+        running: _Running,
+        event: Progress | UnconfirmedFailure | Finding | JudgeFault | LanguageRace | Source,
     ) -> None:
         if isinstance(event, Finding):
             assert running.job is not None
@@ -307,6 +310,8 @@ class Campaign:
             self.triage.offer(event)
         elif isinstance(event, JudgeFault):
             self.triage.not_judged.save_judge_fault(*event)
+        elif isinstance(event, LanguageRace):
+            self.triage.not_judged.save_language_race(event)
         elif isinstance(event, Source):
             self._stock.keep(event)
         elif isinstance(event, Progress):

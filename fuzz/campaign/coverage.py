@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from oracle.graph import Graph, Node
 from oracle.interpreter.arrays import Array
 from oracle.interpreter.machine import Machine
 from oracle.literals import DTYPES, MAX, MIN, NUMBERS, DType
-from oracle.ops import ELEMENTWISE, OPS, family
+from oracle.ops import AXES, ELEMENTWISE, OPS, family
 from oracle.rules import RULES
 from oracle.sugar import SUGAR_DTYPES
 
@@ -24,7 +24,9 @@ from oracle.sugar import SUGAR_DTYPES
 GROUPS = {"op": "ops by dtype", "pair": "pairs of ops", "rule": "rules broken", "edge": "edge cases"}
 
 _MOST_WANTED = 100
-_UNTYPED = ("end", "range")
+_UNTYPED = ("end", "range", "mma")
+# Besides the elementwise ops that have a primitive for it.
+_TAKING_I8 = family("memory") | family("structure") | family("shape") - {"reduce"}
 _CHAINED = ELEMENTWISE | family("sugar") | family("shape") | family("structure")
 
 
@@ -39,6 +41,10 @@ def _wraps(combine: Callable[[Array, Array], Array]) -> Callable[[Array, Array],
 def _trips(node: Node) -> int:
     """0 unless it is a counter with a literal bound."""
     return int(node.interval.hi) + 1 if node.op == "range" and node.args[0].literal else 0
+
+
+def _has_axis(axis: str, node: Node) -> bool:
+    return node.attrs.axis == axis
 
 
 def _is_scaled_sum(node: Node) -> bool:
@@ -93,6 +99,7 @@ _NODE_EDGES: dict[str, tuple[str, Callable[[Node], bool]]] = {
     ),
     "two axes past 8": ("reshape", lambda node: sum(size > 8 for size in node.shape) > 1),
     "movement that does nothing": ("pad", lambda node: node.op == "pad" and node.shape == node.args[0].shape),
+    **{f"{axis} loop": (axis, partial(_has_axis, axis)) for axis in AXES},
     "loaded trip count": ("range", lambda node: node.op == "range" and node.has_memory),
 }
 
@@ -123,6 +130,8 @@ def edges_met(case: Case) -> set[str]:
 
 def reached(case: Case) -> set[str]:
     items = set(_written(case.graph)) if case.graph else set()
+    if case.graph and case.graph.has_axes and case.form and case.form.breach:
+        items.add(f"rule:{case.form.breach.rule}")
     return items | {f"rule:{case.judgement.rule}"} if case.judgement.rule else items
 
 
@@ -147,7 +156,8 @@ def _signatures(recipe: Recipe, op: str) -> set[tuple[DType, DType]]:
     else:
         special: Mapping[str, tuple[DType, ...]] = {**SUGAR_DTYPES, "reduce": NUMBERS, "gradient": ("f32",)}
         pairs = {(dtype, "bool" if op == "cmpeq" else dtype) for dtype in special.get(op, DTYPES)}
-    return {pair for pair in pairs if "f32" in recipe.features or "f32" not in pair}
+        pairs |= {("i8", "i8")} if op in _TAKING_I8 else set()
+    return {pair for pair in pairs if all(each in recipe.features for each in pair if each in ("f32", "i8"))}
 
 
 def _can_feed(recipe: Recipe, first: str, second: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fuzz.campaign.context import TestProgram, UnitContext
 from fuzz.campaign.coverage import edges_met
 from fuzz.campaign.mix import is_opening
+from fuzz.campaign.not_judged import LanguageRace
 from fuzz.checks.case import Case, Expected
 from fuzz.checks.commands import COMMANDS, RENDER
 from fuzz.checks.cross_check import against_z3, as_failures, disagreement, on_many_inputs
@@ -18,7 +19,7 @@ from fuzz.choices import seeded
 from fuzz.compilers.in_process import BuiltInCompiler
 from fuzz.families.drawing import Modelled
 from fuzz.generate.samples import Sample
-from fuzz.prover import confirm_omissions
+from fuzz.prover import confirm_omissions, language_race
 from fuzz.source import Source
 from oracle.interpreter.arrays import bits_of
 from oracle.limits import Refused
@@ -137,11 +138,20 @@ def cross_check_oracles(unit: UnitContext, programs: Sequence[TestProgram]) -> N
             elif settings.is_self_test and not program.has_failed:
                 # The built-in compiler's verdicts are the oracle's own, so this is the only test of them.
                 unit.record("run", [program], Passed())
+        if "global" in settings.recipe.features:
+            _look_for_language_race(unit, program.case)
         if at % _WATCHED_SAMPLE == 0 and program.is_covered:
             with unit.harness.timing("coverage and variants"), suppress(Refused):
                 unit.coverage.update(edges_met(program.case))
     if settings.is_self_test:
         _try_what_only_other_compilers_need(unit, programs)
+
+
+def _look_for_language_race(unit: UnitContext, case: Case) -> None:
+    with suppress(Refused):
+        if case.flat and case.may_race and (race := language_race(case.flat)):
+            unit.count("language_races")
+            unit.emit(LanguageRace(case.source, str(race)))
 
 
 def _try_what_only_other_compilers_need(unit: UnitContext, programs: Sequence[TestProgram]) -> None:

@@ -58,12 +58,26 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
     scale = _scale(index, settings)
+    if "thread" in settings.recipe.features:
+        # The parallel weeks are the newest part of the compiler, and take half of the time.
+        valid, short, sweeps = (valid + 1) // 2, short // 3, (sweeps + 1) // 2
     kernels = scale * valid // 5 * (renders and settings.recipe.dialect.has_test_files)
     return {
         "valid": scale * valid - kernels,
         "kernel": kernels,
         "short": scale * short,
         "sweep": scale * sweeps,
+    }
+
+
+def _parallel_programs(index: int, settings: Settings) -> dict[Intent, int]:
+    """One without an assert costs a third as much."""
+    if "thread" not in settings.recipe.features:
+        return {}
+    scale, kernels = _scale(index, settings), 20 if "render-cuda" in settings.commands else 10
+    return {
+        "parallel": scale * (4 if _renders(settings) else 12) * ("run" in settings.commands),
+        "parallel-kernel": scale * kernels * _renders(settings),
     }
 
 
@@ -74,7 +88,10 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
     if recipe.family is not None:
         return dict.fromkeys(recipe.families, _FAMILY_UNIT)
     is_first = is_opening(index, settings) and index < _FIRST_UNITS
+    if settings.commands == ("render-cuda",):
+        return {**_parallel_programs(index, settings), "short": 2, **dict.fromkeys(recipe.families[:1], 1)}
     return {
+        **_parallel_programs(index, settings),
         # Each costs as much as five other programs.
         **{name: int((index + at) % 2 == 0 and not is_first) for at, name in enumerate(recipe.families)},
         **_common_programs(index, settings),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -29,6 +30,13 @@ class JudgeFaults(Struct):
     files: int
 
 
+class LanguageRace(NamedTuple):
+    """A valid program whose iterations were seen to meet, through the hole in the digit rule."""
+
+    source: Source
+    facts: str
+
+
 class NotJudgedPrograms:
     """A folder for each, in the corpus, with the program and a line on what was seen."""
 
@@ -36,6 +44,23 @@ class NotJudgedPrograms:
         self._folder = corpus / FOLDER
         self._saved: Counter[str] = Counter()
         self.judge_faults: dict[str, JudgeFaults] = {}  # By what went wrong, less its particulars.
+
+    @property
+    def language_race(self) -> Path:
+        """Where the shortest one is kept, with what was seen in a `why.txt` beside it."""
+        return self._folder / "language-race" / CASE_FILE
+
+    def save_language_race(self, race: LanguageRace) -> None:
+        self._keep_if_shortest(self.language_race, race.source, race.facts)
+
+    def _keep_if_shortest(self, path: Path, source: Source, why: str) -> bool:
+        is_shortest = not path.exists() or len(source.data) < path.stat().st_size
+        if is_shortest:
+            with writing(path):
+                source.write(path.parent)
+                write_whole(path.with_name("why.txt"), f"{why}\n".encode(errors="backslashreplace"))
+                keep_out_of_git(self._folder)
+        return is_shortest
 
     def save_slow(self, call: SlowCall) -> Path:
         with writing(self._folder / make_id("slow", call.source.data)) as folder:
@@ -48,12 +73,8 @@ class NotJudgedPrograms:
         way = without_particulars(why.detail)
         known = self.judge_faults.get(way)
         path = self._folder / make_id(why.reason, way.encode()) / CASE_FILE
-        is_shortest = not path.exists() or len(source.data) < path.stat().st_size
-        if is_shortest and (known or len(self.judge_faults) < MOST_SAVED):
-            with writing(path):
-                source.write(path.parent)
-                write_whole(path.with_name("why.txt"), f"{why}\n".encode(errors="backslashreplace"))
-                keep_out_of_git(self._folder)
+        has_room = known is not None or len(self.judge_faults) < MOST_SAVED
+        is_shortest = has_room and self._keep_if_shortest(path, source, str(why))
         if path.exists():
             detail = known.detail if known and not is_shortest else why.detail
             self.judge_faults[way] = JudgeFaults(

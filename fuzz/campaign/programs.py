@@ -15,14 +15,22 @@ from fuzz.choices import seeded
 from fuzz.findings.triggers import Triggers, written_triggers
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.mutation import Parent, mutant
-from fuzz.generate.samples import FUNCTION_INTENTS, Intent, Recipe, Sample
+from fuzz.generate.samples import FUNCTION_INTENTS, PARALLEL_INTENTS, Intent, Recipe, Sample
 from oracle.limits import Refused
 
 # One unit in so many goes on meeting known bugs, which counts them and shows what else hides behind them.
 _UNSTEERED_SAMPLE = 4
 # A compiler may switch mode for a whole file, so one program in so many is never packed.
 _ALONE_SAMPLE = 16
-_REDRAWN: tuple[Intent, ...] = ("valid", "kernel", "short", "sweep", "near-miss", *FUNCTION_INTENTS)
+_REDRAWN: tuple[Intent, ...] = (
+    "valid",
+    "kernel",
+    "short",
+    "sweep",
+    "near-miss",
+    *PARALLEL_INTENTS,
+    *FUNCTION_INTENTS,
+)
 
 
 class Programs:

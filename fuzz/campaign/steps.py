@@ -9,10 +9,10 @@ from typing import NamedTuple
 from fuzz.campaign.context import TestProgram, UnitContext
 from fuzz.campaign.expected import has_kernel
 from fuzz.campaign.settings import Settings
-from fuzz.checks.commands import COMMANDS
+from fuzz.checks.commands import COMMANDS, RENDER_CUDA
 from fuzz.choices import seeded
 from fuzz.findings.leaks import without_data
-from fuzz.generate.samples import FAMILY_INTENTS, FUNCTION_INTENTS, Intent
+from fuzz.generate.samples import FAMILY_INTENTS, FUNCTION_INTENTS, PARALLEL_INTENTS, Intent
 from fuzz.source import TRIVIAL, Source
 from oracle.limits import Refused
 from oracle.rules import RULES
@@ -26,6 +26,7 @@ _WHOLE: tuple[Intent, ...] = (
     "aimed",
     "targeted",
     "mutant",
+    *PARALLEL_INTENTS,
     *FAMILY_INTENTS,
 )
 _UNUSUAL: tuple[Intent, ...] = ("deep", "long", "stress")
@@ -37,7 +38,7 @@ _TWIN_SAMPLE = 8
 _REFUSAL_SAMPLE = 20
 _LEAST_REFUSALS = 3
 # No C comes of a text that does not parse, but it is easy to print some without the later checks.
-_REFUSAL_WEIGHTS = {"ordering": 8, "bounds": 8, "types": 2}
+_REFUSAL_WEIGHTS = {"ordering": 8, "bounds": 8, "nesting": 8, "races": 8, "types": 2}
 
 
 class Step(NamedTuple):
@@ -60,6 +61,16 @@ def _rare_cases(unit: UnitContext, *sources: Source) -> list[TestProgram]:
 
 def _kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
     return [*filter(has_kernel, programs), *_rare_cases(unit, TRIVIAL)]
+
+
+def _cuda_kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+    return [program for program in programs if program.case.graph and RENDER_CUDA.applies_to(program.case)]
+
+
+def _cuda_refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+    """Invalid programs, and valid ones that have no kernel at all."""
+    serial = [each for each in programs if has_kernel(each) and "global" not in each.case.features]
+    return [*_refusals(unit, programs), *serial[:_LEAST_REFUSALS]]
 
 
 def _functions(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
@@ -106,6 +117,8 @@ def _is_plain(program: TestProgram) -> bool:
 
 _KERNELS = Step("render", _WHOLE + _UNUSUAL, _kernels)
 _REFUSALS = Step("render", _BROKEN, _refusals)
+_CUDA = Step("render-cuda", (*PARALLEL_INTENTS, "mutant", "lanes"), _cuda_kernels)
+_CUDA_REFUSALS = Step("render-cuda", (*PARALLEL_INTENTS, *_BROKEN, "short"), _cuda_refusals)
 _SIMPLIFY = Step("simplify", (*FUNCTION_INTENTS, "mutant"), _functions)
 _WHOLE_VERDICTS = Step("run", _WHOLE, _tests)
 _PLAIN_VERDICTS = Step("run", _WHOLE, lambda unit, programs: _tests(unit, [*filter(_is_plain, programs)]))
@@ -128,10 +141,13 @@ _MANY_FILES_A_CALL = (
 
 def steps_of(index: int, settings: Settings) -> list[Step]:
     """A command without a step of its own comes last, and gets the valid programs that it applies to."""
-    tuned = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[index % 2]
+    tuned: tuple[Step, ...] = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[
+        index % 2
+    ]
+    tuned = (_CUDA, *tuned, _CUDA_REFUSALS)
     others = [_step_for(name) for name in settings.commands if all(step.command != name for step in tuned)]
     # The built-in compiler's verdicts are the oracle's own, so comparing them would show nothing.
-    steps = (_KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
+    steps = (_CUDA, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
     return [step for step in (*steps, *others) if step.command in settings.commands]
 
 

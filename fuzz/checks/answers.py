@@ -12,6 +12,7 @@ from fuzz.text import printable
 from oracle.diagnostics import Diagnostic
 from oracle.ops import ELEMENTWISE, OPS
 from oracle.rules import RULES
+from oracle.verdict import Judgement
 
 _REFUSAL = "exit 2 (invalid)"
 
@@ -40,8 +41,8 @@ def _slip(check: str, reply: Reply, expected: str) -> Failure:
     )
 
 
-def _wrong(check: str, case: Case, reply: Reply, expected: str, actual: str) -> Failure:
-    judgement, is_refusal = case.judgement, reply.verdict == "invalid"
+def _wrong(check: str, case: Case, judgement: Judgement, reply: Reply, expected: str, actual: str) -> Failure:
+    is_refusal = reply.verdict == "invalid"
     failure = Failure(
         check,
         "wrong-verdict",
@@ -112,7 +113,7 @@ def verdict_failure(case: Case, reply: Reply) -> Failure | None:
         if reply.slip == "no-failed-line":
             # Exit 1 with no such line is how many runtimes die.
             return abnormal_end("run", reply.finished, expected)
-        failure = _wrong("run", case, reply, expected, spoken(case, reply.verdict, reply.failed))
+        failure = _wrong("run", case, judgement, reply, expected, spoken(case, reply.verdict, reply.failed))
         return (
             _with_budgets(failure, case)
             if reply.verdict == "overbudget" and not case.has_verdict_only
@@ -121,19 +122,26 @@ def verdict_failure(case: Case, reply: Reply) -> Failure | None:
     return None if reply.slip is None else _slip("run", reply, expected)
 
 
-def acceptance_failure(check: str, case: Case, finished: Finished) -> Failure | None:
-    """Whether `render` or `simplify` exits 0 on a well-formed program, and refuses any other."""
-    reply, is_valid = read_exit(finished), case.judgement.well_formed
+def acceptance_failure(
+    check: str, case: Case, finished: Finished, breach: Diagnostic | None = None
+) -> Failure | None:
+    """Whether a command exits 0 on a well-formed program, and refuses any other.
+
+    `breach` is why this command has to refuse the program although it is well formed.
+    """
+    judgement = Judgement("invalid", None, breach, None) if breach else case.judgement
+    reply, is_valid = read_exit(finished), judgement.well_formed
     expected = "exit 0" if is_valid else _REFUSAL
     if reply.verdict not in ("pass", "invalid"):
         failure = abnormal_end(check, finished, expected)
     elif (reply.verdict == "pass") != is_valid:
-        failure = _wrong(check, case, reply, f"{expected} from {check}", _REFUSAL if is_valid else "exit 0")
+        failure = _wrong(
+            check, case, judgement, reply, f"{expected} from {check}", _REFUSAL if is_valid else "exit 0"
+        )
     elif reply.slip is not None:
         failure = _slip(check, reply, expected)
     else:
         return None
     # Only the grader that goes by file names puts an invalid program to a second command: `render`.
-    return replace(
-        failure, is_hidden=not is_valid and not (check == "render" and case.dialect.has_test_files)
-    )
+    is_graded = case.judgement.well_formed or (check == "render" and case.dialect.has_test_files)
+    return replace(failure, is_hidden=not is_graded)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from fuzz.source import Source
+from oracle.checks.races import may_race
 from oracle.commands import Command
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
@@ -13,6 +14,7 @@ from oracle.features import features_in, features_of, week_of
 from oracle.flatten import Flat, flatten
 from oracle.graph import Graph
 from oracle.interpreter.arrays import Array
+from oracle.kernel_form import Form, form_of
 from oracle.limits import Refused
 from oracle.verdict import Judgement
 
@@ -104,6 +106,19 @@ class Case:
             return None if self.graph is None else flatten(self.graph)
         except Invalid:
             return None
+
+    @cached_property
+    def form(self) -> Form | None:
+        """Whether `render-cuda` has to take it. None if it has no outputs."""
+        try:
+            return form_of(self.flat) if self.flat else None
+        except Invalid:
+            return None
+
+    @cached_property
+    def may_race(self) -> bool:
+        """Whether it goes through the hole in the digit rule, so that a race would be no compiler's fault."""
+        return self.flat is not None and self.flat.graph.has_axes and may_race(self.flat.homes)
 
     @cached_property
     def features(self) -> frozenset[str]:

@@ -17,8 +17,9 @@ from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in,
 from fuzz.source import TRIVIAL, Source
 from oracle import commands
 from oracle.dialect import Dialect
+from oracle.dialects import get_dialect
 from oracle.disputes import is_still_run
-from oracle.features import week_of
+from oracle.features import feature_weeks, week_of
 from oracle.limits import Refused
 
 _SMALL_PACK = 4
@@ -51,7 +52,10 @@ class Command(ABC):
     sign_of_output: ClassVar[bytes] = b""
 
     def first_week(self, dialect: Dialect) -> int:
-        return week_of(self.needs, dialect)
+        """Past the dialect's last week if it lacks the command."""
+        return week_of(
+            self.needs, dialect if self.needs <= feature_weeks(dialect).keys() else get_dialect("bracket")
+        )
 
     def trivial(self, dialect: Dialect) -> Source:
         """A file that any compiler which has the command gets right."""
@@ -65,7 +69,13 @@ class Command(ABC):
     def with_header(self, source: Source) -> Source:
         """As the course's grader takes a test of this command. No header can go before a byte-order mark."""
         is_needed = not self.header_pattern.search(source.data) and source.data[:1].isascii()
-        return source._replace(data=self.header + source.data) if is_needed else source
+        return source._replace(data=self.header_for(source.data) + source.data) if is_needed else source
+
+    def header_for(self, data: bytes) -> bytes:
+        return self.header
+
+    def without_header(self, data: bytes) -> bytes:
+        return data.removeprefix(self.header)
 
     def applies_to(self, case: Case) -> bool:
         """Whether a file is worth putting to this command even without its header."""
@@ -74,6 +84,10 @@ class Command(ABC):
     def has_no_answer(self, case: Case) -> NotJudged | None:
         """Why the language defines no right answer to this command for the case, if it defines none."""
         return None
+
+    def cheapest_checks(self, model: Failure) -> tuple[str, ...]:
+        """Those that can show the failure, which may be another command's."""
+        return (model.check if model.check in self.checks else self.name,)
 
     def checks_to_confirm(self, seen: Failure) -> tuple[str, ...]:
         """The checks that decide whether a failure from the search is real."""

@@ -50,6 +50,11 @@ KINDS: dict[str, Kind] = {
     "uninitialised-memory": _IN_C._replace(
         rule="an alloc starts as zeros, and the C reads no variable before it is set"
     ),
+    "race": _IN_C,
+    "cuda-misuse": _IN_C,
+    "copy-budget": _IN_C._replace(
+        rule="each device gets its shard of a sharded buffer, and only written shards are copied back"
+    ),
     "build-error": _IN_C._replace(
         rule="the C builds with the grader's flags, as a translation unit of its own",
         kernel_endings=("build",),

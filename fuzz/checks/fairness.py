@@ -56,7 +56,7 @@ def unfair(demands: Demands, week: int, case: Case, command: str, answer: Comman
     # An invalid program is refused in any week, and by any grader.
     if case.graph is not None and not demands.obeys_headers and (line := LIMIT_LINE.search(case.source.data)):
         return NotJudged("unsupported", f"its header `# {line[1].decode()}:` changes what the grader demands")
-    if case.graph is not None and week < DEFAULT_WEEK and case.week > week:
+    if case.graph is not None and week < case.dialect.last_week and case.week > week:
         return later_week(case.week)
     for reason, barred in (("not_asked", demands.skipped), ("unwritten", demands.lacking(command))):
         # A later week's feature is not barred: refusing it is what a test of week 1's bans asks for.

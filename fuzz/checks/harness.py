@@ -24,6 +24,7 @@ from fuzz.compilers.reach import Reach
 from fuzz.compilers.replies import Reply
 from fuzz.compilers.warm import Sessions
 from fuzz.native import Toolchain
+from fuzz.native.parallel import Gpu
 from fuzz.process import Finished, scratch_dir
 from fuzz.prover import Prover
 from fuzz.source import Source
@@ -78,6 +79,7 @@ class Target:
     demands: Demands
     compiler: Compiler = field(default_factory=BuiltInCompiler)
     toolchain: Toolchain | None = None  # None if no C is to be built.
+    gpu: Gpu | None = None  # Under --gpu.
     is_week_detected: bool = False  # The doctor found it, and the user named none.
     takes_many_files: bool = False
     start_seconds: float = 0.0  # How long the compiler took over a trivial file.

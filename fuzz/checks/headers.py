@@ -9,8 +9,10 @@ _TIME = re.compile(rb"^#[ \t]*time:[ \t]*" + _NUMBER, re.MULTILINE)
 _MAX_BYTES = re.compile(rb"^#[ \t]*max_bytes:[ \t]*(\d+)", re.MULTILINE)
 _CHECK = re.compile(rb"^#[ \t]*render check:[ \t]*slot[ \t]+(\d+)[ \t]*>=[ \t]*" + _NUMBER, re.MULTILINE)
 MAX_OPS = re.compile(rb"^#[ \t]*simplify:.*?max_ops=(\d+)", re.MULTILINE)
+_COPY = re.compile(rb"^#[ \t]*cuda copy:[ \t]*(\d+)", re.MULTILINE)
+SPEED = re.compile(rb"^#[ \t]*(?:cuda )?speed:[ \t]*" + _NUMBER, re.MULTILINE)
 # A line that sets one of the limits of a `render` test.
-LIMIT_LINE = re.compile(rb"^#[ \t]*(time|max_bytes|render check):.*\n?", re.MULTILINE)
+LIMIT_LINE = re.compile(rb"^#[ \t]*(time|max_bytes|render check|speed|cuda speed):.*\n?", re.MULTILINE)
 
 
 class Headers(NamedTuple):
@@ -20,13 +22,18 @@ class Headers(NamedTuple):
     most_bytes: float
     most_ops: float | None
     at_least: tuple[float, float] | None  # A slot, and a bound on its first element, which alone is compared.
+    most_copied: float | None  # Bytes, by UIR_COPY.
+    speed: float | None  # As a multiple of the reference's.
 
 
 def read_headers(data: bytes) -> Headers:
-    seconds, size, ops, check = (pattern.search(data) for pattern in (_TIME, _MAX_BYTES, MAX_OPS, _CHECK))
+    patterns = (_TIME, _MAX_BYTES, MAX_OPS, _CHECK, _COPY, SPEED)
+    seconds, size, ops, check, copied, speed = (pattern.search(data) for pattern in patterns)
     return Headers(
         float(seconds[1]) if seconds else None,
         float(size[1]) if size else MOST_BYTES,
         float(ops[1]) if ops else None,
         (float(check[1]), float(check[2])) if check else None,
+        float(copied[1]) if copied else None,
+        float(speed[1]) if speed else None,
     )

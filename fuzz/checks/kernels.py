@@ -69,7 +69,7 @@ def run_as_grader(target: Target, trial: Trial, *flags: str) -> Miss | None:
     toolchain, kernel = replace(target.toolchain, overrides=flags), trial.kernel.first_row()
     seconds = (trial.headers and trial.headers.seconds) or GRADER_SECONDS
     run = native.run_as_grader(toolchain, kernel, seconds, is_patient=trial.headers is None)
-    return _first_miss("render", trial._replace(kernel=kernel), run)
+    return first_miss("render", trial._replace(kernel=kernel), run)
 
 
 def run_together(
@@ -82,7 +82,7 @@ def run_together(
     def misses(some: Sequence[Trial], isolate_rows: bool) -> list[Miss | None]:
         kernels = [trial.kernel for trial in some]
         runs = native.run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=isolate_rows)
-        return [_first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]
+        return [first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]
 
     found = misses(trials, command in _keeping_state)
     # A static array keeps its contents from one input to the next, but the grader makes only one call.
@@ -111,7 +111,7 @@ def diagnosed(target: Target, failure: Failure, trial: Trial) -> Failure:
     return replace(failure, summary=summary, notes=place if report.line_number else (), cause=cause)
 
 
-def _first_miss(check: str, trial: Trial, run: KernelRun) -> Miss | None:
+def first_miss(check: str, trial: Trial, run: KernelRun) -> Miss | None:
     good_rows = trial.kernel.rows if run.failure is None else run.failure.row or 0
     if good_rows and trial.headers and trial.headers.at_least:
         return _below_bound(check, trial, run, *trial.headers.at_least)
@@ -146,7 +146,9 @@ def _bad_ending(check: str, ending: native.Failure) -> Failure:
         check,
         kind,
         detail,
-        f"the C does not build: {headline}" if is_build else headline,
+        f"the {'CUDA' if check in ('render-cuda', 'gpu') else 'C'} does not build: {headline}"
+        if is_build
+        else headline,
         rule="the C touches no memory outside its buffers and arrays" if ending.kind == "sanitizer" else "",
         # A trap or a crash gets its cause from `diagnosed`.
         cause="" if ending.kind in ("trap", "sanitizer", "crash") else f"{kind} {detail}",

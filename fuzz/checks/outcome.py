@@ -27,6 +27,7 @@ REASONS: dict[str, Reason] = {
     "other_dialect": Reason("it is in a dialect that the compiler does not speak", True),
     "week_1_rules": Reason("it rests on a budget or ban of week 1, which the compiler has left behind", True),
     "no_result": Reason("its outputs fault, so it has no defined result", True),
+    "language_race": Reason("the digit rule accepts it, and yet its blocks or threads may race", True),
     "steered_away": Reason("it would only have met a known time-out or limit again", True),
     "replay_share": Reason(
         "it is a saved finding that had no turn before the search; see `fuzz replay`", True

@@ -135,6 +135,12 @@ def pack_expected(group: Sequence[Case], *, own_data_only: bool) -> Expected:
     return Expected(inputs, outputs, rows)
 
 
+def owner_of_buffer(group: Sequence[Case], position: int | None) -> int | None:
+    """The member of a pack that has this one of the kernel's arguments."""
+    owners = [at for at, case in enumerate(group) for _ in graph_of(case).buffers]
+    return None if position is None else owners[position]
+
+
 def blame_pack(
     group: list[Case], failures: Sequence[Failure], blamed: int | None = None, row: int = 0
 ) -> list[Result]:

@@ -34,7 +34,9 @@ _DEFAULT_SECONDS = 60.0
 @options.scheduler
 @options.several(options.only, options.skip_ops, options.family, options.disputed, options.stress)
 @options.several(options.budgets, options.reference, options.judge, options.seeds)
-@options.several(options.corpus, options.jobs, options.seed, options.cc, options.sandbox, options.as_json)
+@options.several(
+    options.corpus, options.jobs, options.seed, options.cc, options.gpu, options.sandbox, options.as_json
+)
 @options.junit
 def campaign(
     hours: float | None,

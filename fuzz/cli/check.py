@@ -25,7 +25,9 @@ _MOST_EXPLAINED = 5
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
 )
-@options.several(options.reference, options.judge, options.jobs, options.cc, options.sandbox, options.as_json)
+@options.several(
+    options.reference, options.judge, options.jobs, options.cc, options.gpu, options.sandbox, options.as_json
+)
 @options.junit
 def check(files: tuple[Path, ...], jobs: int | None, as_json: bool, suite: "Suite", **asked: Any) -> int:
     """Compare a compiler with the oracle on your own files and folders, as the grader would and beyond."""

@@ -13,18 +13,20 @@ from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, SetupError
 from fuzz.text import safe
 from oracle.dialects import DIALECT_NAMES
-from oracle.ops import DEFAULT_WEEK
+from oracle.ops import LAST_WEEK
 
 _PASS_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 _of_dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: both.")
 _of_week = click.option(
-    "--week", type=click.IntRange(1, DEFAULT_WEEK), metavar="N", help="Up to this. Default: all."
+    "--week", type=click.IntRange(1, LAST_WEEK), metavar="N", help="Up to this. Default: all."
 )
 
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz doctor --compiler ./mlc")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
-@options.several(options.budgets, options.judge, options.seeds, options.cc, options.sandbox, options.as_json)
+@options.several(
+    options.budgets, options.judge, options.seeds, options.cc, options.gpu, options.sandbox, options.as_json
+)
 @click.option("--save", is_flag=True, help=f"Write the compiler, dialect and week to {project.FILE}.")
 def doctor(as_json: bool, save: bool, **asked: Any) -> int:
     """Check a compiler's set-up, and say what it can do so far."""

@@ -20,7 +20,7 @@ from oracle import limits
 from oracle.checks.data import RELATIVE_URL
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
-from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.dialects import DIALECT_NAMES, get_dialect, week_problem
 from oracle.dialects.text import enforce_length
 from oracle.ops import DEFAULT_WEEK
 
@@ -77,7 +77,7 @@ def record_in(folder: Path) -> Record | None:
         record = decode(read_bytes(folder / RECORD_FILE))
     except (SetupError, limits.Refused) as error:
         raise CorpusError(str(error)) from None
-    if record.dialect not in DIALECT_NAMES or not 1 <= record.week <= DEFAULT_WEEK:
+    if record.dialect not in DIALECT_NAMES or week_problem(record.dialect, record.week):
         raise CorpusError(f"there is no week {record.week} of a {record.dialect} dialect")
     return record
 
@@ -117,11 +117,14 @@ def load(path: Path, dialect_name: str | None, week: int | None, anothers: Path 
     data = read_bytes(_kept_in(anothers, path))
     assumption = None
     if dialect_name is None:
-        candidates = dialects_shown_by(data)
+        shown = dialects_shown_by(data)
+        candidates = [name for name in shown if not week_problem(name, week or DEFAULT_WEEK)] or shown
         named = [name for name in candidates if path.name.startswith(_test_prefixes(name))]
         dialect_name = (named or candidates)[0]
         if len(named or candidates) > 1:
             assumption = f"the text does not show its dialect, so {dialect_name} is assumed; see --dialect"
+    if problem := week_problem(dialect_name, week or DEFAULT_WEEK):
+        raise SetupError(problem)
     dialect = get_dialect(dialect_name, week or DEFAULT_WEEK)
     return Loaded(Source(data, _data_files(data, dialect, path.parent, anothers)), dialect, assumption)
 

@@ -16,8 +16,8 @@ from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
 from fuzz.text import plural
-from oracle.dialects import DIALECT_NAMES
-from oracle.ops import DEFAULT_WEEK
+from oracle.dialects import DIALECT_NAMES, dialect_for
+from oracle.ops import DEFAULT_WEEK, LAST_WEEK
 
 _JUDGED_CANDIDATES = 400
 
@@ -38,13 +38,13 @@ _JUDGED_CANDIDATES = 400
 @click.option(
     "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="Where to put them."
 )
-@click.option("--dialect", type=click.Choice(DIALECT_NAMES), default="classic", help="Default: classic.")
+@click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: classic, if it has the week.")
 @click.option(
     "--week",
-    type=click.IntRange(1, DEFAULT_WEEK),
+    type=click.IntRange(1, LAST_WEEK),
     default=DEFAULT_WEEK,
     metavar="N",
-    help="Default: the last.",
+    help=f"Default: {DEFAULT_WEEK}.",
 )
 @options.several(options.seed, options.only, options.skip_ops, options.judge, options.seeds)
 @options.several(options.family, options.disputed, options.stress, options.as_json)
@@ -57,7 +57,7 @@ def generate(
     judge: str | None,
     seeds: str | None,
     out: Path,
-    dialect: str,
+    dialect: str | None,
     week: int,
     seed: int | None,
     only: tuple[str, ...],
@@ -84,6 +84,7 @@ def generate(
         raise SetupError("--against aims the tests of --best: give both")
     if is_typed("seeds") and judge is None and not against:
         raise SetupError("--seeds serves --judge and --against: give one of them")
+    dialect = dialect or dialect_for(week)
     seed = secrets.randbelow(10**9) if seed is None else seed
     # A judge has a dialect and a week of its own, unless they are named.
     named: dict[str, Any] = {

@@ -11,7 +11,7 @@ from fuzz.cli.project import is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, OUR_BUG, SetupError
 from oracle.dialects import DIALECT_NAMES
-from oracle.ops import DEFAULT_WEEK
+from oracle.ops import LAST_WEEK
 
 if TYPE_CHECKING:
     from fuzz.checks.harness import Target
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _TERMS = ("compiler", "build", "strict", "env", "cc", "wrap", "no_confine", "allow", "build_network")
 _FOLDER = click.Path(path_type=Path)
-_WEEK = click.IntRange(1, DEFAULT_WEEK)
+_WEEK = click.IntRange(1, LAST_WEEK)
 
 
 @click.command(epilog="Example: fuzz grade class/*/ --build make --compiler ./mlc --dialect classic --week 3")

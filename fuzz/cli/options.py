@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from oracle.dialects import DIALECT_NAMES
-from oracle.ops import DEFAULT_WEEK
+from oracle.dialects import DIALECT_NAMES, week_problem
+from oracle.ops import DEFAULT_WEEK, LAST_WEEK
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -41,8 +41,8 @@ class Duration(click.FloatRange):
 
 
 def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
-    if value is not None and not 1 <= value <= DEFAULT_WEEK:
-        raise click.BadParameter(f"week {value} is not supported: only weeks 1-{DEFAULT_WEEK} are covered")
+    if value is not None and (problem := week_problem(None, value)):
+        raise click.BadParameter(problem)
     return value
 
 
@@ -52,7 +52,11 @@ _compiler = click.option(
 _build = click.option("--build", metavar="CMD", help="A shell command to run first, such as make.")
 dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: detected, else classic.")
 week = click.option(
-    "--week", type=int, callback=_week, metavar="N", help=f"1-{DEFAULT_WEEK}. Default: all that fits."
+    "--week",
+    type=int,
+    callback=_week,
+    metavar="N",
+    help=f"1-{DEFAULT_WEEK}, and to {LAST_WEEK} in bracket. Default: detected, else {DEFAULT_WEEK}.",
 )
 corpus = click.option(
     "--corpus",
@@ -67,9 +71,13 @@ scheduler = click.option(
 )
 seed = click.option("--seed", type=int, metavar="N", help="Default: a random one, which is printed.")
 cc = click.option("--cc", metavar="CMD", help="The C compiler. Default: clang, else gcc, else zig cc.")
+gpu = click.option("--gpu", is_flag=True, help="Also build CUDA with nvcc, and run it on the GPU.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON only on stdout.")
 only = click.option(
-    "--only", callback=_commands, metavar="run,render,simplify", help="Test only these commands."
+    "--only",
+    callback=_commands,
+    metavar="CMD,CMD",
+    help="Test only these of run, render, simplify and render-cuda.",
 )
 skip_ops = click.option(
     "--skip-ops", callback=_names, metavar="OP,OP", help="Leave these ops out of all programs."

@@ -17,7 +17,7 @@ _SETTINGS: dict[str, Any] = {
     ),
     **dict.fromkeys(("week", "jobs"), int),
     **dict.fromkeys(("only", "skip-ops"), str | list[str]),
-    **dict.fromkeys(("disputed", "budgets"), bool),
+    **dict.fromkeys(("disputed", "budgets", "gpu"), bool),
 }
 # What the folder of a corpus, or of one finding, holds and a project's does not.
 _IN_A_CORPUS = ("status.jsonl", "record.json", "*-??????/record.json")

@@ -30,7 +30,7 @@ _SKIP_COMMIT, _ABORT_BISECT = 125, 128
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.budgets, options.judge
 )
-@options.several(options.corpus, options.jobs, options.cc, options.sandbox, options.as_json)
+@options.several(options.corpus, options.jobs, options.cc, options.gpu, options.sandbox, options.as_json)
 @options.junit
 def replay(
     ids: tuple[str, ...],

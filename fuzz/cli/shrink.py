@@ -104,7 +104,9 @@ class _Output:
 @options.several(
     options.compiler, options.dialect, options.week, options.only, options.disputed, options.budgets
 )
-@options.several(options.reference, options.judge, _jobs, options.cc, options.sandbox, options.as_json)
+@options.several(
+    options.reference, options.judge, _jobs, options.cc, options.gpu, options.sandbox, options.as_json
+)
 def shrink(
     file: Path, out: Path | None, test: str | None, jobs: int | None, as_json: bool, **asked: Any
 ) -> None:

@@ -24,7 +24,7 @@ _PAUSE_SECONDS = 0.3
 @click.command(cls=ProjectCommand, epilog="Example: fuzz watch --compiler ./mlc --build make")
 @options.several(options.compiler, options.dialect, options.week, options.only, options.skip_ops)
 @options.several(options.disputed, options.budgets, options.reference, options.judge, options.seeds)
-@options.several(options.corpus, options.jobs, options.seed, options.cc, options.sandbox)
+@options.several(options.corpus, options.jobs, options.seed, options.cc, options.gpu, options.sandbox)
 def watch(corpus: Path, jobs: int | None, seed: int | None, **asked: Any) -> None:
     """Search until Ctrl-C. Whenever you save, rebuild, replay the open findings, and say which are fixed."""
     from fuzz.compilers.files import SourceFiles

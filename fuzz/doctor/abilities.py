@@ -19,6 +19,12 @@ from oracle.verdict import judge
 
 # A compiler that takes only one later feature may well be one of week 1 that forgot a ban.
 _PROBES_TO_LEAVE_WEEK_1 = 2
+_WITH_AXES = """%b = buffer 40 dtype=i32 slot=0   %r = range {} axis={}   %v = shrink %b {} []
+%s = store %v %r   %e = end %s %r   %n = after %b %e   %w = shrink %n 1 []
+%x = load %w   %t = assert %x 1
+"""
+# A valid loop, and then three that are invalid from week 7 on.
+_AXES_TO_TRY = ((2, "upcast", "%r"), (33, "upcast", "%r"), (2, "sideways", "%r"), (2, "thread", "1"))
 
 
 class Prober:
@@ -29,12 +35,14 @@ class Prober:
 
     def __init__(self, harness: Harness, profile: Profile, week: int | None, mode: Mode) -> None:
         self._harness, self._profile, self._week, self._mode = harness, profile, week, mode
-        self._probes = probes(harness.dialect, DEFAULT_WEEK)
+        self._probes = probes(harness.dialect, harness.dialect.last_week)
         self._first_week = get_dialect(harness.dialect.name, 1)
 
     def find_features(self, command: Command) -> None:
         profile, demands = self._profile, self._profile.target.demands
-        known = [probe for probe in self._probes if probe.week <= (self._week or self._profile.target.week)]
+        finds_week = command is RUN and self._week is None
+        last = self._last_week_to_try() if finds_week else self._profile.target.week
+        known = [probe for probe in self._probes if probe.week <= last and probe.suits(command)]
         asked = [
             probe
             for probe in known
@@ -46,7 +54,6 @@ class Prober:
         refused = [probe for probe, _ in refusals]
         features = frozenset().union(*(probe.features for probe in refused))
         profile.target = profile.target.demanding(refused={**demands.refused, command.name: features})
-        finds_week = command is RUN and self._week is None
         if finds_week:
             self._find_week(asked, refused)
         self._report(command, refusals)
@@ -56,6 +63,17 @@ class Prober:
             profile.untested.append(
                 f"{_listing(refused, known)}, which the compiler refuses to {command.name}{gaps}"
             )
+
+    def _last_week_to_try(self) -> int:
+        """A compiler that ignores `axis` takes every parallel probe, so it has to show that it reads it."""
+        harness = self._harness
+        if harness.dialect.last_week == DEFAULT_WEEK:
+            return DEFAULT_WEEK
+        tests = [_WITH_AXES.format(bound, axis, at) for bound, axis, at in _AXES_TO_TRY]
+        cases = [harness.case(Source(test.encode())) for test in tests]
+        calls = [cases] if self._profile.target.takes_many_files else [[case] for case in cases]
+        right, *wrong = (reply.verdict for call in calls for reply in harness.verdicts(call, self._mode))
+        return harness.dialect.last_week if right == "pass" and "invalid" in wrong else DEFAULT_WEEK
 
     def find_later_weeks(self) -> None:
         """A compiler that is tested in week 1, but has gone on, cannot keep that week's budgets and bans."""

@@ -27,7 +27,7 @@ from fuzz.source import TRIVIAL, TRIVIAL_FAILING, Source
 from fuzz.surface.traits import FORMS
 from fuzz.text import printable
 from oracle.dialect import Dialect
-from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.dialects import DIALECT_NAMES, get_dialect, week_problem
 from oracle.ops import DEFAULT_WEEK
 
 _INVALID = Source(b"%t = assert 1 true\n")
@@ -87,6 +87,8 @@ def diagnose(
     """Raises SetupError if the compiler cannot be tested at all. `keeps_budgets` demands week 1's."""
     retrying, started = _RetryingCompiler(**vars(compiler)), time.monotonic()
     dialect, trivial = _detect(retrying, (dialect_name,) if dialect_name else DIALECT_NAMES)
+    if week is not None and (problem := week_problem(dialect.name, week)):
+        raise SetupError(f"{compiler.command} speaks the {dialect.name} dialect, but {problem}")
     target = Target(dialect.name, week or DEFAULT_WEEK, demands, retrying, seconds=GRADER_SECONDS)
     profile = Profile(replace(target, start_seconds=trivial.finished.seconds))
     profile.build_seconds = max(
@@ -100,7 +102,7 @@ def diagnose(
         profile.untested.append(f"anything more, since on a trivial file {said(trivial.finished)}")
     else:
         try:
-            with Harness(replace(profile.target, week=DEFAULT_WEEK)) as harness:
+            with Harness(replace(profile.target, week=dialect.last_week)) as harness:
                 doctor = _Doctor(harness, profile, week, threads, cc)
                 working = doctor.examine(trivial, keeps_budgets, doubts_dialect=dialect_name is not None)
         except _CannotRunTwice as error:

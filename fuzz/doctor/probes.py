@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fuzz.checks.command import Command
+from fuzz.checks.commands import RENDER_CUDA
 from fuzz.generate.exemplars import DATA_FILES, exemplars, with_assert
 from fuzz.process import scratch_dir
 from fuzz.source import Source
@@ -31,8 +32,13 @@ class Probe(NamedTuple):
     def name(self) -> str:
         return "/".join(sorted(self.features))
 
+    def suits(self, command: Command) -> bool:
+        """Only a probe that has a kernel is anything to `render-cuda`."""
+        return command is not RENDER_CUDA or "global" in self.features | self.needs
+
     def graph(self, command: Command) -> Graph:
-        return self.kernel if command.builds_kernels else self.test
+        """The store of %x is in no kernel, so `render-cuda` gets the program without it."""
+        return self.kernel if command.builds_kernels and command is not RENDER_CUDA else self.test
 
     def source(self, command: Command) -> Source:
         graph = self.graph(command)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fuzz.checks.commands import COMMANDS
+from fuzz.checks.commands import COMMANDS, RENDER_CUDA
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
 from fuzz.compilers.compiler import BUILD_SECONDS, ProcessCompiler
@@ -16,11 +16,12 @@ from fuzz.doctor.judging import examine_judge
 from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
 from fuzz.native import Toolchain, checked_toolchain
+from fuzz.native.parallel import find_gpu
 from fuzz.process import Sandbox, require_scratch_space
 from fuzz.process.grants import lies_in, real
 from fuzz.process.system import require_posix
 from fuzz.source import TRIVIAL
-from oracle.dialects import get_dialect
+from oracle.dialects import dialect_for, get_dialect, week_problem
 from oracle.features import feature_weeks
 from oracle.ops import DEFAULT_WEEK
 
@@ -55,6 +56,7 @@ class Options:
     build: str | None = None
     seeds: str | None = None
     judge: str | None = None
+    gpu: bool = False
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -67,7 +69,7 @@ class Options:
         pairs = [*valued.items(), *(("--allow", each) for each in self.allow)]
         pairs += [("--env", each) for each in self.env]
         words = [str(word) for pair in pairs if pair[1] is not None for word in pair]
-        return (*words, *["--budgets"] * self.budgets, *["--confine"] * self.confine)
+        return (*words, *["--budgets"] * self.budgets, *["--confine"] * self.confine, *["--gpu"] * self.gpu)
 
     @property
     def confined_to(self) -> Path | None:
@@ -101,7 +103,9 @@ def prepare(
     """
     require_posix()
     require_scratch_space()
-    sandbox = options.sandbox(corpora)
+    if options.week is not None and (problem := week_problem(options.dialect, options.week)):
+        raise SetupError(problem)
+    sandbox, gpu = options.sandbox(corpora), find_gpu() if options.gpu else None
     flags, judge = options.deciding_flags, options.judge is not None and _judge(options)
     if judge:
         options = replace(options, only=("run",), dialect=options.dialect or judge.dialect_name)
@@ -115,9 +119,11 @@ def prepare(
                 f"{options.compiler} accepts {form}, which only the official course's language has: "
                 + cure_for_official(options.compiler)
             )
-        profile.target = replace(profile.target, judge=judge or None)
+        profile.target = replace(profile.target, judge=judge or None, gpu=gpu)
         _leave_out_what_cannot_be_tested(profile)
         demands = profile.target.demands
+        if gpu and RENDER_CUDA.name not in {*demands.commands, *demands.broken}:
+            raise SetupError("--gpu is for render-cuda, which is not being tested: it comes in week 8")
         # A command that is broken today is still run on the saved findings.
         if toolchain and any(COMMANDS[name].builds_kernels for name in {*demands.commands, *demands.broken}):
             profile.target = replace(profile.target, toolchain=toolchain.result())
@@ -157,7 +163,9 @@ def _profile(options: Options, sandbox: Sandbox, threads: int) -> Profile:
     if options.compiler is None:
         # The built-in compiler takes the reference's side of every dispute, so nothing need be left out.
         demands = replace(demands, includes_disputed=True)
-        return Profile(Target(options.dialect or "classic", options.week or DEFAULT_WEEK, demands))
+        return Profile(
+            Target(options.dialect or dialect_for(options.week), options.week or DEFAULT_WEEK, demands)
+        )
     compiler = ProcessCompiler.named(options.compiler, sandbox=sandbox, runs_alone=threads == 1)
     dialect, week = options.dialect, options.week
     return diagnose(

@@ -19,7 +19,6 @@ from fuzz.findings.judged import shrink_judged
 from fuzz.findings.leaks import leak_into, smallest_earlier, smallest_pair
 from fuzz.findings.records import earlier_files
 from fuzz.findings.repeating import (
-    cheapest_checks,
     check_again,
     same_failure,
     with_judges_word,
@@ -118,7 +117,8 @@ def _as_unset_memory(
 ) -> Finding | None:
     """A wrong value that changes between builds may be unset memory, which the strict build holds still."""
     seen = {failure.summary for failure in (finding.failure, unoptimised) if failure is not None}
-    if finding.failure.kind != "wrong-output" or (unoptimised is not None and len(seen) == 1):
+    is_wrong_c = finding.failure.kind == "wrong-output" and finding.command is RENDER
+    if not is_wrong_c or (unoptimised is not None and len(seen) == 1):
         return None
     for failure in failures_in(RENDER.outcome(harness, case, harness.target.search(checks=("strict",)))):
         if failure.kind == "uninitialised-memory" and failure.summary not in seen:
@@ -163,7 +163,7 @@ class _Search:
             self._mode,
             seconds=seconds,
             is_optimised=is_optimised,
-            checks=cheapest_checks(self._start.command, model),
+            checks=self._start.command.cheapest_checks(model),
         )
         builds_c = KINDS[model.kind].shows_in_a_build
         if model.check == "batch":

@@ -24,7 +24,6 @@ from oracle.diagnostics import Invalid
 from oracle.features import features_of, week_of
 from oracle.interpreter.arrays import initial_buffers
 from oracle.limits import Refused
-from oracle.ops import DEFAULT_WEEK
 
 TRIVIAL_FILE = "the doctor's trivial file"
 
@@ -90,7 +89,7 @@ def _check_by_judge(harness: Harness, case: Case) -> Checked:
 
 def _too_late(target: Target, case: Case) -> NotJudged | None:
     """A later week shows without running the program, which may take long."""
-    if target.week < DEFAULT_WEEK and not case.dialect.is_week_1_mode:
+    if target.week < case.dialect.last_week and not case.dialect.is_week_1_mode:
         with suppress(Invalid):
             week = week_of(features_of(read(case.source.data, case.dialect, case.folder)), case.dialect)
             return later_week(week) if week > target.week else None
@@ -107,7 +106,8 @@ def _check_file(harness: Harness, case: Case, named: Command) -> Checked:
     if headers and headers.at_least and case.graph:
         # Only a bound is demanded of such a kernel, which may run far longer than the interpreter can.
         case.expected = Expected(inputs := initial_buffers(case.graph), inputs, 1)
-    others = [COMMANDS[name] for name in target.demands.commands if not (headers and headers.at_least)]
+    is_vast = headers is not None and (headers.at_least or headers.speed is not None)
+    others = [COMMANDS[name] for name in target.demands.commands if not is_vast]
     commands = [each for each in others if each is not named and each.applies_to(case)]
     # The grader that goes by file names puts a rejected test to `render` as well.
     graded = (
@@ -127,7 +127,7 @@ def _check_file(harness: Harness, case: Case, named: Command) -> Checked:
         has_run_well = not isinstance(outcome, NotJudged) and all(
             f.check == "text" for f in failures_in(outcome)
         )
-        if has_run_well and command.builds_kernels and case.graph and case.graph.buffers and others:
+        if has_run_well and command.builds_kernels and others and case.graph and RENDER.applies_to(case):
             outcome = worst([_beyond_the_grader(harness, command, case, findings), outcome])
         outcomes[command.name] = outcome
     if others and not all(isinstance(outcome, NotJudged) for outcome in outcomes.values()):
@@ -141,7 +141,8 @@ def _check_file(harness: Harness, case: Case, named: Command) -> Checked:
 def _beyond_the_grader(harness: Harness, command: Command, case: Case, findings: list[Finding]) -> Outcome:
     """The kernel on more inputs, and built strictly. What that finds is added to `findings`."""
     case.expected, _ = on_many_inputs(case, zlib.crc32(case.source.data))
-    outcome = command.outcome(harness, case, harness.target.repeating(checks=(command.name, "strict")))
+    checks = tuple(name for name in command.checks if name != "text")
+    outcome = command.outcome(harness, case, harness.target.repeating(checks=checks))
     if not isinstance(outcome, Failed):
         return outcome
     result = confirm(harness, UnconfirmedFailure(outcome.failures[0], outcome.source, frozenset()))

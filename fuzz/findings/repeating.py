@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.checks.case import Case, NoAnswer
-from fuzz.checks.command import Command
-from fuzz.checks.commands import RENDER, owner_of
+from fuzz.checks.commands import owner_of
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Emit, Harness, Mode
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, failures_in, why_refused
@@ -24,16 +23,6 @@ def check_again(harness: Harness, model: Failure, cases: Sequence[Case], mode: M
     for case in cases:
         case.earlier = earlier_files(model.evidence)
     return owner_of(model.check).outcomes(harness, cases, replace(mode, checks=mode.checks or (model.check,)))
-
-
-def cheapest_checks(command: Command, model: Failure) -> tuple[str, ...]:
-    """Those of a command that can show the failure. No C is built where it comes before any build."""
-    is_own = model.check in command.checks
-    if command is RENDER and not (
-        is_own and (KINDS[model.kind].shows_in_a_build or model.kind == "broken-contract")
-    ):
-        return ("text",)
-    return (model.check if is_own else command.name,)
 
 
 def same_failure(model: Failure, outcome: Outcome) -> Failure | None:

@@ -182,7 +182,7 @@ class Replay(HarnessTask[Replayed]):
             case, command = harness.case(source), named_by_header(source.data)
             # An invalid program has no header, and may have been saved for `render`'s taking it.
             commands = [RUN, RENDER] if command is RUN and case.graph is None else [command]
-            mode = harness.target.final(checks=("render", "strict") if command is RENDER else None)
+            mode = harness.target.final(checks=("render", "threads", "strict") if command is RENDER else None)
             outcomes[name] = worst(
                 each.outcome(harness, case, mode)
                 for each in commands

@@ -41,6 +41,7 @@ class Storage:
     version: Node
     # The last store or loop, if no `after` names it yet.
     pending: Node | None = None
+    owner: Node | None = None  # The range of the loop that it is private to. Nothing follows it outside.
 
     @property
     def whole(self) -> "Place":
@@ -99,6 +100,9 @@ class Draft:
         self.params: list[Node] = []  # Of the body being built.
         self.has_inputs = True  # Whether values may come from buffers.
         self.needs_outputs = True  # Whether results are stored even if nothing else touches memory.
+        self.follows_loops = (
+            True  # Whether to run each finished nest, which only asserts and later steps need.
+        )
         self.is_total = False  # Whether steps must not fault on any input, and not just on this one.
         self.usual_length: int | None = None  # What most vectors of this program have.
         self.roomy = 96  # No step grows a value that has more elements.
@@ -266,7 +270,7 @@ class Draft:
             inputs = () if node.op == "after" else node.inputs
             known = [value for operand in inputs if (value := self._values[operand]) is not None]
             varies = node.op in ("range", "param", "call", "end") or (
-                self.counters and node.op in ("load", "store")
+                self.counters and node.op in ("load", "store", "mma")
             )
             is_known = len(known) == len(inputs) and not varies
             self._values[node] = self.machine.compute(node, known) if is_known else None

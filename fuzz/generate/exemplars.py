@@ -53,16 +53,42 @@ _EXEMPLARS: dict[str, str] = {
     "data-file": f"%n = buffer 1 dtype=i32 slot=0 url=five.bin sha256={_SHA256}; {_LOAD}",
     "gradient": "%y = add 1.0 2.0; %z = mul %y %y; %x = gradient %z %y",
 }
+_CELL = "%b = buffer 2 [5 6] dtype=i32 slot=0"
+_TILES = "%b = buffer 256 dtype=i32 slot=0; %p = buffer 256 dtype=i8 slot=2"
+_STORE = "%u = shrink %b %r []; %s = store %u 7"
+_READ = "%n = after %b %e; %w = shrink %n 0 []; %x = load %w"
+_MMA = "%s = mma %u %p %p lda=16 ldb=16 ldc=16"
+_BLOCK = "%g = range 1 axis=global; %k = mul %g 256"
+
+# The same for the parallel weeks, in the bracket dialect.
+_PARALLEL_EXEMPLARS: dict[str, str] = {
+    **{
+        axis: f"{_CELL}; %r = range 2 axis={axis}; {_STORE}; %e = end %s %r; {_READ}"
+        for axis in ("loop", "upcast", "thread")
+    },
+    "global local": f"{_CELL}; {_BLOCK}; %l = range 2 axis=local; %r = add %k %l; {_STORE}; %f = end %s %l; "
+    f"%e = end %f %g; {_READ}",
+    "i8": "%y = cast 7 dtype=i8; %x = cast %y dtype=i32",
+    "mma": f"{_TILES}; %u = shrink %b 0 []; {_MMA.replace('%s', '%e')}; {_READ}",
+    "warp": f"{_TILES}; {_BLOCK}; %l = range 1 axis=warp; %j = mul %l 256; %r = add %k %j; "
+    f"%u = shrink %b %r []; {_MMA}; %f = end %s %l; %e = end %f %g; {_READ}",
+    "device": f"{_CELL}; %d = range 2 axis=device; {_BLOCK}; %l = range 1 axis=local; %j = add %k %l; "
+    f"%r = add %d %j; {_STORE}; %f = end %s %l; %h = end %f %g; %e = end %h %d; {_READ}",
+}
 
 
 def exemplars(features: frozenset[str]) -> dict[frozenset[str], Program]:
     """Those whose own features are among these, by their features."""
-    texts = {frozenset(names.split()): text for names, text in _EXEMPLARS.items()}
-    return {own: parsed(text) for own, text in texts.items() if own <= features}
+    return {
+        own: parsed(text, dialect)
+        for dialect, table in (("classic", _EXEMPLARS), ("bracket", _PARALLEL_EXEMPLARS))
+        for names, text in table.items()
+        if (own := frozenset(names.split())) <= features
+    }
 
 
-def parsed(text: str) -> Program:
-    return get_dialect("classic").parse(text.replace(";", "\n"))
+def parsed(text: str, dialect: str = "classic") -> Program:
+    return get_dialect(dialect).parse(text.replace(";", "\n"))
 
 
 def with_assert(body: Program, dialect: Dialect, folder: Path | None = None) -> Program:

@@ -20,7 +20,7 @@ from oracle.disputes import disputed_rows
 from oracle.features import features_in
 from oracle.limits import Refused
 from oracle.literals import Literal, f32, i32, literal
-from oracle.ops import DEFAULT_WEEK, ELEMENTWISE, family
+from oracle.ops import AXES, DEFAULT_WEEK, ELEMENTWISE, family
 from oracle.program import Attrs, Operand, Program, Statement, reached_by
 from oracle.verdict import judge
 from shrinker.edit import with_operand
@@ -102,7 +102,11 @@ def _variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
         elif isinstance(value, int):
             others += [0, value - 1, value + 1]
         elif value is not None:
-            others += {"dtype": ["bool", "i32", "f32"], "op": ["max", "mul", "xor", "div"]}.get(key, [])
+            others += {
+                "dtype": ["bool", "i32", "f32"],
+                "op": ["max", "mul", "xor", "div"],
+                "axis": [*AXES],
+            }.get(key, [])
         for new in others:
             yield key, statement._replace(attrs=attrs._replace(**{key: new}))  # type: ignore[arg-type]
 
@@ -129,7 +133,7 @@ def _ops(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
 def _edges(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
     """Each op on every pair of the sharpest edge values, with no later op that could mend its result."""
     counts = {program[0].op: len(program[0].operands) for program in tests}
-    for op, dtype, result in sorted(dialect.primitives):
+    for op, dtype, result in sorted(each for each in dialect.primitives if "i8" not in each):
         attrs = Attrs(dtype=result if op in ("cast", "bitcast") else None)
         pairs = itertools.product(EDGES[dtype][:SHARPEST], repeat=counts.get(op, 0) * (op != "where"))
         body, values = list[Statement](), list[Operand]()

@@ -13,18 +13,20 @@ from oracle.flatten import flatten
 from oracle.graph import Node, walk
 from oracle.interpreter.run import machine_for
 from oracle.literals import i32
+from oracle.ops import AXES
 from oracle.schedule import schedule
 
 _DEEPEST = 3
 # The iterations of a whole nest. More would slow the interpreter and show nothing new.
 _MOST_ITERATIONS = 40
+_MOST_UNROLLED = AXES["upcast"][1] or 0
 
 
 @contextmanager
-def looping(draft: Draft, bound: Node | int) -> Iterator[Node]:
+def looping(draft: Draft, bound: Node | int, axis: str | None = None) -> Iterator[Node]:
     """Everything stored inside goes into one loop, whose counter this gives."""
     draft.require("range", "end", "store", "after")
-    counter = draft.emit("range", bound)
+    counter = draft.emit("range", bound, axis=axis or _serial_axis(draft, bound))
     outer = draft.pool, draft.places
     current = {storage.version for storage in draft.storages if storage.pending is None}
     # A load of an overwritten version could sink into this loop, and then would have to precede its own past.
@@ -44,20 +46,31 @@ def looping(draft: Draft, bound: Node | int) -> Iterator[Node]:
         _close(draft, counter, draft.written.pop())
 
 
+def _serial_axis(draft: Draft, bound: Node | int) -> str | None:
+    """From week 7 a plain loop may say so, or be unrolled."""
+    if not draft.has("loop", "upcast"):
+        return None
+    trips = bound if isinstance(bound, int) else bound.literal.bits if bound.literal else 0
+    return draft.choices.weighted({None: 12, "loop": 1, "upcast": 5 * (1 <= trips <= _MOST_UNROLLED)})
+
+
 def _close(draft: Draft, counter: Node, written: dict[Storage, tuple[Node, list[Node]]]) -> None:
     if not written:
         return
     # Earlier effects on a storage are reached through its afters, so listing them too is optional.
     lists_all = draft.choices.chance(0.2)
     effects = [effect for _, made in written.values() for effect in (made if lists_all else made[-1:])]
+    # Only being listed keeps an effect that ignores the counter inside.
+    effects += [effect for _, made in written.values() for effect in made if counter not in effect.open]
     end = draft.emit("end", *draft.choices.shuffled(dict.fromkeys(effects)), counter)
     overwritten = {first for first, _ in written.values()}
     # One more use could pull such a load out of the loop, and change what the loop computes.
     draft.pool = [x for x in draft.pool if not (x.op == "load" and x.version in overwritten)]
+    written = {storage: each for storage, each in written.items() if storage.owner is not counter}
     for storage, (first, _) in written.items():
         storage.version = first
         memory.note_effect(draft, storage, end)
-    if not draft.counters:
+    if not draft.counters and draft.follows_loops:
         _catch_up(draft, list(written))
 
 

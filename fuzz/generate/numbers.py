@@ -108,6 +108,8 @@ def family(choices: Choices) -> tuple[float, ...]:
 
 def data(choices: Choices, dtype: DType, count: int) -> tuple[Literal, ...]:
     """Contents for a buffer or a list: mostly distinct, so that a misplaced element shows."""
+    if dtype == "i8":
+        return tuple(i32((item.bits + 128) % 256 - 128) for item in data(choices, "i32", count))
     bulk = choices.bulk()
     style = bulk.weighted({"ordinary": 4, "mixed": 4, "counting": 2, "few values": 2})
     if dtype == "bool" or (style == "mixed" and count <= 64):

@@ -25,7 +25,7 @@ def results(draft: Draft) -> list[Node]:
     """The values that nothing uses, and some that are used, since a later op may mask a wrong bit."""
     bulk = draft.choices.bulk()
     named = [x for x in draft.names if x.kind == "value" and not x.open and not x.params]
-    known = [x for x in named if draft.value(x) is not None]
+    known = [x for x in named if x.dtype != "i8" and draft.value(x) is not None]
     inner = {x for x in known if x.op not in ("const", "load", "stack", "expand")}
     return [x for x in known if x not in draft.used or (x in inner and bulk.chance(0.15))]
 
@@ -58,14 +58,16 @@ def final_contents(draft: Draft) -> list[Node]:
     """A load of everything that was stored to, but for allocs that were copied out."""
     changed = [storage for storage in draft.storages if storage.version is not storage.node]
     loads = [x for storage in changed if draft.has("load") for x in memory.load_whole(draft, storage)]
-    return [load for load in loads if load not in draft.used]
+    unused = [load for load in loads if load not in draft.used]
+    # No assert takes an i8.
+    return [draft.emit("cast", load, dtype="i32") if load.dtype == "i8" else load for load in unused]
 
 
 def pin_loads(draft: Draft) -> None:
     """Asserts on some overwritten loads. A kernel runs none, yet they keep a load out of its loop."""
     current = {storage.version for storage in draft.storages}
     for x in [x for x in draft.names if x.op == "load" and not x.open and x.version not in current]:
-        if x.size <= _HASH_GROUP and draft.has("stack") and draft.choices.chance(0.4):
+        if x.size <= _HASH_GROUP and x.dtype != "i8" and draft.has("stack") and draft.choices.chance(0.4):
             zeros = [literal(x.dtype, 0)] * x.size
             draft.append("assert", draft.operand(x), draft.append("stack", *zeros) if x.shape else zeros[0])
 

@@ -15,6 +15,7 @@ from fuzz.generate import valid
 from fuzz.generate.faults import Broken, at_budget_edge, break_program, miss_by_one
 from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.lists import listed
+from fuzz.generate.parallel import parallel
 from fuzz.generate.spelling import respell
 from fuzz.generate.sweeps import aimed_sweep
 from fuzz.generate.valid import Built, valid_program
@@ -42,6 +43,8 @@ Intent = typing.Literal[
     "deep",
     "long",
     "stress",
+    "parallel",
+    "parallel-kernel",
     "lanes",
     "streams",
     "simplify",
@@ -53,6 +56,7 @@ Intent = typing.Literal[
 ]
 
 FAMILY_INTENTS: tuple[Intent, ...] = ("lanes", "streams")
+PARALLEL_INTENTS: tuple[Intent, ...] = ("parallel", "parallel-kernel")
 FUNCTION_INTENTS: tuple[Intent, ...] = ("simplify", "simplify-sweep")
 
 # A respelled program cannot join a pack. Before there are kernels, the parser is much of a compiler.
@@ -79,6 +83,10 @@ _KINDS: dict[Intent, _Kind] = {
     "deep": _Kind(partial(valid_program, plan=valid.deep), "deep", may_respell=False),
     "long": _Kind(partial(valid_program, plan=valid.long), "valid", may_respell=False),
     "stress": _Kind(partial(valid_program, plan=valid.stress), "stress", may_respell=False),
+    "parallel": _Kind(partial(valid_program, plan=parallel), "valid"),
+    "parallel-kernel": _Kind(
+        partial(valid_program, plan=partial(parallel, is_asserted=False), as_test=False), "kernel"
+    ),
     "simplify": _Kind(simplify_program, "simplify"),
     "simplify-sweep": _Kind(simplify_sweep, "simplify", may_respell=False),
     # A small base costs less, and leaves fewer ways for another bug to hide the fault.

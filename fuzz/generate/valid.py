@@ -16,6 +16,7 @@ from fuzz.generate.gradients import differentiate
 from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop, rearrange
 from fuzz.generate.nests import nest_sweep, plain_nest_sweep
+from fuzz.generate.parallel import byte_sweep, parallel_nest
 from oracle.dialect import Dialect
 from oracle.features import week_of
 from oracle.program import Program, reached_by
@@ -44,6 +45,7 @@ _ACTIONS = (
     Action(aliasing.update_in_place, ("store", "vector-arithmetic"), 8),
     Action(whole_kernel, ("range",), 4),
     Action(differentiate, ("gradient",), 22),
+    Action(parallel_nest, ("thread",), 6),
 )
 _SWEEPS = (
     Action(sweeps.called_sweep, (), 4),
@@ -62,6 +64,7 @@ _SWEEPS = (
     Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 3),
     Action(sweeps.edge_sweep, ("vector-arithmetic",), 2),
     Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 9),
+    Action(byte_sweep, ("load", "i8", "cast", "f32", "vector-arithmetic"), 12),
 )
 # Of the programs, those in which most vectors have one length, and those in which that is very long.
 _USUAL_LENGTH_SHARE = 0.15

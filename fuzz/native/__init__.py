@@ -12,6 +12,7 @@ from fuzz.native.rules import (
     signature_problem,
 )
 from fuzz.native.sanitizer import SanitizerReport, sanitizer_message
+from fuzz.native.timing import run_timed
 from fuzz.native.toolchain import Toolchain, find_toolchain
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "recursive_functions",
     "run_as_grader",
     "run_batch",
+    "run_timed",
     "sanitizer_message",
     "self_test",
     "signature_problem",

@@ -141,9 +141,9 @@ def count_refused(graph: Graph, prover: Prover) -> None:
         prover.stats.update(f"loops_{each.safety.split()[-1]}" for each in refused)
 
 
-def language_race(flat: Flat, inputs: Sequence[Array] | None = None) -> Race | None:
-    """Two iterations that meet although the digit rule accepts their loop, on the first of `inputs`."""
-    rows = initial_buffers(flat.graph) if inputs is None else [each[:1] for each in inputs]
+def language_race(flat: Flat) -> Race | None:
+    """Two iterations that meet on the program's own data, although the digit rule accepts their loop."""
+    rows = initial_buffers(flat.graph)
     doubted = (loop for loop in contended(flat.homes) if shifting_terms(loop, flat.homes))
     return next(filter(None, (_replay(flat, loop, rows) for loop in doubted)), None)
 

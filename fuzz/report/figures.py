@@ -101,6 +101,14 @@ class JudgeFigures(Struct):
     faults: list[JudgeFaults]
 
 
+class LanguageRaces(Struct):
+    """The valid programs that were seen to race, which is the language's fault, and the shortest of them."""
+
+    programs: int
+    path: str
+    race: str
+
+
 class Figures(Struct, kw_only=True):
     """A campaign that is over: its `--json`."""
 
@@ -112,6 +120,7 @@ class Figures(Struct, kw_only=True):
     thin: str | None
     findings: list[FindingFigures]
     disagreements: list[FindingFigures]
+    language_races: LanguageRaces | None
     corpus: str
     seed: int
     dialect: str
@@ -174,6 +183,14 @@ def _judge_figures(campaign: Campaign) -> JudgeFigures | None:
     matched, faults = counts["judged_pass"], [*campaign.triage.not_judged.judge_faults.values()]
     accepted = matched + counts["judged_assert_fail"]
     return JudgeFigures(str(judge.compiler.command), accepted, matched, counts["judge_questions"], faults)
+
+
+def _language_races(campaign: Campaign) -> LanguageRaces | None:
+    path, count = campaign.triage.not_judged.language_race, campaign.totals.counts["language_races"]
+    with suppress(OSError):
+        why = path.with_name("why.txt").read_text(encoding="utf-8", errors="replace").strip()
+        return LanguageRaces(count, str(path), why) if count else None
+    return None
 
 
 def status_of(campaign: Campaign) -> Status:
@@ -241,6 +258,7 @@ def figures_of(campaign: Campaign, profile: Profile) -> Figures:
         thin=thinness(campaign),
         findings=[_finding_figures(campaign, bug) for bug in theirs],
         disagreements=[_finding_figures(campaign, bug) for bug in campaign.bugs if bug not in theirs],
+        language_races=_language_races(campaign),
         corpus=str(campaign.corpus.path),
         seed=settings.seed,
         dialect=settings.target.dialect_name,

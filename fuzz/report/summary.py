@@ -16,6 +16,13 @@ from fuzz.text import clock, plural, safe, some_of
 
 OUR_BUG = "error in uirfuzz itself; please report it with the seed"
 _MOST_NAMED = 12
+_LOOP_CLASSES = {
+    "proven": "accepted and shown safe",
+    "unconfirmed": "accepted and undecided",
+    "racy": "refused and racy",
+    "unprovable": "refused but safe",
+    "undecided": "refused and undecided",
+}
 
 
 def profile_lines(profile: Profile) -> list[str]:
@@ -93,6 +100,10 @@ def _z3_lines(z3: dict[str, float]) -> list[str]:
     if z3.get("safe_views"):
         shares = (z3.get(name, 0) / z3["safe_views"] for name in ("safe_by_standard", "safe_by_refined"))
         lines.append("  of the safe views, intervals prove {:.1%}, and refined ones {:.1%}".format(*shares))
+    if loops := {name: z3[f"loops_{name}"] for name in _LOOP_CLASSES if z3.get(f"loops_{name}")}:
+        lines.append(
+            "  parallel loops: " + ", ".join(f"{n:,} {_LOOP_CLASSES[name]}" for name, n in loops.items())
+        )
     return lines
 
 
@@ -109,6 +120,12 @@ def closing(figures: Figures) -> list[str]:
     lines += outcome_lines("checks", figures.outcomes)
     if "saved_not_judged" in counts:
         lines.append(safe(f"  those that failed once are in {Path(figures.corpus, not_judged.FOLDER)}"))
+    if races := figures.language_races:
+        blame = "a hole in the digit rule, and no compiler's fault"
+        lines += [
+            f"{plural(races.programs, 'valid program')} raced: {blame}",
+            safe(f"  {races.path}: {races.race}"),
+        ]
     if "retried_tasks" in counts:
         lines.append(f"{plural(counts['retried_tasks'], 'task')} run again after a worker died")
     if figures.lost_units:

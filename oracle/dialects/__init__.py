@@ -23,3 +23,8 @@ def week_problem(name: str | None, week: int) -> str | None:
     if name is None or week <= get_dialect(name).last_week:
         return None
     return f"the {name} dialect has weeks 1-{DEFAULT_WEEK}: week {week} needs the bracket dialect"
+
+
+def dialect_for(week: int | None) -> str:
+    """The dialect that is meant where only a week is named: the first that has it."""
+    return next((name for name in DIALECT_NAMES if not week_problem(name, week or 1)), DIALECT_NAMES[0])

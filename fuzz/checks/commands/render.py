@@ -11,11 +11,13 @@ from fuzz.checks.case import Case
 from fuzz.checks.command import Command, Result
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness, Mode
-from fuzz.checks.headers import Headers
+from fuzz.checks.headers import SPEED, Headers
 from fuzz.checks.kernels import Miss, Trial, diagnosed, run_as_grader, run_together, signature_failure
 from fuzz.checks.optimiser import is_miscompiled
 from fuzz.checks.outcome import NotJudged, Passed
-from fuzz.checks.packs import blame_pack, graph_of, kernel_packs, pack, pack_expected
+from fuzz.checks.packs import blame_pack, graph_of, kernel_packs, owner_of_buffer, pack, pack_expected
+from fuzz.checks.timed import timed_c
+from fuzz.checks.watching import watch_threads
 from fuzz.native import harness_source
 from fuzz.process import Finished
 from fuzz.source import Source
@@ -45,17 +47,18 @@ class _Rendered:
 class Render(Command):
     """An invalid program is refused. For any other, the C has the right signature and passes these checks:
 
-    "render"  built with the grader's flags, it leaves every bit of every buffer right
-    "text"    it keeps the rules on loops, size, recursion and calls
-    "strict"  built with AddressSanitizer and with unset variables filled, it is still right
+    "render"   built with the grader's flags, it leaves every bit of every buffer right
+    "text"     it keeps the rules on loops, size, recursion and calls
+    "threads"  no two calls of a body that it gives to `uir_parallel_for` race
+    "strict"   built with AddressSanitizer and with unset variables filled, it is still right
     """
 
     name = answer = "render"
-    checks = ("render", "text", "strict")
+    checks = ("render", "text", "threads", "strict")
     needs = frozenset({"buffer"})
     builds_kernels = True
     header = b"# render\n"
-    header_pattern = re.compile(rb"^#[ \t]*render(?:[ \t\r]*$| check:)", re.MULTILINE)
+    header_pattern = re.compile(rb"^#[ \t]*(?:render(?:[ \t\r]*$| check:)|speed:)", re.MULTILINE)
     product = "C"
     start_of_output = re.compile(
         rb"\s*(#|//|/\*|(static|void|typedef|extern|inline|const|enum|struct|union|unsigned|signed"
@@ -70,17 +73,24 @@ class Render(Command):
         return case.graph is None or (bool(case.graph.buffers) and case.expected is not None)
 
     def has_no_answer(self, case: Case) -> NotJudged | None:
-        return NotJudged("no_result") if case.graph is not None and case.expected is None else None
+        has_answer = case.graph is None or SPEED.search(case.source.data) or case.expected is not None
+        return None if has_answer else NotJudged("no_result")
+
+    def cheapest_checks(self, model: Failure) -> tuple[str, ...]:
+        """No C is built for a failure that comes before any build."""
+        is_in_c = KINDS[model.kind].shows_in_a_build or model.kind == "broken-contract"
+        return (model.check,) if is_in_c and model.check in self.checks else ("text",)
 
     def checks_to_confirm(self, seen: Failure) -> tuple[str, ...]:
         """What the grader sees is firm, whichever build met it first. What it does not see may be hidden."""
         if seen.check == "text":
             return ("text", "render") if seen.is_hidden else ("text",)
-        return ("render", "strict")
+        return ("render", "threads", "strict")
 
     def _check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
         target = harness.target
-        possible = {"render": target.toolchain is not None, "text": True, "strict": target.has_strict_build}
+        possible = dict.fromkeys(("render", "threads"), target.toolchain is not None)
+        possible |= {"text": True, "strict": target.has_strict_build}
         checks = [name for name in mode.checks or self.checks if possible[name]]
         if not checks:
             yield Result(cases, NotJudged("no_sanitizer", "it needs AddressSanitizer"))
@@ -92,6 +102,9 @@ class Render(Command):
         waiting = []
         for group, finished in zip(groups, outputs, strict=True):
             headers = self.headers_of(target, group[0])
+            if headers and headers.speed is not None and finished.code == 0 and group[0].graph:
+                yield Result(group, timed_c(target, group[0], finished.stdout, headers.speed))
+                continue
             rendered = _read(harness, group, finished, headers, replace(mode, checks=tuple(checks)))
             if isinstance(rendered, _Rendered):
                 waiting.append(rendered)
@@ -99,10 +112,13 @@ class Render(Command):
                 yield from blame_pack(group, [rendered]) if rendered else [Result(group, Passed())]
             if mode.stops_at_limit and finished.exceeded:
                 break
-        # Only a kernel that is right in the grader's build goes on to the strict one.
-        for check in [name for name in ("render", "strict") if name in checks]:
+        # Only a kernel that is right in the grader's build goes on to the others.
+        for check in [name for name in checks if name != "text"]:
             built, waiting = waiting, []
-            for rendered, miss in zip(built, _build(harness, built, check, mode), strict=True):
+            misses = (
+                _races(harness, built, mode) if check == "threads" else _build(harness, built, check, mode)
+            )
+            for rendered, miss in zip(built, misses, strict=True):
                 if miss is None:
                     waiting.append(rendered)
                 else:
@@ -154,6 +170,22 @@ def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) 
     return misses
 
 
+def _races(harness: Harness, rendered: list[_Rendered], mode: Mode) -> list[Miss | None]:
+    def is_watched(each: _Rendered) -> bool:
+        # The hooks run all iterations on one thread, where each thread's own variable would seem shared.
+        words = {*each.trial.kernel.text.code}
+        is_plain = "uir_parallel_for" in words and words.isdisjoint(
+            ("_Thread_local", "__thread", "thread_local")
+        )
+        return is_plain and not any(case.may_race for case in each.group)
+
+    watched = {at: each.trial for at, each in enumerate(rendered) if is_watched(each)}
+    with harness.timing("watching threads"):
+        misses = watch_threads(harness.target, [*watched.values()], with_lines=mode.as_grader)
+    by_position = dict(zip(watched, misses, strict=True))
+    return [by_position.get(at) for at in range(len(rendered))]
+
+
 def _results(harness: Harness, rendered: _Rendered, miss: Miss | None, mode: Mode) -> list[Result]:
     group, trial, failures = rendered.group, rendered.trial, rendered.text_failures
     excuse = _excuse(harness, trial, miss.failure, mode) if miss else None
@@ -163,8 +195,7 @@ def _results(harness: Harness, rendered: _Rendered, miss: Miss | None, mode: Mod
         firm_on_text = [failure for failure in failures if not failure.is_hidden]
         failures = [diagnosed(harness.target, miss.failure, trial) if mode.as_grader else miss.failure]
         failures += firm_on_text
-        owners = [at for at, case in enumerate(group) for _ in graph_of(case).buffers]
-        blamed, row = None if miss.buffer is None else owners[miss.buffer], miss.row
+        blamed, row = owner_of_buffer(group, miss.buffer), miss.row
     if not failures:
         return [Result(group, excuse or Passed())]
     failures = [_with_evidence(failure, trial, mode) for failure in failures]

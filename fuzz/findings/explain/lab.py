@@ -13,7 +13,6 @@ from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
 from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.compilers.tracing import Trace, TracedCompiler
 from fuzz.findings.finding import Finding
-from fuzz.findings.repeating import cheapest_checks
 from fuzz.source import Source
 from oracle.program import Program
 
@@ -102,7 +101,7 @@ class Lab:
         if self._tracer and (untraced := [c.source for c in fair if (words, c.source.data) not in runs]):
             self._tracer.trace(words, untraced, self._mode.seconds)
         affordable = [case for case in fair if (words, case.source.data) in runs or self.may_start()]
-        mode = replace(self._mode, checks=cheapest_checks(command, self.finding.failure))
+        mode = replace(self._mode, checks=command.cheapest_checks(self.finding.failure))
         outcomes = dict(zip(affordable, command.outcomes(self._harness, affordable, mode), strict=True))
         for case in new:
             traced, outcome = runs.get((words, case.source.data)), outcomes.get(case, NotJudged("unfinished"))

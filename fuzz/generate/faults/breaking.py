@@ -18,6 +18,7 @@ from fuzz.generate.faults import (
     loops,
     operands,
     ordering,
+    parallel,
     runtime,
     text,
     verdict_files,
@@ -37,7 +38,7 @@ def _declared_in(*modules: ModuleType) -> list[Fault]:
 FAULTS = (
     *_declared_in(text, attributes, data, operands, calls, gradients),
     *bounds.AT_EACH_SITE,
-    *_declared_in(bounds, ordering, loops, runtime, verdict_files),
+    *_declared_in(bounds, ordering, loops, runtime, verdict_files, parallel),
     *budgets.FAULTS,
 )
 

@@ -8,11 +8,11 @@ from fuzz.generate.faults.samples import BINARY, PICKY_OPS, PendingStatement, op
 from fuzz.generate.faults.table import fault, is_by_line
 from oracle.graph import Type
 from oracle.literals import DType
-from oracle.ops import OPS
+from oracle.ops import OPS, SERIAL_OPS
 from oracle.program import Shape
 
 _LEAVES = ("param", "buffer", "alloc")
-_WITH_OPERANDS = [op for op in OPS if op not in (*_LEAVES, "const")]
+_WITH_OPERANDS = [op for op in SERIAL_OPS if op not in (*_LEAVES, "const")]
 _FIXED_ARITY = [op for op in _WITH_OPERANDS if OPS[op].most is not None or op == "shrink"]
 # Ops with operands that must agree with one another, or be i32 scalars.
 _MATCHING = f"{BINARY} where where stack store assert index shrink range"

@@ -308,8 +308,8 @@ class Patch:
             version = self.after(version, self.put(version, self.choices.below(version.shape[0])))
         return version
 
-    def counter(self, bound: Given = 2) -> Term:
-        return self.emit("range", [bound], Type("value", "i32"))
+    def counter(self, bound: Given = 2, axis: str | None = None) -> Term:
+        return self.emit("range", [bound], Type("value", "i32"), axis=axis)
 
     def end(self, effects: Sequence[Term], closed: Term) -> Term:
         made = self.emit("end", [*effects, closed], EFFECT)

@@ -10,7 +10,7 @@ from fuzz.generate.faults.lines import Line
 from fuzz.generate.faults.patch import ASSERTION, EFFECT, Patch, Term, term_of
 from oracle.graph import Type
 from oracle.literals import DTYPES, NUMBERS, DType
-from oracle.ops import OPS, REDUCE_OPS
+from oracle.ops import OPS, REDUCE_OPS, SERIAL_OPS
 from oracle.program import Shape
 
 BINARY = "add mul max cmplt xor shl div mod sub fdiv cmpeq"
@@ -60,7 +60,7 @@ def sample(p: Patch, op: str, dtype: DType | None = None) -> PendingStatement:
     return _SAMPLES[op](p, op, dtype)
 
 
-def victim(p: Patch, ops: str = " ".join(OPS)) -> Line:
+def victim(p: Patch, ops: str = " ".join(SERIAL_OPS)) -> Line:
     """A valid line with one of these ops: the base's if it has one, or a new one."""
     # In a test file a const has no op word, and the assert cannot stand just anywhere.
     barred = ("const", "assert") if p.dialect.has_test_files else ()

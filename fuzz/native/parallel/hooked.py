@@ -23,7 +23,7 @@ from fuzz.process import Finished, scratch_dir
 Build = Callable[[Sequence[int], bool, Path], Finished]
 
 _HERE = Path(__file__).parent
-_SECONDS = 5
+HOOKED_SECONDS = 5
 _HOOKS = ("-O0", "-ffp-contract=off", "-fsanitize=thread", "-w")
 _BY_FAMILY = {
     # clang would leave out the read of `x += 1`, which may be of unset memory.
@@ -83,7 +83,7 @@ def run_cuda(
         own_flags = [*flags, *["-DUIRFUZZ_ALONE", "-gdwarf-4"] * is_alone]
         return _build(toolchain, files, ["unit.cc"], own_flags, ["-lstdc++"] * needs_library, folder)
 
-    return run_built(toolchain, [text.kernel for text in texts], build, _SECONDS, each_alone=with_lines)
+    return run_built(toolchain, [text.kernel for text in texts], build, HOOKED_SECONDS, each_alone=with_lines)
 
 
 def run_threads(
@@ -111,7 +111,7 @@ def run_threads(
         files |= {packing.file_name(number): kernels[number].source for number in numbers}
         return _build(toolchain, files | sources, [*sources], flags, [], folder)
 
-    return run_built(toolchain, kernels, build, _SECONDS, each_alone=with_lines)
+    return run_built(toolchain, kernels, build, HOOKED_SECONDS, each_alone=with_lines)
 
 
 def _build(

@@ -10,14 +10,13 @@ from fuzz.text import plural
 from oracle.check import read
 from oracle.checks.bounds import Window, windows
 from oracle.diagnostics import Diagnostic, Invalid
-from oracle.dialects import DIALECT_NAMES, get_dialect
+from oracle.dialects import DIALECT_NAMES, get_dialect, week_problem
 from oracle.features import typed_part
 from oracle.flatten import flatten
 from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array, initial_buffers, to_literals
 from oracle.interpreter.run import run_outputs
 from oracle.limits import Refused
-from oracle.ops import DEFAULT_WEEK
 from oracle.rules import RULES
 
 # A finding that was not shrunk can be large, and no picture is worth a wait.
@@ -41,7 +40,7 @@ _Offsets = dict[Node, tuple[int, int]]
 def scenes_of(entry: Entry) -> list[Scene]:
     """Empty if the finding is not about memory."""
     record = entry.record
-    is_known = record.dialect in DIALECT_NAMES and 1 <= record.week <= DEFAULT_WEEK
+    is_known = record.dialect in DIALECT_NAMES and not week_problem(record.dialect, record.week)
     if not is_known or len(entry.source) > _MOST_BYTES:
         return []
     dialect = get_dialect(record.dialect, record.week)

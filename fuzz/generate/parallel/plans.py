@@ -1,0 +1,131 @@
+"""Whole parallel programs: thread loops, and kernels by themselves or on several devices."""
+
+from contextlib import ExitStack
+
+from fuzz.generate import memory
+from fuzz.generate.draft import Draft
+from fuzz.generate.loops import looping
+from fuzz.generate.parallel import values
+from fuzz.generate.parallel.bodies import Body
+from fuzz.generate.parallel.kernels import random_kernel
+from fuzz.generate.parallel.layouts import Layout
+from fuzz.generate.parallel.region import Region
+from fuzz.generate.parallel.textbook import TEXTBOOK
+from oracle.graph import Node
+from oracle.literals import i32
+
+_NEEDS = ("buffer", "shrink", "load", "add", "mul", "mod", "div", "cast", "xor")
+
+
+def _odd_bound(draft: Draft) -> Node:
+    """A thread loop or a kernel may have a bound that is loaded, 0 or negative."""
+    choices = draft.choices
+    if choices.chance(0.3):
+        return draft.constant("i32", choices.pick((0, -1)))
+    loaded = memory.load_holding(draft, (i32(choices.between(0, 7)),), ())
+    draft.reserved.add(loaded.storage)
+    return draft.emit("mod", loaded, choices.between(3, 5))
+
+
+def _serial_body(body: Body) -> None:
+    """One iteration, which may go through scratch memory, and may multiply tiles."""
+    draft, choices = body.draft, body.draft.choices
+    has_tiles = draft.has("mma", "i8") and choices.chance(0.2)
+    is_private = draft.has("alloc") and body.counters[0].attrs.axis == "thread"
+    for _ in range(choices.weighted({0: 3, 1: 4, 2: 2}) * is_private):
+        with body.inner_loops():
+            body.write(body.private_place())
+        body.busy.clear()
+    if has_tiles:
+        with body.inner_loops():
+            body.multiply_tiles(into_private=is_private and choices.chance(0.4))
+    for _ in range(1 + choices.chance(0.25)):
+        with body.inner_loops():
+            body.write(body.region.output(values.storage_dtype(draft), body.output_layout()), reads_all=True)
+
+
+def _thread_loop(draft: Draft) -> None:
+    choices = draft.choices
+    draft.require("thread")
+    bound = (
+        _odd_bound(draft) if choices.chance(0.2) else choices.weighted({2: 4, 3: 4, 4: 2, 1: 1, 7: 1, 65: 1})
+    )
+    with ExitStack() as stack:
+        if choices.chance(0.2):
+            stack.enter_context(looping(draft, 2))
+        counter = stack.enter_context(looping(draft, bound, "thread"))
+        _serial_body(Body(Region(draft, counter), len(draft.counters) - 1))
+
+
+def _plain_nest(draft: Draft) -> None:
+    with looping(draft, draft.choices.between(1, 3)):
+        _serial_body(Body(Region(draft), 0))
+
+
+def _one_kernel(region: Region) -> None:
+    draft = region.draft
+    whole = [write for write, needs in TEXTBOOK.items() if draft.has(*needs)]
+    (draft.choices.pick(whole) if whole and draft.choices.chance(0.2) else random_kernel)(region)
+
+
+def _kernel(draft: Draft) -> None:
+    _one_kernel(Region(draft))
+
+
+def _on_devices(draft: Draft) -> None:
+    choices = draft.choices
+    with looping(draft, choices.weighted({2: 12, 3: 5, 1: 2, 4: 2}), "device") as device:
+        region = Region(draft, device)
+        for _ in range(1 + choices.chance(0.3)):
+            _one_kernel(region)
+
+
+def _out_of_kernel_form(draft: Draft) -> None:
+    """A valid program with a kernel, and one thing that `render-cuda` has to refuse."""
+    choices = draft.choices
+    ways = [
+        "bound",
+        "loop",
+        "store",
+        "alloc",
+        "thread",
+        *["device-store", "device-div"] * draft.has("device"),
+    ]
+    way = choices.pick(ways)
+    if way in ("device-store", "device-div"):
+        with looping(draft, 2, "device") as device:
+            region = Region(draft, device)
+            random_kernel(region, carried=[draft.emit("div", device, 2)] * (way == "device-div"))
+            if way == "device-store":
+                memory.store(draft, region.output("i32", Layout((), 1)), device)
+    elif way == "loop":
+        with looping(draft, 2):
+            random_kernel(Region(draft))
+    else:
+        if way == "alloc":
+            memory.new_alloc(draft, draft.any_dtype(), 40)
+        random_kernel(Region(draft), _odd_bound(draft) if way == "bound" else None)
+        if way in ("store", "thread"):
+            (_plain_nest if way == "store" else _thread_loop)(draft)
+
+
+def parallel_nest(draft: Draft) -> None:
+    """One nest. A compiler's bugs are mostly in what was written last, so that is the likeliest."""
+    draft.require(*_NEEDS)
+    has_kernels = draft.has("global", "local")
+    weights = {
+        _thread_loop: 3 * draft.has("thread"),
+        _plain_nest: 1,
+        _kernel: 14 * has_kernels,
+        _out_of_kernel_form: 2 * has_kernels,
+        _on_devices: 20 * (has_kernels and draft.has("device")),
+    }
+    draft.choices.weighted(weights)(draft)
+
+
+def parallel(draft: Draft, *, is_asserted: bool = True) -> None:
+    """Nothing but parallel nests, so that most are in kernel form. A second may read the first's results."""
+    draft.choices = draft.choices.bulk()
+    draft.needs_outputs, draft.follows_loops = False, is_asserted
+    for _ in range(1 + draft.choices.chance(0.25)):
+        parallel_nest(draft)
