@@ -1,6 +1,5 @@
-"""What a compiler can be asked to do. `run` stands for either dialect's verdict command."""
+"""The kinds of answer that a compiler gives. `run` stands for either dialect's verdict command."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 Command = Literal["run", "render", "simplify"]
-COMMANDS: tuple[Command, ...] = get_args(Command)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from oracle.intervals import Interval
 from oracle.literals import DType, Literal
+from oracle.ops import WRITING_OPS
 from oracle.program import Attrs, Program, Shape, spell_list
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class Node:
     @property
     def writes(self) -> bool:
         """Whether it targets a version, as a store does. An mma targets that of its first operand."""
-        return self.op in ("store", "mma")
+        return self.op in WRITING_OPS
 
     @property
     def label(self) -> str:

@@ -47,6 +47,7 @@ OPS: dict[str, Op] = {
 }
 
 
+WRITING_OPS = ("store", "mma")
 SERIAL_OPS = {op: row for op, row in OPS.items() if row.week <= DEFAULT_WEEK}
 
 
@@ -60,13 +61,14 @@ SHAPE_OPS = family("shape")
 UNMERGED_OPS = frozenset({"buffer", "alloc", "range"})
 REDUCE_OPS = ("add", "mul", "max")
 
+MOST_THREADS = 1024  # In a block.
 # The axis of a range: the week that brings it, and the most that its bound may be if that is a literal.
 AXES: dict[str, tuple[int, int | None]] = {
     "loop": (7, None),
     "upcast": (7, 32),
     "thread": (7, None),
     "global": (8, None),
-    "local": (8, 1024),
+    "local": (8, MOST_THREADS),
     "warp": (9, 32),
     "device": (10, 16),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from oracle.literals import Literal
+from oracle.ops import WRITING_OPS
 from oracle.program import Operand, Program, Statement, reached_by
 from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT
@@ -110,7 +111,7 @@ class _Rewriter:
             ranges = frozenset({name})
         elif op == "end":
             ranges = ranges.difference(operands[-1:])
-        elif op in ("after", "shrink", "store", "alias") and operands:
+        elif op in ("after", "shrink", "alias", *WRITING_OPS) and operands:
             self._storage[name] = self._storage.get(operands[0], operands[0])
         self.kept[name], self._open[name] = statement, ranges
 
@@ -160,7 +161,7 @@ class _Rewriter:
             statement = self.kept.get(str(pending.pop()))
             if statement is None:
                 continue
-            if statement.op == "store" and self._storage.get(statement.name) == storage:
+            if statement.op in WRITING_OPS and self._storage.get(statement.name) == storage:
                 return statement
             if statement.op in ("end", "alias"):
                 pending += statement.operands

@@ -10,7 +10,7 @@ from oracle.dialect import Dialect
 from oracle.program import Program, without_lines
 from shrinker.asserts import Expectations
 from shrinker.layout import Layout, read_layout
-from shrinker.passes import control, dataflow, memory, numbers, plain, roots, shapes, sugar
+from shrinker.passes import control, dataflow, memory, numbers, parallel, plain, roots, shapes, sugar
 from shrinker.printing import Style, in_walk_order, slots_of, with_slots
 from shrinker.problem import Filter, Problem, Stopped, Test
 from shrinker.search import BULKY, Pass, Search
@@ -29,6 +29,8 @@ _TRIMS: tuple[Pass, ...] = (
     control.simplify_param,
     control.shorten_loop,
     control.peel_loop,
+    parallel.simplify_mma,
+    parallel.cut_tails,
 )
 _RARE: tuple[Pass, ...] = (
     roots.observe,
@@ -41,6 +43,8 @@ _RARE: tuple[Pass, ...] = (
     sugar.use_part,
     plain.use_add,
     plain.use_counter,
+    parallel.use_axis,
+    parallel.rewire_store,
     # Again, since a step that saves no statement, such as a shorter axis, can let a fold save several.
     dataflow.fold,
 )
@@ -188,6 +192,7 @@ def _bisect(search: Search) -> None:
     dataflow.halve_wide_stacks(search)
     roots.move_roots_upstream(search)
     dataflow.inline_names(search)
+    search.repeat(parallel.make_loops_plain, parallel.shrink_blocks)
 
 
 def _cut(search: Search) -> None:
@@ -200,7 +205,7 @@ def _trim(search: Search) -> None:
     # The dtype is settled first, because changing it makes every edit that was lost look new.
     search.repeat(plain.use_integers)
     search.exhaust(*_TRIMS)
-    search.repeat(control.close_param_slots, shapes.shorten_axes, shapes.drop_axes)
+    search.repeat(parallel.shrink_blocks, control.close_param_slots, shapes.shorten_axes, shapes.drop_axes)
 
 
 def _try_rare_passes(search: Search) -> None:

@@ -39,7 +39,7 @@ def size_of(program: Program) -> Size:
     return (
         len(program),
         sum(s.attrs.url is not None for s in program),
-        sum(s.op in _SUGAR or s.op in PARTS_OF or s.op == "alloc" for s in program),
+        sum(s.op in _SUGAR or s.op in PARTS_OF or s.op == "alloc" or bool(s.attrs.axis) for s in program),
         _oddity(program),
         sum(len(s.operands) + _extent(s) for s in program),
         sum(len(s.references) for s in program),
@@ -78,4 +78,5 @@ def _extent(statement: Statement) -> int:
     optional = (attrs.data, attrs.limits, attrs.pop)
     lists = (attrs.shape, attrs.order, attrs.pads)
     written = sum(part is not None for part in optional) + len(attrs.data or ())
-    return written + (attrs.size or 0) + sum(sum(items) + len(items) for items in lists if items)
+    strides = sum(filter(None, (attrs.lda, attrs.ldb, attrs.ldc)))
+    return written + strides + (attrs.size or 0) + sum(sum(items) + len(items) for items in lists if items)

@@ -21,7 +21,7 @@ from oracle.placement import sunk_loads
 from shrinker.size import parse
 
 _SUGAR = family("sugar")
-_NOTABLE_OPS = ("call", "index", "alloc", "range", "stage", "permute", "pad")
+_NOTABLE_OPS = ("call", "index", "alloc", "range", "stage", "permute", "pad", "mma")
 _LONG = 32
 
 
@@ -74,6 +74,8 @@ def _node_triggers(node: Node) -> Iterator[str]:
         yield "detach" if node.op == "detach" else node.primitive
     if node.op == "reduce" or node.op in _NOTABLE_OPS:
         yield node.op
+    if node.attrs.axis:
+        yield node.attrs.axis
     if node.kind == "value" and node.size > _LONG:
         yield "long-vector"
     for name, (op, applies) in _NODE_TRIGGERS.items():
@@ -92,7 +94,7 @@ def _memory_triggers(graph: Graph) -> Iterator[str]:
 
 def _uses_overwritten_load(graph: Graph) -> bool:
     """Whether some node needs both a load and the store that overwrites the version that it read."""
-    bits = {node.version: 1 << at for at, node in enumerate(n for n in graph.nodes if n.op == "store")}
+    bits = {node.version: 1 << at for at, node in enumerate(n for n in graph.nodes if n.writes)}
     read: dict[Node, int] = {}
     written: dict[Node, int] = {}
     for node in graph.nodes:
@@ -107,7 +109,7 @@ def _uses_overwritten_load(graph: Graph) -> bool:
         written[node] = writes
         if node.op == "load":
             read[node] |= bits.get(node.version, 0)
-        elif node.op == "store":
+        elif node.writes:
             written[node] |= bits[node.version]
     return False
 
@@ -122,4 +124,4 @@ def _races_a_store(graph: Graph) -> bool:
     needed: dict[Node, int] = {}
     for node in graph.nodes:
         needed[node] = reduce(or_, (needed[operand] for operand in node.inputs), bits.get(node, 0))
-    return any(of_version[node.version] & ~needed[node] for node in graph.nodes if node.op == "store")
+    return any(of_version[node.version] & ~needed[node] for node in graph.nodes if node.writes)

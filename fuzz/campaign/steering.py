@@ -18,7 +18,9 @@ _FEATURE_OF_TRIGGER = {
     **dict.fromkeys(("after-in-loop", "computed-bound", "empty-loop", "nested-loop", "sunk-load"), "range"),
 }
 # Without one of these hardly anything else could be tried.
-_INDISPENSABLE = frozenset({"add", "assert", "buffer", "shrink", "load", "store", "after", "stack", "const"})
+_INDISPENSABLE = frozenset(
+    {"add", "assert", "buffer", "shrink", "load", "store", "after", "stack", "const", "global", "local"}
+)
 
 
 class Steering(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command
-from fuzz.checks.commands import COMMANDS, RUN
+from fuzz.checks.commands import COMMANDS, RENDER_CUDA, RUN
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Harness, Target
 from fuzz.checks.judges import OracleJudge
 from fuzz.generate.batches import draw_batch
-from fuzz.generate.samples import Intent, Recipe
+from fuzz.generate.samples import PARALLEL_INTENTS, Intent, Recipe
 from fuzz.source import Source
 from oracle.diagnostics import Invalid
 from oracle.limits import Refused
@@ -28,6 +28,11 @@ _MIX: tuple[tuple[Intent, str], ...] = (
     ("valid", "render"),
     ("broken", "run"),
     ("simplify", "simplify"),
+    ("parallel-kernel", "render-cuda"),
+    ("parallel", "run"),
+    ("parallel-kernel", "render-cuda"),
+    ("parallel-kernel", "render"),
+    ("parallel-kernel", "render-cuda"),
     ("budget", "run"),
     ("stress", "run"),
 )
@@ -41,7 +46,7 @@ _DENSE: tuple[tuple[Intent, str], ...] = (
     ("respelled", "run"),
     ("simplify-sweep", "simplify"),
 )
-_FOR_FAMILIES = ("run", "render")
+_FOR_FAMILIES = ("run", "render", "render-cuda")
 # The grader's limit on the size of C has to leave room for other styles than ours.
 _MOST_OWN_C_BYTES = 5_000
 
@@ -60,6 +65,7 @@ def generated_tests(
 ) -> Generator[GeneratedTest, None, None]:
     """Endless. Only firm programs, unless the recipe allows disputed ones. It starts no process."""
     left_out = {"budget": not recipe.has_budgets, "stress": not stress}
+    left_out |= dict.fromkeys(PARALLEL_INTENTS, "thread" not in recipe.features)
     whole = [(family, name) for family in recipe.families for name in _FOR_FAMILIES]
     named = {name for _, name in _MIX}
     others: list[tuple[Intent, str]] = [("valid", name) for name in commands if name not in named]
@@ -89,6 +95,8 @@ def _makes_a_test(case: Case, command: Command) -> bool:
         # A header cannot go in front of a byte-order mark.
         if graph is None or not case.source.data[:1].isascii():
             return False
+        if command is RENDER_CUDA:
+            return command.applies_to(case)
         return not command.builds_kernels or (bool(graph.buffers) and len(render(graph)) <= _MOST_OWN_C_BYTES)
     except (Invalid, Refused):
         return False

@@ -63,6 +63,8 @@ class Writer:
         self._statements: list[Statement] = []
         self._written: dict[tuple[object, ...], Value] = {}
         self._loops: list[Value] = []
+        # The range of the GPU kernel being written, if any. The host computes nothing, so all depends on it.
+        self._kernel: list[Value] = []
         self._trips: dict[Operand, int] = {}  # For each range, how often its body runs in all, at most.
         self._runs: dict[str, int] = {}  # The same for each statement in a loop.
 
@@ -97,6 +99,8 @@ class Writer:
     def op(self, op: str, *operands: Value | float, dtype: DType | None = None) -> Value:
         """An elementwise op. A scalar beside a tensor is expanded."""
         values = [value_of(operand) for operand in operands]
+        if self._kernel and not any(x.open for x in values):
+            values[0] = self.op("where", self.op("cmplt", self._kernel[0], 0), values[0], values[0])
         shape = max((x.shape for x in values), key=len)
         values = [self.filled(x, shape) for x in values]
         if dtype is not None:
@@ -127,6 +131,7 @@ class Writer:
 
     def load(self, memory: Memory, at: Index = 0, shape: Shape = ()) -> Value:
         """For memory that the loops around it do not write."""
+        at = at if value_of(at).open else self._anchored(at, self._kernel, frozenset())
         return self.emit("load", [self._view(memory, at, shape)], memory.dtype, shape)
 
     def reload(self, memory: Memory, at: Index = 0, *, used_with: Value | None = None) -> Value:
@@ -159,8 +164,10 @@ class Writer:
                 at = zero if at == 0 else self.op("add", at, zero)
         return at
 
-    def nest(self, sizes: Sequence[int], first: Value | None = None) -> Iterator[tuple[Index, ...]]:
-        """Loops, outermost first. `first` is a bound of at most `sizes[0]` to use in its place.
+    def nest(
+        self, sizes: Sequence[int], first: Value | None = None, axes: Sequence[str] = ()
+    ) -> Iterator[tuple[Index, ...]]:
+        """Loops, outermost first, as are their `axes`. `first`, at most `sizes[0]`, takes its place.
 
         Yields the counters once, or every tuple of ints if loops are unrolled. The caller must store.
         """
@@ -172,12 +179,15 @@ class Writer:
         around = self._trips[self._loops[-1].operand] if self._loops else 1
         counters = []
         for depth, size in enumerate(sizes):
-            counter = self.emit("range", [first if first and not depth else value_of(size)], "i32")
+            bound = first if first and not depth else value_of(size)
+            counter = self.emit("range", [bound], "i32", axis=axes[depth] if depth < len(axes) else None)
             trips = around * prod(sizes[: depth + 1])
             self._trips[counter.operand] = self._runs[str(counter.operand)] = trips
             counters.append(counter)
         self._loops += counters
+        outer, self._kernel = self._kernel, counters[:1] if "global" in axes else self._kernel
         yield tuple(counters)
+        self._kernel = outer
         changed = [memory for memory, version in before.items() if memory.version != version]
         for _ in counters:
             effects = dict.fromkeys(memory.effect for memory in changed if memory.effect)

@@ -17,12 +17,13 @@ from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.checks.judged_tests import exact_tests
 from fuzz.choices import seeded
 from fuzz.findings.triggers import conditions_of, spellings
-from fuzz.generate.samples import Intent, Recipe, Sample, draw_sample
+from fuzz.generate.samples import PARALLEL_INTENTS, Intent, Recipe, Sample, draw_sample
 from fuzz.generate.single_ops import single_op, typed_ops
 from fuzz.grading.questions import Question, make_question
 from fuzz.grading.renaming import up_to_renaming
 from fuzz.grading.results import Standing
 from oracle.limits import Refused
+from oracle.ops import AXES
 
 # A kernel's inputs and outputs are saved in the suite, so there is a limit on both.
 _MOST_ROWS, _MOST_ROW_BYTES = 32, 12_000
@@ -73,10 +74,12 @@ class Draw(HarnessTask[list[Candidate]]):
         if intent is None:
             ops = typed_ops(recipe, command.answer)
             return single_op(choices, recipe, command.answer, *ops[turn % len(ops)]) if ops else None
-        if intent in ("valid", "short", "sweep", "near-miss") and self.standing == "firm":
+        if intent in ("valid", "short", "sweep", "near-miss", *PARALLEL_INTENTS) and self.standing == "firm":
             # Half go to the earlier weeks, which a compiler that lacks the last can still pass.
             first = max(
-                command.first_week(recipe.dialect), 1 + (recipe.dialect.has_test_files and recipe.week > 1)
+                command.first_week(recipe.dialect),
+                1 + (recipe.dialect.has_test_files and recipe.week > 1),
+                AXES["thread"][0] * (intent in PARALLEL_INTENTS),
             )
             recipe = replace(recipe, week=choices.pick((recipe.week, choices.between(first, recipe.week))))
         start = zlib.crc32(str(self.seed).encode()) * (intent != "listed")

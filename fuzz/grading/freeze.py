@@ -8,6 +8,7 @@ from dataclasses import replace
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.harness import Target
 from fuzz.errors import SetupError
+from fuzz.generate.samples import PARALLEL_INTENTS
 from fuzz.generate.selection import most_telling
 from fuzz.grading.drawing import Candidate, Draw, DrawJudged, Kind
 from fuzz.grading.questions import Question
@@ -22,6 +23,9 @@ _KINDS = (
     Kind("broken", "run", 130),
     Kind("short", "render", 100),
     Kind("simplify", "simplify", 20),
+    Kind("parallel-kernel", "render-cuda", 130),
+    Kind("parallel", "run", 40),
+    Kind("parallel-kernel", "render", 50),
     Kind("near-miss", "run", 15),
     Kind(None, "run", 55),
     Kind(None, "render", 55),
@@ -52,6 +56,7 @@ def _kinds(plan: Plan, target: Target) -> list[Kind]:
     recipe = plan.recipe
     has = {"budget": recipe.has_budgets, "long": "vector-arithmetic" in recipe.features}
     has |= {name: name in recipe.families for name in ("lanes", "streams")}
+    has |= dict.fromkeys(PARALLEL_INTENTS, "thread" in recipe.features)
     named = {kind.command for kind in _KINDS}
     others = [Kind("valid", name, 50) for name in target.demands.asked if name not in named]
     return [

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from fuzz.checks.commands import COMMANDS
 from fuzz.errors import SetupError
 from fuzz.findings.grouping import Bug
 from fuzz.grading.bugs import Group
@@ -90,7 +91,7 @@ class Scheme:
         refuses_all = 2 * sum(name in refused for name in valid) > len(valid)
         charges: list[Charge] = []
         for stage, points in self.points.items():
-            if refuses_all and stage not in (VALUES, "render", "simplify"):
+            if refuses_all and stage != VALUES and stage not in COMMANDS:
                 charges.append(
                     Charge(
                         stage=stage,

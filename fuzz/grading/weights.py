@@ -17,6 +17,8 @@ STAGES = {
     "types": 10.0,
     "bounds": 8.0,
     "ordering": 6.0,
+    "nesting": 5.0,
+    "races": 8.0,
     "faults": 3.0,
     "test-files": 2.0,
     "budgets": 4.0,
@@ -24,6 +26,7 @@ STAGES = {
     "values": 28.0,
     "render": 28.0,
     "simplify": 10.0,
+    "render-cuda": 28.0,
 }
 
 

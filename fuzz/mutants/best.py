@@ -91,10 +91,11 @@ def best_tests(
     aimed: Sequence[GeneratedTest] = (),
 ) -> Best:
     """`aimed` are reproducers of the `rivals`' bugs. Raises ValueError if the commands have no tests."""
-    commands = tuple(name for name in commands if name != "render" or "buffer" in recipe.features) or commands
+    commands = tuple(name for name in commands if COMMANDS[name].needs <= recipe.features) or commands
     mutants = mutants_for(recipe.dialect_name, recipe.week, commands)
     affordable = min(_ANSWERS // max(1, len(mutants)), _MOST_CANDIDATES_PER_TEST * count)
-    toolchain = checked_toolchain(None, Sandbox()) if "render" in commands else None
+    builds = any(COMMANDS[name].builds_kernels for name in commands)
+    toolchain = checked_toolchain(None, Sandbox()) if builds else None
     toolchain = toolchain and replace(toolchain, has_strict_build=False)
     target = Target(recipe.dialect_name, recipe.week, Demands(commands, recipe.skipped), toolchain=toolchain)
     with closing(tests_to_hand_in(recipe, seed, commands, is_dense=True)) as endless:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from fuzz.compilers.translations import TRANSLATIONS
 from fuzz.mutants.site import Site
-from oracle.commands import COMMANDS
 
 Bug = Callable[[Site], None]
 
@@ -33,8 +33,8 @@ class Mutant(NamedTuple):
     @property
     def commands(self) -> tuple[str, ...]:
         """The commands that the bug is planted in: the one that its package is named after, or else all."""
-        package = self.module.partition(".")[0]
-        return (package,) if package in COMMANDS else COMMANDS
+        package, every = self.module.partition(".")[0].replace("_", "-"), ("run", *TRANSLATIONS)
+        return (package,) if package in every else every
 
 
 def mutant(

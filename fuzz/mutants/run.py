@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from fuzz.compilers import builtin
+from fuzz.compilers.translations import TRANSLATIONS
 from fuzz.errors import SetupError
 from fuzz.mutants.planting import applied, select
-from oracle.commands import COMMANDS
 from oracle.dialect import Dialect
 
 USAGE = """\
@@ -47,7 +47,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _command(arguments: Sequence[str]) -> str:
     words = builtin.parse_options(arguments).words
-    return words[0] if words and words[0] in COMMANDS else "run"
+    return words[0] if words and words[0] in TRANSLATIONS else "run"
 
 
 if __name__ == "__main__":

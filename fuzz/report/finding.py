@@ -18,7 +18,7 @@ _MOST_LINES = 40
 _LONGEST_LINE = 200
 _STDERR_LINES = 6
 _PLACE_COLUMN = 60
-_WHOSE = {"render": "your C", "simplify": "after simplify it"}
+_WHOSE = {"render": "your C", "render-cuda": "your CUDA", "simplify": "after simplify it"}
 
 
 def program_lines(data: bytes, marked: int = 0, remark: str = "") -> list[str]:
@@ -42,7 +42,11 @@ def remark_of(record: Record) -> str:
         return about.get(record.cause, "this breaks the rule" if is_invalid else "the failure starts here")
     subject = computed.where or f"the literal {computed.name}" * (computed.name == computed.expected)
     verb = (
-        "leaves" if computed.op in ("store", "end") else "is" if record.command == "simplify" else "computes"
+        "leaves"
+        if computed.op in ("store", "mma", "end")
+        else "is"
+        if record.command == "simplify"
+        else "computes"
     )
     whose = _WHOSE.get(record.command, "your compiler")
     facts = f"should be {computed.expected}; {whose} {verb} {computed.actual}"
@@ -116,7 +120,7 @@ def format_finding(
     details += [f"disputed, as {dispute(row)}" for row in record.disputed_rows]
     if record.blame == "hidden":
         details.append("hidden: this is wrong, but the grader cannot see it")
-    details += [_at("your C", record.c_line)] if record.c_line else []
+    details += [_at(_WHOSE.get(record.command, "your C"), record.c_line)] if record.c_line else []
     details += [_at("look at", place) for place in record.suspect_lines[:SUSPECTS_SHOWN]]
     commands = {"yourself": path and own_command(record, path), "again": again}
     details += [f"{label}: {command}" for label, command in commands.items() if command]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from oracle.interpreter.arrays import Array, to_literals
 from oracle.literals import Literal
+from oracle.ops import WRITING_OPS
 from oracle.program import Attrs, Operand, Statement
 from shrinker import spell
 from shrinker.edit import Edit, forward, with_operand
@@ -105,7 +106,7 @@ def _likely_values(snapshot: Snapshot, name: str) -> list[Array]:
 
 def bypass(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     """Replace a statement by one of its operands."""
-    if statement.op in ("store", "end", "after", "assert", "range") or not statement.operands:
+    if statement.op in (*WRITING_OPS, "end", "after", "assert", "range") or not statement.operands:
         return
     name = statement.name
     # Only an assert can follow its subject to another type; the oracle turns the rest down.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from oracle.graph import Node
 from oracle.interpreter.arrays import to_literals
 from oracle.literals import Literal, i32, literal
+from oracle.ops import WRITING_OPS
 from oracle.program import Operand, Statement
 from shrinker import spell
 from shrinker.edit import Edit, change, forward, with_operand
@@ -20,7 +21,7 @@ def splice_stores(search: Search) -> None:
     parts = 2
     while parts <= 4:
         snapshot = search.snapshot
-        stores = [statement.name for statement in snapshot.program if statement.op == "store"]
+        stores = [statement.name for statement in snapshot.program if statement.op in WRITING_OPS]
         length = len(stores) // parts
         if length < 2:
             return
@@ -31,7 +32,7 @@ def splice_stores(search: Search) -> None:
 
 def splice_store(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     node = snapshot.node(statement.name)
-    if statement.op != "store":
+    if statement.op not in WRITING_OPS:
         return
     if node is not None and node.version.op == "after" and node.version.open:
         # The loop must go on listing the store before this one.

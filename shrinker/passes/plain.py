@@ -16,7 +16,7 @@ SMALL = 1000
 
 
 def use_integers(snapshot: Snapshot) -> Iterator[Edit]:
-    for dtype in ("f32", "bool"):
+    for dtype in ("f32", "bool", "i8"):
         edited = ((s, _retyped(snapshot, s, dtype)) for s in snapshot.program)
         edit = {before.name: (after,) for before, after in edited if after != before}
         if edit:

@@ -191,8 +191,8 @@ def _free_places(snapshot: Snapshot, name: str, value: Node) -> list[Node]:
     nodes = [
         node for statement in snapshot.cone([name]) if (node := snapshot.node(statement.name)) is not None
     ]
-    taken = {node.version for node in nodes if node.op == "store"}
-    if not any(node.op == "store" and node.version.op == "after" for node in snapshot.graph.nodes):
+    taken = {node.version for node in nodes if node.writes}
+    if not any(node.writes and node.version.op == "after" for node in snapshot.graph.nodes):
         # A second store to one buffer would be a feature that the program does not have.
         taken.update(node for node in nodes if node.op == "after")
     wanted = ("memory", value.dtype, (value.size,) if value.shape else ())

@@ -38,6 +38,8 @@ _FORMS: dict[Form, FormRow] = {
     "tensor": FormRow(VECTOR_FEATURES, 10, 12),
     "gradient": FormRow((*VECTOR_FEATURES, "gradient", "f32"), 10, 12),
     "unrolled": FormRow((), 1, 1),
+    "thread": FormRow(("range", "end", "thread"), 8, 6),
+    "gpu": FormRow(("range", "end", "global", "local"), 24, 6),
 }
 
 # Where unrolling stops and vector widths end.
@@ -146,7 +148,11 @@ def _kernel(bodies: Bodies, grid: Grid, form: Form, room: int) -> Kernel:
         first = inputs[0][components_of(inputs[0].leaf.components)[0]]
         second = choices.pick(("i32", "bool", dtype))
         writes[plane("z", second)] = [bodies.over([result, first], second, 1)]
-    index_sets: dict[IndexSet | None, int] = {None: 6, "prefix": 1, "map": 0 if is_tensor else 3}
+    index_sets: dict[IndexSet | None, int] = {
+        None: 6,
+        "prefix": 1,
+        "map": 0 if is_tensor or form in ("thread", "gpu") else 3,
+    }
     return Kernel(
         grid,
         writes,

@@ -8,14 +8,19 @@ from fuzz.families.lanes.binding import Binding
 from fuzz.families.lanes.description import Kernel
 from fuzz.families.lanes.layout import Layout, layout_of, pack
 from fuzz.families.lanes.loops import LoopLowering
+from fuzz.families.lanes.parallel import ParallelLowering
 from fuzz.families.lanes.tensors import TensorLowering
 from fuzz.families.lowering import chosen_form
 from fuzz.families.target import Target, target_for
 from fuzz.families.writer import Writer
 from oracle.ops import DEFAULT_WEEK
 
-Form = typing.Literal["unrolled", "bounded", "masked", "tensor", "gradient"]
+Form = typing.Literal["unrolled", "bounded", "masked", "tensor", "gradient", "thread", "gpu"]
 FORMS: tuple[Form, ...] = typing.get_args(Form)
+_LOWERINGS: dict[str, type[LoopLowering | TensorLowering]] = {
+    **dict.fromkeys(("tensor", "gradient"), TensorLowering),
+    **dict.fromkeys(("thread", "gpu"), ParallelLowering),
+}
 
 
 def lower(
@@ -34,5 +39,5 @@ def write_kernel(
     w = Writer(target, unrolls=form == "unrolled")
     for name, slot in layout.items():
         w.buffer(name, slot.dtype, buffers[name])
-    (TensorLowering if form in ("tensor", "gradient") else LoopLowering)(w, kernel, layout, form).write()
+    _LOWERINGS.get(form, LoopLowering)(w, kernel, layout, form).write()
     return w

@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from corpus import KERNEL_FILE
 from corpus.explanation import Place
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.neighbours import Change, changes_of, with_other_ops
@@ -13,12 +12,12 @@ from oracle.graph import Node
 from shrinker.snapshot import Snapshot
 
 # How the sanitizer and the C compiler name a line.
-_NAMED = re.compile(
-    rf"^{re.escape(KERNEL_FILE)} line (\d{{1,9}}):|\.c:(\d{{1,9}}):\d+: (?:fatal )?error", re.M
-)
+_NAMED = re.compile(r"^kernel\.cu? line (\d{1,9}):|\.cu?:(\d{1,9}):\d+: (?:fatal )?error", re.M)
 _WORD = re.compile(r"the C (?:holds the word `|calls |function )(\w+)")
 # Compilers number their variables, and one change can renumber them all.
 _NUMBERED = re.compile(rb"\b([A-Za-z_]+)\d+")
+# The first function that is the program's own, and no helper.
+_CODE_START = re.compile(rb"\bkernel\s*\(|__global__|void\s*\*\s*\w+\s*\)\s*\{")
 _MOST_TRIES = 6
 
 
@@ -30,13 +29,13 @@ def named_lines(said: str, code: bytes) -> list[int]:
     return [int(by_sanitizer or by_compiler) for by_sanitizer, by_compiler in _NAMED.findall(said)]
 
 
-def place_in(code: bytes, line: int) -> Place:
-    return Place(KERNEL_FILE, line, printable(b"".join(code.split(b"\n")[line - 1 : line]).strip(), 160))
+def place_in(file: str, code: bytes, line: int) -> Place:
+    return Place(file, line, printable(b"".join(code.split(b"\n")[line - 1 : line]).strip(), 160))
 
 
 def line_of(lab: Lab, snapshot: Snapshot, node: Node, code: bytes) -> int | None:
     lines = _NUMBERED.sub(rb"\1", code).split(b"\n")
-    start = next((at for at, line in enumerate(lines) if re.search(rb"\bkernel\s*\(", line)), 0)
+    start = next((at for at, line in enumerate(lines) if _CODE_START.search(line)), 0)
     texts = [lab.text(change.made_in(snapshot.program)) for change in _changes(snapshot, node)]
     cases = [case for case in map(lab.case, dict.fromkeys(texts)) if case.graph is not None]
     found = []
@@ -66,7 +65,7 @@ def _changes(snapshot: Snapshot, node: Node) -> Iterator[Change]:
         node = node.stores[0]
     statement = snapshot.statements[node.name]
     yield from (Change(statement, other, 0) for other in with_other_ops(statement))
-    if node.op in ("load", "store"):
+    if node.op == "load" or node.writes:
         # The line that touches memory is the one that names its buffer, or its offset.
         for part in (node.args[0], node.storage):
             yield from sorted(changes_of(snapshot, snapshot.statements[part.name]), key=lambda c: c.distance)[

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from corpus import KERNEL_FILE, PASSING_FILE
+from corpus import PASSING_FILE, code_in
 from corpus.explanation import Explanation
 from fuzz.checks.case import Case
 from fuzz.checks.commands import RUN, without_header
@@ -109,7 +109,7 @@ class _Explainer:
         lab, diagnostic = self._lab, self._case.judgement.diagnostic
         if diagnostic is not None and not (self._case.graph and lab.command is not RUN):
             self._learn(marked_line=diagnostic.line)
-        code = self._failure.evidence.get(KERNEL_FILE, b"")
+        file, code = code_in(self._failure.evidence)
         named = c_line.named_lines("\n".join([self._failure.summary, *self._failure.notes]), code)
         standing = Standing(self._data, lab.dialect, lab.command.answer, self._case.folder)
         snapshot = Snapshot(without_lines(self._program), standing)
@@ -127,7 +127,7 @@ class _Explainer:
             self._try_neighbours(snapshot)
             if self._culprit and self._culprit.computed and code and not named:
                 named = [*filter(None, [c_line.line_of(lab, snapshot, self._culprit.node, code)])]
-        self._learn(c_line=c_line.place_in(code, named[0]) if named and code else None)
+        self._learn(c_line=c_line.place_in(file, code, named[0]) if named and code else None)
         if lab.is_traced:
             self._learn(suspect_lines=locating.from_traces(lab, self._known, self._op))
         marks = fingerprints.of(lab, self._known, self._culprit, self._fingerprint)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command
-from fuzz.checks.commands import RENDER, RUN
+from fuzz.checks.commands import RUN
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness
 from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
@@ -127,5 +127,5 @@ class Lab:
     def passes_afresh(self, experiment: Experiment) -> bool:
         """Whether it passes without our short cuts too."""
         mode = self.cold.target.repeating(checks=(self.finding.failure.check,))
-        is_plain = not self.is_traced and self.command is not RENDER
+        is_plain = not self.is_traced and not self.command.builds_kernels
         return is_plain or isinstance(self.command.outcome(self.cold, experiment.case, mode), Passed)

@@ -2,7 +2,7 @@
 
 import re
 
-from corpus import KERNEL_FILE
+from corpus import code_in
 from corpus.explanation import Explanation, Place
 from fuzz.checks.commands import RUN
 from fuzz.compilers.compiler import ProcessCompiler
@@ -60,7 +60,7 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
         ops=lab.finding.triggers
         if lab.finding.judged_as
         else frozenset(s.op for s in parse(data, lab.dialect) or ()),
-        c_text=_with_helpers(known.c_line, failure.evidence.get(KERNEL_FILE, b"")),
+        c_text=_with_helpers(known.c_line, code_in(failure.evidence)[1]),
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus.explanation import Computed
-from fuzz.checks.commands import RENDER, RUN
+from fuzz.checks.commands import RUN
 from fuzz.findings.explain import asking, recovery
 from fuzz.findings.explain.asking import Shown
 from fuzz.findings.explain.lab import Experiment, Lab
@@ -84,7 +84,9 @@ class ValueSearch:
         graph, command = self._graph, self._lab.command
         homes, users = homes_of(graph), users_of(graph.nodes)
         for node in graph.nodes:
-            is_named = bool(node.name) or (node.literal is not None and (command is RENDER or _is_zero(node)))
+            is_named = bool(node.name) or (
+                node.literal is not None and (command.builds_kernels or _is_zero(node))
+            )
             if command.answer == "simplify":
                 if is_named and node.inputs and node.kind == "value" and not (node.has_memory or node.open):
                     yield _Question(node, (), in_context=False)
@@ -136,7 +138,7 @@ class ValueSearch:
     def _tests(self, shown: Shown) -> list[_Probe]:
         lab = self._lab
         if lab.command is not RUN:
-            is_kernel = lab.command is RENDER
+            is_kernel = lab.command.builds_kernels
             return [
                 _Probe(lab.text(asking.storing(shown, lab.dialect) if is_kernel else asking.as_result(shown)))
             ]
@@ -302,7 +304,7 @@ class ValueSearch:
         """A load can be right when it is asked for, and yet be read again later, by the node that uses it."""
         node, snapshot = culprit.node, self._snapshot
         uses = [store.args[1] for store in node.stores] if node.kind == "effect" else node.inputs
-        written = {each.storage for each in self._graph.nodes if each.op == "store"}
+        written = {each.storage for each in self._graph.nodes if each.writes}
         for load in [node] if node.op == "load" else [e for e in walk(uses)[::-1] if e.op == "load"][:4]:
             version = snapshot.values(load.version.name)
             if load.storage not in written or not version:

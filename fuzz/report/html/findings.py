@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from corpus import KERNEL_FILE, Entry, Record
+from corpus import Entry, Record, code_in
 from corpus.explanation import Place
 from corpus.record import BLAMES
 from corpus.states import State
@@ -50,7 +50,7 @@ def most_pressing_first(entries: list[Entry]) -> list[Entry]:
 
 
 def finding_view(entry: Entry, anchor: str, state: State | None = None) -> FindingView:
-    record, code = entry.record, entry.files.get(KERNEL_FILE, b"")
+    record, code = entry.record, code_in(entry.files)[1]
     broken_lines = [int(number) for number in _PROGRAM_LINE.findall("\n".join(record.notes))]
     c_lines = named_lines("\n".join([record.summary, *record.notes]), code)
     return FindingView(

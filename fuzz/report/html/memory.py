@@ -92,7 +92,7 @@ def _bounds(access: Window) -> Scene:
 
 def _refused_view(graph: Graph, record: Record) -> list[Scene]:
     """A valid program that was refused and does nothing but take views: the one with least room to spare."""
-    is_refusal = record.signature.endswith("->invalid") and all(node.op != "store" for node in graph.nodes)
+    is_refusal = record.signature.endswith("->invalid") and not any(node.writes for node in graph.nodes)
     views = [access for node in graph.nodes for access in windows(node) if node.op == "shrink"]
     if not is_refusal or not views:
         return []
@@ -138,6 +138,9 @@ def _wrong_cell(graph: Graph, record: Record) -> list[Scene]:
     # One cell that nothing loads can only have been given a wrong value, which is not a matter of memory.
     is_trivial = all(node.op != "load" for node in graph.nodes) and all(each.size == 1 for each in buffers)
     if at is None or wrong >= buffers[at].size or is_trivial:
+        return []
+    if any(node.op == "mma" for node in graph.nodes):
+        # A row of cells cannot show a tile.
         return []
     offsets: _Offsets = {}
     outputs = run_outputs(flat, step_limit=_MOST_STEPS, observer=_offset_recorder(offsets))

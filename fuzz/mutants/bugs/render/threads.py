@@ -1,0 +1,44 @@
+"""Bugs in the C of weeks 7 and 9: thread loops, private allocs, unrolling, i8 and mma."""
+
+from fuzz.mutants.mutant import mutant
+from fuzz.mutants.site import Original, Site
+from oracle.graph import Node
+from oracle.render import scalars
+from oracle.render.kernel import Renderer
+from oracle.schedule import Loop
+
+
+@mutant("bracket", 7, "threads")
+def private_alloc_static(site: Site) -> None:
+    """a thread loop's private alloc is one static array, which each iteration zeroes"""
+
+    @site.around(Renderer, "start_afresh")
+    def start_afresh(original: Original, c: Renderer, alloc: Node, is_threaded: bool) -> None:
+        if is_threaded:
+            c.writer.line(f"static {scalars.C_TYPES[alloc.dtype]} {c.places[alloc].array}[{alloc.size}];")
+        original(c, alloc, False)
+
+
+@mutant("bracket", 7, "threads")
+def private_alloc_carried(site: Site) -> None:
+    """a thread loop is a plain loop, so its private allocs keep their values"""
+    site.set(Renderer, "fits_a_thread", lambda c, counter: False)
+    site.set(Renderer, "start_afresh", lambda c, alloc, is_threaded: None)
+
+
+@mutant("bracket", 7, "threads", coincidence=True)
+def upcast_run_on_threads(site: Site) -> None:
+    """an outermost upcast loop goes to uir_parallel_for, though its iterations may share cells"""
+
+    @site.around(Renderer, "emit_loop")
+    def emit_loop(original: Original, c: Renderer, loop: Loop) -> None:
+        counter = loop.counter
+        if counter.attrs.axis == "upcast" and len(c.plan.homes[counter]) == 1 and c.fits_a_thread(counter):
+            c.threaded.append(counter)
+        original(c, loop)
+
+
+@mutant("bracket", 9, "threads", coincidence=True)
+def bytes_unsigned(site: Site) -> None:
+    """an i8 is widened as if it were unsigned"""
+    site.set_row(scalars.TEMPLATES, "i8_to_i32", "((int32_t)(uint8_t){0})")

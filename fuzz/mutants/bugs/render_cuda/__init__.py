@@ -1,0 +1,1 @@
+"""Bugs that only `render-cuda` meets."""
