@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from oracle.literals import Literal
+from oracle.literals import Literal, i32
 from oracle.ops import WRITING_OPS
 from oracle.program import Operand, Program, Statement, reached_by
 from shrinker.snapshot import Snapshot
@@ -91,6 +91,8 @@ class _Rewriter:
             return
         elif statement.op == FORWARD:
             self.targets[statement.name] = operands[0]
+        elif statement.op == "shrink" and (kernel := self._kernel_left_by(statement)):
+            self._keep_in_kernel(statement, kernel)
         else:
             self._keep(statement)
 
@@ -114,6 +116,22 @@ class _Rewriter:
         elif op in ("after", "shrink", "alias", *WRITING_OPS) and operands:
             self._storage[name] = self._storage.get(operands[0], operands[0])
         self.kept[name], self._open[name] = statement, ranges
+
+    def _kernel_left_by(self, statement: Statement) -> str | None:
+        """The range of the kernel that the statement depended on, if it has just lost that."""
+        old = self.snapshot.node(statement.name) if self.snapshot.has_kernels else None
+        kernels = (each.name for each in (old.open if old else ()) if each.attrs.axis == "global")
+        kernel = next((name for name in kernels if name in self.kept), None)
+        return None if any(kernel in self._open.get(each, ()) for each in statement.operands) else kernel
+
+    def _keep_in_kernel(self, view: Statement, kernel: str) -> None:
+        """The host may load nothing. In a kernel of one block, adding its range moves no cell."""
+        version, *offsets = view.operands
+        if len(offsets) == 1 and not any(self._open.get(each) for each in view.operands):
+            moved = Statement(self.snapshot.fresh(view.name, "at"), "add", (kernel, *offsets))
+            self._keep(moved)
+            view = view._replace(operands=(version, kernel if offsets == [i32(0)] else moved.name))
+        self._keep(view)
 
     def _add_end(self, statement: Statement) -> None:
         *listed, counter = statement.operands

@@ -29,6 +29,8 @@ _TRIMS: tuple[Pass, ...] = (
     control.simplify_param,
     control.shorten_loop,
     control.peel_loop,
+    parallel.merge_ranges,
+    parallel.plain_layout,
     parallel.simplify_mma,
     parallel.cut_tails,
 )
@@ -44,7 +46,6 @@ _RARE: tuple[Pass, ...] = (
     plain.use_add,
     plain.use_counter,
     parallel.use_axis,
-    parallel.rewire_store,
     # Again, since a step that saves no statement, such as a shorter axis, can let a fold save several.
     dataflow.fold,
 )
@@ -105,6 +106,9 @@ def _shrink(problem: Problem, standing: Standing) -> None:
     if search is None:
         shrink_text(problem)
         return
+    if search.snapshot.graph.has_axes and not standing.is_broken:
+        # A load can take over the offset of its store only if that is defined first.
+        search.try_program(in_walk_order(search.snapshot.program, search.snapshot.roots))
     if not (standing.is_broken and _shrink_with_oracle_first(search)):
         _descend(search)
         _take_detours(search)
@@ -198,7 +202,7 @@ def _bisect(search: Search) -> None:
 def _cut(search: Search) -> None:
     dataflow.fold_by_halves(search)
     memory.splice_stores(search)
-    search.exhaust(control.inline_call, memory.splice_store, control.fix_counter)
+    search.exhaust(control.inline_call, memory.splice_store, control.fix_counter, parallel.observe_in_loops)
 
 
 def _trim(search: Search) -> None:

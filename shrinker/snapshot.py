@@ -1,11 +1,12 @@
 """The program being shrunk, with what the passes want to know about it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from oracle.features import typed_part
-from oracle.graph import Graph, Node
+from oracle.graph import Graph, Home, Node
 from oracle.interpreter.arrays import Array
+from oracle.placement import homes_of
 from oracle.program import Operand, Program, Statement
 from shrinker.standing import RESULT, Standing
 from shrinker.values import Samples, sample_values
@@ -27,6 +28,15 @@ class Snapshot:
     @cached_property
     def graph(self) -> Graph:
         return typed_part(self.program, self.dialect, self.standing.folder)
+
+    @cached_property
+    def has_kernels(self) -> bool:
+        return not self.standing.is_broken and any(s.attrs.axis == "global" for s in self.program)
+
+    @cached_property
+    def homes(self) -> Mapping[Node, Home]:
+        """The loops around each live node. Only for a program that is not broken."""
+        return homes_of(self.graph)
 
     @cached_property
     def users(self) -> dict[str, list[Statement]]:

@@ -14,6 +14,8 @@ from fuzz.errors import NO_EVIDENCE, SetupError
 from oracle.limits import Refused
 from oracle.ops import DEFAULT_WEEK
 
+_ASSUMED = f"week {DEFAULT_WEEK} is assumed; see --week"
+
 
 @click.command(cls=ProjectCommand, epilog="Example: fuzz explain wrong-output-3f9a1c")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
@@ -48,6 +50,8 @@ def explain(
             case = Case(
                 as_graded(loaded.source, loaded.dialect), loaded.dialect, OracleJudge(prover), path.parent
             )
+            if origin == _ASSUMED and case.week > its_week:
+                its_week, origin = case.week, f"it uses week {case.week}"
             explanation = Explanation(case, its_week)
             if as_json:
                 echo(json.dumps({"file": str(path), **explanation.as_json()}))
@@ -70,7 +74,7 @@ def _language_of(path: Path, dialect: str | None, week: int | None) -> tuple[str
     """The dialect, the week and a note on it. Typed flags win, then a record, then uirfuzz.toml."""
     from fuzz.cli.files import record_in
 
-    origin = f"week {week}, from uirfuzz.toml" if week else f"week {DEFAULT_WEEK} is assumed; see --week"
+    origin = f"week {week}, from uirfuzz.toml" if week else _ASSUMED
     try:
         if record := record_in(path.parent):
             if record.judged_as and not is_typed("dialect"):

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # For a file that parses in no dialect: spellings that only one of them has.
 _TELLTALES = {
     "classic": re.compile(r"\b(?:shape|data|order|pads)=|= *const\b|\bparam +\d"),
-    "bracket": re.compile(r"\baddrspace=|[ \t]\[|\b0x\d"),
+    "bracket": re.compile(r"\b(?:addrspace|axis|lda)=|\bdtype=i8|[ \t]\[|\b0x\d"),
 }
 
 
@@ -106,8 +106,10 @@ def dialects_shown_by(data: bytes) -> list[str]:
             # Lines that end in a bare CR would hide all that follows the first comment.
             text = re.sub(r"\r(?!\n)", "\n", dialect.decode(data))
             telling += [name] if _TELLTALES[name].search(re.sub(r"#.*", "", text)) else []
-            dialect.parse(text)
-            parsing.append(name)
+            # The classic dialect has no answer for a program of the parallel weeks.
+            with suppress(limits.Refused):
+                dialect.parse(text)
+                parsing.append(name)
     possible = parsing or list(DIALECT_NAMES)
     return [name for name in possible if name in telling] or possible
 

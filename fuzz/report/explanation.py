@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command
-from fuzz.checks.commands import RUN, SIMPLIFY, named_by_header
+from fuzz.checks.commands import RENDER_CUDA, RUN, SIMPLIFY, named_by_header
 from fuzz.checks.fairness import rests_on
 from fuzz.report.hints import hints
 from fuzz.report.place import marked_line
@@ -23,6 +23,7 @@ from oracle.interpreter.arrays import Array, to_json, to_literals
 from oracle.interpreter.machine import Machine
 from oracle.interpreter.run import machine_for, own_outputs
 from oracle.intervals import FULL
+from oracle.kernel_form import copied_bytes
 from oracle.limits import Refused
 from oracle.program import spell_list
 from oracle.schedule import schedule
@@ -79,9 +80,21 @@ class Explanation:
             return _Answer("invalid", f"exits 2 on {test}, which has no %out")
         if command is SIMPLIFY and (why_not := command.has_no_answer(case)):
             return _Answer("undefined", f"may print anything for {test}, since {why_not}")
+        if command is RENDER_CUDA and case.form and case.form.breach:
+            return _Answer("invalid", f"exits 2 on {test}", case.form.breach)
         if command.builds_kernels and isinstance(self.outputs, Diagnostic):
             return _Answer("undefined", f"may print any C for {test}, since it faults", self.outputs)
         return _Answer("valid", f"prints {command.product} for {test}, and exits 0")
+
+    @cached_property
+    def cuda(self) -> dict[str, Any]:
+        """For a program with a kernel: whether `render-cuda` takes it, and the bytes that it may copy."""
+        case = self.case
+        if case.graph is None or "global" not in case.features or not (case.form and case.flat):
+            return {}
+        breach, row = case.form
+        found: dict[str, Any] = {} if row else {"cuda": breach is None}
+        return found | ({"copied": copied} if not breach and (copied := copied_bytes(case.flat)) else {})
 
     def as_json(self) -> dict[str, Any]:
         judgement, dialect = self.case.judgement, self.case.dialect
@@ -110,7 +123,7 @@ class Explanation:
                 found["outputs"] = {str(slot): to_json(items) for slot, items in self.outputs.items()}
         if judgement.graph is not None:
             found["stage_candidates"] = [node.label for node in stage_candidates(judgement.graph)]
-        return found
+        return found | self.cuda
 
     def as_lines(self) -> list[str]:
         judgement, dialect = self.case.judgement, self.case.dialect
@@ -146,6 +159,10 @@ class Explanation:
             for buffer in graph.buffers:
                 final = _contents(self.outputs[slot_of(buffer)])
                 lines.append(f"slot {slot_of(buffer)} ({buffer.label}) ends as {final}")
+        if "cuda" in self.cuda and self.case.form:
+            breach, copied = self.case.form.breach, self.cuda.get("copied")
+            copying = f", and may copy {copied:,} bytes" if copied else ""
+            lines.append(f"render-cuda exits 2: {breach}" if breach else f"render-cuda takes it{copying}")
         candidates = stage_candidates(graph)
         if candidates:
             names = ", ".join(dict.fromkeys(node.label for node in candidates))

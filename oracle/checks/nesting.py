@@ -20,7 +20,8 @@ def block_size(phase: Node) -> int:
 
 
 def named(counter: Node) -> str:
-    return f"the {counter.attrs.axis or 'plain'} loop of {counter.label}"
+    axis = counter.attrs.axis
+    return f"the {'plain' if axis in (None, 'loop') else axis} loop of {counter.label}"
 
 
 def not_inside(inner: tuple[str, ...], outer: tuple[str | None, ...] | None) -> PlacedRule:

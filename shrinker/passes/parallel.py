@@ -1,18 +1,25 @@
 """Axes, block sizes and tiles. The rules tie them together, so most change in several places at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 
 from oracle.accesses import accesses, term_range
 from oracle.checks.nesting import block_size
 from oracle.graph import Node, Type
+from oracle.interpreter.arrays import NUMPY_DTYPES
 from oracle.literals import i32
 from oracle.ops import PHASE_AXES, TILE, WARP
-from oracle.program import Operand, Statement
+from oracle.program import Attrs, Operand, Statement
+from shrinker import spell
 from shrinker.edit import Edit, change, forward, with_operand
 from shrinker.passes.memory import contents_of
 from shrinker.snapshot import Snapshot
 
 _SCALAR = Type("value", "i32")
+_KERNEL_AXES = ("global", *PHASE_AXES)
+# How deep each parallel axis lies in a nest.
+_DEPTHS: dict[str | None, int] = {"device": 0, "thread": 0, "global": 1, "local": 2, "warp": 2}
 
 
 def _ranges_on(snapshot: Snapshot, *axes: str) -> list[Statement]:
@@ -24,13 +31,14 @@ def _ranges_on(snapshot: Snapshot, *axes: str) -> list[Statement]:
 def make_loops_plain(snapshot: Snapshot) -> Iterator[Edit]:
     """All of them, then the kernels with their phases, then one at a time."""
     every = _ranges_on(snapshot)
-    alone = ([each] for each in every if each.attrs.axis not in ("global", *PHASE_AXES))
-    for group in filter(None, (every, _ranges_on(snapshot, "global", *PHASE_AXES), *alone)):
+    alone = ([each] for each in every if each.attrs.axis not in _KERNEL_AXES)
+    for group in filter(None, (every, _ranges_on(snapshot, *_KERNEL_AXES), *alone)):
         yield {name: new for each in group for name, new in change(each, axis=None).items()}
 
 
 def shrink_blocks(snapshot: Snapshot) -> Iterator[Edit]:
-    """Give all phases of one size fewer threads."""
+    """Give each kernel one block, and all phases of one size fewer threads."""
+    yield {s.name: (with_operand(s, 0, i32(1)),) for s in _ranges_on(snapshot, "global")}
     phases = [(s, node) for s in _ranges_on(snapshot, *PHASE_AXES) if (node := snapshot.node(s.name))]
     for size in dict.fromkeys(block_size(node) for _, node in phases):
         for fewer in dict.fromkeys((1, 2, 3, WARP, WARP + 1, size // 2)):
@@ -56,23 +64,94 @@ def use_axis(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
         )
 
 
-def rewire_store(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
-    """Share a store's ranges out anew between its offset and its value, so that they need fewer sums."""
-    node = snapshot.node(statement.name)
-    if node is None or node.op != "store" or not node.args[0].is_view or not snapshot.graph.has_axes:
+class _Steps(list[Statement]):
+    """New statements that serve the statement `name`."""
+
+    def __init__(self, snapshot: Snapshot, name: str) -> None:
+        self._snapshot, self._name = snapshot, name
+
+    def add(self, op: str, *operands: Operand, attrs: Attrs = Attrs()) -> str:  # noqa: B008
+        self.append(Statement(self._snapshot.fresh(self._name, f"step{len(self)}"), op, operands, attrs))
+        return self[-1].name
+
+    def add_offset(self, counters: Sequence[Node], size: int, *, is_tile: bool) -> tuple[str, int]:
+        """Row-major, for `size` cells in each iteration. With it comes the length of the whole."""
+        offset, extent = "", TILE * TILE if is_tile else size
+        for counter in reversed(counters):
+            # The digit rule does not mind the coefficient of a range that is always 0.
+            is_bare = extent == 1 or (counter.interval.hi == 0 and counter.attrs.axis in _KERNEL_AXES)
+            term = counter.name if is_bare and not is_tile else self.add("mul", counter.name, i32(extent))
+            offset = self.add("add", term, offset) if offset else term
+            extent *= int(counter.interval.hi) + 1
+        return offset, extent
+
+
+def _layouts(counters: Iterable[Node]) -> list[tuple[Node, ...]]:
+    """The ranges that an offset has to tell apart, and then all of them. The outermost comes first."""
+    nest = sorted(counters, key=lambda each: (_DEPTHS.get(each.attrs.axis, len(_DEPTHS)), each.id))
+    parallel = tuple(each for each in nest if each.attrs.axis in _DEPTHS)
+    return [*dict.fromkeys(filter(None, (parallel, tuple(nest))))]
+
+
+def plain_layout(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    """Give a view the row-major offset of its ranges, and its storage the room for that."""
+    view = snapshot.node(statement.name)
+    if view is None or not view.is_view or not snapshot.graph.has_axes:
         return
-    view, value = snapshot.statements[node.args[0].name], node.args[1]
-    counters = sorted(node.open, key=lambda each: -each.id)
-    version, total = node.version.name, snapshot.fresh(statement.name, "sum")
-    for offset in counters:
-        rest: list[Operand] = [each.name for each in counters if each is not offset]
-        moved = {view.name: (view._replace(operands=(version, offset.name)),)}
-        yield moved
-        if value.type == _SCALAR and len(rest) == 1:
-            yield moved | {statement.name: (with_operand(statement, 1, *rest),)}
-        elif value.type == _SCALAR and len(rest) == 2:
-            added = Statement(total, "add", tuple(rest))
-            yield moved | {statement.name: (added, with_operand(statement, 1, total))}
+    is_tile = any(user.op == "mma" for user in snapshot.users[statement.name])
+    for counters in _layouts(view.open):
+        steps = _Steps(snapshot, statement.name)
+        offset, extent = steps.add_offset(counters, view.size, is_tile=is_tile)
+        edit = {statement.name: (*steps, statement._replace(operands=(view.version.name, offset)))}
+        roomier = change(
+            snapshot.statements[view.storage.name], size=extent, data=None, url=None, sha256=None
+        )
+        yield edit if extent <= view.storage.size else {**edit, **roomier}
+
+
+def observe_in_loops(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    """Make one scalar or one mma of a parallel nest the only output, which spares the phases after it."""
+    node, root = snapshot.node(statement.name), snapshot.statements[snapshot.roots[-1]]
+    if node is None or snapshot.standing.is_broken or not snapshot.graph.has_axes or root.op != "after":
+        return
+    is_tile = node.op == "mma"
+    if not is_tile and (node.kind != "value" or node.shape or node.op == "range"):
+        return
+    home = snapshot.homes.get(node, ())
+    phases = [each for each in snapshot.homes if each.attrs.axis == "local"]
+    if home and home[-1].attrs.axis == "global":
+        home += tuple(phases[-1:])
+    for counters in _layouts(home)[-1:]:
+        steps, dtype = _Steps(snapshot, root.name), "i32" if is_tile else node.dtype
+        offset, size = steps.add_offset(counters, 1, is_tile=is_tile)
+        # A cell that is left alone must show, so the buffer does not start as zeros.
+        out = spell.as_buffer(
+            snapshot, snapshot.fresh(root.name, "out"), np.ones(size, NUMPY_DTYPES[dtype]), root.name
+        )
+        view = steps.add("shrink", out.name, offset, attrs=Attrs(shape=()))
+        if is_tile:
+            effect = steps.add("mma", view, *statement.operands[1:], attrs=statement.attrs._replace(ldc=TILE))
+        else:
+            effect = steps.add("store", view, node.name)
+        for counter in reversed(home):
+            effect = steps.add("end", effect, counter.name)
+        old = {each.name: () for each in snapshot.program if each.name in snapshot.roots}
+        yield {**old, root.name: (out, *steps, Statement(root.name, "after", (out.name, effect)))}
+
+
+def merge_ranges(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    """Drop a loop, and use a kernel's range for its own. A literal would move its users out to the host."""
+    counter = snapshot.node(statement.name)
+    if counter is None or statement.op != "range" or counter.attrs.axis in _KERNEL_AXES:
+        return
+    ends = [each for each in snapshot.users[counter.name] if each.op == "end"]
+    dissolved = {end.name: (with_operand(end, len(end.operands) - 1, i32(0)),) for end in ends}
+    for kernel in _ranges_on(snapshot, "global"):
+        renamed = forward(statement.name, kernel.name)
+        if snapshot.positions[kernel.name] < snapshot.positions[statement.name]:
+            yield {**dissolved, statement.name: (renamed,)}
+        else:
+            yield {**dissolved, statement.name: (kernel, renamed), kernel.name: ()}
 
 
 def simplify_mma(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:

@@ -7,6 +7,7 @@ from fuzz.generate.faults.samples import BINARY, sample, victim
 from fuzz.generate.faults.table import fault, has_lists, is_by_line
 from oracle.graph import Type
 from oracle.literals import MAX, MIN, DType
+from oracle.ops import OPS
 
 # A stray byte, a cut sequence, Latin-1, an overlong form, a surrogate, and a code point past the last.
 _BAD_UTF8 = (b"\xff", b"\x80", b"\xe2\x82", b"caf\xe9", b"\xc0\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80")
@@ -195,7 +196,8 @@ def op_of_no_week(p: Patch) -> None:
 def misspelt_op(p: Patch) -> None:
     line = victim(p)
     forms = [f"{line.op}_", f"_{line.op}", f"{line.op}s", f"{line.op}32", line.op[:-1] + "q"]
-    line.op = p.choices.pick([*forms, line.op.upper(), line.op.title()] if p.has_lists else forms)
+    forms += [line.op.upper(), line.op.title()] * p.has_lists
+    line.op = p.choices.pick([form for form in forms if form not in OPS])
 
 
 @fault("unknown-op", weight=1, when=has_lists)

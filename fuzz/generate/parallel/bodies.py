@@ -94,8 +94,12 @@ class Body:
             return self.read_private(choices.pick(readable))
         if kind == "carried":
             return choices.pick(self.carried)
+        return self.index()
+
+    def index(self) -> Node:
+        """A range, or a sum with one. Negative numbers show an index that is unsigned."""
+        draft, choices = self.draft, self.draft.choices
         counter, slicer = choices.pick(self.counters), self.region.slicer
-        # Negative numbers show an index that is unsigned.
         other = slicer if slicer and choices.chance(0.4) else choices.pick((None, None, -1, -2))
         return counter if other is None else draft.emit("add", counter, other)
 

@@ -112,9 +112,9 @@ def _repeated(kernel: Kernel, steps: list[Step]) -> None:
 def random_kernel(region: Region, grid: Node | None = None, carried: Sequence[Node] = ()) -> None:
     """`carried` are values from outside, which it is likely to use."""
     draft, choices = region.draft, region.draft.choices
-    has_warps = draft.has("warp", "mma", "i8") and choices.chance(0.3)
+    has_warps = draft.has("warp", "mma", "i8") and choices.chance(0.2)
     threads = WARP * choices.between(1, 2) if has_warps else choices.weighted(_BLOCK_SIZES)
-    blocks = choices.between(1, 2) if threads >= WARP else choices.weighted(_GRIDS)
+    blocks = 1 + choices.chance(0.35) if threads >= WARP else choices.weighted(_GRIDS)
     weights: dict[Step, int] = {_shared_phase: 12, _output_phase: 2, _read_between_phases: 2}
     weights |= {_warp_phase: 12, _stage_tile: 10} if has_warps else {}
     length = choices.weighted({0: 2, 1: 4, 2: 5, 3: 4, 4: 2}) if draft.has("alloc") else 0
@@ -138,3 +138,14 @@ def random_kernel(region: Region, grid: Node | None = None, carried: Sequence[No
             step(kernel)
         if kernel.unread or not region.written or not draft.used.issuperset(carried) or choices.chance(0.5):
             _output_phase(kernel, is_last=True)
+
+
+def sweep_kernel(region: Region) -> None:
+    """Many short chains, each with an output of its own. Half of them start from an index."""
+    draft, choices = region.draft, region.draft.choices
+    with kernel_of(region, 2, choices.between(2, 4)) as kernel, kernel.phase():
+        layout = digit_layout(draft, kernel.counters)
+        for _ in range(choices.between(6, 12)):
+            source = kernel.index if choices.chance(0.5) else kernel.source
+            value = values.computed(draft, source, choices.between(1, 2))
+            memory.store(draft, region.output(value.dtype, layout), value)

@@ -1,5 +1,6 @@
 """Whole parallel programs: thread loops, and kernels by themselves or on several devices."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from fuzz.generate import memory
@@ -7,7 +8,7 @@ from fuzz.generate.draft import Draft
 from fuzz.generate.loops import looping
 from fuzz.generate.parallel import values
 from fuzz.generate.parallel.bodies import Body
-from fuzz.generate.parallel.kernels import random_kernel
+from fuzz.generate.parallel.kernels import random_kernel, sweep_kernel
 from fuzz.generate.parallel.layouts import Layout
 from fuzz.generate.parallel.region import Region
 from fuzz.generate.parallel.textbook import TEXTBOOK
@@ -65,7 +66,8 @@ def _plain_nest(draft: Draft) -> None:
 def _one_kernel(region: Region) -> None:
     draft = region.draft
     whole = [write for write, needs in TEXTBOOK.items() if draft.has(*needs)]
-    (draft.choices.pick(whole) if whole and draft.choices.chance(0.2) else random_kernel)(region)
+    ways: dict[Callable[[Region], None], int] = {random_kernel: 14, sweep_kernel: 3}
+    draft.choices.weighted(ways | ({draft.choices.pick(whole): 3} if whole else {}))(region)
 
 
 def _kernel(draft: Draft) -> None:
@@ -80,18 +82,18 @@ def _on_devices(draft: Draft) -> None:
             _one_kernel(region)
 
 
+def _lone_store(draft: Draft, axis: str | None) -> None:
+    """It computes nothing, so that its place is all that is wrong."""
+    with ExitStack() as stack:
+        value = stack.enter_context(looping(draft, 2, axis)) if axis else draft.constant("i32", 1)
+        memory.store(draft, memory.new_input(draft, "i32", 2).at(value), value)
+
+
 def _out_of_kernel_form(draft: Draft) -> None:
     """A valid program with a kernel, and one thing that `render-cuda` has to refuse."""
     choices = draft.choices
-    ways = [
-        "bound",
-        "loop",
-        "store",
-        "alloc",
-        "thread",
-        *["device-store", "device-div"] * draft.has("device"),
-    ]
-    way = choices.pick(ways)
+    ways = ["bound", "loop", "load", "alloc", "store", "plain-store", "thread"]
+    way = choices.pick(ways + ["device-store", "device-div"] * draft.has("device"))
     if way in ("device-store", "device-div"):
         with looping(draft, 2, "device") as device:
             region = Region(draft, device)
@@ -101,12 +103,26 @@ def _out_of_kernel_form(draft: Draft) -> None:
     elif way == "loop":
         with looping(draft, 2):
             random_kernel(Region(draft))
+    elif way == "load":
+        loaded = memory.load_holding(draft, (i32(choices.between(1, 7)),), ())
+        draft.reserved.add(loaded.storage)
+        random_kernel(Region(draft), carried=[loaded])
+    elif way == "alloc":
+        _two_kernels_with_one_alloc(draft)
     else:
-        if way == "alloc":
-            memory.new_alloc(draft, draft.any_dtype(), 40)
         random_kernel(Region(draft), _odd_bound(draft) if way == "bound" else None)
-        if way in ("store", "thread"):
-            (_plain_nest if way == "store" else _thread_loop)(draft)
+        if way != "bound":
+            _lone_store(draft, {"plain-store": "loop", "thread": "thread"}.get(way))
+
+
+def _two_kernels_with_one_alloc(draft: Draft) -> None:
+    cells = [memory.new_alloc(draft, "i32", 4), memory.new_buffer(draft, "i32", 4)]
+    for target in cells:
+        with looping(draft, 2, "global") as block, looping(draft, 2, "local") as thread:
+            at = draft.emit("add", draft.emit("mul", block, 2), thread)
+            memory.store(
+                draft, target.at(at), at if target is cells[0] else memory.load(draft, cells[0].at(at))
+            )
 
 
 def parallel_nest(draft: Draft) -> None:
@@ -117,7 +133,7 @@ def parallel_nest(draft: Draft) -> None:
         _thread_loop: 3 * draft.has("thread"),
         _plain_nest: 1,
         _kernel: 14 * has_kernels,
-        _out_of_kernel_form: 2 * has_kernels,
+        _out_of_kernel_form: 3 * has_kernels,
         _on_devices: 20 * (has_kernels and draft.has("device")),
     }
     draft.choices.weighted(weights)(draft)

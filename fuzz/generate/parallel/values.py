@@ -52,9 +52,9 @@ def _by_varying(chain: Chain, op: str, x: Node) -> Node:
 _STEPS = [step._replace(build=_by_varying) if step.op in ("sub", "fdiv") else step for step in SCALAR_STEPS]
 
 
-def computed(draft: Draft, source: Source) -> Node:
+def computed(draft: Draft, source: Source, steps: int = 0) -> Node:
     start = computable(draft, source())
-    steps = draft.choices.weighted({0: 4, 1: 3, 2: 2, 4: 1})
+    steps = steps or draft.choices.weighted({0: 4, 1: 3, 2: 2, 4: 1})
     return extend(_Varying(draft, start, source), start, steps, may_fork=False)
 
 

@@ -115,11 +115,13 @@ class VerdictRules(NamedTuple):
             _within("too-many-edges", written.edges, self.budgets.edges, "edges")
 
     def finish(self, source: str, graph: Graph) -> None:
+        if not graph.asserts:
+            # A kernel may have long lists of data, which are not worth reading again.
+            raise Invalid("assert-count", "the file has 0 asserts", 0)
         written = self.written(source)
         asserts = [binding for binding in written.bindings if binding.op == "assert"]
         if len(asserts) != 1:
-            line = asserts[1].line if asserts else 0
-            raise Invalid("assert-count", f"the file has {len(asserts)} asserts", line)
+            raise Invalid("assert-count", f"the file has {len(asserts)} asserts", asserts[1].line)
         root, last = written.ids[asserts[0].name], written.bindings[-1]
         if written.ids[last.name] != root:
             raise Invalid("assert-not-last", f"%{last.name} comes after the assert", last.line)
