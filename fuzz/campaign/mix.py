@@ -40,7 +40,7 @@ def _renders(settings: Settings) -> bool:
 
 def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     """Ordinary programs, sweeps and short kernels, which are most of a unit."""
-    renders = _renders(settings)
+    renders = "render" in settings.commands
     if is_opening(index, settings) and index < _SMALLEST_UNITS:
         # Optimising a sweep's C takes several times as long as an ordinary program's.
         valid, sweeps, short = 8, 14 if builds_quickly(index, settings) or not renders else 3, 0
@@ -60,7 +60,7 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     scale = _scale(index, settings)
     if "thread" in settings.recipe.features:
         # The parallel weeks are the newest part of the compiler, and take half of the time.
-        valid, short, sweeps = (valid + 1) // 2, short // 3, (sweeps + 1) // 2
+        valid, short, sweeps = (valid + 1) // 2, max(1, short // 3), (sweeps + 1) // 2
     kernels = scale * valid // 5 * (renders and settings.recipe.dialect.has_test_files)
     return {
         "valid": scale * valid - kernels,
@@ -74,7 +74,7 @@ def _parallel_programs(index: int, settings: Settings) -> dict[Intent, int]:
     """One without an assert costs a third as much."""
     if "thread" not in settings.recipe.features:
         return {}
-    scale, kernels = _scale(index, settings), 20 if "render-cuda" in settings.commands else 10
+    scale, kernels = _scale(index, settings), 28 if "render-cuda" in settings.commands else 10
     return {
         "parallel": scale * (4 if _renders(settings) else 12) * ("run" in settings.commands),
         "parallel-kernel": scale * kernels * _renders(settings),

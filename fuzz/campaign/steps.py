@@ -34,6 +34,7 @@ _BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "budget")
 # One unit in so many also asks for what the contract says of files that the generator does not make.
 _RARE_CASES_SAMPLE = 16
 _NOT_TO_SIMPLIFY = (Source(b"%x = add 1 2\n"), Source(b"%out = add 1 true\n"))
+_WITHOUT_STORES = (TRIVIAL, Source(b"%b = buffer 2 [3 4] dtype=i32 slot=0\n%x = load %b\n"))
 _TWIN_SAMPLE = 8
 _REFUSAL_SAMPLE = 20
 _LEAST_REFUSALS = 3
@@ -70,7 +71,7 @@ def _cuda_kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestPr
 def _cuda_refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
     """Invalid programs, and valid ones that have no kernel at all."""
     serial = [each for each in programs if has_kernel(each) and "global" not in each.case.features]
-    return [*_refusals(unit, programs), *serial[:_LEAST_REFUSALS]]
+    return [*_refusals(unit, programs), *serial[:_LEAST_REFUSALS], *_rare_cases(unit, *_WITHOUT_STORES)]
 
 
 def _functions(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:

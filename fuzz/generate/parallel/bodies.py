@@ -16,6 +16,7 @@ from oracle.ops import PHASE_AXES, TILE
 
 # A tile of i8 starts at a multiple of so many cells.
 _BYTE_TILE_UNIT = 32
+_VAST_STRIDE = 10**8
 
 
 @dataclass
@@ -75,10 +76,12 @@ class Body:
     def _own_terms(self, thread: Node, run: int) -> Sequence[Node]:
         """A term that is no digit may span the whole run, as long as the thread's own is above it."""
         inner = self.counters[self.counters.index(thread) + 1 :]
+        # In a block of one thread, the stride is not bound by the length of the storage.
+        stride = _VAST_STRIDE if count(thread) == 1 and run == 2 else run
         if inner and run > 1:
-            return [scaled(self.draft, thread, run), self._within(inner[-1], run)]
+            return [scaled(self.draft, thread, stride), self._within(inner[-1], run)]
         within = self.draft.choices.below(run)
-        return [scaled(self.draft, thread, run), *[self.draft.constant("i32", within)] * bool(within)]
+        return [scaled(self.draft, thread, stride), *[self.draft.constant("i32", within)] * bool(within)]
 
     def _within(self, counter: Node, run: int) -> Node:
         return counter if count(counter) <= run else self.draft.emit("mod", counter, run)
@@ -87,6 +90,8 @@ class Body:
         draft, choices = self.draft, self.draft.choices
         readable = [each for each in self.private if each not in self.busy]
         weights = {"input": 5, "counter": 3, "private": 5 * bool(readable), "carried": 6 * bool(self.carried)}
+        if draft.has("reduce", "reshape", "index") and choices.chance(0.007):
+            return self._from_sums()
         kind = choices.weighted(weights)
         if kind == "input":
             return memory.load(draft, self.region.input(values.storage_dtype(draft), self.counters))
@@ -95,6 +100,14 @@ class Body:
         if kind == "carried":
             return choices.pick(self.carried)
         return self.index()
+
+    def _from_sums(self) -> Node:
+        """A compiler may refuse sums from outside the kernel. If it takes them, each thread needs its own."""
+        draft, length = self.draft, self.draft.choices.between(2, 4)
+        storage = self.region.new_replica(draft.any_dtype(numeric=True), 2 * length)
+        rows = draft.emit("reshape", memory.load(draft, storage.whole), shape=(2, length))
+        sums = draft.emit("reduce", rows, op="add")
+        return draft.emit("index", sums, wandering(draft, self.counters, length - 1))
 
     def index(self) -> Node:
         """A range, or a sum with one. Negative numbers show an index that is unsigned."""

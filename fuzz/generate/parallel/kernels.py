@@ -14,8 +14,12 @@ from oracle.graph import Node
 from oracle.literals import DType
 from oracle.ops import TILE, WARP
 
-_BLOCK_SIZES = {4: 20, 2: 16, 3: 14, 1: 4, 5: 6, 8: 10, 7: 3, 16: 2, 32: 4, 33: 3, 64: 2}
+_BLOCK_SIZES = {4: 20, 2: 16, 3: 14, 1: 8, 5: 6, 8: 10, 7: 3, 16: 2, 32: 4, 33: 3, 64: 2}
 _GRIDS = {2: 16, 3: 9, 1: 5, 4: 3, 5: 1}
+# These take the interpreter long, so they are rare, and their kernels short.
+_LARGE_BLOCKS, _LARGE_GRIDS = (96, 128, 129, 256, 257, 1024), (17, 33, 130, 257)
+# More cells of i32 than the shared memory of a GPU's block has room for.
+_TOO_MANY_CELLS = 12_289
 
 
 class Kernel(Body):
@@ -81,14 +85,15 @@ def _read_between_phases(kernel: Kernel) -> None:
 
 
 def _stage_tile(kernel: Kernel) -> None:
-    """Fills a tile of shared memory, for a later mma."""
+    """Fills a tile of shared memory, or most of one, for a later mma."""
     draft, choices = kernel.draft, kernel.draft.choices
     dtype: DType = "i32" if choices.chance(0.3) else "i8"
     with kernel.phase() as thread, looping(draft, TILE * TILE // kernel.threads) as step:
         layout = digit_layout(draft, choices.shuffled([thread, step]))
-        roomy = kernel.roomy(layout.extent, dtype)
+        size = max(layout.extent, TILE * TILE)
+        roomy = kernel.roomy(size, dtype)
         is_new = not roomy or choices.chance(0.5)
-        storage = kernel.new_private(dtype, layout.extent) if is_new else choices.pick(roomy)
+        storage = kernel.new_private(dtype, size) if is_new else choices.pick(roomy)
         kernel.busy.add(storage)
         source = memory.load(draft, kernel.region.input(dtype, kernel.counters))
         kernel.put(place_of(draft, storage, layout.terms), source)
@@ -115,17 +120,24 @@ def random_kernel(region: Region, grid: Node | None = None, carried: Sequence[No
     has_warps = draft.has("warp", "mma", "i8") and choices.chance(0.2)
     threads = WARP * choices.between(1, 2) if has_warps else choices.weighted(_BLOCK_SIZES)
     blocks = 1 + choices.chance(0.35) if threads >= WARP else choices.weighted(_GRIDS)
+    is_large = choices.chance(0.06)
+    if is_large and has_warps:
+        threads, blocks = WARP * choices.between(3, 5), 1
+    elif is_large:
+        threads, blocks = choices.pick(((choices.pick(_LARGE_BLOCKS), 1), (1, choices.pick(_LARGE_GRIDS))))
+    elif choices.chance(0.02):
+        blocks = choices.pick((0, -1))
     weights: dict[Step, int] = {_shared_phase: 12, _output_phase: 2, _read_between_phases: 2}
     weights |= {_warp_phase: 12, _stage_tile: 10} if has_warps else {}
     length = choices.weighted({0: 2, 1: 4, 2: 5, 3: 4, 4: 2}) if draft.has("alloc") else 0
+    length = min(length, 1) if is_large else length
     steps = [choices.weighted(weights) for _ in range(length)] + [_warp_phase] * has_warps
     with kernel_of(region, grid or blocks, threads) as kernel, ExitStack() as around:
         kernel.carried += carried
         if length and choices.chance(0.15):
             # Shared memory that nothing has written yet holds zeros.
-            kernel.unread.add(
-                kernel.new_private(values.storage_dtype(draft), choices.between(1, 2 * threads))
-            )
+            size = _TOO_MANY_CELLS if choices.chance(0.15) else choices.between(1, 2 * threads)
+            kernel.unread.add(kernel.new_private(values.storage_dtype(draft), size))
         if choices.chance(0.12):
             around.enter_context(looping(draft, 2))
         if length and choices.chance(0.06):

@@ -76,8 +76,12 @@ def _kernel(draft: Draft) -> None:
 
 def _on_devices(draft: Draft) -> None:
     choices = draft.choices
-    with looping(draft, choices.weighted({2: 12, 3: 5, 1: 2, 4: 2}), "device") as device:
+    devices = choices.weighted({2: 24, 3: 10, 1: 4, 4: 4, 9: 1, 16: 1})
+    with looping(draft, devices, "device") as device:
         region = Region(draft, device)
+        if devices > 4:
+            sweep_kernel(region)
+            return
         for _ in range(1 + choices.chance(0.3)):
             _one_kernel(region)
 
