@@ -21,6 +21,8 @@ from oracle.rules import RULES
 from oracle.sugar import SUGAR_DTYPES
 
 # Keys are "GROUP:ITEM".
+# To break this, a loop has to list an effect that ignores its range, and where that runs is disputed.
+_ONLY_IN_DISPUTE = frozenset({"loops-not-nested"})
 GROUPS = {"op": "ops by dtype", "pair": "pairs of ops", "rule": "rules broken", "edge": "edge cases"}
 
 _MOST_WANTED = 100
@@ -181,7 +183,8 @@ def reachable(recipe: Recipe) -> set[str]:
     typed = {f"op:{op} {dtype}" for op in ops if op not in _UNTYPED for dtype, _ in _signatures(recipe, op)}
     chained = [op for op in ops if op in _CHAINED]
     pairs = {f"pair:{a} {b}" for a in chained for b in chained if _can_feed(recipe, a, b)}
-    rules = {f"rule:{name}" for name in recipe.dialect.rules if RULES[name].week <= recipe.week}
+    breakable = recipe.dialect.rules - (frozenset() if recipe.disputed else _ONLY_IN_DISPUTE)
+    rules = {f"rule:{name}" for name in breakable if RULES[name].week <= recipe.week}
     edges = [name for name, (op, dtype, _) in _VALUE_EDGES.items() if f"op:{op} {dtype}" in typed]
     edges += [name for name, (feature, _) in _NODE_EDGES.items() if feature in recipe.features]
     return {

@@ -80,7 +80,7 @@ class Explanation:
             return _Answer("invalid", f"exits 2 on {test}, which has no %out")
         if command is SIMPLIFY and (why_not := command.has_no_answer(case)):
             return _Answer("undefined", f"may print anything for {test}, since {why_not}")
-        if command is RENDER_CUDA and case.form and case.form.breach:
+        if command is RENDER_CUDA and case.form and case.form.breach and not case.form.disputed_row:
             return _Answer("invalid", f"exits 2 on {test}", case.form.breach)
         if command.builds_kernels and isinstance(self.outputs, Diagnostic):
             return _Answer("undefined", f"may print any C for {test}, since it faults", self.outputs)
@@ -93,8 +93,8 @@ class Explanation:
         if case.graph is None or "global" not in case.features or not (case.form and case.flat):
             return {}
         breach, row = case.form
-        found: dict[str, Any] = {} if row else {"cuda": breach is None}
-        return found | ({"copied": copied} if not breach and (copied := copied_bytes(case.flat)) else {})
+        copied = 0 if breach else copied_bytes(case.flat)
+        return {} if row else {"cuda": breach is None} | ({"copied": copied} if copied else {})
 
     def as_json(self) -> dict[str, Any]:
         judgement, dialect = self.case.judgement, self.case.dialect

@@ -1,5 +1,6 @@
 """`render-cuda`: from the compiler's CUDA to its bits, its races, and its use of the devices."""
 
+import math
 import re
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -81,8 +82,10 @@ class RenderCuda(Command):
             program = dialect.parse(dialect.decode(data))
             bare = (each._replace(attrs=each.attrs._replace(url=None, sha256=None)) for each in program)
             flat = flatten(check(tuple(bare), dialect))
-            if form_of(flat).breach is None:
-                return b"# cuda copy: %d\n" % copied if (copied := copied_bytes(flat)) else b"# cuda\n"
+            breach, row = form_of(flat)
+            copied = 0 if breach or row else copied_bytes(flat)
+            if breach is None or row:
+                return b"# cuda copy: %d\n" % copied if copied else b"# cuda\n"
         except (Invalid, Refused):
             pass
         return b"# cuda: invalid\n"
@@ -151,7 +154,9 @@ def _without_a_build(
 def _rendered(group: list[Case], finished: Finished, headers: Headers | None, mode: Mode) -> _Rendered:
     expected = pack_expected(group, own_data_only=mode.as_grader)
     trial = Trial.of(finished.stdout, [graph_of(case) for case in group], expected, headers)
-    scheme = sum(copied_bytes(case.flat) for case in group if case.flat)
+    # Where either answer is right, the scheme does not say which buffers the kernels need.
+    is_settled = all(case.form == (None, None) for case in group)
+    scheme = sum(copied_bytes(case.flat) for case in group if case.flat) if is_settled else math.inf
     return _Rendered(
         group, trial, scheme if not headers or headers.most_copied is None else headers.most_copied
     )
