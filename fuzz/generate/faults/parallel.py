@@ -8,7 +8,7 @@ from fuzz.generate.faults.patch import EFFECT, Given, Patch, Term, term_of
 from fuzz.generate.faults.table import fault
 from oracle.graph import Type
 from oracle.literals import DType
-from oracle.ops import AXES, TILE
+from oracle.ops import AXES, SLICE_AXES, TILE
 
 _THREADS = f"{LOOPS} add mul thread"
 _KERNELS = f"{LOOPS} add mul div mod global local"
@@ -58,8 +58,10 @@ def _tiles(p: Patch, size: int = _CELLS) -> list[Term]:
 
 
 def _effect_in(p: Patch, axes: Sequence[str | None], *, is_mma: bool = False) -> None:
-    """A nest with one effect, whose offset keeps the slice and digit rules for as many loops as it can."""
-    counters = _nest(p, *axes)
+    """A nest with one effect, whose offset keeps the slice and digit rules for every loop."""
+    # A slice leaves no room for a term of an outer loop, unless that is always 0.
+    sliced = max((at for at, axis in enumerate(axes) if axis in SLICE_AXES), default=0)
+    counters = [*_nest(p, *axes[:sliced], bound=1), *_nest(p, *axes[sliced:])]
     if not is_mma:
         return _write(p, *_row_major(p, counters))
     c, a, b = _tiles(p, _CELLS * 2 ** len(counters))

@@ -2,21 +2,17 @@
 
 from fuzz.mutants.mutant import mutant
 from fuzz.mutants.site import Original, Site
-from oracle.graph import Node
 from oracle.render import scalars
+from oracle.render.index import Place
 from oracle.render.kernel import Renderer
 from oracle.schedule import Loop
 
 
 @mutant("bracket", 7, "threads")
-def private_alloc_static(site: Site) -> None:
-    """a thread loop's private alloc is one static array, which each iteration zeroes"""
-
-    @site.around(Renderer, "start_afresh")
-    def start_afresh(original: Original, c: Renderer, alloc: Node, is_threaded: bool) -> None:
-        if is_threaded:
-            c.writer.line(f"static {scalars.C_TYPES[alloc.dtype]} {c.places[alloc].array}[{alloc.size}];")
-        original(c, alloc, False)
+def private_alloc_shared(site: Site) -> None:
+    """a thread loop's private alloc is one array, which each iteration zeroes"""
+    site.set(Renderer, "alloc", lambda c, node: Place(c.writer.array(node.dtype, node.size, zeroed=True)))
+    site.around(Renderer, "start_afresh")(lambda original, c, alloc, _: original(c, alloc, False))
 
 
 @mutant("bracket", 7, "threads")
@@ -28,12 +24,12 @@ def private_alloc_carried(site: Site) -> None:
 
 @mutant("bracket", 7, "threads", coincidence=True)
 def upcast_run_on_threads(site: Site) -> None:
-    """an outermost upcast loop goes to uir_parallel_for, though its iterations may share cells"""
+    """the first upcast loop goes to uir_parallel_for, though its iterations may share cells"""
 
     @site.around(Renderer, "emit_loop")
     def emit_loop(original: Original, c: Renderer, loop: Loop) -> None:
         counter = loop.counter
-        if counter.attrs.axis == "upcast" and len(c.plan.homes[counter]) == 1 and c.fits_a_thread(counter):
+        if counter.attrs.axis == "upcast" and not c.threaded and c.fits_a_thread(counter):
             c.threaded.append(counter)
         original(c, loop)
 
