@@ -92,6 +92,12 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def cuda(session: nox.Session) -> None:
+    """The cost of a CUDA kernel under our hooks, against an emulator with real threads."""
+    _benchmark(session, "cuda")
+
+
+@nox.session
 def scaling(session: nox.Session) -> None:
     """Growth from 1,000 to 10,000 statements."""
     _benchmark(session, "scaling")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import click
 
 from benchmarks.measure import FIGURES_FILE, at_most
-from corpus import HARNESS_FILE, KERNEL_FILE, Corpus, Entry, make_id, regressions
+from corpus import CUDA_FILE, HARNESS_FILE, KERNEL_FILE, Corpus, Entry, make_id, regressions
 from corpus.entry import write_entry
 from fuzz.checks.commands import owner_of, without_header
 from fuzz.checks.harness import Harness
@@ -80,7 +80,7 @@ def save_regression(mutant: Mutant, entry: Entry, corpus: Corpus) -> None:
         sightings=1,
         extra={"mutant": mutant.name},
     )
-    files = {name: data for name, data in entry.files.items() if name not in (KERNEL_FILE, HARNESS_FILE)}
+    files = {name: data for name, data in entry.files.items() if name not in (CUDA_FILE, KERNEL_FILE, HARNESS_FILE)}
     write_entry(corpus.path / record.id, record, entry.source, files)
 
 

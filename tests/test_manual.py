@@ -13,7 +13,6 @@ from fuzz.checks.failure import KINDS
 from fuzz.checks.outcome import REASONS
 from fuzz.cli import cli
 from oracle import DIALECT_NAMES, RULES, get_dialect
-from oracle.ops import WEEKS
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -87,7 +86,7 @@ def test_every_link_leads_to_a_page_and_a_heading(page):
 
 def test_the_rules_page_states_each_rule_and_its_dialects():
     def row(name, rule):
-        having = [each for each in DIALECT_NAMES if any(name in get_dialect(each, w).rules for w in WEEKS)]
+        having = [each for each in DIALECT_NAMES if any(name in get_dialect(each, w).rules for w in (1, 2))]
         return f"| `{name}` | {', '.join(having) or 'neither'} | {rule.week} | {rule.sentence} |"
 
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")

@@ -68,7 +68,7 @@ def deviations(harness: Harness, mutants: Sequence[str], source: Source, command
 
 
 @dataclass(frozen=True)
-class _RecordedCompiler(Compiler):
+class RecordedCompiler(Compiler):
     """Gives each case the answer that a mutant gave, so that one build serves many mutants."""
 
     answers: dict[Program, Finished]
@@ -87,7 +87,7 @@ def are_wrong(harness: Harness, found: Sequence[Deviation]) -> list[bool]:
     judged: dict[bytes, Judgement] = {}
     for case in cases:
         case.judgement = judged[case.source.data] = judged.get(case.source.data) or case.judgement
-    compiler = _RecordedCompiler({case: deviation.finished for case, deviation in cases.items()})
+    compiler = RecordedCompiler({case: deviation.finished for case, deviation in cases.items()})
     target = replace(harness.target, compiler=compiler).demanding(includes_disputed=True)
     wrong: set[Program] = set()
     with Harness(target, harness.prover) as recorded:

@@ -7,6 +7,7 @@ import pytest
 
 from fuzz.families.lanes import (
     FORMS,
+    PARALLEL_FORMS,
     Axis,
     Grid,
     Kernel,
@@ -17,7 +18,12 @@ from fuzz.families.lanes import (
     matvec,
     plane,
 )
+from oracle.accesses import accesses
+from oracle.check import read
+from oracle.dialects import get_dialect
+from oracle.flatten import flatten
 from oracle.interpreter.arrays import bits_of
+from oracle.kernel_form import form_of
 
 GRID = Grid(Axis("r", 2, at_run_time=True), Axis("c", 3))
 X = [[1, 2, 3], [4, 5, 6]]
@@ -40,8 +46,9 @@ def gives(interpret, dialect):
         wanted = {name: np.array(values, expect(binding)[name].dtype) for name, values in wanted.items()}
         for name, values in wanted.items():
             assert bits_of(expect(binding, dialect)[name]).tolist() == bits_of(values).tolist()
-        for form in forms:
-            buffers = interpret(lower(binding, dialect, form=form), dialect)
+        is_parallel = dialect == "bracket" and binding.kernel.signature.index_set != "map"
+        for form in (*forms, *PARALLEL_FORMS * is_parallel):
+            buffers = interpret(lower(binding, dialect, 8 if form in PARALLEL_FORMS else 6, form), dialect)
             for name, values in wanted.items():
                 assert bits_of(buffers[name]).tolist() == bits_of(values.ravel()).tolist(), form
 
@@ -150,6 +157,8 @@ def test_the_shapes_that_the_manual_refuses_are_refused_by_name(shape):
         ("week", lambda: lower(bind(scaled(), x=X, w=1), week=4, form="tensor")),
         ("dialect", lambda: lower(bind(scaled(), x=X, w=1), "modern")),
         ("form", lambda: lower(bind(scaled(), x=X, w=1), form="fast")),
+        ("week", lambda: lower(bind(scaled(), x=X, w=1), "bracket", 7, "gpu")),
+        ("form", lambda: lower(bind(scaled(index_set="map"), x=X, w=1, map=[0], count=1), "bracket", 8, "gpu")),
         ("form", lambda: lower(bind(scaled(index_set="map"), x=X, w=1, map=[0], count=1), form="tensor")),
         ("y", lambda: Kernel(GRID, {y: x > 1})),
         ("y", lambda: Kernel(GRID, {y: y.at(0)})),
@@ -165,3 +174,13 @@ def test_other_bad_input_is_refused_by_name(argument, attempt):
         attempt()
     assert refusal.value.argument == argument
     assert str(refusal.value).startswith(f"{argument}: ")
+
+
+def test_the_gpu_form_is_in_kernel_form_with_the_last_axis_on_consecutive_threads():
+    kernel = Kernel(GRID, {y: (x - 1.0) * w}, gradients=[w], masked=True)
+    text = lower(bind(kernel, x=X, w=[1, 2, 3], dy=1), "bracket", 8, "gpu")
+    flat = flatten(read(text.encode(), get_dialect("bracket")))
+    assert form_of(flat) == (None, None)
+    for store in (node for node in flat.homes if node.writes):
+        (thread,) = (counter for counter in store.open if counter.attrs.axis == "local")
+        assert thread.interval.hi == 2 and accesses(store)[0].terms[thread] == 1

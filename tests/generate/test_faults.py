@@ -10,11 +10,10 @@ from fuzz.generate.valid import valid_program
 from oracle.check import check
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import features_in, features_of, features_up_to
-from oracle.ops import WEEKS
 from oracle.rules import RULES
 from oracle.verdict import judge
 
-EVERY_MODE = [(name, week) for name in DIALECT_NAMES for week in WEEKS]
+EVERY_MODE = [(name, week) for name in DIALECT_NAMES for week in range(1, get_dialect(name).last_week + 1)]
 
 
 @cache
@@ -69,7 +68,7 @@ def test_every_rule_of_the_week_is_broken_on_request(name, week, tmp_path):
         assert rule_of(broken, dialect, tmp_path) == broken.rule == rule, broken
 
 
-@pytest.mark.parametrize(("name", "week"), [(name, week) for name in DIALECT_NAMES for week in (1, 6)])
+@pytest.mark.parametrize(("name", "week"), [*((name, week) for name in DIALECT_NAMES for week in (1, 6)), ("bracket", 10)])
 def test_every_fault_predicts_the_rule_that_the_checker_names(name, week, tmp_path):
     dialect = get_dialect(name, week)
     for fault in FAULTS:

@@ -12,7 +12,6 @@ from fuzz.generate.samples import Recipe
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.features import features_of
 from oracle.interpreter.run import own_outputs
-from oracle.ops import WEEKS
 from oracle.program import without_lines
 from oracle.verdict import judge
 
@@ -24,7 +23,7 @@ SEEDED = settings(
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
-LANGUAGES = [(name, week) for name in DIALECT_NAMES for week in WEEKS]
+LANGUAGES = [(name, week) for name in DIALECT_NAMES for week in range(1, get_dialect(name).last_week + 1)]
 
 
 def judged(sample, dialect):

@@ -6,9 +6,10 @@ import pytest
 from fuzz.mutants import MUTANTS, applied, bugs
 from fuzz.prover import Prover, prove_rule
 from oracle.dialects import DIALECT_NAMES, get_dialect
-from oracle.ops import WEEKS
+from oracle.ops import LAST_WEEK
 
 STAGES = "parse check intervals evaluate schedule render rangeify simplify math gradient budget contract"
+STAGES += " threads barriers kernels devices"
 
 
 def declarations():
@@ -32,7 +33,7 @@ def test_the_table_holds_every_declaration_under_a_name_of_its_own():
 
 def test_every_stage_week_and_dialect_has_mutants():
     assert {mutant.stage for mutant in MUTANTS.values()} == set(STAGES.split())
-    assert {mutant.week for mutant in MUTANTS.values()} == set(WEEKS)
+    assert {mutant.week for mutant in MUTANTS.values()} == set(range(1, LAST_WEEK + 1))
     for dialect in DIALECT_NAMES:
         assert sum(mutant.dialect == dialect for mutant in MUTANTS.values()) >= 25
     assert sum(mutant.coincidence for mutant in MUTANTS.values()) >= 25

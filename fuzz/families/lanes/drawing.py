@@ -24,7 +24,7 @@ from fuzz.families.lanes.description import (
     plane,
 )
 from fuzz.families.lanes.layout import Layout, layout_of, pack
-from fuzz.families.lanes.lowering import Form, write_kernel
+from fuzz.families.lanes.lowering import PARALLEL_FORMS, Form, write_kernel
 from fuzz.families.lanes.model import run_model
 from fuzz.families.movement import TENSOR_FEATURES, VECTOR_FEATURES
 from fuzz.families.target import Target
@@ -151,7 +151,7 @@ def _kernel(bodies: Bodies, grid: Grid, form: Form, room: int) -> Kernel:
     index_sets: dict[IndexSet | None, int] = {
         None: 6,
         "prefix": 1,
-        "map": 0 if is_tensor or form in ("thread", "gpu") else 3,
+        "map": 0 if is_tensor or form in PARALLEL_FORMS else 3,
     }
     return Kernel(
         grid,

@@ -11,15 +11,18 @@ from fuzz.families.lanes.loops import LoopLowering
 from fuzz.families.lanes.parallel import ParallelLowering
 from fuzz.families.lanes.tensors import TensorLowering
 from fuzz.families.lowering import chosen_form
+from fuzz.families.refusal import Refusal
 from fuzz.families.target import Target, target_for
 from fuzz.families.writer import Writer
 from oracle.ops import DEFAULT_WEEK
 
 Form = typing.Literal["unrolled", "bounded", "masked", "tensor", "gradient", "thread", "gpu"]
-FORMS: tuple[Form, ...] = typing.get_args(Form)
+# The first serve both dialects, and the others only the bracket dialect's weeks 7-10.
+FORMS: tuple[Form, ...] = ("unrolled", "bounded", "masked", "tensor", "gradient")
+PARALLEL_FORMS: tuple[Form, ...] = ("thread", "gpu")
 _LOWERINGS: dict[str, type[LoopLowering | TensorLowering]] = {
     **dict.fromkeys(("tensor", "gradient"), TensorLowering),
-    **dict.fromkeys(("thread", "gpu"), ParallelLowering),
+    **dict.fromkeys(PARALLEL_FORMS, ParallelLowering),
 }
 
 
@@ -35,7 +38,9 @@ def lower(
 def write_kernel(
     target: Target, kernel: Kernel, layout: Layout, buffers: Mapping[str, Array], form: str | None
 ) -> Writer:
-    form = chosen_form(form, FORMS, "bounded" if target.has("range") else "unrolled")
+    form = chosen_form(form, FORMS + PARALLEL_FORMS, "bounded" if target.has("range") else "unrolled")
+    if form in PARALLEL_FORMS and not target.has("global" if form == "gpu" else "thread"):
+        raise Refusal("week", f"the {form} form needs the bracket dialect, from week {7 + (form == 'gpu')}")
     w = Writer(target, unrolls=form == "unrolled")
     for name, slot in layout.items():
         w.buffer(name, slot.dtype, buffers[name])

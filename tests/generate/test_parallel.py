@@ -1,0 +1,35 @@
+import pytest
+
+from fuzz.checks.case import Case
+from fuzz.checks.judges import OracleJudge
+from fuzz.choices import seeded
+from fuzz.generate.samples import Recipe, draw_sample
+from oracle.features import features_up_to
+from shrinker import shrink
+
+
+def drawn(week, seed):
+    recipe = Recipe("bracket", week, frozenset({"data-file"}))
+    return Case(draw_sample(seeded(seed), recipe, "parallel-kernel").source, recipe.dialect, OracleJudge())
+
+
+@pytest.mark.parametrize("week", [7, 8, 9, 10])
+def test_parallel_programs_are_valid_and_use_all_the_axes_of_their_week(week):
+    cases = [drawn(week, seed) for seed in range(30)]
+    assert all(case.judgement.well_formed for case in cases)
+    new = features_up_to(cases[0].dialect, week) - features_up_to(cases[0].dialect, 6)
+    assert {feature for case in cases for feature in case.features} - features_up_to(cases[0].dialect, 6) == new
+    assert week == 7 or sum(case.form == (None, None) for case in cases) > len(cases) / 2
+
+
+@pytest.mark.parametrize(("needs", "statements"), [({"global"}, 9), ({"device"}, 12), ({"mma", "warp"}, 13)])
+def test_a_kernel_shrinks_to_the_least_that_is_firm(needs, statements):
+    def fails(text):
+        case = Case(start.source._replace(data=text), start.dialect, OracleJudge())
+        return needs <= case.features and case.form == (None, None) and not case.disputed_rows("render")
+
+    for start in (drawn(10 if "device" in needs else 9, seed) for seed in range(40)):
+        if fails(start.source.data):
+            break
+    smallest = shrink(start.source.data, start.dialect, lambda texts: map(fails, texts), command="render")
+    assert smallest.statements <= statements < len(start.graph.program)
