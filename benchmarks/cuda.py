@@ -42,7 +42,9 @@ def _main_of(trial: Trial) -> str:
     types = [f"{C_TYPES[rows.dtype.name]} *" for rows in trial.kernel.inputs]
     lines = [f"void kernel({', '.join(types)});"]
     for at, rows in enumerate(trial.kernel.inputs):
-        lines.append(f"alignas(32) static unsigned char b{at}[] = {{{','.join(map(str, rows[0].tobytes()))}}};")
+        lines.append(
+            f"alignas(32) static unsigned char b{at}[] = {{{','.join(map(str, rows[0].tobytes()))}}};"
+        )
     arguments = ", ".join(f"({pointer})b{at}" for at, pointer in enumerate(types))
     printing = "".join(f"fwrite(b{at}, 1, sizeof b{at}, stdout);" for at in range(len(types)))
     return "\n".join([*lines, f"int main() {{ kernel({arguments}); {printing} }}\n"])
@@ -51,7 +53,9 @@ def _main_of(trial: Trial) -> str:
 def _emulate(trial: Trial, compiler: str, folder: Path) -> None:
     (folder / "kernel.cu").write_text(trial.kernel.source)
     (folder / "main.cu").write_text(_main_of(trial))
-    subprocess.run([compiler, *_FLAGS, "kernel.cu", "main.cu", "-lpthread", "-o", "run"], cwd=folder, check=True)
+    subprocess.run(
+        [compiler, *_FLAGS, "kernel.cu", "main.cu", "-lpthread", "-o", "run"], cwd=folder, check=True
+    )
     printed = subprocess.run(["./run"], cwd=folder, capture_output=True, check=True, timeout=30).stdout
     for rows in trial.outputs:
         left, printed = np.frombuffer(printed[: rows[0].nbytes], rows.dtype), printed[rows[0].nbytes :]

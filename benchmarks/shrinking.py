@@ -78,9 +78,12 @@ def save_regression(mutant: Mutant, entry: Entry, corpus: Corpus) -> None:
         stderr=_FOLDERS.sub("", record.stderr),
         notes=tuple(_FOLDERS.sub("", note) for note in record.notes),
         sightings=1,
+        suspect_lines=(),
         extra={"mutant": mutant.name},
     )
-    files = {name: data for name, data in entry.files.items() if name not in (CUDA_FILE, KERNEL_FILE, HARNESS_FILE)}
+    files = {
+        name: data for name, data in entry.files.items() if name not in (CUDA_FILE, KERNEL_FILE, HARNESS_FILE)
+    }
     write_entry(corpus.path / record.id, record, entry.source, files)
 
 

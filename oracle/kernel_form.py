@@ -10,7 +10,7 @@ from oracle.diagnostics import Diagnostic
 from oracle.flatten import Flat
 from oracle.graph import Home, Node
 from oracle.literals import ELEMENT_BYTES
-from oracle.ops import SHAPE_OPS
+from oracle.ops import PHASE_AXES, SHAPE_OPS
 from oracle.schedule import homes_in
 
 RULE = "not-kernel-form"
@@ -91,6 +91,13 @@ def form_of(flat: Flat) -> Form:
     )
     has_threads = any(node.attrs.axis == "thread" for node in flat.graph.nodes)
     return Form(None, "parallel-10" if is_unrolled or has_threads else None)
+
+
+def reads_between_phases(homes: Homes) -> bool:
+    """Whether a load outside the phases is of memory that is written. The course's scheme then races."""
+    written = {node.storage for node in homes if node.writes}
+    loads = (home for node, home in homes.items() if node.op == "load" and node.storage in written)
+    return any(loop_on(home, PHASE_AXES) is None for home in loads)
 
 
 class Share(NamedTuple):

@@ -31,6 +31,7 @@ _TRIMS: tuple[Pass, ...] = (
     control.peel_loop,
     parallel.merge_ranges,
     parallel.plain_layout,
+    parallel.mma_to_store,
     parallel.simplify_mma,
     parallel.cut_tails,
 )

@@ -74,10 +74,13 @@ def _parallel_programs(index: int, settings: Settings) -> dict[Intent, int]:
     """One without an assert costs a third as much."""
     if "thread" not in settings.recipe.features:
         return {}
-    scale, kernels = _scale(index, settings), 28 if "render-cuda" in settings.commands else 10
+    has_cuda = "render-cuda" in settings.commands
+    scale, kernels = _scale(index, settings), 28 if has_cuda else 10
     return {
         "parallel": scale * (4 if _renders(settings) else 12) * ("run" in settings.commands),
         "parallel-kernel": scale * kernels * _renders(settings),
+        "not-kernel": scale * 4 * has_cuda,
+        "broken-kernel": scale * 12 * has_cuda,
     }
 
 

@@ -30,7 +30,7 @@ _WHOLE: tuple[Intent, ...] = (
     *FAMILY_INTENTS,
 )
 _UNUSUAL: tuple[Intent, ...] = ("deep", "long", "stress")
-_BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "budget")
+_BROKEN: tuple[Intent, ...] = ("broken", "off-by-one", "broken-kernel", "budget")
 # One unit in so many also asks for what the contract says of files that the generator does not make.
 _RARE_CASES_SAMPLE = 16
 _NOT_TO_SIMPLIFY = (Source(b"%x = add 1 2\n"), Source(b"%out = add 1 true\n"))
@@ -65,7 +65,15 @@ def _kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram
 
 
 def _cuda_kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
-    return [program for program in programs if program.case.graph and RENDER_CUDA.applies_to(program.case)]
+    """The smallest come first, since the first to fail is the one that is shrunk."""
+    chosen = (program for program in programs if program.case.graph and RENDER_CUDA.applies_to(program.case))
+    return sorted(chosen, key=lambda program: len(program.case.source.data))
+
+
+def _having_tiles(has_tiles: bool) -> Callable[[UnitContext, list[TestProgram]], list[TestProgram]]:
+    return lambda unit, programs: [
+        p for p in _cuda_kernels(unit, programs) if ("mma" in p.case.features) == has_tiles
+    ]
 
 
 def _cuda_refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
@@ -118,7 +126,14 @@ def _is_plain(program: TestProgram) -> bool:
 
 _KERNELS = Step("render", _WHOLE + _UNUSUAL, _kernels)
 _REFUSALS = Step("render", _BROKEN, _refusals)
-_CUDA = Step("render-cuda", (*PARALLEL_INTENTS, "mutant", "lanes"), _cuda_kernels)
+# A bug that needs no mma gets a much smaller reproducer from a program that has none.
+_CUDA = tuple(
+    Step("render-cuda", (*PARALLEL_INTENTS, "not-kernel", "mutant", "lanes"), _having_tiles(has_tiles))
+    for has_tiles in (False, True)
+)
+_BROKEN_KERNELS = Step(
+    "render-cuda", ("broken-kernel",), lambda _, programs: [p for p in programs if not p.case.graph]
+)
 _CUDA_REFUSALS = Step("render-cuda", (*PARALLEL_INTENTS, *_BROKEN, "short"), _cuda_refusals)
 _SIMPLIFY = Step("simplify", (*FUNCTION_INTENTS, "mutant"), _functions)
 _WHOLE_VERDICTS = Step("run", _WHOLE, _tests)
@@ -145,10 +160,10 @@ def steps_of(index: int, settings: Settings) -> list[Step]:
     tuned: tuple[Step, ...] = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[
         index % 2
     ]
-    tuned = (_CUDA, *tuned, _CUDA_REFUSALS)
+    tuned = (*_CUDA, _BROKEN_KERNELS, *tuned, _CUDA_REFUSALS)
     others = [_step_for(name) for name in settings.commands if all(step.command != name for step in tuned)]
     # The built-in compiler's verdicts are the oracle's own, so comparing them would show nothing.
-    steps = (_CUDA, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
+    steps = (*_CUDA, _BROKEN_KERNELS, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
     return [step for step in (*steps, *others) if step.command in settings.commands]
 
 

@@ -27,11 +27,13 @@ class Kind(NamedTuple):
     may_be_optimisers: bool = False  # A bug in the C compiler can cause it too.
     counts_if_seen_once: bool = False  # Nothing but the compiler can cause it, so it need not repeat.
     may_be_outage: bool = False  # A compiler that is missing or half built fails in this way.
+    lies_in_a_statement: bool = True  # False if no one value or store can be blamed for it.
     can_shrink: bool = True  # False if it is measured against a figure that holds for one program only.
 
 
 _MODEST = "a compiler keeps to modest memory, output and processes"
 _IN_C = Kind(shows_in_a_build=True)
+_IN_THE_WHOLE = _IN_C._replace(lies_in_a_statement=False)
 KINDS: dict[str, Kind] = {
     "wrong-verdict": Kind(),
     "wrong-output": _IN_C._replace(may_be_optimisers=True),
@@ -50,9 +52,9 @@ KINDS: dict[str, Kind] = {
     "uninitialised-memory": _IN_C._replace(
         rule="an alloc starts as zeros, and the C reads no variable before it is set"
     ),
-    "race": _IN_C,
-    "cuda-misuse": _IN_C,
-    "copy-budget": _IN_C._replace(
+    "race": _IN_THE_WHOLE,
+    "cuda-misuse": _IN_THE_WHOLE,
+    "copy-budget": _IN_THE_WHOLE._replace(
         rule="each device gets its shard of a sharded buffer, and only written shards are copied back"
     ),
     "build-error": _IN_C._replace(

@@ -67,6 +67,9 @@ def _of_fault(check: str, fault: Fault, kernel: Kernel, file: str) -> Failure:
 def _miss(check: str, trial: Trial, watched: WatchedRun, file: str) -> Miss | None:
     """A fault comes before the wrong bits that it causes, which only show that the grader may see it."""
     plain, fault = first_miss(check, trial, watched.run), next(iter(watched.faults), None)
+    if fault is not None and fault.kind == "unset":
+        # Without a barrier, the first thread reads what the others have yet to write.
+        fault = next((each for each in watched.faults if (each.kind, each.row) == ("race", fault.row)), fault)
     if fault is None or (plain is not None and plain.row < fault.row):
         return plain
     failure = _of_fault(check, fault, trial.kernel, file)

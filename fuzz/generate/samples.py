@@ -12,10 +12,10 @@ from fuzz.choices import Choices
 from fuzz.families.drawing import Modelled, draw_kernel, is_available, require_available
 from fuzz.families.target import Target
 from fuzz.generate import valid
-from fuzz.generate.faults import Broken, at_budget_edge, break_program, miss_by_one
+from fuzz.generate.faults import Broken, at_budget_edge, break_parallel_rule, break_program, miss_by_one
 from fuzz.generate.functions import simplify_program, simplify_sweep
 from fuzz.generate.lists import listed
-from fuzz.generate.parallel import parallel
+from fuzz.generate.parallel import out_of_kernel_form, parallel
 from fuzz.generate.spelling import respell
 from fuzz.generate.sweeps import aimed_sweep
 from fuzz.generate.valid import Built, valid_program
@@ -45,12 +45,14 @@ Intent = typing.Literal[
     "stress",
     "parallel",
     "parallel-kernel",
+    "not-kernel",
     "lanes",
     "streams",
     "simplify",
     "simplify-sweep",
     "broken",
     "off-by-one",
+    "broken-kernel",
     "budget",
     "listed",
 ]
@@ -87,11 +89,13 @@ _KINDS: dict[Intent, _Kind] = {
     "parallel-kernel": _Kind(
         partial(valid_program, plan=partial(parallel, is_asserted=False), as_test=False), "kernel"
     ),
+    "not-kernel": _Kind(partial(valid_program, plan=out_of_kernel_form, as_test=False), "kernel"),
     "simplify": _Kind(simplify_program, "simplify"),
     "simplify-sweep": _Kind(simplify_sweep, "simplify", may_respell=False),
     # A small base costs less, and leaves fewer ways for another bug to hide the fault.
     "broken": _Kind(partial(valid_program, plan=valid.small), "valid"),
     "off-by-one": _Kind(partial(valid_program, plan=valid.bare), "valid"),
+    "broken-kernel": _Kind(partial(valid_program, plan=valid.bare), "valid"),
     "budget": _Kind(partial(valid_program, plan=valid.small), "valid"),
 }
 
@@ -172,6 +176,7 @@ def draw_sample(
     breakers: dict[Intent, Callable[[Choices, Graph, frozenset[str]], Broken | None]] = {
         "broken": partial(break_program, rule=rule, turn=turn),
         "off-by-one": partial(miss_by_one, turn=turn),
+        "broken-kernel": partial(break_parallel_rule, turn=turn),
         "budget": at_budget_edge,
     }
     graph = _graph_of(built, recipe.dialect) if intent in breakers else None

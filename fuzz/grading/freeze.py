@@ -26,6 +26,7 @@ _KINDS = (
     Kind("parallel-kernel", "render-cuda", 130),
     Kind("parallel", "run", 40),
     Kind("parallel-kernel", "render", 50),
+    Kind("not-kernel", "render-cuda", 20),
     Kind("near-miss", "run", 15),
     Kind(None, "run", 55),
     Kind(None, "render", 55),

@@ -28,7 +28,7 @@ class Mutant(NamedTuple):
     module: str  # In `fuzz.mutants.bugs`.
     coincidence: bool  # Needs a shared constant, a sign, an edge value, an alias or one size.
     large: bool  # Needs a large program: a time-out, a size limit or a budget.
-    hidden: bool  # Only a strict build is sure to see it.
+    hidden: bool  # Only a strict build, or the hooks on accesses, are sure to see it.
 
     @property
     def commands(self) -> tuple[str, ...]:

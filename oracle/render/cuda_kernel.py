@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from oracle.accesses import Access, accesses, private_allocs
 from oracle.checks.nesting import block_size
 from oracle.graph import Node, slot_of
-from oracle.kernel_form import Share
+from oracle.kernel_form import Share, reads_between_phases
 from oracle.limits import Refused
 from oracle.literals import ELEMENT_BYTES, DType
 from oracle.ops import PHASE_AXES, WARP
@@ -56,13 +56,7 @@ class KernelRenderer(Renderer):
         for alloc in sorted(self.allocs, key=padded_bytes):
             room -= padded_bytes(alloc)
             self.spilled += [alloc] * (room < 0)
-        written = {node.storage for node in homes if node.writes}
-        self.reads_between_phases = any(
-            node.op == "load"
-            and node.storage in written
-            and all(c.attrs.axis not in PHASE_AXES for c in home)
-            for node, home in homes.items()
-        )
+        self.reads_between_phases = reads_between_phases(homes)
 
     def function(self, name: str) -> str:
         self.emit_block(self.block)

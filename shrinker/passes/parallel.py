@@ -146,12 +146,26 @@ def merge_ranges(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
         return
     ends = [each for each in snapshot.users[counter.name] if each.op == "end"]
     dissolved = {end.name: (with_operand(end, len(end.operands) - 1, i32(0)),) for end in ends}
-    for kernel in _ranges_on(snapshot, "global"):
-        renamed = forward(statement.name, kernel.name)
-        if snapshot.positions[kernel.name] < snapshot.positions[statement.name]:
-            yield {**dissolved, statement.name: (renamed,)}
+    for other in _ranges_on(snapshot, "global", "local"):
+        # In a phase, the same cell for all threads keeps a load from moving out.
+        zero = Statement(statement.name, "mod", (other.name, i32(1)))
+        stand_in = forward(statement.name, other.name) if other.attrs.axis == "global" else zero
+        if snapshot.positions[other.name] < snapshot.positions[statement.name]:
+            yield {**dissolved, statement.name: (stand_in,)}
         else:
-            yield {**dissolved, statement.name: (kernel, renamed), kernel.name: ()}
+            yield {**dissolved, statement.name: (other, stand_in), other.name: ()}
+
+
+def mma_to_store(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    """Where any write will do, each thread stores its block's index in its own cell."""
+    node = snapshot.node(statement.name)
+    by_axis = {each.attrs.axis: each for each in node.open} if node and node.op == "mma" else {}
+    if node and by_axis.keys() >= {"global", "warp"} and node.storage.op == "alloc":
+        warp, steps = snapshot.statements[by_axis["warp"].name], _Steps(snapshot, statement.name)
+        threads = with_operand(warp, 0, i32(block_size(by_axis["warp"])))
+        view = steps.add("shrink", node.version.name, warp.name, attrs=Attrs(shape=()))
+        store = Statement(statement.name, "store", (view, by_axis["global"].name))
+        yield {**change(threads, axis="local"), statement.name: (*steps, store)}
 
 
 def simplify_mma(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:

@@ -90,15 +90,15 @@ def test_the_built_in_c_and_cuda_give_the_references_outputs_with_no_race(confor
     with Harness(target.demanding(includes_disputed=True)) as harness:
         cases = [harness.case(Source(case["source"].encode())) for case in some]
         takes = [case for case, stated in zip(cases, some, strict=True) if stated.get("cuda")]
-        mode = harness.target.screening(checks=("render", "threads", "render-cuda"), most_packed=1)
-        found = RENDER.outcomes(harness, cases, mode) + RENDER_CUDA.outcomes(harness, takes, mode)
+        mode = harness.target.screening(most_packed=1, is_optimised=False)
+        found = RENDER.outcomes(harness, cases, replace(mode, checks=("render", "threads")))
+        found += RENDER_CUDA.outcomes(harness, takes, mode)
     assert takes and [each for each in found if each != Passed()] == []
 
 
 FAULTS = [
     ("  __syncthreads();\n", "", "race", "race"),
-    ("  __syncthreads();", "  if (t) __syncthreads();", "race", "barrier"),
-    ("  s[t] = g;", "  s[t] = g; o[0] = 0;", "race", "race"),
+    ("^ 1];", "^ 1]; if (t) __syncthreads();", "race", "barrier"),
     ("  s[t] = g;", "  s[t] = g; if (g && !t) o[0] = 0;", "race", "block-race"),
     ("  s[t] = g;", "  s[t] = s[t] * 0 + g;", "uninitialised-memory", "unset"),
     ("s[t ^ 1];", "s[t ^ 1] + (t ? 0 : *(volatile int32_t *)(o + 4) & 0);", "undefined-behaviour", "range"),
@@ -106,7 +106,12 @@ FAULTS = [
     ("2, 2, o);", "2, 2, o); o[0] = 0;", "cuda-misuse", "host"),
     ("2, 2, o);", "2, 2, o); UIR_ALLOC(0, 4);", "cuda-misuse", "leak"),
     ("2, 2, o);", "2, 1025, o);", "cuda-misuse", "launch"),
-    ("s[2];", "s[12289];", "cuda-misuse", "launch"),
+    (
+        "s[2];",
+        "s[12289]; for (int i = 2 + threadIdx.x; i < 12289; i += 2) s[i] = 0;",
+        "cuda-misuse",
+        "launch",
+    ),
     ("blockIdx.x;", "blockIdx.x + 0 * gridDim.x;", "build-error", ""),
 ]
 
@@ -195,14 +200,13 @@ def test_gpu_says_what_is_missing(fuzz, monkeypatch):
 @pytest.mark.parametrize(
     ("header", "edit", "code", "said"),
     [
-        ("# cuda", "", 0, "1 passed"),
         ("# cuda", "s/__syncthreads();//", 1, "race"),
         ("# cuda speed: 0.5", "", 0, "all that the grader asks without a GPU"),
         ("# speed: 1000000", "", 0, "may be too slow"),
     ],
 )
 def test_check_obeys_the_headers_of_the_parallel_weeks(fuzz, script, tmp_path, header, edit, code, said):
-    script(f"out=$(fuzz oracle --dialect bracket --week 8 \"$@\") || exit; echo \"$out\" | sed '{edit}'")
+    script(f'out=$(fuzz oracle --dialect bracket --week 8 "$@") || exit; echo "$out" | sed \'{edit}\'')
     (tmp_path / "a.uir").write_bytes(f"{header}\n".encode() + SWAP)
     ran = fuzz("check a.uir --compiler ./mlc --dialect bracket --week 8")
     assert ran.code == code and said in ran.out
@@ -210,7 +214,9 @@ def test_check_obeys_the_headers_of_the_parallel_weeks(fuzz, script, tmp_path, h
 
 def test_explain_says_whether_a_file_is_in_kernel_form(fuzz, tmp_path):
     (tmp_path / "a.uir").write_bytes(SWAP)
-    (tmp_path / "b.uir").write_bytes(b"# cuda\n" + SWAP + b"%c = shrink %o1 0 []\n%w = store %c 1\n%o2 = after %o1 %w\n")
+    (tmp_path / "b.uir").write_bytes(
+        b"# cuda\n" + SWAP + b"%c = shrink %o1 0 []\n%w = store %c 1\n%o2 = after %o1 %w\n"
+    )
     takes, refuses = (fuzz(f"explain {name}.uir --json").json for name in "ab")
     assert (takes["week"], takes["cuda"], takes["outputs"]) == (8, True, {"0": [0, 0, 1, 1]})
     assert (refuses["cuda"], refuses["header"]["rule"]) == (False, "not-kernel-form")

@@ -192,6 +192,9 @@ def test_each_family_catches_compiler_mutants_in_loops_and_movement(family, week
 
 
 def test_lane_kernels_on_threads_and_gpus_are_modelled_rightly():
-    kernels, dialect = [drawn("lanes", "bracket", 8, seed) for seed in range(16)], target_for("bracket", 8).dialect
+    kernels, dialect = (
+        [drawn("lanes", "bracket", 8, seed) for seed in range(16)],
+        target_for("bracket", 8).dialect,
+    )
     assert {s.attrs.axis for kernel in kernels for s in kernel.program} >= {"thread", "global"}
     assert all(is_modelled_rightly(kernel, dialect) for kernel in kernels)

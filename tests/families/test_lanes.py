@@ -158,7 +158,10 @@ def test_the_shapes_that_the_manual_refuses_are_refused_by_name(shape):
         ("dialect", lambda: lower(bind(scaled(), x=X, w=1), "modern")),
         ("form", lambda: lower(bind(scaled(), x=X, w=1), form="fast")),
         ("week", lambda: lower(bind(scaled(), x=X, w=1), "bracket", 7, "gpu")),
-        ("form", lambda: lower(bind(scaled(index_set="map"), x=X, w=1, map=[0], count=1), "bracket", 8, "gpu")),
+        (
+            "form",
+            lambda: lower(bind(scaled(index_set="map"), x=X, w=1, map=[0], count=1), "bracket", 8, "gpu"),
+        ),
         ("form", lambda: lower(bind(scaled(index_set="map"), x=X, w=1, map=[0], count=1), form="tensor")),
         ("y", lambda: Kernel(GRID, {y: x > 1})),
         ("y", lambda: Kernel(GRID, {y: y.at(0)})),

@@ -68,7 +68,9 @@ def test_every_rule_of_the_week_is_broken_on_request(name, week, tmp_path):
         assert rule_of(broken, dialect, tmp_path) == broken.rule == rule, broken
 
 
-@pytest.mark.parametrize(("name", "week"), [*((name, week) for name in DIALECT_NAMES for week in (1, 6)), ("bracket", 10)])
+@pytest.mark.parametrize(
+    ("name", "week"), [*((name, week) for name in DIALECT_NAMES for week in (1, 6)), ("bracket", 10)]
+)
 def test_every_fault_predicts_the_rule_that_the_checker_names(name, week, tmp_path):
     dialect = get_dialect(name, week)
     for fault in FAULTS:

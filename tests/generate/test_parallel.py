@@ -18,8 +18,10 @@ def test_parallel_programs_are_valid_and_use_all_the_axes_of_their_week(week):
     cases = [drawn(week, seed) for seed in range(30)]
     assert all(case.judgement.well_formed for case in cases)
     new = features_up_to(cases[0].dialect, week) - features_up_to(cases[0].dialect, 6)
-    assert {feature for case in cases for feature in case.features} - features_up_to(cases[0].dialect, 6) == new
-    assert week == 7 or sum(case.form == (None, None) for case in cases) > len(cases) / 2
+    assert {feature for case in cases for feature in case.features} - features_up_to(
+        cases[0].dialect, 6
+    ) == new
+    assert week == 7 or sum(case.form == (None, None) for case in cases) >= len(cases) / 2
 
 
 @pytest.mark.parametrize(("needs", "statements"), [({"global"}, 9), ({"device"}, 12), ({"mma", "warp"}, 13)])

@@ -29,7 +29,7 @@ from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.flatten import flatten
-from oracle.kernel_form import copied_bytes, form_of
+from oracle.kernel_form import copied_bytes, form_of, kernel_of, reads_between_phases
 from oracle.limits import Refused
 
 _COPY = b"""%x = buffer 2 [5 6] dtype=i32 slot=0
@@ -46,6 +46,9 @@ _COPY = b"""%x = buffer 2 [5 6] dtype=i32 slot=0
 %kernel = end %phase %g
 %n = after %o %kernel
 """
+_AS_THE_SCHEME = (
+    "a phase writes what is loaded outside the phases, for which the course's scheme has no barrier"
+)
 _OUR_HEADER = re.compile(rb"# cuda(?:: invalid| copy: \d+)?\n")
 
 
@@ -191,6 +194,8 @@ def _settled(
         if miss is None:
             continue
         failure = miss.failure
+        if failure.detail == "race" and len(group) == 1 and _races_by_the_scheme(group[0]):
+            failure = replace(failure, notes=(*failure.notes, _AS_THE_SCHEME))
         if KINDS[failure.kind].is_limit and _is_too_long(harness, group, trial):
             yield Result(group, NotJudged("too_large", "under the hooks even the built-in CUDA is too slow"))
             continue
@@ -199,6 +204,11 @@ def _settled(
         failure = replace(failure, evidence=evidence, is_hidden=failure.is_hidden or bool(is_unasked))
         yield from blame_pack(group, [failure], owner_of_buffer(group, miss.buffer), miss.row)
     return [each for each, miss in zip(built, misses, strict=True) if miss is None]
+
+
+def _races_by_the_scheme(case: Case) -> bool:
+    homes = case.flat.homes if case.flat else {}
+    return reads_between_phases({node: home for node, home in homes.items() if kernel_of(home)})
 
 
 def _is_too_long(harness: Harness, group: list[Case], trial: Trial) -> bool:

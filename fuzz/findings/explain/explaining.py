@@ -157,6 +157,8 @@ class _Explainer:
                 return
         if graph is None or (self._case.judgement.diagnostic and lab.command is RUN):
             return
+        if not KINDS[self._failure.kind].lies_in_a_statement:
+            return
         self._culprit = culprit = ValueSearch(lab, graph, snapshot).first_wrong()
         if culprit is None:
             return

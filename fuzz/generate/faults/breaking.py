@@ -69,6 +69,16 @@ def miss_by_one(
     return _one_of(weights, choices, graph, features, turn)
 
 
+def break_parallel_rule(
+    choices: Choices, graph: Graph, features: frozenset[str], turn: int | None = None
+) -> Broken | None:
+    """On a bare base most are in kernel form, so that `render-cuda` has only the fault to refuse."""
+    weights = {
+        fault: fault.weight for fault in _declared_in(parallel) if fault.suits(graph.dialect, features)
+    }
+    return _one_of(weights, choices, graph, features, turn)
+
+
 def _one_of(
     weights: dict[Fault, int], choices: Choices, graph: Graph, features: frozenset[str], turn: int | None
 ) -> Broken | None:

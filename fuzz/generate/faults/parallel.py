@@ -1,7 +1,7 @@
 """Faults of weeks 7-10: in an axis, an mma, the nesting of loops, and the slices and digits of an offset."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from fuzz.generate.faults.ordering import LOOPS
 from fuzz.generate.faults.patch import EFFECT, Given, Patch, Term, term_of
@@ -41,8 +41,13 @@ def _row_major(p: Patch, counters: Sequence[Term], unit: int = 1, bound: int = 2
     return [_times(p, counter, unit * bound**at) for at, counter in enumerate(reversed(counters))]
 
 
-def _write(p: Patch, *terms: Given, size: int = _ROOMY, also: Given | None = None) -> None:
+def _write(
+    p: Patch, *terms: Given, size: int = _ROOMY, also: Given | None = None, is_on_devices: bool = False
+) -> None:
     """A store that depends on every open loop. `also` is an offset at which it reads the same buffer."""
+    if is_on_devices and also is None and p.choices.chance(0.7):
+        # Outside a kernel, `render-cuda` would refuse the store whatever its offset.
+        terms = (*terms, *_nest(p, "global", "local", bound=1))
     buffer, counters = p.buffer("i32", size), [*p.unended.values()]
     value = _sum(p, *counters, *([] if also is None else [p.element(buffer, also)]))
     p.put(buffer, _sum(p, *terms), value)
@@ -166,7 +171,7 @@ def mma_of_no_warp(p: Patch) -> None:
 @fault("device-inside-loop", weight=6, needs=_DEVICES)
 def devices_in_a_loop(p: Patch) -> None:
     outer, device = _nest(p, p.choices.pick((None, "upcast", "device")), "device")
-    _write(p, _times(p, device, 2), outer)
+    _write(p, _times(p, device, 2), outer, is_on_devices=True)
 
 
 @fault("thread-inside-device", weight=6, needs=_DEVICES)
@@ -196,24 +201,26 @@ def phases_of_two_sizes(p: Patch) -> None:
         p.after(written, kernel)
 
 
-def _slicer(p: Patch) -> Term:
-    return p.counter(2, p.pick_op("thread device"))
+def _slicer(p: Patch) -> tuple[Term, Callable[..., None]]:
+    """The range of a thread or device loop, and the way to write in it."""
+    axis = p.pick_op("thread device")
+    return p.counter(2, axis), partial(_write, p, is_on_devices=axis == "device")
 
 
 @fault("slice-terms", weight=7, needs=_THREADS)
 def slice_without_one_own_term(p: Patch) -> None:
-    counter, form = _slicer(p), p.choices.below(3)
+    (counter, write), form = _slicer(p), p.choices.below(3)
     if form == 0:
-        _write(p, p.choices.below(3))
+        write(p.choices.below(3))
     elif form == 1:
-        _write(p, _times(p, counter, 4), counter)
+        write(_times(p, counter, 4), counter)
     else:
-        _write(p, counter, also=_sum(p, p.counter(2), 8))
+        write(counter, also=_sum(p, p.counter(2), 8))
 
 
 @fault("slice-stride", weight=7, needs=f"{_THREADS} shl max")
 def slice_with_a_disguised_stride(p: Patch) -> None:
-    counter = _slicer(p)
+    counter, write = _slicer(p)
     forms: tuple[Callable[[], list[Given]], ...] = (
         lambda: [_times(p, p.op("add", counter, 1), 4)],
         lambda: [_times(p, _times(p, counter, 2), 2)],
@@ -223,19 +230,20 @@ def slice_with_a_disguised_stride(p: Patch) -> None:
         lambda: [p.op("shl", counter, 2)],
         lambda: [p.op("max", counter, 0)],
     )
-    _write(p, *p.choices.pick(forms)())
+    write(*p.choices.pick(forms)())
 
 
 @fault("slice-overlap", weight=9, needs=_THREADS)
 def slices_that_meet(p: Patch) -> None:
     stride, form = p.choices.between(1, 4), p.choices.below(4)
-    own = _times(p, _slicer(p), stride)
+    counter, write = _slicer(p)
+    own = _times(p, counter, stride)
     if form == 0:
-        _write(p, own, stride)
+        write(own, stride)
     elif form == 1:
-        _write(p, own, p.counter(stride + 1))
+        write(own, p.counter(stride + 1))
     elif form == 2:
-        _write(p, own, also=_sum(p, own, stride))
+        write(own, also=_sum(p, own, stride))
     else:
         buffer = p.buffer("i32", _ROOMY)
         p.store(p.view(buffer, own, (stride + 1,)), p.stack([1] * (stride + 1)))
@@ -243,14 +251,14 @@ def slices_that_meet(p: Patch) -> None:
 
 @fault("slice-mismatch", weight=6, needs=_THREADS)
 def slices_of_two_strides(p: Patch) -> None:
-    counter, stride = _slicer(p), p.choices.between(1, 3)
-    _write(p, _times(p, counter, stride), also=_times(p, counter, stride + 1))
+    (counter, write), stride = _slicer(p), p.choices.between(1, 3)
+    write(_times(p, counter, stride), also=_times(p, counter, stride + 1))
 
 
 @fault("shard-too-long", weight=6, needs=_DEVICES)
 def last_shard_cut_short(p: Patch) -> None:
     devices, stride = p.choices.between(1, 3), p.choices.between(2, 4)
-    _write(p, _times(p, p.counter(devices, "device"), stride), size=devices * stride - 1)
+    _write(p, _times(p, p.counter(devices, "device"), stride), size=devices * stride - 1, is_on_devices=True)
 
 
 def _block_and_thread(p: Patch) -> list[Term]:

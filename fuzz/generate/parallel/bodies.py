@@ -93,6 +93,8 @@ class Body:
         if draft.has("reduce", "reshape", "index") and choices.chance(0.007):
             return self._from_sums()
         kind = choices.weighted(weights)
+        if kind == "input" and choices.chance(0.08):
+            return self._gathered()
         if kind == "input":
             return memory.load(draft, self.region.input(values.storage_dtype(draft), self.counters))
         if kind == "private":
@@ -113,8 +115,27 @@ class Body:
         """A range, or a sum with one. Negative numbers show an index that is unsigned."""
         draft, choices = self.draft, self.draft.choices
         counter, slicer = choices.pick(self.counters), self.region.slicer
-        other = slicer if slicer and choices.chance(0.4) else choices.pick((None, None, -1, -2))
+        other = (
+            self._of_slicer(slicer) if slicer and choices.chance(0.4) else choices.pick((None, None, -1, -2))
+        )
         return counter if other is None else draft.emit("add", counter, other)
+
+    def _of_slicer(self, slicer: Node) -> Node:
+        """Sums and products of a device's index are the host's to compute, and to pass to the kernel."""
+        draft, made = self.draft, [slicer]
+        for _ in range(draft.choices.weighted({0: 3, 1: 2, 2: 2, 3: 1})):
+            other = draft.choices.pick((*made, draft.constant("i32", draft.choices.pick((-1, 3, 2**30)))))
+            made.append(
+                draft.emit(draft.choices.pick(("add", "mul")), *draft.choices.shuffled((made[-1], other)))
+            )
+        return made[-1]
+
+    def _gathered(self) -> Node:
+        """From a position that is loaded too."""
+        draft, size = self.draft, self.draft.choices.between(2, 6)
+        position = memory.load(draft, self.region.input("i32", self.counters))
+        table = self.region.new_replica(values.storage_dtype(draft), size)
+        return memory.load(draft, table.at(draft.emit("mod", position, size)))
 
     def write(self, place: Place, *, reads_all: bool = False) -> None:
         """Stores something that depends on every loop, and often on what the cell held."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from fuzz.generate import memory
-from fuzz.generate.draft import Draft
+from fuzz.generate.draft import Draft, Storage
 from fuzz.generate.loops import looping
 from fuzz.generate.parallel import values
 from fuzz.generate.parallel.bodies import Body
@@ -93,11 +93,13 @@ def _lone_store(draft: Draft, axis: str | None) -> None:
         memory.store(draft, memory.new_input(draft, "i32", 2).at(value), value)
 
 
-def _out_of_kernel_form(draft: Draft) -> None:
+def out_of_kernel_form(draft: Draft) -> None:
     """A valid program with a kernel, and one thing that `render-cuda` has to refuse."""
-    choices = draft.choices
+    draft.require(*_NEEDS)
+    choices = draft.choices = draft.choices.bulk()
+    draft.needs_outputs = False
     ways = ["bound", "loop", "load", "alloc", "store", "plain-store", "thread"]
-    way = choices.pick(ways + ["device-store", "device-div"] * draft.has("device"))
+    way = choices.pick(ways + ["device-store", "device-div", "device-cast"] * draft.has("device"))
     if way in ("device-store", "device-div"):
         with looping(draft, 2, "device") as device:
             region = Region(draft, device)
@@ -113,6 +115,9 @@ def _out_of_kernel_form(draft: Draft) -> None:
         random_kernel(Region(draft), carried=[loaded])
     elif way == "alloc":
         _two_kernels_with_one_alloc(draft)
+    elif way == "device-cast":
+        with looping(draft, 2, "device") as device:
+            random_kernel(Region(draft, device), carried=[draft.emit("cast", device, dtype="f32")])
     else:
         random_kernel(Region(draft), _odd_bound(draft) if way == "bound" else None)
         if way != "bound":
@@ -120,7 +125,8 @@ def _out_of_kernel_form(draft: Draft) -> None:
 
 
 def _two_kernels_with_one_alloc(draft: Draft) -> None:
-    cells = [memory.new_alloc(draft, "i32", 4), memory.new_buffer(draft, "i32", 4)]
+    alloc = draft.emit("alloc", size=4, dtype="i32")
+    cells = [Storage(alloc, alloc), memory.new_buffer(draft, "i32", 4)]
     for target in cells:
         with looping(draft, 2, "global") as block, looping(draft, 2, "local") as thread:
             at = draft.emit("add", draft.emit("mul", block, 2), thread)
@@ -137,7 +143,7 @@ def parallel_nest(draft: Draft) -> None:
         _thread_loop: 3 * draft.has("thread"),
         _plain_nest: 1,
         _kernel: 14 * has_kernels,
-        _out_of_kernel_form: 3 * has_kernels,
+        out_of_kernel_form: 1 * has_kernels,
         _on_devices: 20 * (has_kernels and draft.has("device")),
     }
     draft.choices.weighted(weights)(draft)
@@ -149,3 +155,6 @@ def parallel(draft: Draft, *, is_asserted: bool = True) -> None:
     draft.needs_outputs, draft.follows_loops = False, is_asserted
     for _ in range(1 + draft.choices.chance(0.25)):
         parallel_nest(draft)
+    if draft.choices.chance(0.1):
+        # A buffer that nothing touches is a parameter all the same.
+        memory.new_input(draft, draft.any_dtype(), 2)

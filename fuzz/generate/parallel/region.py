@@ -87,6 +87,14 @@ class Region:
             last = min(stride, size - (self.slices - 1) * stride) - 1
             return self.in_slice(storage, [wandering(draft, counters, last)])
         self.strides[storage] = None
+        if self.slicer and stride and stride > 1 and choices.chance(0.3):
+            # Two strides each keep to slices, and yet no shard serves both.
+            own = scaled(draft, self.slicer, stride - 1)
+            return place_of(
+                draft,
+                storage,
+                [own, wandering(draft, counters, min(stride - 2, size - 1 - int(own.interval.hi)))],
+            )
         return storage.at(wandering(draft, counters, size - 1))
 
     def _new_input(self, dtype: DType, layout: Layout) -> Place:

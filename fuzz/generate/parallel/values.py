@@ -55,7 +55,17 @@ _STEPS = [step._replace(build=_by_varying) if step.op in ("sub", "fdiv") else st
 def computed(draft: Draft, source: Source, steps: int = 0) -> Node:
     start = computable(draft, source())
     steps = steps or draft.choices.weighted({0: 4, 1: 3, 2: 2, 4: 1})
-    return extend(_Varying(draft, start, source), start, steps, may_fork=False)
+    value = extend(_Varying(draft, start, source), start, steps, may_fork=False)
+    return _through_byte(draft, value, source) if draft.has("i8") and draft.choices.chance(0.1) else value
+
+
+def _through_byte(draft: Draft, x: Node, source: Source) -> Node:
+    """An i8 that is never stored shows whether the cast itself wraps."""
+    wide = draft.emit("mul", as_dtype(draft, x, "i32"), draft.choices.pick((1, 100, -77)))
+    byte = draft.emit("cast", wide, dtype="i8")
+    if draft.has("where") and draft.choices.chance(0.3):
+        byte = draft.emit("where", as_dtype(draft, source(), "bool"), byte, as_dtype(draft, source(), "i8"))
+    return computable(draft, byte)
 
 
 def combined(draft: Draft, a: Node, b: Node) -> Node:

@@ -22,7 +22,7 @@
 
 enum { WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 1 << 19, HOST_STACK_BYTES = 8 << 20, STOPPED = 4 };
 enum { MOST_REGIONS = 1 << 14, GAP = 1 << 18, GUARD = 32, UNSET = 0xA5, TILE_ALIGNMENT = 32 };
-enum { PAGE = 64, BUCKETS = 1 << 14 };
+enum { MOST_SHARED_BYTES = 48 << 10, PAGE = 64, BUCKETS = 1 << 14 };
 enum { HIDDEN, FIRM };
 
 extern long uirfuzz_row; /* The driver's. */
@@ -261,6 +261,22 @@ static void race(const Touch *earlier, int wrote, const char *address, size_t si
           who(block, thread), verb(writes), at(site), earlier->block == block ? ", with no barrier between" : "");
 }
 
+/* The watch goes on, since the cell may be one that a later thread writes with no barrier between. */
+static void unset(Site site) {
+    static int is_told;
+    if (is_told++) return;
+    fault(HIDDEN, "unset", "%s reads a cell of shared memory%s that its block has not written", who(block, thread), at(site));
+    has_hidden_fault = 0;
+}
+
+/* The declarations cannot be seen from here, but all that is declared has to be zeroed. */
+static void count_shared_byte(Site site) {
+    static uint32_t of_block, count;
+    if (of_block != began.block) of_block = began.block, count = 0;
+    if (++count > MOST_SHARED_BYTES)
+        fault(HIDDEN, "launch", "block %d writes more than 48 KiB of shared memory%s", block, at(site));
+}
+
 static void note(const char *address, size_t size, int writes, Site site) {
     const Touch touch = {now, block, thread, site};
     const uint32_t starts[] = {began.launch, began.stretch, began.warp_stretch};
@@ -268,11 +284,11 @@ static void note(const char *address, size_t size, int writes, Site site) {
     for (size_t i = 0; i < size && !has_hidden_fault; i++) {
         Shadow *shadow = shadow_of(address + i);
         if (is_unordered(&shadow->write, shared)) race(&shadow->write, 1, address + i, size, writes, site);
-        else if (!writes && shared && shadow->write.time < began.block)
-            fault(HIDDEN, "unset", "%s reads a cell of shared memory%s that its block has not written", who(block, thread), at(site));
+        else if (!writes && shared && shadow->write.time < began.block) unset(site);
         for (int k = 0; k < 3; k++)
             if (writes && is_unordered(&shadow->reads[k], shared)) race(&shadow->reads[k], 0, address + i, size, 1, site);
             else if (!writes && shadow->reads[k].time < starts[k]) shadow->reads[k] = touch;
+        if (writes && shared && shadow->write.time < began.block) count_shared_byte(site);
         if (writes) shadow->write = touch;
     }
 }

@@ -23,7 +23,7 @@ class Fault(NamedTuple):
 
 
 class WatchedRun(NamedTuple):
-    """A run, with its first fault, and the fatal one if that was another."""
+    """A run, with its first fault, the next if that was a read of unset memory, and any fatal one."""
 
     run: KernelRun
     faults: tuple[Fault, ...] = ()

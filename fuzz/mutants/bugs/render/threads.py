@@ -8,7 +8,7 @@ from oracle.render.kernel import Renderer
 from oracle.schedule import Loop
 
 
-@mutant("bracket", 7, "threads")
+@mutant("bracket", 7, "threads", hidden=True)
 def private_alloc_shared(site: Site) -> None:
     """a thread loop's private alloc is one array, which each iteration zeroes"""
     site.set(Renderer, "alloc", lambda c, node: Place(c.writer.array(node.dtype, node.size, zeroed=True)))
@@ -22,7 +22,7 @@ def private_alloc_carried(site: Site) -> None:
     site.set(Renderer, "start_afresh", lambda c, alloc, is_threaded: None)
 
 
-@mutant("bracket", 7, "threads", coincidence=True)
+@mutant("bracket", 7, "threads", coincidence=True, hidden=True)
 def upcast_run_on_threads(site: Site) -> None:
     """the first upcast loop goes to uir_parallel_for, though its iterations may share cells"""
 

@@ -17,13 +17,13 @@ def _no_barrier_after(site: Site, is_skipped: Callable[[KernelRenderer, Node], b
             original(c, phase)
 
 
-@mutant("bracket", 8, "barriers")
+@mutant("bracket", 8, "barriers", hidden=True)
 def no_barrier_after_local(site: Site) -> None:
     """a local loop ends without a barrier"""
     _no_barrier_after(site, lambda _, phase: phase.attrs.axis == "local")
 
 
-@mutant("bracket", 9, "barriers")
+@mutant("bracket", 9, "barriers", hidden=True)
 def no_barrier_after_warp(site: Site) -> None:
     """a warp loop ends without a barrier"""
     _no_barrier_after(site, lambda _, phase: phase.attrs.axis == "warp")
@@ -50,13 +50,13 @@ def no_barrier_after_reads(site: Site) -> None:
     _no_barrier_after(site, only_reads)
 
 
-@mutant("bracket", 8, "barriers", coincidence=True)
+@mutant("bracket", 8, "barriers", coincidence=True, hidden=True)
 def no_barrier_before_phase(site: Site) -> None:
     """a phase may overwrite what a slower thread is still loading outside it"""
     site.set(KernelRenderer, "barrier_before", lambda c, phase: None)
 
 
-@mutant("bracket", 8, "barriers", coincidence=True)
+@mutant("bracket", 8, "barriers", coincidence=True, hidden=True)
 def small_block_taken_for_warp(site: Site) -> None:
     """a block of under 64 threads is one warp, so __syncwarp does for it"""
 
@@ -68,7 +68,7 @@ def small_block_taken_for_warp(site: Site) -> None:
             original(c, phase)
 
 
-@mutant("bracket", 8, "barriers")
+@mutant("bracket", 8, "barriers", hidden=True)
 def no_barrier_after_zeroing(site: Site) -> None:
     """the first phase starts while others are still zeroing shared memory"""
     site.set(KernelRenderer, "zero_shared", lambda c: [c.zero(alloc) for alloc in c.allocs])

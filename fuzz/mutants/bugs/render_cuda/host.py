@@ -90,7 +90,7 @@ def shards_evenly_spaced(site: Site) -> None:
         return original(c, share._replace(stride=share.stride and share.buffer.size // devices))
 
 
-@mutant("bracket", 10, "devices", coincidence=True)
+@mutant("bracket", 10, "devices", coincidence=True, hidden=True)
 def elements_of_four_bytes(site: Site) -> None:
     """a shard of i8 or bool is copied at four bytes an element"""
     site.set(Share, "bytes", property(lambda share: 4 * (share.stride or share.buffer.size)))

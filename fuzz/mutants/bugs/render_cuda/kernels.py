@@ -12,13 +12,13 @@ def _rewrite_text(site: Site, old: str, new: str) -> None:
     site.around(KernelRenderer, "function")(lambda original, c, name: original(c, name).replace(old, new))
 
 
-@mutant("bracket", 8, "kernels")
+@mutant("bracket", 8, "kernels", hidden=True)
 def shared_not_zeroed(site: Site) -> None:
     """shared memory starts as it is found"""
     site.set(KernelRenderer, "zero", lambda c, alloc: None)
 
 
-@mutant("bracket", 8, "kernels", coincidence=True)
+@mutant("bracket", 8, "kernels", coincidence=True, hidden=True)
 def one_cell_zeroed_a_thread(site: Site) -> None:
     """each thread zeroes one cell, however long the shared array is"""
 
@@ -27,7 +27,7 @@ def one_cell_zeroed_a_thread(site: Site) -> None:
         c.writer.line(f"if ((int)threadIdx.x < {alloc.size}) {c.places[alloc].array}[threadIdx.x] = 0;")
 
 
-@mutant("bracket", 8, "kernels", coincidence=True)
+@mutant("bracket", 8, "kernels", coincidence=True, hidden=True)
 def only_first_alloc_zeroed(site: Site) -> None:
     """of several shared arrays, only the first is zeroed"""
     site.around(KernelRenderer, "zero")(
@@ -50,7 +50,7 @@ def unsigned_indices(site: Site) -> None:
     site.set(KernelRenderer, "index_variable", lambda c, expression: f"({expression})")
 
 
-@mutant("bracket", 9, "kernels")
+@mutant("bracket", 9, "kernels", hidden=True)
 def warp_index_unscaled(site: Site) -> None:
     """the range of a warp loop is threadIdx.x / 16"""
     _rewrite_text(site, "threadIdx.x / 32", "threadIdx.x / 16")
