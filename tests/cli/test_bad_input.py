@@ -21,7 +21,7 @@ CAMPAIGN = "campaign --programs 1"
         ("doctor --only run --compiler true --wrap ./absent", "no such file"),
         (f"{CAMPAIGN} --cc ./absent", "./absent"),
         (f"{CAMPAIGN} --only run --corpus a.uir/findings", "choose another with --corpus"),
-        (f"{CAMPAIGN} --week 7", "only weeks 1-6"),
+        (f"{CAMPAIGN} --dialect classic --week 7", "week 7 needs the bracket dialect"),
         (f"{CAMPAIGN} --week two", "--week"),
         (f"{CAMPAIGN} --only compile", "choose from run, render, simplify"),
         (f"{CAMPAIGN} --only render --week 1", "nothing to test"),

@@ -27,7 +27,7 @@ def test_its_settings_stand_for_flags_and_flags_win(fuzz, project, saved):
     [
         ("weak = 3", "line 2, 'weak': there is no such setting"),
         ('week = "three"', "line 2, 'week': Expected `int`"),
-        ("week = 60", "line 2, 'week': week 60 is not supported"),
+        ("week = 60", "line 2, 'week': the week is a number from 1 to 10, not 60"),
         ('only = ["fly"]', "line 2, 'only': 'fly' is not a command"),
         ("week = ", "line 2"),
     ],

@@ -37,7 +37,7 @@ def oracle(tmp_path, monkeypatch, capsys):
         *((f"run {name}", 2, "invalid:") for name in ("fault", "broken", "absent", ".")),
         *((f"{command} broken", 2, "invalid:") for command in ("render", "simplify")),
         ("simplify pass", 2, "invalid: there is no %out"),
-        *((f"{command} later", 2, "unsupported:") for command in ("run", "render", "--dialect bracket")),
+        *((f"{command} later", 2, "unsupported:") for command in ("run", "render")),
         ("run remote", 2, "unsupported:"),
         ("--week 7 run pass", 2, "unsupported:"),
     ],
@@ -81,7 +81,7 @@ def test_each_of_many_files_gets_its_verdict(oracle):
 
 
 def test_an_unsupported_file_costs_the_others_nothing(oracle):
-    assert oracle("--dialect bracket pass later fail")[:2] == (2, "MATCH pass\nMISMATCH fail\n")
+    assert oracle("--dialect bracket pass remote fail")[:2] == (2, "MATCH pass\nMISMATCH fail\n")
 
 
 def test_the_last_week_given_wins(oracle):

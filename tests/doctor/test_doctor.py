@@ -16,8 +16,9 @@ CAMPAIGN = "campaign --compiler ./mlc --seed 1 --programs 6"
 def test_the_dialect_is_detected_and_a_whole_compiler_has_nothing_untested(fuzz, script, body, dialect):
     script(body)
     ran = fuzz("doctor --compiler ./mlc --json")
-    assert (ran.code, ran.json["dialect"], ran.json["week"]) == (0, dialect, 6)
-    assert (ran.json["commands"], ran.json["problems"]) == (["run", "render", "simplify"], [])
+    assert (ran.code, ran.json["dialect"], ran.json["week"]) == (0, dialect, 6 if body == CLASSIC else 10)
+    commands = ["run", "render", "simplify", *["render-cuda"] * (body == BRACKET)]
+    assert (ran.json["commands"], ran.json["problems"]) == (commands, [])
     assert not [line for line in ran.json["untested"] if "refuses" in line]
 
 

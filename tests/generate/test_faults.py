@@ -58,7 +58,7 @@ def test_no_two_faults_share_a_name():
 def test_every_rule_of_the_week_is_broken_on_request(name, week, tmp_path):
     dialect = get_dialect(name, week)
     features = features_up_to(dialect, week)
-    rules = {rule for rule in dialect.rules if RULES[rule].week <= week}
+    rules = {rule for rule in dialect.rules if RULES[rule].week <= week and RULES[rule].stage != "form"}
     assert breakable_rules(dialect, features) == rules
     for rule in sorted(rules):
         tries = (

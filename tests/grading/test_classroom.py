@@ -191,7 +191,7 @@ def test_changed_options_are_refused(student, grade):
         ("--wrap ./absent", "--wrap: cannot start './absent': no such file"),
         ("--allow absent", "does not exist"),
         ("--resume", "no run to resume"),
-        ("--week 7", "--week"),
+        ("--week 7", "week 7 needs the bracket dialect"),
     ],
 )
 def test_bad_input_gets_one_line(student, grade, flags, complaint):

@@ -29,11 +29,12 @@ EDGES = {
     "bool": [Literal("bool", 0), Literal("bool", 1)],
     "i32": [i32(n) for n in (0, 1, -1, 2, -2, 7, -7, 31, 32, 16777217, MAX, MIN)],
     "f32": [f32(sign * x) for x in FLOATS for sign in (1, -1)],
+    "i8": [Literal("i8", n) for n in (0, 1, -1, 64, 127, -128)],
 }
 
 
 def draw(rng, dtype):
-    if dtype == "bool" or rng.random() < 0.3:
+    if dtype in ("bool", "i8") or rng.random() < 0.3:
         return rng.choice(EDGES[dtype])
     number = rng.uniform(-1, 1) * 2 ** rng.choice([1, 3, 5, 8, 16, 31])
     return f32(number) if dtype == "f32" else i32(int(number))

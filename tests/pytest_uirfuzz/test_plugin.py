@@ -117,7 +117,7 @@ def test_a_compiler_that_dies_on_a_trivial_file_does_not_pass(run_pytest, script
     assert "FAILED uirfuzz-doctor" in ran.stdout
 
 
-@pytest.mark.parametrize(("words", "named"), [([], "./mlc"), (["--uir-week=9"], "--uir-week")])
+@pytest.mark.parametrize(("words", "named"), [([], "./mlc"), (["--uir-week=11"], "--uir-week")])
 def test_a_bad_set_up_is_one_line(run_pytest, words, named):
     ran = run_pytest(*QUICK, *words)
     assert ran.returncode == pytest.ExitCode.USAGE_ERROR

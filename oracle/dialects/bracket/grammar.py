@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -151,7 +150,6 @@ def _parse_operand(token: _Token, defined: set[str], is_week_1: bool) -> Operand
     return text.in_range(value, token.text)
 
 
-@lru_cache(maxsize=1024)
 def _parse_number(word: str) -> Literal | None:
     if _HEX.fullmatch(word):
         DIGITS.enforce(len(word))

@@ -16,9 +16,9 @@ def _before_rendering(site: Site, *ops: str) -> Callable[[Peephole], None]:
     """Decorates a peephole for the values that match `ops`."""
 
     def install(peephole: Peephole) -> None:
-        @site.around(Renderer, "__init__")
-        def start(original: Original, c: Renderer, flat: Flat, **options: bool) -> None:
-            original(c, flatten(rewritten(flat.graph, peephole, ops)), **options)
+        @site.around(Renderer, "of")
+        def start(original: Original, flat: Flat, **options: bool) -> object:
+            return original(flatten(rewritten(flat.graph, peephole, ops)), **options)
 
     return install
 
