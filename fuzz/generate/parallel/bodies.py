@@ -8,8 +8,9 @@ from fuzz.generate import memory
 from fuzz.generate.draft import Draft, Place, Storage
 from fuzz.generate.loops import looping, with_counters
 from fuzz.generate.parallel import values
-from fuzz.generate.parallel.layouts import Layout, count, digit_layout, place_of, scaled, wandering
+from fuzz.generate.parallel.layouts import Layout, count, digit_layout, place_of, scaled, total, wandering
 from fuzz.generate.parallel.region import Region
+from oracle.accesses import Access
 from oracle.graph import Node
 from oracle.literals import DType
 from oracle.ops import PHASE_AXES, TILE
@@ -62,7 +63,9 @@ class Body:
         choices = self.draft.choices
         with ExitStack() as stack:
             for _ in range(choices.weighted({0: 12, 1: 7, 2: 1})):
-                stack.enter_context(looping(self.draft, choices.weighted({2: 8, 3: 5, 1: 1, 4: 2, 0: 1})))
+                stack.enter_context(
+                    looping(self.draft, choices.weighted({2: 8, 3: 5, 1: 1, 4: 2, 0: 1, -1: 1}))
+                )
             yield
 
     def read_private(self, storage: Storage) -> Node:
@@ -154,10 +157,18 @@ class Body:
         opened = memory.view(draft, place).open
         value = with_counters(draft, values.computable(draft, value), [*outside, *opened])
         if accumulates:
-            value = values.combined(draft, memory.load(draft, place), value)
+            value = values.combined(draft, memory.load(draft, self._respelled(place)), value)
         memory.store(draft, place, values.as_dtype(draft, value, dtype))
         if place.storage in self.private:
             self.unread.add(place.storage)
+
+    def _respelled(self, place: Place) -> Place:
+        """Half of the time, the same terms in another order: one cell, through another node."""
+        view = memory.view(self.draft, place)
+        terms = [term for term, times in Access(view, view, False).terms.items() for _ in range(times)]
+        if len(terms) < 2 or self.draft.choices.chance(0.5):
+            return place
+        return place.storage.at(total(self.draft, self.draft.choices.shuffled(terms)))
 
     def own_counters(self, *, of_block: bool) -> list[Node]:
         """Those that an offset has to tell apart, and most of the plain ones. The others accumulate."""

@@ -9,7 +9,7 @@ from fuzz.generate.loops import looping
 from fuzz.generate.parallel import values
 from fuzz.generate.parallel.bodies import Body
 from fuzz.generate.parallel.kernels import random_kernel, sweep_kernel
-from fuzz.generate.parallel.layouts import Layout
+from fuzz.generate.parallel.layouts import Layout, scaled, total, wandering
 from fuzz.generate.parallel.region import Region
 from fuzz.generate.parallel.textbook import TEXTBOOK
 from oracle.graph import Node
@@ -86,6 +86,22 @@ def _on_devices(draft: Draft) -> None:
             _one_kernel(region)
 
 
+def _pipeline(draft: Draft) -> None:
+    """Launches that pass a few buffers back and forth, so that a copy on a device can go stale."""
+    choices, size = draft.choices, 8
+    buffers = [memory.new_input(draft, "i32", size) for _ in range(choices.between(2, 3))]
+    for _ in range(choices.between(3, 5)):
+        source, target = choices.shuffled(buffers)[:2]
+        axes = ["device"] * (draft.has("device") and choices.chance(0.7)) + ["global"]
+        with ExitStack() as nest:
+            counters = [nest.enter_context(looping(draft, 2, axis)) for axis in axes]
+            counters.append(nest.enter_context(looping(draft, size >> len(axes), "local")))
+            strides = [*(size >> depth + 1 for depth in range(len(axes))), 1]
+            own = total(draft, [scaled(draft, *pair) for pair in zip(counters, strides, strict=True)])
+            at = own if choices.chance(0.3) else wandering(draft, counters[-2:], size - 1)
+            memory.store(draft, target.at(own), draft.emit("add", memory.load(draft, source.at(at)), own))
+
+
 def _lone_store(draft: Draft, axis: str | None) -> None:
     """It computes nothing, so that its place is all that is wrong."""
     with ExitStack() as stack:
@@ -143,6 +159,7 @@ def parallel_nest(draft: Draft) -> None:
         _thread_loop: 3 * draft.has("thread"),
         _plain_nest: 1,
         _kernel: 14 * has_kernels,
+        _pipeline: (3 if draft.has("device") else 1) * has_kernels,
         out_of_kernel_form: 1 * has_kernels,
         _on_devices: 20 * (has_kernels and draft.has("device")),
     }
