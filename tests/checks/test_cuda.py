@@ -1,9 +1,11 @@
 """`render-cuda` and threads under the hooks: right text passes, and each kind of fault is named."""
 
+import csv
 import os
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -226,3 +228,13 @@ def test_the_doctor_finds_week_10_and_a_short_campaign_has_no_finding(fuzz):
     compiler = "--compiler 'fuzz oracle --dialect bracket --week 10'"
     ran = fuzz(f"campaign {compiler} --only render-cuda --programs 24 --seed 1 --json")
     assert (ran.code, ran.json["week"]) == (0, 10) and ran.json["kernels"] >= 8
+
+
+def test_a_week_10_suite_and_generated_tests_have_cuda(fuzz, script):
+    script('fuzz mutants run inputs-never-sharded "$@"', "ann/mlc")
+    flags = "--week 10 --only render-cuda --seed 1"
+    graded = fuzz(f"grade ann --compiler ./mlc --dialect bracket {flags} --programs 12 --no-shrink --jobs 1")
+    (row,) = csv.DictReader(Path("grades/results.csv").read_text().splitlines())
+    assert 0 < int(row["render-cuda_passed"]) < int(row["render-cuda_total"]) == 12, graded.out
+    fuzz(f"generate {flags} --count 4 --out tests")
+    assert [path.read_text()[:6] for path in Path("tests").glob("*.uir")] == ["# cuda"] * 4
