@@ -238,3 +238,11 @@ def test_a_week_10_suite_and_generated_tests_have_cuda(fuzz, script):
     assert 0 < int(row["render-cuda_passed"]) < int(row["render-cuda_total"]) == 12, graded.out
     fuzz(f"generate {flags} --count 4 --out tests")
     assert [path.read_text()[:6] for path in Path("tests").glob("*.uir")] == ["# cuda"] * 4
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
+def test_the_built_in_cuda_has_exact_floats_that_gcc_takes_too():
+    chain = b"%f = cast %got dtype=f32\n%m = add %f 1e-42\n%l = log2 %m\n%bits = bitcast %l dtype=i32\n%row ="
+    source = Source(SWAP.replace(b"%row =", chain).replace(b"%to %got", b"%to %bits"))
+    with Harness(target_of("bracket", 8, toolchain=find_toolchain("gcc"))) as harness:
+        assert RENDER_CUDA.outcome(harness, harness.case(source), harness.target.final()) == Passed()
