@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import secrets
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from corpus.errors import CorpusError, DamageError, NewerFormatError
 
 T = TypeVar("T")
 _LOCK_POLL_SECONDS = 0.005
+_IN_USE_SECONDS = 5
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -29,10 +31,22 @@ def write_whole(path: Path, content: bytes) -> None:
             # Without this, a power cut just after the rename could leave the name on an empty file.
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        move(draft, path)
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def move(source: Path, target: Path) -> None:
+    """In one step. Windows refuses while a reader or a virus scanner has either open, which soon passes."""
+    deadline = time.monotonic() + _IN_USE_SECONDS
+    while True:
+        try:
+            return os.replace(source, target)
+        except PermissionError as error:
+            if getattr(error, "winerror", None) is None or time.monotonic() > deadline:
+                raise
+        time.sleep(_LOCK_POLL_SECONDS)
 
 
 def free_name(path: Path) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from corpus.entry import RECORD_FILE, Damaged, Entry, read_entry, write_entry
 from corpus.errors import CorpusError, DamageError, UnknownFinding
-from corpus.files import keep_out_of_git, write_whole
+from corpus.files import keep_out_of_git, move, write_whole
 from corpus.record import Record, encode, is_id
 from corpus.states import State, as_saved, now, read_states, write_states
 from corpus.workspace import Workspace
@@ -141,7 +141,7 @@ class Corpus:
             return read_entry(folder).record
         except DamageError:
             places = (self.path / f"{id}.damaged-{number}" for number in itertools.count(1))
-            folder.rename(next(place for place in places if not os.path.lexists(place)))
+            move(folder, next(place for place in places if not os.path.lexists(place)))
             return None
 
     def _install(self, record: Record, source: bytes, files: Mapping[str, bytes]) -> Entry:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from corpus.entry import RECORD_FILE
 from corpus.errors import CorpusError
-from corpus.files import dump_json, exclusive, free_name, keep_out_of_git, load_document, write_whole
+from corpus.files import dump_json, exclusive, free_name, keep_out_of_git, load_document, move, write_whole
 from corpus.record import is_id
 
 # A change takes milliseconds, so a lock held this long belongs to a suspended process.
@@ -56,7 +56,7 @@ class Workspace:
     def install(self, staged: Path, id: str) -> None:
         """Make a staged folder the entry `id`. The first rename commits; anyone can do the rest."""
         write_whole(staged / _DIGESTS, dump_json({"format": _WRITTEN_FORMAT, "files": _digests(staged)}))
-        staged.rename(self._ready / id)
+        move(staged, self._ready / id)
         self._install_ready()
         (self._retired / id).unlink(missing_ok=True)
 
@@ -74,9 +74,9 @@ class Workspace:
         for name in self.users_files(id):
             if taken.get(name) != own[name]:
                 (heir / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).rename(free_name(heir / name))
+                move(folder / name, free_name(heir / name))
         discarded = self.scratch()
-        folder.rename(discarded)
+        move(folder, discarded)
         shutil.rmtree(discarded, ignore_errors=True)
 
     def forward(self, id: str, into_id: str) -> None:
@@ -97,8 +97,8 @@ class Workspace:
                 if (self._root / ready.name).exists():
                     self.remove(ready.name, ready)
                 with suppress(FileNotFoundError):
-                    (ready / _DIGESTS).replace(self._written / ready.name)
-                ready.rename(self._root / ready.name)
+                    move(ready / _DIGESTS, self._written / ready.name)
+                move(ready, self._root / ready.name)
 
 
 def _digests(folder: Path) -> dict[str, str]:

@@ -21,7 +21,7 @@ def main() -> None:
         _leave_at_once(act_as_mutant(arguments[2:]))
     from fuzz.cli import main as run_command
 
-    sys.exit(run_command(arguments))
+    sys.exit(run_command())
 
 
 def _leave_at_once(code: int) -> NoReturn:

@@ -1,6 +1,5 @@
 """The compiler under test, and what it makes of a finding or a file."""
 
-import shlex
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +13,7 @@ from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.findings.own_files import TRIVIAL_FILE, of_breakdowns
 from fuzz.findings.replay import Replay
+from fuzz.process import join_command
 from fuzz.report.junit import Row
 from fuzz.report.testcases import of_checked, of_not_judged, of_replayed
 from fuzz.workers import LocalPool, run_all
@@ -51,7 +51,7 @@ class Trials:
             return of_not_judged(str(path), NotJudged("too_large", f"not judged: {error}"))
         try:
             if options.dialect is None and options.judge is None:
-                refuse_official(path, loaded.source.data, options.compiler, f"check {shlex.quote(str(path))}")
+                refuse_official(path, loaded.source.data, options.compiler, f"check {join_command(path)}")
         except SetupError as error:
             return of_not_judged(str(path), NotJudged("official", f"not judged: {error}"))
         checked = self._run(task_for(loaded, target, options.disputed))

@@ -5,7 +5,6 @@ Start with coordinator.py, then unit.py for what a worker does, and triage.py fo
 
 from contextlib import AbstractContextManager, closing
 
-from fuzz.process.system import require_posix
 from fuzz.workers import LocalPool
 
 
@@ -14,7 +13,6 @@ def early_pool(jobs: int | None) -> AbstractContextManager[LocalPool]:
 
     They load their code while the caller loads its own and the doctor is at work.
     """
-    require_posix()
     return closing(
         LocalPool(jobs, preload=("fuzz.campaign.unit", "fuzz.generate.batches", "fuzz.findings.confirm"))
     )

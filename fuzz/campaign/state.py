@@ -11,16 +11,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from corpus.errors import DamageError
 from corpus.files import decode, dump_json, to_document, write_whole
 from fuzz.campaign.stored import FORMAT, Budget, StoredState, load_failures, store_failures
 from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.findings.finding import UnconfirmedFailure
-from fuzz.process.system import HAS_POSIX
-
-if HAS_POSIX:
-    import psutil
+from fuzz.process.census import GONE
 
 FOLDER = ".campaigns"
 STATUS_FILE = "status.jsonl"
@@ -111,7 +110,7 @@ def writing(path: Path) -> Iterator[Path]:
 
 def _identity(pid: int) -> tuple[str, int, int] | None:
     """What tells a running process from any other that had its id."""
-    with suppress(psutil.Error):
+    with suppress(*GONE):
         process = psutil.Process(pid)
         if process.status() != psutil.STATUS_ZOMBIE:
             return socket.gethostname(), pid, round(process.create_time())

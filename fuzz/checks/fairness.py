@@ -26,6 +26,9 @@ class Demands:
     includes_disputed: bool = False
     unwritten: frozenset[str] = frozenset()  # Commands that the compiler plainly refuses.
     broken: frozenset[str] = frozenset()  # Commands that fail on a trivial file, which is a finding already.
+    unbuildable: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Commands that no C compiler serves, and why.
     refused: Mapping[str, frozenset[str]] = field(default_factory=dict)  # The features that each lacks.
     # It is tested in week 1, whose budgets and bans no compiler of a later week can keep.
     accepts_later_weeks: bool = False
@@ -38,7 +41,9 @@ class Demands:
     @property
     def commands(self) -> tuple[str, ...]:
         """Those that can be tested."""
-        return tuple(name for name in self.asked if name not in self.unwritten | self.broken)
+        return tuple(
+            name for name in self.asked if name not in {*self.unwritten, *self.broken, *self.unbuildable}
+        )
 
     def lacking(self, command: str) -> frozenset[str]:
         """The commands share a front end, so none is asked for a feature that `run` refuses."""
@@ -53,6 +58,8 @@ def unfair(demands: Demands, week: int, case: Case, command: str, answer: Comman
         return NotJudged("unwritten", f"it needs {command}, which is not written yet")
     if command in demands.broken:
         return NotJudged("broken", f"it needs {command}, which fails even on a trivial file")
+    if command in demands.unbuildable:
+        return NotJudged("no_c_compiler", demands.unbuildable[command])
     # An invalid program is refused in any week, and by any grader.
     if case.graph is not None and not demands.obeys_headers and (line := LIMIT_LINE.search(case.source.data)):
         return NotJudged("unsupported", f"its header `# {line[1].decode()}:` changes what the grader demands")

@@ -41,6 +41,7 @@ REASONS: dict[str, Reason] = {
     "judge_wavered": Reason("the judge gave it one verdict, and then another"),
     "official": Reason("it or the compiler is of the official course's language, which needs --judge"),
     "too_large": Reason("it is past the oracle's limits"),
+    "no_c_compiler": Reason("it needs a C compiler, and none works here"),
     "no_sanitizer": Reason("it needs the strict build, which did not work here"),
     "failed_pack": Reason("it shared a file with a program that failed"),
     "unconfirmed": Reason("it failed once, and passed when it was run again alone"),

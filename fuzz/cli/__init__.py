@@ -58,7 +58,8 @@ def cli() -> None:
     """
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Left to read the arguments itself, click expands `*` in them on Windows, whose shells do not."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -78,12 +79,16 @@ def main(arguments: Sequence[str]) -> int:
         return _fail(f"error in uirfuzz itself; please report it:\n{error}", OUR_BUG)
     except (click.Abort, KeyboardInterrupt):
         return _fail("interrupted", INTERRUPTED)
-    except (BrokenPipeError, SystemExit) as error:
+    except SystemExit as error:
         # click and rich turn a closed pipe into exit 1, which would read as "findings".
-        if isinstance(error, SystemExit) and error.code != 1:
+        if error.code != 1:
             raise
         return _without_stdout(PIPE_CLOSED)
     except OSError as error:
+        from fuzz.process import system
+
+        if system.is_closed_pipe(error):
+            return _without_stdout(PIPE_CLOSED)
         place = "go on" if error.filename is None else f"use {error.filename}"
         return _without_stdout(_fail(f"error: cannot {place}: {error.strerror or error}", NO_EVIDENCE))
     except MemoryError:

@@ -1,7 +1,6 @@
 """`fuzz explain`."""
 
 import json
-import shlex
 from pathlib import Path
 
 import click
@@ -11,6 +10,7 @@ from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, SetupError
+from fuzz.process import join_command
 from oracle.limits import Refused
 from oracle.ops import DEFAULT_WEEK
 
@@ -56,7 +56,7 @@ def explain(
             if as_json:
                 echo(json.dumps({"file": str(path), **explanation.as_json()}))
             if its_dialect is None:
-                refuse_official(path, loaded.source.data, None, f"check {shlex.quote(str(path))}")
+                refuse_official(path, loaded.source.data, None, f"check {join_command(path)}")
             if not as_json:
                 notes = [f"({note})" for note in (loaded.assumption, origin) if note]
                 first, *rest = explanation.as_lines()

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from corpus.errors import UnknownFinding
 from corpus.record import decode
 from fuzz.cli.terminal import echo
 from fuzz.errors import SetupError
+from fuzz.process import join_command
 from fuzz.report.hints import hints, takes_marks
 from fuzz.source import Source
 from fuzz.surface.traits import official_form
@@ -181,7 +181,7 @@ def prepare_for_files(
         echo(*profile_lines(profile), err=True)
         return profile, [task_for(each, profile.target, asked["disputed"]) for each in loaded]
     for path, each in pairs if asked["dialect"] is None else ():
-        refuse_official(path, each.source.data, asked["compiler"], f"{command} {shlex.quote(str(path))}")
+        refuse_official(path, each.source.data, asked["compiler"], f"{command} {join_command(path)}")
     if asked["compiler"] is None:
         shown = {each.dialect.name: path for path, each in pairs if not each.assumption}
         if len(shown) > 1:
@@ -220,4 +220,4 @@ def command_line(command: str, path: Path, target: "Target", is_disputed: bool) 
     """Another `fuzz` command on a file, with those of the user's flags that decide what fails."""
     compiler = ["--compiler", target.compiler.command] if target.compiler.command else []
     compiler += ["--judge", str(target.judge.compiler.command)] if target.judge else []
-    return shlex.join(["fuzz", command, str(path), *compiler, *target.flags, *["--disputed"] * is_disputed])
+    return join_command("fuzz", command, str(path), *compiler, *target.flags, *["--disputed"] * is_disputed)

@@ -84,13 +84,11 @@ def grade(
     from fuzz.grading.submissions import Terms, find_submissions, keep_apart
     from fuzz.grading.suite import SUITE_FILE
     from fuzz.grading.weights import read_weights
-    from fuzz.process.system import require_posix
     from fuzz.report.canvas import CANVAS_FILE, read_roster, upload_for
     from fuzz.report.grades import GradingDisplay, summary
     from fuzz.report.text import progress_stream
     from fuzz.text import one_line
 
-    require_posix()
     if resume and not (out / SUITE_FILE).exists():
         raise SetupError(f"{out} has no run to resume: name its folder with --out")
     if assignment is not None and canvas is None:

@@ -1,7 +1,6 @@
 """`fuzz prove`: Z3 on one program, or on the interval rules themselves."""
 
 import json
-import shlex
 from pathlib import Path
 
 import click
@@ -11,6 +10,7 @@ from fuzz.cli.files import load, refuse_official, show_hints
 from fuzz.cli.project import ProjectCommand
 from fuzz.cli.terminal import echo
 from fuzz.errors import NO_EVIDENCE, OUR_BUG, SetupError
+from fuzz.process import join_command
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.limits import Refused
 from oracle.ops import DEFAULT_WEEK
@@ -53,7 +53,7 @@ def _prove_file(file: Path, dialect_name: str | None, week: int, refine: bool, a
 
     (data, _), dialect, assumption = load(file, dialect_name, week)
     if dialect_name is None:
-        refuse_official(file, data, None, f"check {shlex.quote(str(file))}")
+        refuse_official(file, data, None, f"check {join_command(file)}")
     echo(assumption, err=True)
     show_hints(file, data, dialect)
     try:

@@ -1,6 +1,5 @@
 """`fuzz replay`."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from fuzz.cli import options
 from fuzz.cli.project import ProjectCommand, is_typed
 from fuzz.cli.terminal import echo
 from fuzz.errors import FINDINGS, NO_EVIDENCE, SetupError
+from fuzz.process import join_command
 from fuzz.text import plural, safe
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def replay_all(
         record = entry.record
         if asked.compiler is None and record.compiler is not None and not are_regressions:
             # Anyone can write a corpus, so the command that it holds is shown and never run.
-            why = f"it was found with --compiler {shlex.quote(record.compiler)}; name yours"
+            why = f"it was found with --compiler {join_command(record.compiler)}; name yours"
             yield not_replayed(entry, NotJudged("no_compiler", f"{why}, or set it in uirfuzz.toml"))
         else:
             # The built-in compiler speaks every dialect, so it is set up once for each.

@@ -1,6 +1,5 @@
 """Reading the folder of `--seeds`."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from fuzz.doctor.judging import with_language
 from fuzz.doctor.profile import Profile
 from fuzz.doctor.setup import Options, prepare
 from fuzz.errors import SetupError
+from fuzz.process import join_command
 from fuzz.source import Source
 from fuzz.text import safe
 from oracle.diagnostics import Invalid
@@ -55,7 +55,7 @@ def prepare_with_seeds(options: Options, jobs: int | None = None, corpora: Seque
     for path, source in seeds.items():
         if options.dialect is None:
             refuse_official(
-                path, source.data, options.compiler, f"campaign --seeds {shlex.quote(str(options.seeds))}"
+                path, source.data, options.compiler, f"campaign --seeds {join_command(str(options.seeds))}"
             )
         try:
             names = [statement.name for statement in dialect.parse(dialect.decode(source.data))]

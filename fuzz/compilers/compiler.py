@@ -99,4 +99,6 @@ class ProcessCompiler(Compiler):
 def tidied(finished: Finished, folder: Path) -> Finished:
     """The scratch folder's name differs from call to call, and must not make two messages differ."""
     stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
-    return replace(finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr)
+    return replace(
+        finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr.replace(b"\r\n", b"\n")
+    )

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fuzz.process import system
+
 # When each file last changed, by path.
 Stamps = dict[str, float]
 
@@ -21,7 +23,7 @@ def stamps_of(argv: Sequence[str]) -> Stamps:
     """Of the files that the command names, and of the code nearest to them and to the working folder."""
     named = [Path(word).absolute() for word in argv if os.path.isfile(word)]
     near = itertools.islice(_below([Path.cwd(), *(path.parent for path in named)]), _MOST_ENTRIES)
-    code = [path for path in near if path.is_file() and (_CODE.search(path.name) or os.access(path, os.X_OK))]
+    code = [path for path in near if path.is_file() and (_CODE.search(path.name) or system.is_program(path))]
     return {str(path): stamp for path in (*named, *code) if (stamp := _stamp(path))}
 
 
@@ -61,7 +63,8 @@ def naming_a_few(paths: Sequence[str]) -> str:
 
 def _stamp(path: str | Path) -> float | None:
     with suppress(OSError):
-        return os.stat(path).st_ctime
+        # On Windows the first is when the file was made. Elsewhere a copy can keep an old time in the second.
+        return max((status := os.stat(path)).st_ctime, status.st_mtime)
     return None
 
 

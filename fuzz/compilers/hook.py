@@ -239,12 +239,12 @@ def _start() -> None:
     has_probes = os.path.exists(os.path.join(os.path.dirname(__file__), "uirfuzz_probes.py"))
     probes = __import__("uirfuzz_probes") if has_probes else None
     _run_the_shadowed()
-    folder, case = os.environ.get("UIRFUZZ_SERVE"), os.environ["UIRFUZZ_CASE"]
+    folder, case = os.environ.get("UIRFUZZ_SERVE"), os.environ.get("UIRFUZZ_CASE", "")
     if folder and case in sys.argv and hasattr(os, "fork"):
         del os.environ["UIRFUZZ_SERVE"]
         _Server(folder, case, probes and probes.Probes(os.path.join(folder, "probes"), _is_own)).serve()
     elif "UIRFUZZ_TRACE" in os.environ:
-        # The server was a wrapper, which has started the compiler proper.
+        # There is no server, or it was a wrapper, which has started the compiler proper.
         _trace(os.environ["UIRFUZZ_TRACE"])
 
 

@@ -24,6 +24,17 @@ _LONGEST_SECONDS = 3600.0
 _LOOK_SECONDS = 0.02
 
 
+def hooked(compiler: ProcessCompiler, folder: Path) -> dict[str, str]:
+    """Puts hook.py in a new folder, and gives the variable that makes any Python run it first."""
+    folder.mkdir()
+    shutil.copyfile(Path(__file__).with_name("hook.py"), folder / "sitecustomize.py")
+    return {
+        "PYTHONPATH": os.pathsep.join(
+            filter(None, [str(folder), compiler.sandbox.variables.get("PYTHONPATH")])
+        )
+    }
+
+
 class Session(ExitStack):
     """The server for one command. It is over after anything unusual, and at once if there is no Python."""
 
@@ -38,16 +49,12 @@ class Session(ExitStack):
         super().__init__()
         self.calls = 0
         self._folder = folder = self.enter_context(scratch_dir())
-        self.call_folder, hook = folder / "call", folder / "hook"
-        hook.mkdir()
-        shutil.copyfile(Path(__file__).with_name("hook.py"), hook / "sitecustomize.py")
+        self.call_folder, hook, case = folder / "call", folder / "hook", TRIVIAL.write(folder / "first")
+        env = hooked(compiler, hook) | {"UIRFUZZ_SERVE": str(folder), "UIRFUZZ_CASE": str(case)}
         self._probes: dict[str, list[Probe]] = {}
         if has_probes:
             (folder / "probes").mkdir()
             shutil.copyfile(Path(__file__).with_name("probes.py"), hook / "uirfuzz_probes.py")
-        search_path = os.pathsep.join(filter(None, [str(hook), compiler.sandbox.variables.get("PYTHONPATH")]))
-        case = TRIVIAL.write(folder / "first")
-        env = {"PYTHONPATH": search_path, "UIRFUZZ_SERVE": str(folder), "UIRFUZZ_CASE": str(case)}
 
         def serve() -> None:
             with suppress(SetupError):

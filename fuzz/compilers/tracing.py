@@ -1,6 +1,8 @@
 """Seeing into a Python compiler with no change to it. hook.py is the half that runs inside it."""
 
+import itertools
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,9 +11,9 @@ from typing import NamedTuple
 import msgspec
 
 from fuzz.compilers.backtraces import Frame
-from fuzz.compilers.compiler import ProcessCompiler
-from fuzz.compilers.session import Session
-from fuzz.process import Finished
+from fuzz.compilers.compiler import ProcessCompiler, tidied
+from fuzz.compilers.session import Session, hooked
+from fuzz.process import Finished, scratch_dir, system
 from fuzz.source import Source
 
 _SECONDS_EACH = 0.5
@@ -50,12 +52,29 @@ class TracedCompiler(ProcessCompiler):
 
     def trace(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> None:
         """Runs them all from one start of the command, through any wrapper. Without Python it runs none."""
+        if not system.CAN_FORK:
+            self._trace_each_afresh(words, sources, seconds)
+            return
         with Session(self, words, seconds + _SECONDS_EACH * len(sources)) as session:
             for source in sources:
                 if (finished := session.call([source], seconds, traces=True)) is None:
                     return
                 with suppress(OSError, msgspec.DecodeError):
                     self.runs[tuple(words), source.data] = finished, _read(session.read("trace"))
+
+    def _trace_each_afresh(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> None:
+        """As many as fit into `seconds`."""
+        deadline = time.monotonic() + seconds
+        for source in itertools.takewhile(lambda _: time.monotonic() < deadline, sources):
+            with scratch_dir() as folder:
+                env = hooked(self, folder / "hook") | {"UIRFUZZ_TRACE": str(folder / "trace")}
+                finished = tidied(
+                    self.start([*words, source.write(folder / "0")], folder, seconds, env), folder
+                )
+                try:
+                    self.runs[tuple(words), source.data] = finished, _read((folder / "trace").read_bytes())
+                except (OSError, msgspec.DecodeError):
+                    return
 
 
 def _read(trace: bytes) -> Trace:

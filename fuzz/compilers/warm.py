@@ -13,7 +13,7 @@ from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.compilers.reach import Reach
 from fuzz.compilers.replies import has_crashed
 from fuzz.compilers.session import Session
-from fuzz.process import Finished
+from fuzz.process import Finished, system
 from fuzz.process.turns import one_at_a_time
 from fuzz.source import TRIVIAL, Source
 
@@ -37,7 +37,7 @@ _PARTICULARS = re.compile(rb"\S*case\.uir|\d+")
 def starts_python_plainly(compiler: ProcessCompiler) -> bool:
     """A warm call goes round any wrapper, so one that might change an answer is always run."""
     program = compiler.argv[0]
-    if compiler.sandbox.wrap:
+    if compiler.sandbox.wrap or not system.CAN_FORK:
         return False
     with suppress(OSError):
         if _PYTHON.fullmatch(Path(program).name):

@@ -1,8 +1,7 @@
 """From what the user asked for to a target that is known to be testable."""
 
-import shlex
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,11 +14,10 @@ from fuzz.doctor.diagnosis import diagnose
 from fuzz.doctor.judging import examine_judge
 from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
-from fuzz.native import Toolchain, checked_toolchain
-from fuzz.native.parallel import find_gpu
-from fuzz.process import Sandbox, require_scratch_space
+from fuzz.native import NoCCompiler, Toolchain, checked_toolchain
+from fuzz.native.parallel import find_gpu, why_no_cuda
+from fuzz.process import Sandbox, join_command, require_scratch_space
 from fuzz.process.grants import lies_in, real
-from fuzz.process.system import require_posix
 from fuzz.source import TRIVIAL
 from oracle.dialects import dialect_for, get_dialect, week_problem
 from oracle.features import feature_weeks
@@ -101,7 +99,6 @@ def prepare(
 
     Only a replay of a compiler for the official course needs no judge, since findings hold their answers.
     """
-    require_posix()
     require_scratch_space()
     if options.week is not None and (problem := week_problem(options.dialect, options.week)):
         raise SetupError(problem)
@@ -124,10 +121,8 @@ def prepare(
         demands = profile.target.demands
         if gpu and RENDER_CUDA.name not in {*demands.commands, *demands.broken}:
             raise SetupError("--gpu is for render-cuda, which is not being tested: it comes in week 8")
-        # A command that is broken today is still run on the saved findings.
-        if toolchain and any(COMMANDS[name].builds_kernels for name in {*demands.commands, *demands.broken}):
-            profile.target = replace(profile.target, toolchain=toolchain.result())
-            profile.untested += _blind_spots(toolchain.result())
+        if toolchain:
+            _add_toolchain(profile, toolchain)
     if options.reference is not None:
         how = {"sandbox": sandbox, "runs_alone": jobs == 1}
         reference = ProcessCompiler.named(options.reference, "--reference", **how)
@@ -139,7 +134,7 @@ def prepare(
 
 
 def cure_for_official(compiler: str | None, command: str = "campaign --seeds tests") -> str:
-    words = f"fuzz {command} --compiler {shlex.quote(compiler or './compile')} --judge ./oracle"
+    words = f"fuzz {command} --compiler {join_command(compiler or './compile')} --judge ./oracle"
     return f"we do not know its rules, so name the course's oracle, as in `{words}`; or insist with --dialect"
 
 
@@ -188,6 +183,33 @@ def _leave_out_what_cannot_be_tested(profile: Profile) -> None:
     if not profile.target.demands.commands and not profile.sightings:
         reasons = "; ".join([*profile.untested, *(f"week {target.week} has no {name}" for name in too_early)])
         raise SetupError(f"--only {','.join(demands.asked)} leaves nothing to test: {reasons}")
+
+
+def _add_toolchain(profile: Profile, finding: Future[Toolchain]) -> None:
+    """Without a C compiler, the commands that print no C are tested all the same."""
+    demands = profile.target.demands
+    # A command that is broken today is still run on the saved findings.
+    building = [
+        name
+        for name, each in COMMANDS.items()
+        if each.builds_kernels and name in {*demands.commands, *demands.broken}
+    ]
+    if not building:
+        return
+    try:
+        toolchain = finding.result()
+    except NoCCompiler as error:
+        unbuildable = dict.fromkeys(building, str(error))
+    else:
+        profile.target = replace(profile.target, toolchain=toolchain)
+        profile.untested += _blind_spots(toolchain)
+        why = RENDER_CUDA.name in building and why_no_cuda(toolchain)
+        unbuildable = {RENDER_CUDA.name: why} if why else {}
+    profile.target = profile.target.demanding(unbuildable=unbuildable)
+    for why in set(unbuildable.values()):
+        if not profile.target.demands.commands:
+            raise SetupError(why)
+        profile.untested.append(f"{' and '.join(unbuildable)}, since {why}")
 
 
 def _blind_spots(toolchain: Toolchain) -> list[str]:

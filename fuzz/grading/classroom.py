@@ -1,7 +1,6 @@
 """Grades a class from start to end: hunt, freeze, vet, build, run, write, shrink, write again."""
 
 import secrets
-import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from corpus.files import exclusive
-from fuzz.checks.commands import COMMANDS
+from fuzz.checks.commands import COMMANDS, RENDER_CUDA
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
 from fuzz.doctor.remote import open_pool
@@ -34,7 +33,8 @@ from fuzz.grading.submissions import Submission, Terms, keep_apart, keep_from_ea
 from fuzz.grading.suite import SUITE_FILE, Plan, Suite
 from fuzz.grading.weights import Weights
 from fuzz.native import checked_toolchain
-from fuzz.process import Sandbox, anchored, split_command
+from fuzz.native.parallel import why_no_cuda
+from fuzz.process import Sandbox, anchored, join_command, split_command
 from fuzz.process.grants import real
 from fuzz.process.signals import on_interrupt
 from fuzz.text import one_line, plural
@@ -157,9 +157,11 @@ def _shared_target(plan: Plan, terms: Terms, sandbox: Sandbox) -> Target:
         toolchain = checked_toolchain(terms.cc, sandbox)
         if terms.strict and not toolchain.has_strict_build:
             raise SetupError(f"--strict needs AddressSanitizer, which fails here: {toolchain.sanitizer_cure}")
+        if RENDER_CUDA.name in asked and (why := why_no_cuda(toolchain)):
+            raise SetupError(why)
         toolchain = replace(toolchain, has_strict_build=terms.strict)
     # A finding is repeated in the submission's folder, where a relative path would be lost.
-    cc, wrap = (each and shlex.join(anchored(split_command(each, ""))) for each in (terms.cc, terms.wrap))
+    cc, wrap = (each and join_command(*anchored(split_command(each, ""))) for each in (terms.cc, terms.wrap))
     options = Options(dialect=plan.dialect, week=plan.week, cc=cc, wrap=wrap, env=terms.env)
     options = replace(options, confine=True, allow=terms.allow) if sandbox.denied else options
     return Target(plan.dialect, plan.week, Demands(asked), toolchain=toolchain, flags=options.deciding_flags)

@@ -1,6 +1,5 @@
 """How soon a campaign catches each mutant, run as an outside compiler."""
 
-import shlex
 import sys
 import time
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from fuzz.doctor.setup import Options, prepare
 from fuzz.errors import SetupError
 from fuzz.findings.grouping import Bug
 from fuzz.mutants import MUTANTS, Mutant
-from fuzz.process import scratch_dir
+from fuzz.process import join_command, scratch_dir
 
 
 class Hunt(Struct, frozen=True):
@@ -58,7 +57,7 @@ class _Lookout:
 
 
 def mutant_command(name: str) -> str:
-    return shlex.join([sys.executable, "-m", "fuzz", "mutants", "run", name])
+    return join_command(sys.executable, "-m", "fuzz", "mutants", "run", name)
 
 
 def choose(names: Sequence[str], dialect: str | None, week: int | None) -> list[Mutant]:

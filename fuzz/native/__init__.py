@@ -13,12 +13,13 @@ from fuzz.native.rules import (
 )
 from fuzz.native.sanitizer import SanitizerReport, sanitizer_message
 from fuzz.native.timing import run_timed
-from fuzz.native.toolchain import Toolchain, find_toolchain
+from fuzz.native.toolchain import NoCCompiler, Toolchain, find_toolchain
 
 __all__ = [
     "Failure",
     "Kernel",
     "KernelRun",
+    "NoCCompiler",
     "SanitizerReport",
     "Toolchain",
     "checked_toolchain",

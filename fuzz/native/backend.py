@@ -1,6 +1,5 @@
 """The language that a compiler prints, and what building it takes. CUDA is built in `parallel/`."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 
@@ -10,8 +9,6 @@ class Backend(NamedTuple):
     suffix: str  # Of a source file.
     standard: str  # The flag that selects the language.
     flags: tuple[str, ...]  # The grader's other flags, less those that differ between clang and gcc.
-    libraries: tuple[str, ...]
-    driver: Path  # The program that runs many kernels on many inputs.
 
 
 # Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
@@ -21,6 +18,4 @@ C = Backend(
     suffix=".c",
     standard="-std=c11",
     flags=("-O2", "-ffp-contract=off", "-fsanitize=undefined", *_ERROR_FLAGS),
-    libraries=("-lm",),
-    driver=Path(__file__).with_name("driver.c"),
 )

@@ -71,13 +71,13 @@ def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
     with scratch_dir() as folder:
         name = f"kernel{driver.toolchain.backend.suffix}"
         (folder / name).write_bytes(kernel.source.encode())
-        built = driver.link([name], folder)
+        built = driver.link([name], ["kernel"], folder)
         if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
             # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
-            built = replace(driver, build=_OPTIMISED[driver.build]).link([name], folder)
+            built = replace(driver, build=_OPTIMISED[driver.build]).link([name], ["kernel"], folder)
         if built.exceeded and driver.build == "grader":
             # clang can optimise a hundred correct loops for minutes, which is no fault of the C.
-            built = replace(driver, build="quick").link([name], folder)
+            built = replace(driver, build="quick").link([name], ["kernel"], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built)), b""
         return driver.run([("kernel", kernel)], folder)[0]
@@ -92,7 +92,7 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
     with scratch_dir() as folder:
         for name, text in {**files, **units}.items():
             (folder / name).write_bytes(text.encode())
-        built = driver.link(list(units), folder)
+        built = driver.link(list(units), [*map(packing.symbol, kernels)], folder)
         if built.exceeded:
             # Each halving would cost the whole limit again.
             return {}, {max(sources, key=lambda number: (sources[number].count("for"), len(sources[number])))}

@@ -1,4 +1,4 @@
-"""Link kernels with the backend's driver, hand it their inputs and read its reports."""
+"""Link kernels with the driver, hand it their inputs and read its reports."""
 
 import io
 import os
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from fuzz.native.failures import MEMORY_BYTES, PRINTED, exit_failure, limit_failure
+from fuzz.native.grader import PARALLEL_FOR
 from fuzz.native.kernel import Array, Failure, Kernel, KernelRun, failed_run, output_dtype
 from fuzz.native.prebuilt import driver_object, driver_program
 from fuzz.native.toolchain import BUILD_LIMITS, Build, Toolchain
@@ -51,18 +52,17 @@ class Driver:
     isolate_rows: bool = False
     with_lines: bool = False
     as_library: bool = False  # Only if `can_link_libraries()`.
+    start_seconds: float = 10
 
-    def link(self, files: Sequence[str], folder: Path) -> Finished:
-        """Build C files in `folder`. The driver finds kernels by name, so it never sees their code."""
+    def link(self, files: Sequence[str], symbols: Sequence[str], folder: Path) -> Finished:
+        """Build C files in `folder`. The driver finds kernels by `symbols`, so it never sees their code."""
         if self.as_library:
             return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
-        # A wrapper may show the C compiler only this folder.
-        write_anew(folder / "driver.o", driver_object(self.toolchain).read_bytes())
-        output = ["driver.o", "-o", PROGRAM, "-rdynamic", "-ldl"]
-        libraries = self.toolchain.backend.libraries
-        return self.toolchain.compile([*flags, *all_errors, *files, *output, *libraries], folder)
+        return self.toolchain.compile(
+            [*flags, *all_errors, *files, *with_driver(self.toolchain, symbols, folder)], folder
+        )
 
     def _link_library(self, files: Sequence[str], folder: Path) -> Finished:
         """A small build then takes half the time: clang starts once, and `ld` reads no C library."""
@@ -96,13 +96,13 @@ class Driver:
         data = b"".join(self._encode(symbol, kernel) for symbol, kernel in jobs)
         write_anew(folder / "jobs", data)
         limits = Limits(
-            seconds=10 + self.seconds * sum(kernel.rows for _, kernel in jobs),
+            seconds=self.start_seconds + self.seconds * sum(kernel.rows for _, kernel in jobs),
             memory_bytes=2 * MEMORY_BYTES + 2 * len(data),
             output_bytes=len(data) + (len(jobs) + 8) * _KEPT_STDERR,
         )
         symbolize = f"symbolize={int(self.with_lines)}"
         options = {"ASAN_OPTIONS": f"{_ASAN_OPTIONS}:{symbolize}", "UBSAN_OPTIONS": symbolize}
-        paths = [folder / name for name in (PROGRAM, "jobs", *[_LIBRARY] * self.as_library)]
+        paths = [folder / self.toolchain.platform.program(PROGRAM), *[folder / _LIBRARY] * self.as_library]
         return self.toolchain.sandbox.run(paths, limits, folder, cwd=folder, env=options | _CLEARED)
 
     def _encode(self, symbol: str, kernel: Kernel) -> bytes:
@@ -138,6 +138,24 @@ class Driver:
             _Outcome.PRINTED: Failure("stdout", row, PRINTED),
         }
         return failures[outcome]
+
+
+def with_driver(
+    toolchain: Toolchain, symbols: Sequence[str], folder: Path, *, has_threads: bool = False
+) -> list[str]:
+    """The last arguments of a link in `folder`. It `has_threads` if it brings its own `uir_parallel_for`."""
+    # A wrapper may show the C compiler only this folder.
+    write_anew(folder / "driver.o", driver_object(toolchain).read_bytes())
+    arguments = ["driver.o", "-o", toolchain.platform.program(PROGRAM), *toolchain.platform.linking]
+    if not toolchain.platform.is_windows:
+        return [*arguments, "-rdynamic", "-ldl"]
+    # Weak symbols cannot be relied on here.
+    lines = ["#include <stdint.h>", PARALLEL_FOR] * (not has_threads)
+    lines += [f"void {symbol}(void);" for symbol in symbols]
+    lines.append("const struct { const char *symbol; void (*kernel)(void); } uirfuzz_kernels[] = {")
+    lines += [*(f'{{"{symbol}", {symbol}}},' for symbol in symbols), "{0, 0}};"]
+    write_anew(folder / "table.c", "\n".join([*lines, ""]).encode())
+    return ["table.c", *arguments]
 
 
 def can_link_libraries() -> bool:

@@ -1,10 +1,9 @@
 """Turn the way that a build or a kernel ended into a Failure."""
 
 import re
-import signal
 
 from fuzz.native.kernel import Failure, FailureKind
-from fuzz.process import Finished, describe_exit
+from fuzz.process import Finished, describe_exit, system
 from fuzz.text import printable
 
 # A row takes microseconds and kilobytes, or a few hundred megabytes for the largest of the course's cases.
@@ -13,7 +12,6 @@ PRINTED = "the kernel wrote to stdout, where the grader's driver prints the buff
 TRAPPED = "the kernel trapped on undefined behaviour"
 
 _MESSAGE_LENGTH = 2000
-_TRAP_SIGNALS = ("SIGILL", "SIGTRAP")
 _LIMIT_KINDS: dict[str, FailureKind] = {
     "time": "hang",
     "memory": "memory",
@@ -31,7 +29,8 @@ _NOISE = (
     (re.compile(r"0x[0-9a-f]{6,}"), "(an address)"),
     (re.compile(r"uirfuzz_\d+_"), ""),
 )
-_SCRATCH_FOLDER = re.compile(r"/[^\s:]*uirfuzz-[^\s:]*/")
+_SCRATCH_FOLDER = re.compile(r"(?:\b[A-Za-z]:[/\\][^:\n]*?|/[^\s:]*)uirfuzz-[^\s:]*[/\\]")
+_FIRST_ERROR = re.compile(r"error(?: LNK\d+)?:|[Uu]ndefined|multiple def|duplicate symbol")
 _TEMPORARY_OBJECT = re.compile(r"-[0-9a-f]{6}(?=\.o\b)|(?<=\bcc)\w{6}(?=\.o\b)")
 
 
@@ -40,7 +39,7 @@ def build_failure(finished: Finished) -> Failure:
     if finished.exceeded or not finished.stderr.strip():
         return Failure("build", None, f"the C compiler {finished.describe()}")
     lines = finished.stderr.decode(errors="replace").splitlines()
-    first = next((n for n, line in enumerate(lines) if re.search("error:|undefined|multiple def", line)), 0)
+    first = next((n for n, line in enumerate(lines) if _FIRST_ERROR.search(line)), 0)
     text = _TEMPORARY_OBJECT.sub("", _SCRATCH_FOLDER.sub("", "\n".join(lines[first:])))
     return Failure("build", None, printable(text.encode(), _MESSAGE_LENGTH))
 
@@ -53,7 +52,7 @@ def limit_failure(finished: Finished, row: int | None) -> Failure:
 def exit_failure(code: int, stderr: bytes, row: int | None) -> Failure:
     if message := sanitizer_summary(stderr.decode(errors="replace")):
         return Failure("sanitizer", row, message)
-    if any(code == -signal.Signals[name] for name in _TRAP_SIGNALS):
+    if code in system.TRAPS:
         return Failure("trap", row, TRAPPED)
     said = f": {printable(stderr.strip(), 300)}" if stderr.strip() else ""
     instead = " instead of returning" if code >= 0 else ""
@@ -65,7 +64,7 @@ def sanitizer_summary(stderr: str) -> str | None:
     found = _SANITIZER_LINE.search(stderr)
     if found is None:
         return None
-    message = found[1]
+    message = found[1].rstrip()
     for pattern, replacement in _NOISE:
         message = pattern.sub(replacement, message)
     if access := _ACCESS.search(stderr):

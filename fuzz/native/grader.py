@@ -43,7 +43,7 @@ int main(void) {{
     return 0;
 }}
 """
-_PARALLEL_FOR = """
+PARALLEL_FOR = """
 /* As the grader's is on one CPU. */
 void uir_parallel_for(int32_t n, void (*body)(int32_t, void *), void *context) {
     for (int32_t i = 0; i < n; i++) body(i, context);
@@ -61,7 +61,7 @@ def harness_source(kernel: Kernel) -> str:
     )
     return _HARNESS.format(
         parameters=", ".join(f"{C_TYPES[row.dtype.name]} *{name}" for name, row in buffers.items()) or "void",
-        parallel_for=_PARALLEL_FOR * ("uir_parallel_for" in kernel.source),
+        parallel_for=PARALLEL_FOR * ("uir_parallel_for" in kernel.source),
         buffers="".join(_declaration(name, values) for name, values in buffers.items()),
         fills="".join(f"    memcpy({name}, {name}_bits, sizeof {name});\n" for name in floats),
         arguments=", ".join(buffers),
@@ -73,7 +73,7 @@ def run_as_grader(
     toolchain: Toolchain, kernel: Kernel, seconds: float = 10, *, is_patient: bool = True
 ) -> KernelRun:
     """Run row 0 only. If it `is_patient`, C that the optimiser overruns on is built without it."""
-    kernel, backend = kernel.first_row(), toolchain.backend
+    kernel, backend, program = kernel.first_row(), toolchain.backend, toolchain.platform.program("run")
     printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
     limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
     with scratch_dir() as folder:
@@ -83,14 +83,14 @@ def run_as_grader(
         }
         for name, source in sources.items():
             (folder / name).write_bytes(source.encode())
-        files = [*sources, "-o", "run", *backend.libraries]
+        files = [*sources, "-o", program, *toolchain.platform.linking]
         build_limits = replace(BUILD_LIMITS, seconds=max(BUILD_LIMITS.seconds, seconds))
         built = toolchain.compile([*toolchain.flags(), *files], folder, build_limits)
         if built.exceeded and is_patient:
             built = toolchain.compile([*toolchain.flags("quick"), *files], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built))
-        finished = toolchain.sandbox.run([folder / "run"], limits, folder, cwd=folder)
+        finished = toolchain.sandbox.run([folder / program], limits, folder, cwd=folder)
     if failure := _failure(finished):
         return failed_run(kernel, failure)
     outputs = _parse(finished.stdout, kernel)
@@ -127,7 +127,7 @@ def _failure(finished: Finished) -> Failure | None:
 
 def _parse(stdout: bytes, kernel: Kernel) -> list[Array] | None:
     """The printed buffers, or None if anything else was printed."""
-    lines = stdout.split(b"\n")
+    lines = re.split(rb"\r?\n", stdout)
     if lines[len(kernel.inputs) :] != [b"done", b""]:
         return None
     outputs = []

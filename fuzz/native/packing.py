@@ -17,8 +17,11 @@ _LOOP_PRAGMA = re.compile(r"(?:(?:no)?unroll|clang loop|GCC (?:unroll|ivdep))\b"
 _FLOAT_PRAGMA = re.compile(r"STDC\b|clang fp\b")
 _NESTING = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1, "else": 0, "elif": 0}
 _ESCAPES = frozenset({"_Pragma", "asm", "__asm", "__asm__"})
-_ERROR_LINE = re.compile(r"error|in function|undefined reference|multiple definition|duplicate symbol")
-_KERNEL_NUMBER = re.compile(r"\buirfuzz_(\d+)[_.]")
+# Apple's linker names who refers to a missing symbol on a line of its own, with an underscore in front.
+_ERROR_LINE = re.compile(
+    r"error|in function|undefined reference|multiple definition|duplicate symbol|^ +_\w+ in "
+)
+_KERNEL_NUMBER = re.compile(r"\b_?uirfuzz_(\d+)[_.]")
 
 
 @dataclass(frozen=True)

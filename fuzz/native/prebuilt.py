@@ -1,7 +1,8 @@
-"""The backend's driver, built once for all workers, where no confined code can alter it."""
+"""The driver, built once for all workers, where no confined code can alter it."""
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +15,13 @@ from fuzz.process.scope import shared_dir
 
 def driver_object(toolchain: Toolchain) -> Path:
     """For linking with kernels."""
-    return object_of(toolchain, toolchain.backend.driver)
+    return object_of(toolchain, toolchain.platform.driver)
 
 
 def object_of(toolchain: Toolchain, source: Path, *more: str) -> Path:
     """Of one of our own C files."""
     # zig cc sanitizes unoptimised C unless it is told not to.
-    flags = [toolchain.backend.standard, "-fPIE", "-fno-sanitize=undefined", *more]
+    flags = [toolchain.backend.standard, *toolchain.platform.relocatable, "-fno-sanitize=undefined", *more]
     built = _once(toolchain, f"{source.stem}.o", [*flags, "-c", str(source)])
     if isinstance(built, Finished):
         cause = build_failure(built).message.partition("\n")[0]
@@ -31,7 +32,7 @@ def object_of(toolchain: Toolchain, source: Path, *more: str) -> Path:
 
 def driver_program(toolchain: Toolchain) -> Path | Finished:
     """The driver, in which kernels find libm and `uir_parallel_for`. Else the link that failed."""
-    libraries = ["-rdynamic", "-Wl,--no-as-needed", *toolchain.backend.libraries, "-ldl"]
+    libraries = ["-rdynamic", "-Wl,--no-as-needed", *toolchain.platform.linking, "-ldl"]
     return _once(toolchain, "driver", [str(driver_object(toolchain)), *libraries])
 
 
@@ -43,5 +44,7 @@ def _once(toolchain: Toolchain, name: str, arguments: Sequence[str]) -> Path | F
             finished = replace(toolchain, sandbox=Sandbox()).compile([*arguments, "-o", name], folder)
             if finished.code != 0:
                 return finished
-            (folder / name).replace(path)
+            # Windows refuses if another worker has been quicker, and is reading its own.
+            with suppress(PermissionError):
+                (folder / name).replace(path)
     return path

@@ -2,13 +2,13 @@
 
 import math
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fuzz.native.failures import MEMORY_BYTES, PRINTED, build_failure, exit_failure, limit_failure
 from fuzz.native.kernel import C_TYPES, Failure, Kernel, KernelRun, failed_run, output_dtype
+from fuzz.native.platforms import OWN_C
 from fuzz.native.toolchain import Toolchain
 from fuzz.process import Limits, scratch_dir
 
@@ -33,21 +33,22 @@ def _call_header(kernel: Kernel) -> str:
 
 
 def run_timed(toolchain: Toolchain, kernel: Kernel) -> Timed:
-    kernel, times = kernel.first_row(), []
+    kernel, times, platform = kernel.first_row(), [], toolchain.platform
     with scratch_dir() as folder:
         (folder / "kernel.c").write_bytes(kernel.source.encode())
-        (folder / "timed.c").write_bytes(Path(__file__).with_name("timed.c").read_bytes())
+        (folder / "timed.c").write_bytes((OWN_C / "timed.c").read_bytes())
         (folder / "call.h").write_text(_call_header(kernel))
         (folder / "inputs.bin").write_bytes(b"".join(array.tobytes() for array in kernel.inputs))
-        built = toolchain.compile([*_FLAGS, "kernel.c", "timed.c", "-o", "run", "-lm", "-lpthread"], folder)
+        link = ["-o", platform.program("run"), *platform.linking, *platform.threads]
+        built = toolchain.compile([*_FLAGS, "kernel.c", "timed.c", *link], folder)
         if built.code != 0:
             return Timed(failed_run(kernel, build_failure(built)))
         for _ in range(_RUNS):
-            ran = toolchain.sandbox.run([folder / "run"], _LIMITS, folder, cwd=folder)
+            ran = toolchain.sandbox.run([folder / platform.program("run")], _LIMITS, folder, cwd=folder)
             if ran.exceeded or ran.code != 0 or not ran.stdout:
                 ending = limit_failure(ran, 0) if ran.exceeded else exit_failure(ran.code, ran.stderr, 0)
                 return Timed(failed_run(kernel, ending))
-            if not re.fullmatch(rb"\d+\.\d+\n", ran.stdout):
+            if not re.fullmatch(rb"\d+\.\d+\r?\n", ran.stdout):
                 return Timed(failed_run(kernel, Failure("stdout", 0, PRINTED)))
             times.append(float(ran.stdout))
         with (folder / "outputs.bin").open("rb") as file:

@@ -1,20 +1,27 @@
 """The C compiler, and the flags of each kind of build."""
 
 import importlib.util
-import os
 import re
-import shlex
 import shutil
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from fuzz.errors import SetupError
 from fuzz.native.backend import Backend, C
-from fuzz.process import Finished, Limits, Sandbox, anchored, run, split_command
-from fuzz.process.scope import has_address_limit
+from fuzz.native.platforms import LINUX, Platform, behind_apples_stub, line_to_install_clang, platform_of
+from fuzz.process import (
+    Finished,
+    Limits,
+    Sandbox,
+    anchored,
+    join_command,
+    run,
+    scratch_dir,
+    split_command,
+    system,
+)
 from fuzz.text import printable
 
 Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
@@ -33,6 +40,10 @@ _REPORT = ("-fno-sanitize-recover=all",)
 _STRICT = (*_REPORT, "-fsanitize=address")
 
 
+class NoCCompiler(SetupError):
+    """None was named, and this machine has none."""
+
+
 @dataclass(frozen=True)
 class Toolchain:
     """A C compiler. `name` is its family, "clang" or "gcc"."""
@@ -44,6 +55,7 @@ class Toolchain:
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
     has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
     backend: Backend = C
+    platform: Platform = LINUX
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -59,33 +71,51 @@ class Toolchain:
             "strict-optimised": (*_STRICT, *_FILL[self.name]),
         }
         # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
-        fixed_address = ("-no-pie",) if build not in ("grader", "quick") and sys.platform == "linux" else ()
+        fixed_address = self.platform.fixed_addresses * (build not in ("grader", "quick"))
         common = (self.backend.standard, *self.backend.flags, *_EXTRA_CHECKS[self.name])
         return (*common, *particular[build], *fixed_address, *self.overrides)
 
     @property
     def sanitizer_cure(self) -> str:
         """What to do where AddressSanitizer does not work."""
-        if has_address_limit():
+        if system.has_address_limit():
             return "it reserves terabytes of addresses, so lift `ulimit -v`"
         if Path(self.command[0]).stem == "zig":
             return "zig cc has none, so install clang"
-        return "install libclang-rt-dev" if self.name == "clang" else "install libasan"
+        return (
+            self.platform.sanitizer_cure
+            or f"install {'libclang-rt-dev' if self.name == 'clang' else 'libasan'}"
+        )
 
     def compile(self, arguments: Sequence[str], folder: Path, limits: Limits = BUILD_LIMITS) -> Finished:
         """Run the compiler in `folder`, where its temporary files go too."""
-        environment = {"TMPDIR": str(folder), "LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
+        environment = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+        environment |= {"LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
         return self.sandbox.run([*self.command, *arguments], limits, folder, cwd=folder, env=environment)
 
 
 def find_toolchain(cc: str | None = None) -> Toolchain:
     """The compiler that `cc` names (a path or a command line), else clang, gcc, or the zig extra's."""
-    cc = cc or shutil.which("clang") or shutil.which("gcc") or _zig()
-    if cc is None:
-        cure = "install clang (or gcc), run `pip install ziglang`, or name one with --cc"
-        raise SetupError(f"no C compiler found: {cure}")
-    command = anchored(split_command(cc, "--cc"))
-    finished = run([*command, "-dM", "-E", "-x", "c", os.devnull], BUILD_LIMITS)
+    if cc:
+        program, *flags = anchored(split_command(cc, "--cc"))
+        return _identified((*(behind_apples_stub(program) or [program]), *flags))
+    if (command := next(_installed_commands(), None)) is None:
+        raise NoCCompiler(f"no C compiler was found: run `{line_to_install_clang()}`, or name one with --cc")
+    return _identified(command)
+
+
+def _installed_commands() -> Iterator[tuple[str, ...]]:
+    for path in filter(None, map(shutil.which, ("clang", "gcc"))):
+        yield from filter(None, [behind_apples_stub(path)])
+    if (package := importlib.util.find_spec("ziglang")) and package.origin:
+        # `zig cc` is a clang. Left to itself it would build for this very processor, as the grader does not.
+        yield (str(Path(package.origin).with_name("zig")), "cc", "-mcpu=baseline")
+
+
+def _identified(command: tuple[str, ...]) -> Toolchain:
+    with scratch_dir() as folder:
+        (folder / "empty.c").touch()
+        finished = run([*command, "-dM", "-E", "empty.c"], BUILD_LIMITS, cwd=folder)
     macros = dict(re.findall(r"#define (\w+) (\d+)", finished.stdout.decode(errors="replace")))
     if "__clang__" in macros:
         name, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
@@ -93,14 +123,8 @@ def find_toolchain(cc: str | None = None) -> Toolchain:
         name, parts = "gcc", ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
     else:
         said = printable(finished.stderr.strip().partition(b"\n")[0], 120) or f"it {finished.describe()}"
-        raise SetupError(f"{cc!r} does not work like clang or gcc ({said}): name one of them with --cc")
+        raise SetupError(
+            f"{join_command(*command)} does not work like clang or gcc ({said}): name one of them with --cc"
+        )
     version = ".".join(macros.get(part, "0") for part in parts)
-    return Toolchain(command, name, version)
-
-
-def _zig() -> str | None:
-    """`zig cc` is a clang. Left to itself it would build for this very processor, as the grader does not."""
-    package = importlib.util.find_spec("ziglang")
-    if package is None or package.origin is None:
-        return None
-    return shlex.join([str(Path(package.origin).with_name("zig")), "cc", "-mcpu=baseline"])
+    return Toolchain(command, name, version, platform=platform_of(macros))

@@ -1,7 +1,8 @@
 """Every child process starts here, and none outlives its owner."""
 
+from fuzz.process.backends import system
 from fuzz.process.command import Finished, Limits, describe_exit, run
-from fuzz.process.command_line import anchored, split_command
+from fuzz.process.command_line import anchored, join_command, split_command
 from fuzz.process.sandbox import Sandbox
 from fuzz.process.scope import full_disk, require_scratch_space, scratch_dir, scratch_root
 from fuzz.process.worker import Worker, WorkerLost, notify, wait
@@ -15,11 +16,13 @@ __all__ = [
     "anchored",
     "describe_exit",
     "full_disk",
+    "join_command",
     "notify",
     "require_scratch_space",
     "run",
     "scratch_dir",
     "scratch_root",
     "split_command",
+    "system",
     "wait",
 ]

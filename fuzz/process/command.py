@@ -1,33 +1,24 @@
 """Run one command within limits, and leave nothing of it behind."""
 
 import os
-import selectors
-import signal
-import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from fuzz.errors import SetupError
-from fuzz.process import landlock, seatbelt
+from fuzz.process.backends import system
+from fuzz.process.census import resident_bytes
 from fuzz.process.diagnosis import why_it_cannot_start
-from fuzz.process.grants import Grants, Starter
+from fuzz.process.grants import Grants
+from fuzz.process.launch import Launch
 from fuzz.process.scope import own_scope
-from fuzz.process.tree import MARK_VARIABLE, Tree, resident_bytes
 
 Exceeded = Literal["time", "memory", "output", "processes"]
-CONFINER = seatbelt if sys.platform == "darwin" else landlock
 
 _MIB = 1 << 20
-_CHUNK_BYTES = 1 << 16
 # Memory and processes are counted this often: a program touches about 100 MB in that time.
 _CENSUS_SECONDS = 0.05
-# Where the system cannot signal a child's exit on a descriptor, we ask this often.
-_EXIT_POLL_SECONDS = 0.002
 # If one look at a command comes this long after the last, we were suspended, and so presumably was it.
 _SUSPENDED_SECONDS = 1.0
 
@@ -46,7 +37,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Finished:
-    """How a command ended. `code` is negative for a signal, such as the one that ends it at a limit."""
+    """How a command ended. `code` is negative if it crashed or was killed, as it is at a limit."""
 
     code: int
     stdout: bytes
@@ -69,13 +60,7 @@ class Finished:
 
 
 def describe_exit(code: int) -> str:
-    """A phrase for an exit code, which is negative for a signal."""
-    if code >= 0:
-        return f"exited with code {code}"
-    try:
-        return f"was killed by {signal.Signals(-code).name}"
-    except ValueError:
-        return f"was killed by signal {-code}"
+    return f"exited with code {code}" if code >= 0 else system.describe_death(code)
 
 
 def run(
@@ -88,88 +73,57 @@ def run(
     grants: Grants | None = None,
 ) -> Finished:
     """Run `argv` with no shell and no input, confined to `grants` if any. `env` is laid over `inherited`."""
-    mark, words = own_scope().new_mark(), [os.fspath(word) for word in argv]
+    scope, words = own_scope(), [os.fspath(word) for word in argv]
     if not words or not words[0]:
         raise SetupError("the command is empty: name a program to run")
-    variables = {**inherited, **(env or {}), MARK_VARIABLE: mark}
-    popen: Starter = partial(_popen, cwd=cwd, env=variables)
+    launch = Launch(words, {**inherited, **(env or {})}, scope.new_mark(), scope.folder, cwd)
     try:
-        child = popen(words) if grants is None else CONFINER.start(popen, words, grants)
+        child = system.Child(launch, grants, limits.memory_bytes, limits.processes)
     except OSError as error:
         raise SetupError(why_it_cannot_start(words[0], cwd, error)) from None
-    tree = Tree(mark, [child.pid], just_started=True)
-    with child, _Output(child, limits.output_bytes) as output:
+    with child:
+        output = _Output(child, limits.output_bytes)
         try:
-            exceeded, seconds = _watch(child, tree, output, limits)
+            exceeded, seconds = _watch(child, output, limits)
         finally:
-            _end(child, tree)
-        output.drain()
-    if exceeded is None and output.overflowed:
-        exceeded = "output"
-    return Finished(child.returncode, bytes(output.stdout), bytes(output.stderr), seconds, exceeded, limits)
+            code = child.end()
+        # What is in the pipes is taken, without waiting for whoever may still hold them.
+        while not output.overflowed and output.read(0):
+            pass
+    stdout, stderr = map(bytes, output.streams)
+    return Finished(
+        code, stdout, stderr, seconds, exceeded or ("output" if output.overflowed else None), limits
+    )
 
 
-def _popen(argv: Sequence[str], **where: Any) -> subprocess.Popen[bytes]:
-    nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
-    return subprocess.Popen(argv, 0, stdin=nothing, stdout=pipe, stderr=pipe, start_new_session=True, **where)
+class _Output:
+    """A child's stdout and stderr, up to a cap."""
 
-
-class _Output(ExitStack):
-    """Collects a child's two pipes up to a cap."""
-
-    def __init__(self, child: subprocess.Popen[bytes], cap: int) -> None:
-        super().__init__()
-        self.stdout, self.stderr = bytearray(), bytearray()
+    def __init__(self, child: system.Child, cap: int) -> None:
+        self.streams = (bytearray(), bytearray())
         self.overflowed = False
-        self._room = cap
-        self._selector = self.enter_context(selectors.PollSelector())
-        for pipe, collected in ((child.stdout, self.stdout), (child.stderr, self.stderr)):
-            assert pipe is not None
-            self._selector.register(pipe, selectors.EVENT_READ, collected)
-        try:
-            exit_signal = os.pidfd_open(child.pid)
-        except (AttributeError, OSError):
-            self._longest_wait = _EXIT_POLL_SECONDS
-        else:
-            self._longest_wait = _CENSUS_SECONDS
-            self.callback(os.close, exit_signal)
-            self._selector.register(exit_signal, selectors.EVENT_READ)
+        self._child, self._room = child, cap
 
-    @property
-    def is_open(self) -> bool:
-        return any(key.data is not None for key in self._selector.get_map().values())
-
-    def read(self, timeout: float) -> bool:
-        """Wait for output or the child's exit, and tell whether anything happened."""
-        ready = self._selector.select(min(timeout, self._longest_wait))
-        for key, _ in ready:
-            chunk = b"" if key.data is None else os.read(key.fd, _CHUNK_BYTES)
-            if not chunk:
-                self._selector.unregister(key.fileobj)
-                continue
-            key.data.extend(chunk[: self._room])
+    def read(self, seconds: float) -> bool:
+        """Whether there was any."""
+        chunks = self._child.read(seconds)
+        for stream, chunk in chunks:
+            self.streams[stream].extend(chunk[: self._room])
             self.overflowed |= len(chunk) > self._room
             self._room = max(0, self._room - len(chunk))
-        return bool(ready)
-
-    def drain(self) -> None:
-        """Take what is already in the pipes, without waiting for whoever may still hold them."""
-        while not self.overflowed and self.read(0):
-            pass
+        return bool(chunks)
 
 
-def _watch(
-    child: subprocess.Popen[bytes], tree: Tree, output: _Output, limits: Limits
-) -> tuple[Exceeded | None, float]:
+def _watch(child: system.Child, output: _Output, limits: Limits) -> tuple[Exceeded | None, float]:
     """The limit that the command ran into, if any, and its seconds, less any that it spent suspended."""
     seconds, next_census, last_look = 0.0, _CENSUS_SECONDS, time.monotonic()
-    while child.poll() is None or (limits.waits_for_output and output.is_open):
+    while child.is_running or (limits.waits_for_output and child.has_open_output):
         if output.overflowed:
             return "output", seconds
         if seconds >= limits.seconds:
             return "time", seconds
         if seconds >= next_census:
-            members = tree.members()
+            members = child.members()
             if len(members) > limits.processes:
                 return "processes", seconds
             if resident_bytes(members) > limits.memory_bytes:
@@ -179,15 +133,3 @@ def _watch(
         step = (now := time.monotonic()) - last_look
         seconds, last_look = seconds + (step if step < _SUSPENDED_SECONDS else _CENSUS_SECONDS), now
     return None, seconds
-
-
-def _end(child: subprocess.Popen[bytes], tree: Tree) -> None:
-    # Freezing the group first halts a fork bomb at once, yet keeps the parents by which the rest are found.
-    with suppress(OSError):
-        os.killpg(child.pid, signal.SIGSTOP)
-    try:
-        tree.kill()
-    finally:
-        with suppress(OSError):
-            os.killpg(child.pid, signal.SIGKILL)
-        child.wait()

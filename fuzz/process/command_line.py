@@ -1,10 +1,10 @@
-"""From a command as the user typed it to the words that start it."""
+"""From a command as the user typed it to the words that start it, and back."""
 
 import os
-import shlex
 from collections.abc import Sequence
 
 from fuzz.errors import SetupError
+from fuzz.process.backends import system
 
 
 def split_command(command: str, flag: str, folder: str | os.PathLike[str] = "") -> tuple[str, ...]:
@@ -13,7 +13,7 @@ def split_command(command: str, flag: str, folder: str | os.PathLike[str] = "") 
         # A bare name would be looked for only on the PATH.
         return (command if os.path.dirname(command) else os.path.join(os.curdir, command),)
     try:
-        words = shlex.split(command)
+        words = system.split(command)
     except ValueError as error:
         raise SetupError(f"cannot read {flag} {command!r} ({error}): check its quotes") from None
     if not words:
@@ -23,4 +23,11 @@ def split_command(command: str, flag: str, folder: str | os.PathLike[str] = "") 
 
 def anchored(words: Sequence[str]) -> tuple[str, ...]:
     """With relative paths made absolute, for a command that will run in another folder."""
-    return tuple(os.path.abspath(word) if os.sep in word and os.path.isfile(word) else word for word in words)
+    return tuple(
+        os.path.abspath(word) if os.path.dirname(word) and os.path.isfile(word) else word for word in words
+    )
+
+
+def join_command(*words: str | os.PathLike[str]) -> str:
+    """As they would be typed in this system's terminal."""
+    return " ".join(system.quote(os.fspath(word)) for word in words)

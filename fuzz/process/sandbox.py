@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import signal
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,8 @@ from pathlib import Path
 
 from fuzz.errors import SetupError
 from fuzz.process import grants
-from fuzz.process.command import CONFINER, Finished, Limits, run
+from fuzz.process.backends import system
+from fuzz.process.command import Finished, Limits, run
 from fuzz.process.command_line import anchored, split_command
 from fuzz.process.denials import denial_in, denial_of
 from fuzz.process.diagnosis import why_it_cannot_start
@@ -54,7 +54,7 @@ class Sandbox:
     @classmethod
     def named(cls, wrap: str | None) -> "Sandbox":
         words = () if wrap is None else anchored(split_command(wrap, "--wrap"))
-        if words and shutil.which(words[0]) is None:
+        if words and not system.is_program(system.find_program(words[0], None) or ""):
             raise SetupError(f"--wrap: {why_it_cannot_start(words[0], None)}")
         return cls(words)
 
@@ -68,6 +68,8 @@ class Sandbox:
 
     def confined(self) -> "Sandbox":
         """Proves confinement on this machine. Raises Unconfinable, or SetupError for a layout that leaks."""
+        if system.CONFINER is None:
+            raise Unconfinable("cannot confine on Windows, except in WSL")
         with scratch_dir() as scratch, scratch_dir() as other:
             trial = replace(self, denied=frozenset(_ESSENTIAL))
             private = [*self.private, scratch_root(), real(Path.home())]
@@ -90,7 +92,9 @@ class Sandbox:
         reads = " and ".join(["the system", "toolchains", *map(str, self.allowed)])
         facts = ["writes only to its own folder and scratch", f"reads besides only {reads}", "no network"]
         facts += ["no signals to other processes"] * ("signals" in self.denied)
-        return f"confined by {CONFINER.NAME}: {'; '.join(facts)}" if self.denied else "not confined"
+        if self.denied and system.CONFINER:
+            return f"confined by {system.CONFINER.NAME}: {'; '.join(facts)}"
+        return "not confined"
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -132,7 +136,7 @@ class Sandbox:
 def _environment(sandbox: Sandbox) -> dict[str, str]:
     home = _home(sandbox)
     variables = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
-    variables |= {"HOME": str(home), "TMPDIR": str(home), "PYTHONUSERBASE": str(Path.home() / ".local")}
+    variables |= system.clean_variables(home)
     # Java heeds neither HOME nor TMPDIR.
     variables["JAVA_TOOL_OPTIONS"] = f'"-Duser.home={home}" "-Djava.io.tmpdir={home}" -XX:-UsePerfData'
     variables |= grants.toolchain_homes()

@@ -4,8 +4,6 @@ import atexit
 import os
 import secrets
 import shutil
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,21 +12,10 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from fuzz.errors import SetupError
-from fuzz.process.system import HAS_POSIX, require_posix
-from fuzz.process.tree import MARK_VARIABLE, Tree
+from fuzz.process.backends import system
+from fuzz.process.launch import MARK_VARIABLE
 
 _LEAST_FREE_BYTES = 8 * 2**20
-# The janitor waits for the end of a pipe that only the owner holds. It is a shell until then, as that is
-# far cheaper to start and to keep than Python.
-_JANITOR_WAITS = 'read line; exec "$@"'
-_UNLOCKS_AND_REMOVES = '[ -L "$1" ] || chmod -R u+rwx "$1"; rm -rf "$1"'
-_JANITOR_CLEARS = """
-import shutil, sys
-sys.path.insert(0, sys.argv[1])
-from fuzz.process.tree import Tree
-Tree(sys.argv[2], []).kill()
-shutil.rmtree(sys.argv[3], ignore_errors=True)
-"""
 
 
 class ProcessScope(NamedTuple):
@@ -44,7 +31,6 @@ class ProcessScope(NamedTuple):
 
     def new_mark(self) -> str:
         """For a process that is about to be started."""
-        require_posix()
         return f"{self.mark}{secrets.token_hex(6)}/"
 
 
@@ -70,20 +56,8 @@ def _top_level_scope() -> ProcessScope:
     atexit.register(remove_folder, folder)
     (folder / "shared").mkdir()
     mark = f"{os.environ.get(MARK_VARIABLE, '')}{secrets.token_hex(6)}/"
-    if HAS_POSIX:
-        clears = [sys.executable, "-c", _JANITOR_CLEARS, str(Path(__file__).parents[2]), mark, str(folder)]
-        waits, quiet = ["/bin/sh", "-c", _JANITOR_WAITS, "janitor", *clears], subprocess.DEVNULL
-        janitor = subprocess.Popen(
-            waits, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True
-        )
-        atexit.register(_end_processes, mark, janitor)
+    system.start_janitor(mark, folder)
     return ProcessScope(folder, folder, mark)
-
-
-def _end_processes(mark: str, janitor: subprocess.Popen[bytes]) -> None:
-    Tree(mark, []).kill()
-    with janitor:
-        janitor.kill()
 
 
 def new_folder(parent: Path | None, prefix: str) -> Path:
@@ -99,7 +73,7 @@ def remove_folder(folder: Path) -> None:
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
-        subprocess.run(["/bin/sh", "-c", _UNLOCKS_AND_REMOVES, "sh", folder], capture_output=True)
+        system.remove_stubborn(folder)
 
 
 def scratch_root() -> Path:
@@ -134,16 +108,6 @@ def require_scratch_space() -> None:
 
 def require_room_to_build() -> None:
     """Names what keeps a program from being built and run in a scratch folder, if it is this machine."""
-    import resource
-
     require_scratch_space()
-    if 0 <= (most := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) < _LEAST_FREE_BYTES:
-        raise SetupError(f"`ulimit -f` limits files to {most:,} bytes, too few to build C: raise it")
-    if os.statvfs(scratch_root()).f_flag & getattr(os, "ST_NOEXEC", 0):
-        raise SetupError(f"{scratch_root().parent} is mounted noexec: set TMPDIR to a folder that is not")
-
-
-def has_address_limit() -> bool:
-    import resource
-
-    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    if obstacle := system.obstacle_to_building(scratch_root(), _LEAST_FREE_BYTES):
+        raise SetupError(obstacle)

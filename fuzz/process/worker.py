@@ -4,24 +4,22 @@ A worker is spawned afresh and gets only what can be pickled. A fork would copy 
 threads in whatever state they were in, and Windows has none.
 """
 
-import multiprocessing.connection
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import time
 import traceback
 import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any, Generic, TypeVar
 
 from fuzz.errors import SetupError
+from fuzz.process.backends import system
 from fuzz.process.command import describe_exit
+from fuzz.process.launch import Launch
 from fuzz.process.scope import ProcessScope, enter_scope, new_folder, own_scope, remove_folder
-from fuzz.process.tree import MARK_VARIABLE, Tree
 from fuzz.tuning import tune_interpreter
 
 Request = TypeVar("Request")
@@ -30,11 +28,9 @@ AnyWorker = TypeVar("AnyWorker", bound="Worker[Any, Any]")
 
 # The owner's search path is set before any import, so that no file in the working folder is taken for a
 # module.
-_BOOT = (
-    "import sys; sys.path[:] = sys.argv[2:]; from fuzz.process.worker import serve; serve(int(sys.argv[1]))"
-)
+_BOOT = "import sys; sys.path[:] = sys.argv[1:-1]; from fuzz.process.worker import serve; serve(sys.argv[-1])"
 # Inside a worker, the line to its owner.
-_owner: Connection | None = None
+_owner: Any = None
 
 
 class WorkerLost(Exception):
@@ -90,7 +86,7 @@ class Worker(Generic[Request, Result]):
             if left is not None and left <= 0:
                 self.kill()
                 raise WorkerLost(f"the worker did not finish within {timeout:g} s")
-            multiprocessing.connection.wait(_lines([self]), left)
+            _wait_for_news([self], left)
         assert self._outcome is not None
         kind, value = self._outcome
         self._is_busy, self._outcome = False, None
@@ -124,9 +120,9 @@ class Worker(Generic[Request, Result]):
     def _receive(self) -> None:
         # The bound keeps a worker that never stops sending from holding up its owner.
         for _ in range(10_000):
-            if self._process is None or not self._process.line.poll():
-                return
             try:
+                if self._process is None or not self._process.line.poll():
+                    return
                 kind, value = self._process.line.recv()
             except (EOFError, OSError, KeyboardInterrupt) as error:
                 # After an interrupt half a message may have been read, so the line is of no more use.
@@ -146,7 +142,7 @@ def wait(workers: Iterable[AnyWorker], timeout: float) -> list[AnyWorker]:
     """The busy workers that have events or are done, as soon as there is one or the time is up."""
     watched = list(workers)
     if watched and not any(worker.is_done or worker._events for worker in watched):
-        multiprocessing.connection.wait(_lines(watched), timeout)
+        _wait_for_news(watched, timeout)
     return [worker for worker in watched if worker.is_done or worker._events]
 
 
@@ -156,8 +152,8 @@ def notify(event: object) -> None:
     _owner.send(("event", event))
 
 
-def _lines(workers: Iterable[Worker[Any, Any]]) -> list[Connection]:
-    return [worker._process.line for worker in workers if worker._process is not None]
+def _wait_for_news(workers: Iterable[Worker[Any, Any]], seconds: float | None) -> None:
+    system.wait_for_lines([worker._process.child for worker in workers if worker._process], seconds)
 
 
 class _Process:
@@ -166,40 +162,31 @@ class _Process:
     def __init__(self, function: Callable[[Any], Any]) -> None:
         owners = own_scope()
         scope = owners._replace(folder=new_folder(owners.folder, "worker-"), mark=owners.new_mark())
-        self.line, far_end = multiprocessing.Pipe()
+        launch = Launch([sys.executable, "-c", _BOOT, *sys.path], os.environ, scope.mark, scope.folder)
         try:
-            with far_end:
-                child = subprocess.Popen(
-                    [sys.executable, "-c", _BOOT, str(far_end.fileno()), *sys.path],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    pass_fds=[far_end.fileno()],
-                    env={**os.environ, MARK_VARIABLE: scope.mark},
-                    # A session of its own keeps Ctrl-C from the worker: its owner decides when it stops.
-                    start_new_session=True,
-                )
+            self.child = system.WorkerProcess(launch)
         except OSError as error:
             raise SetupError(f"cannot start a worker ({error.strerror}): try a lower --jobs") from None
-        self.end = weakref.finalize(self, _bury, child, scope, self.line)
+        self.line = self.child.line
+        self.end = weakref.finalize(self, _bury, self.child, scope)
         with suppress(OSError):
             self.line.send(scope)
             self.line.send(function)
 
 
-def _bury(child: subprocess.Popen[bytes], scope: ProcessScope, line: Connection) -> int:
-    Tree(scope.mark, [child.pid]).kill()
+def _bury(child: system.WorkerProcess, scope: ProcessScope) -> int:
+    code = child.end()
     remove_folder(scope.folder)
-    line.close()
-    return child.wait()
+    return code
 
 
-def serve(descriptor: int) -> None:
+def serve(line: str) -> None:
     """A worker's whole life. It ends when the owner's end of the line closes."""
     global _owner
     tune_interpreter()
     # A signal meant for the owner must not leave a traceback from here. SIG_IGN would pass to the commands.
     signal.signal(signal.SIGINT, lambda *_: None)
-    _owner = Connection(descriptor)
+    _owner = system.line_to_owner(line)
     with suppress(EOFError, ConnectionError):
         enter_scope(_owner.recv())
         function = _owner.recv()

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fuzz.process import Worker, WorkerLost
-from fuzz.process.system import HAS_POSIX
 from oracle.smt.script import Answer, Query
 from oracle.smt.solver import Solver
 
@@ -36,29 +35,13 @@ QUICK = Effort(100_000, 3.0)
 THOROUGH = Effort(3_000_000, 10.0)
 
 
-class _InProcess:
-    """Stands in for the worker on a system that has none. Only Z3's own clock is then behind the rlimit."""
-
-    is_running = True
-
-    def __init__(self) -> None:
-        self._solver = Solver()
-
-    def call(self, request: tuple[Sequence[Query], int], seconds: float) -> tuple[list[Answer], float]:
-        self._solver.seconds = seconds
-        return self._solver(request)
-
-    def kill(self) -> None:
-        self._solver = Solver()
-
-
 class Prover:
     """Answers SMT queries. `stats` counts its work, and a campaign's JSON gives those counts as `z3`."""
 
     def __init__(self, effort: Effort = QUICK) -> None:
         self.effort = effort
         self.stats: Counter[Any] = Counter()
-        self._worker = Worker(Solver()) if HAS_POSIX else _InProcess()
+        self._worker = Worker(Solver())
         self._cache: OrderedDict[bytes, Answer] = OrderedDict()
         self._is_timing = False
 

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+import psutil
 from msgspec import Struct
 
 from fuzz.campaign.coordinator import Campaign
@@ -14,12 +15,9 @@ from fuzz.checks.disturbance import changed_files
 from fuzz.checks.outcome import Counts
 from fuzz.doctor.profile import Profile
 from fuzz.findings.grouping import Bug
-from fuzz.process.system import HAS_POSIX
+from fuzz.process.census import GONE
 from fuzz.report.explained import Explained, explained
 from fuzz.report.slowest import SlowestCall
-
-if HAS_POSIX:
-    import psutil
 
 STATUS_FORMAT = 1
 _MICROSECONDS = "microseconds_"
@@ -149,7 +147,7 @@ def _worker_megabytes() -> int:
     own = psutil.Process(os.getpid())
     largest = 0
     for process in (own, *own.children()):
-        with suppress(psutil.Error):
+        with suppress(*GONE):
             largest = max(largest, process.memory_info().rss)
     return largest >> 20
 

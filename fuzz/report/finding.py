@@ -1,6 +1,5 @@
 """A finding in a few lines."""
 
-import shlex
 import textwrap
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from corpus import Record
 from corpus.explanation import Place
 from fuzz.checks.commands import without_header
 from fuzz.compilers.backtraces import exception_line
+from fuzz.process import join_command
 from fuzz.text import one_line, plural, printable, safe
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.disputes import ROWS
@@ -57,7 +57,7 @@ def replay_command(record: Record, corpus: Path) -> str:
     words = ["fuzz", "replay", record.id]
     words += ["--compiler", record.compiler] if record.compiler else []
     words += record.flags
-    return shlex.join(words if corpus == DEFAULT_CORPUS else [*words, "--corpus", str(corpus)])
+    return join_command(*words, *["--corpus", str(corpus)] * (corpus != DEFAULT_CORPUS))
 
 
 def own_command(record: Record, path: Path) -> str | None:
@@ -71,8 +71,8 @@ def own_command(record: Record, path: Path) -> str | None:
     words = (
         get_dialect(record.dialect).contract.verdict_command if record.command == "run" else [record.command]
     )
-    compiler = shlex.quote(record.compiler) if Path(record.compiler).is_file() else record.compiler
-    return f"{compiler} {shlex.join([*words, str(path)])}"
+    compiler = join_command(record.compiler) if Path(record.compiler).is_file() else record.compiler
+    return f"{compiler} {join_command(*words, str(path))}"
 
 
 def history(record: Record) -> list[str]:

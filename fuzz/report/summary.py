@@ -1,7 +1,6 @@
 """What a campaign says when it starts and when it ends."""
 
 import os
-import shlex
 from pathlib import Path
 
 from corpus import Damaged
@@ -10,6 +9,7 @@ from fuzz.campaign.coverage import GROUPS
 from fuzz.campaign.settings import Settings
 from fuzz.checks.harness import Target
 from fuzz.doctor.profile import Profile
+from fuzz.process import join_command
 from fuzz.report.figures import CompilerLines, Coverage, Figures
 from fuzz.report.text import outcome_lines
 from fuzz.text import clock, plural, safe, some_of
@@ -155,5 +155,5 @@ def _conclusion(figures: Figures) -> list[str]:
     elif not figures.findings:
         lines.append(f"0 findings, but this run is thin: {figures.thin}" if figures.thin else "0 findings")
     if figures.resumable:
-        lines.append(f"go on with: fuzz campaign --resume --corpus {shlex.quote(figures.corpus)}")
+        lines.append(f"go on with: fuzz campaign --resume --corpus {join_command(figures.corpus)}")
     return lines

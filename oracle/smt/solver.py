@@ -26,7 +26,6 @@ class Solver:
     def __init__(self) -> None:
         self._context: Any = None
         self._uses = 0
-        self.seconds: float | None = None  # For one query, where nothing can kill the solver.
 
     def __call__(self, request: tuple[Sequence[Query], int]) -> tuple[list[Answer], float]:
         """The answers to some queries, each within an rlimit, and the CPU seconds that they took."""
@@ -47,8 +46,6 @@ class Solver:
         try:
             # The limit is lifted at once, or it would also cut short the commands that follow.
             check = f"(set-option :rlimit {rlimit}) {_CHECKS[query.logic]} (set-option :rlimit 0)"
-            if self.seconds is not None:
-                check = f"(set-option :timeout {round(1000 * self.seconds)}) {check}"
             answer = self._details(query, self._say(f"(push) {query.text} {check}").strip())
             self._say("(pop)")
         except self._z3.Z3Exception as error:

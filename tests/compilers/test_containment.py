@@ -72,7 +72,8 @@ def contained(fuzz, monkeypatch, everywhere):
         assert ran.code == 1, ran.err
         assert all(line.isprintable() for line in (ran.out + ran.err).replace("\t", " ").split("\n"))
         # The driver is built once, and goes with the scratch root when the process ends.
-        assert {path for path in scratch_root().rglob("*") if not path.match("*-driver*")} <= before
+        lasting = {*before, *scratch_root().rglob("*-driver*"), scratch_root() / "turn"}
+        assert set(scratch_root().rglob("*")) <= lasting
         assert [each for each in psutil.process_iter(["environ"]) if is_left_over(each, mark)] == []
         return [finding["kind"] for finding in ran.json["findings"]]
 

@@ -13,7 +13,7 @@ from corpus import Corpus
 from fuzz.grading.results import Score, load_results
 from fuzz.native import Kernel, find_toolchain, run_batch
 from fuzz.native.prebuilt import driver_object
-from fuzz.process import Limits, Sandbox, command, scratch_dir
+from fuzz.process import Limits, Sandbox, scratch_dir, system
 from fuzz.report.finding import replay_command
 
 LENIENT = (
@@ -111,7 +111,7 @@ def test_a_build_may_be_given_the_network(confinement, student, grade, listener)
 
 def test_where_nothing_can_confine_it_takes_a_flag_to_go_on(confinement, student, grade, monkeypatch):
     student("ann")
-    monkeypatch.setattr(command.CONFINER, "start", lambda popen, argv, _: popen(argv))
+    monkeypatch.setattr(system.CONFINER, "start", lambda popen, argv, _: popen(argv))
     ran = grade()
     assert ran.code == 2 and "cannot confine here" in ran.err and "--no-confine" in ran.err
     ran = grade("--programs 1 --wrap env")

@@ -43,5 +43,5 @@ def test_a_bad_compiler_setting_is_one_line(cc, cause):
 def test_a_machine_without_a_compiler_is_told_to_install_one(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setitem(sys.modules, "ziglang", None)
-    with pytest.raises(SetupError, match="install clang"):
+    with pytest.raises(SetupError, match="no C compiler was found: run `"):
         find_toolchain()

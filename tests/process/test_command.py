@@ -5,7 +5,7 @@ import pytest
 
 from fuzz.errors import SetupError
 from fuzz.process import Limits, run
-from fuzz.process.tree import is_running
+from fuzz.process.census import is_running
 
 
 def python(code, **limits):

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from fuzz.errors import SetupError
-from fuzz.process import Limits, Sandbox, command, grants, landlock, scratch_dir, seatbelt
+from fuzz.process import Limits, Sandbox, grants, scratch_dir
+from fuzz.process.posix import child, landlock, seatbelt
 from fuzz.process.sandbox import Unconfinable
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it tests Landlock and seccomp")
@@ -180,7 +181,7 @@ def mac(script, monkeypatch, tmp_path):
             f'printf "%s\\0" "$@" > "{tmp_path}/words"; while [ "$1" != -- ]; do shift; done; shift; {action}'
         )
         monkeypatch.setattr(seatbelt, "PROGRAM", str(script(body, "sandbox-exec")))
-        monkeypatch.setattr(command, "CONFINER", seatbelt)
+        monkeypatch.setattr(child, "CONFINER", seatbelt)
 
     return install
 

@@ -25,16 +25,3 @@ def test_the_root_is_removed_at_exit():
 
 def test_the_package_does_not_load_numpy():
     assert output_of("import sys, fuzz.process; print('numpy' in sys.modules)") == "False"
-
-
-def test_windows_users_are_pointed_to_wsl():
-    code = """
-import os
-del os.fork, os.killpg
-import fuzz.errors, fuzz.process as p
-try:
-    p.run(["cmd"], p.Limits())
-except fuzz.errors.SetupError as error:
-    print(error)
-"""
-    assert "WSL" in output_of(code)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.process import Limits, Worker, WorkerLost, notify, run, scratch_dir, wait
-from fuzz.process.tree import is_running
+from fuzz.process.census import is_running
 
 
 def eventually(condition):

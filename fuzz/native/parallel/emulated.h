@@ -20,6 +20,8 @@
 
 #ifdef __APPLE__
 #define UIRFUZZ_SECTION "__DATA,uirfuzz_shared"
+#elif defined(_WIN32)
+#define UIRFUZZ_SECTION ".data$uirfuzz_m"
 #else
 #define UIRFUZZ_SECTION "uirfuzz_shared"
 #endif

@@ -2,6 +2,7 @@
 
 import ctypes
 import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,8 @@ class Gpu(NamedTuple):
 
 
 def find_gpu() -> Gpu:
+    if sys.platform == "win32":
+        raise SetupError("--gpu needs Linux or WSL: leave it out, and the CUDA is checked on the CPU")
     nvcc = shutil.which("nvcc")
     missing = ["nvcc is not on the PATH"] * (nvcc is None) + ["there is no NVIDIA GPU"] * (not _gpu_count())
     if nvcc is None or missing:

@@ -2,20 +2,22 @@
 
 import re
 import shutil
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from fuzz.native import packing
 from fuzz.native.batch import settle
-from fuzz.native.driver import PROGRAM, Driver, write_anew
+from fuzz.native.driver import PROGRAM, Driver, with_driver, write_anew
 from fuzz.native.failures import build_failure
 from fuzz.native.kernel import Kernel, failed_run
 from fuzz.native.parallel import units
 from fuzz.native.parallel.reports import WatchedRun, read
 from fuzz.native.parallel.units import Text
-from fuzz.native.prebuilt import driver_object, object_of
+from fuzz.native.platforms import line_to_install_clang
+from fuzz.native.prebuilt import object_of
 from fuzz.native.toolchain import BUILD_LIMITS, Toolchain
 from fuzz.process import Finished, scratch_dir
 
@@ -24,17 +26,20 @@ Build = Callable[[Sequence[int], bool, Path], Finished]
 
 _HERE = Path(__file__).parent
 HOOKED_SECONDS = 5
-_HOOKS = ("-O0", "-ffp-contract=off", "-fsanitize=thread", "-w")
+_HOOKS = ("-O0", "-ffp-contract=off", "-w")
 _BY_FAMILY = {
     # clang would leave out the read of `x += 1`, which may be of unset memory.
     "clang": (
+        # Asked for in the plain way, it is refused on a system that lacks the library.
+        "-Xclang",
+        "-fsanitize=thread",
         "-mllvm",
         "-tsan-instrument-read-before-write",
         "-ftrivial-auto-var-init=pattern",
         "-ferror-limit=0",
     ),
     # The red zones have to stay between the arrays of shared memory.
-    "gcc": ("-fno-toplevel-reorder", "-ftrivial-auto-var-init=pattern"),
+    "gcc": ("-fsanitize=thread", "-fno-toplevel-reorder", "-ftrivial-auto-var-init=pattern"),
 }
 _TRAPS = {
     "clang": ("-fsanitize=undefined", "-fno-sanitize=function,vptr", "-fsanitize-trap=undefined"),
@@ -47,6 +52,9 @@ _COPIES = [
     for prefix in ("", "__builtin_")
     for name, hook in (("memcpy", "memcpy"), ("memmove", "memcpy"), ("memset", "memset"))
 ]
+_RACES = """__global__ void both_write(int32_t *b) { b[0] = threadIdx.x; }
+void kernel(int32_t *b) { UIR_LAUNCH(both_write, 1, 2, b); UIR_SYNC(); }
+"""
 _INDEX = r"(?:threadIdx|blockIdx|blockDim) \. x"
 _MADE_SIGNED = re.compile(rf"\( (?:int|int32_t) \) {_INDEX}|\b(?:int|int32_t) \w+ = {_INDEX} ;")
 
@@ -81,9 +89,22 @@ def run_cuda(
         files["unit.cc"] = units.unit(own, "emulated.h", _COPIES, is_alone=is_alone)
         needs_library = any({"std", "new"} & {*text.kernel.text.code} for text in own.values())
         own_flags = [*flags, *["-DUIRFUZZ_ALONE", "-gdwarf-4"] * is_alone]
-        return _build(toolchain, files, ["unit.cc"], own_flags, ["-lstdc++"] * needs_library, folder)
+        return _build(toolchain, files, ["unit.cc"], own_flags, ["-lstdc++"] * needs_library, numbers, folder)
 
     return run_built(toolchain, [text.kernel for text in texts], build, HOOKED_SECONDS, each_alone=with_lines)
+
+
+def why_no_cuda(toolchain: Toolchain) -> str | None:
+    """None if the hooks see a planted race. Otherwise a failure to build would be blamed on the compiler."""
+    (watched,) = run_cuda(toolchain, [(Kernel(_RACES, [np.zeros((1, 1), np.int32)], 1), False)])
+    if [fault.kind for fault in watched.faults] == ["race"]:
+        return None
+    cause = (
+        watched.run.failure.message.partition("\n")[0]
+        if watched.run.failure
+        else "a planted race is not seen"
+    )
+    return f"{toolchain} cannot run CUDA as C++ here ({cause}): run `{line_to_install_clang()}`"
 
 
 def run_threads(
@@ -105,11 +126,11 @@ def run_threads(
         if is_alone:
             files["kernel.c"] = kernels[numbers[0]].source
             own = [*flags, "-gdwarf-4", f"-Dkernel={packing.symbol(numbers[0])}"]
-            return _build(toolchain, files, ["kernel.c"], own, [], folder)
+            return _build(toolchain, files, ["kernel.c"], own, [], numbers, folder)
         texts = packing.translation_units({number: kernels[number].text for number in numbers})
         sources = {f"unit{at}.c": text for at, text in enumerate(texts)}
         files |= {packing.file_name(number): kernels[number].source for number in numbers}
-        return _build(toolchain, files | sources, [*sources], flags, [], folder)
+        return _build(toolchain, files | sources, [*sources], flags, [], numbers, folder)
 
     return run_built(toolchain, kernels, build, HOOKED_SECONDS, each_alone=with_lines)
 
@@ -120,6 +141,7 @@ def _build(
     sources: Sequence[str],
     flags: Sequence[str],
     libraries: Sequence[str],
+    numbers: Sequence[int],
     folder: Path,
 ) -> Finished:
     for name, text in files.items():
@@ -127,12 +149,12 @@ def _build(
     compiled = toolchain.compile([*_HOOKS, *_BY_FAMILY[toolchain.name], *flags, "-c", *sources], folder)
     if compiled.code != 0:
         return compiled
-    write_anew(folder / "driver.o", driver_object(toolchain).read_bytes())
     write_anew(folder / "hooks.o", object_of(toolchain, _HERE / "hooks.c", "-O2").read_bytes())
-    objects = [str(Path(name).with_suffix(".o")) for name in (*sources, "driver", "hooks")]
+    objects = [str(Path(name).with_suffix(".o")) for name in (*sources, "hooks")]
     # At fixed addresses, an address in the running program is one in its file.
-    link = ["-o", PROGRAM, "-rdynamic", *["-no-pie"] * (sys.platform == "linux"), "-ldl", "-lm", *libraries]
-    return toolchain.compile([*objects, *link], folder)
+    link = [*toolchain.platform.fixed_addresses, *libraries]
+    driver = with_driver(toolchain, [*map(packing.symbol, numbers)], folder, has_threads=True)
+    return toolchain.compile([*objects, *driver, *link], folder)
 
 
 def run_built(
@@ -164,6 +186,7 @@ def run_built(
 def _line_at(toolchain: Toolchain, folder: Path, address: str) -> int:
     if shutil.which("addr2line") is None:
         return 0
-    said = toolchain.sandbox.run(["addr2line", "-e", PROGRAM, address], BUILD_LIMITS, folder, cwd=folder)
+    words = ["addr2line", "-e", toolchain.platform.program(PROGRAM), address]
+    said = toolchain.sandbox.run(words, BUILD_LIMITS, folder, cwd=folder)
     found = re.search(rb"kernel\.cu?:(\d+)", said.stdout)
     return int(found[1]) if found else 0

@@ -6,21 +6,20 @@
  *
  * A fault is a line on stderr, which reports.py reads. One that the grader would see ends the run. Of the others only
  * the first is told, and the run goes on, to show whether the buffers come out right all the same. */
-#define _GNU_SOURCE
-#define _XOPEN_SOURCE 700
-#define _DARWIN_C_SOURCE
-#include <signal.h>
+#ifdef _WIN32
+#include "hooks_windows.h"
+#else
+#include "hooks_posix.h"
+#endif
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <ucontext.h>
-#include <unistd.h>
 
 #include "hooks.h"
 
-enum { WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 1 << 19, HOST_STACK_BYTES = 8 << 20, STOPPED = 4 };
+enum { WARP = 32, MOST_THREADS = 1024, STOPPED = 4 };
 enum { MOST_REGIONS = 1 << 14, GAP = 1 << 18, GUARD = 32, UNSET = 0xA5, TILE_ALIGNMENT = 32 };
 enum { MOST_SHARED_BYTES = 48 << 10, PAGE = 64, BUCKETS = 1 << 14 };
 enum { HIDDEN, FIRM };
@@ -28,14 +27,6 @@ enum { HIDDEN, FIRM };
 extern long uirfuzz_row; /* The driver's. */
 struct uirfuzz_signed_indices uirfuzz_signed;
 struct uirfuzz_unsigned_indices uirfuzz_unsigned;
-#ifdef __APPLE__
-extern char shared_start[] __asm("section$start$__DATA$uirfuzz_shared");
-extern char shared_end[] __asm("section$end$__DATA$uirfuzz_shared");
-#else
-extern char __start_uirfuzz_shared[] __attribute__((weak)), __stop_uirfuzz_shared[] __attribute__((weak));
-#define shared_start __start_uirfuzz_shared
-#define shared_end __stop_uirfuzz_shared
-#endif
 
 /* ---- Faults ---- */
 
@@ -55,7 +46,7 @@ static const char *text(const char *format, ...) {
 }
 
 static const char *at(Site site) {
-    return site < 0 ? text("{line %ld}", (long)-site) : text("{address %lx}", (long)site);
+    return site < 0 ? text("{line %ld}", (long)-site) : text("{address %llx}", (long long)ADDRESS_IN_FILE(site));
 }
 
 static int has_hidden_fault;
@@ -68,23 +59,14 @@ static void fault(int is_firm, const char *kind, const char *format, ...) {
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
-    if (is_firm) _exit(STOPPED);
+    if (is_firm) _Exit(STOPPED);
 }
 
-static void on_trap(int number, siginfo_t *signal, void *context) {
-    (void)number, (void)context;
-    fault(FIRM, "trap", "%s", at((Site)signal->si_addr));
-}
-
-__attribute__((constructor)) static void catch_traps(void) {
-    struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
-    sigaction(SIGILL, &action, NULL);
-    sigaction(SIGTRAP, &action, NULL);
-}
+static void trapped(void *address) { fault(FIRM, "trap", "%s", at((Site)address)); }
 
 static char *reserve(size_t bytes) {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) fault(FIRM, "device", "there is no room for %zu bytes", bytes);
+    char *memory = map(bytes);
+    if (!memory) fault(FIRM, "device", "there is no room for %zu bytes", bytes);
     return memory;
 }
 
@@ -196,7 +178,7 @@ void uirfuzz_finish(void) {
     for (Region *each = regions; each < regions + region_count; each++) {
         if (each->position >= 0) memcpy(each->contents, each->start, each->bytes);
         else if (!each->is_freed) fault(HIDDEN, "leak", "%s is never freed", name_of(each));
-        munmap(each->start - GAP, each->bytes + 2 * GAP);
+        unmap(each->start - GAP, each->bytes + 2 * GAP);
     }
     if (uirfuzz_row == 0) fprintf(stderr, "\nuirfuzz-copied %zu\n", copied);
     region_count = device = 0, copied = 0;
@@ -239,8 +221,13 @@ static struct { uint32_t launch, block, stretch, warp, warp_stretch, thread; } b
 static uint32_t now;
 static enum { HOST, GPU, CPU_THREADS } running;
 static int block, thread;
-static char *stacks, *host_frame;
-static size_t stacks_bytes;
+/* The frame that began the loop or the launch, and how far its stack reaches. */
+static struct { uintptr_t frame; size_t above, below; } host;
+
+static void begin_at(char *frame) {
+    began.launch = ++now;
+    host.frame = (uintptr_t)frame, host.above = stack_above(frame), host.below = stack_below(frame);
+}
 
 static int is_unordered(const Touch *earlier, int is_own_to_block) {
     uint32_t time = earlier->time;
@@ -306,13 +293,13 @@ static int is_in_red_zone(const char *address) {
 }
 
 static void on_access(const char *address, size_t size, int writes, Site site) {
-    uintptr_t above_host_frame = (uintptr_t)address - (uintptr_t)host_frame;
+    uintptr_t above_host_frame = (uintptr_t)address - host.frame;
     if (running == CPU_THREADS) {
         /* What lies below the loop's own frame is the stack of this iteration. */
-        if (-above_host_frame > HOST_STACK_BYTES) note(address, size, writes, site);
+        if (-above_host_frame > host.below) note(address, size, writes, site);
         return;
     }
-    if ((uintptr_t)address - (uintptr_t)stacks < stacks_bytes) return;
+    if (is_on_a_coroutines_stack(address)) return;
     Region *region = region_near(address);
     if (running == HOST) {
         if (region) fault(HIDDEN, "host", "the host itself %s %s%s", verb(writes), cell_name(address, size), at(site));
@@ -323,7 +310,7 @@ static void on_access(const char *address, size_t size, int writes, Site site) {
     else if (region && region->is_freed) problem = "which is freed";
     else if (region && region->device != device) problem = text("but runs on device %d", device);
     else if (is_shared(address) && is_in_red_zone(address)) kind = "range", problem = "which is outside its array";
-    else if (above_host_frame < HOST_STACK_BYTES) problem = "which is the host's";
+    else if (above_host_frame < host.above) problem = "which is the host's";
     if (problem && !has_hidden_fault)
         fault(HIDDEN, kind, "%s %s %s%s, %s", who(block, thread), verb(writes), cell_name(address, size), at(site), problem);
     if (region) region->is_pending |= writes;
@@ -356,7 +343,7 @@ COPY(uirfuzz_memcpy) COPY(__tsan_memcpy) COPY(__tsan_memmove) FILL(uirfuzz_memse
 
 void uir_parallel_for(int32_t count, void (*body)(int32_t, void *), void *context) {
     int is_outermost = running == HOST;
-    if (is_outermost) running = CPU_THREADS, began.launch = ++now, host_frame = __builtin_frame_address(0);
+    if (is_outermost) running = CPU_THREADS, begin_at(__builtin_frame_address(0));
     for (int32_t i = 0; i < count; i++) {
         if (is_outermost) block = i, began.block = began.stretch = began.warp = began.warp_stretch = began.thread = ++now;
         body(i, context);
@@ -367,14 +354,12 @@ void uir_parallel_for(int32_t count, void (*body)(int32_t, void *), void *contex
 /* ---- The threads of a block, as coroutines ---- */
 
 typedef struct {
-    ucontext_t context;
     enum { AT_BLOCK_BARRIER, AT_WARP_BARRIER, DONE } state;
     Site site;
     const void *tile;
 } Thread;
 
-static Thread *threads;
-static ucontext_t scheduler;
+static Thread threads[8 * MOST_THREADS];
 static int thread_count;
 static void (*launched)(void *), *launched_context;
 
@@ -386,7 +371,7 @@ static void start_thread(void) {
 static void wait_at(int is_for_warp, Site site) {
     if (running != GPU) fault(FIRM, "barrier", "the host waits at a barrier%s", at(site));
     threads[thread].state = is_for_warp ? AT_WARP_BARRIER : AT_BLOCK_BARRIER, threads[thread].site = site;
-    swapcontext(&threads[thread].context, &scheduler);
+    suspend(thread);
 }
 
 void uirfuzz_barrier(int is_for_warp) { wait_at(is_for_warp, CALLER); }
@@ -411,34 +396,23 @@ static void run_warp(int first, int end) {
         for (thread = first; thread < end; thread++) {
             began.thread = ++now;
             uirfuzz_unsigned.thread.x = uirfuzz_signed.thread.x = thread;
-            swapcontext(&scheduler, &threads[thread].context);
+            resume(thread);
         }
     } while (all_wait(first, end, AT_WARP_BARRIER));
-}
-
-static void create_thread(int number) {
-    ucontext_t *context = &threads[number].context;
-    getcontext(context);
-    context->uc_stack.ss_sp = stacks + (size_t)number * STACK_BYTES, context->uc_stack.ss_size = STACK_BYTES;
-    context->uc_link = &scheduler;
-    makecontext(context, start_thread, 0);
 }
 
 void uirfuzz_launch(int line, long blocks, long count, void (*body)(void *), void *context) {
     if (running != HOST) fault(FIRM, "launch", "a kernel launches another%s", at(-line));
     if (count < 1 || count > MOST_THREADS)
         fault(count > 8 * MOST_THREADS, "launch", "the launch%s asks for %ld threads in a block", at(-line), count);
-    if (count > (long)(stacks_bytes / STACK_BYTES)) {
-        stacks = reserve(stacks_bytes = count * STACK_BYTES);
-        threads = (Thread *)reserve(count * sizeof *threads);
-    }
-    running = GPU, began.launch = ++now, host_frame = __builtin_frame_address(0);
+    if (count > 0 && !make_coroutines(count)) fault(FIRM, "device", "there is no room for %ld threads", count);
+    running = GPU, begin_at(__builtin_frame_address(0));
     launched = body, launched_context = context;
     uirfuzz_unsigned.threads.x = uirfuzz_signed.threads.x = thread_count = count;
     for (block = 0; block < blocks; block++) {
         began.block = ++now;
         uirfuzz_unsigned.block.x = uirfuzz_signed.block.x = block;
-        for (int number = 0; number < count; number++) create_thread(number);
+        for (int number = 0; number < count; number++) rewind_coroutine(number);
         do {
             began.stretch = ++now;
             for (int first = 0; first < count; first += WARP) run_warp(first, first + WARP < count ? first + WARP : count);

@@ -12,8 +12,8 @@ from functools import cache
 from subprocess import Popen
 
 from fuzz.errors import SetupError
-from fuzz.process import seccomp
 from fuzz.process.grants import Grants, Starter
+from fuzz.process.posix import seccomp
 
 NAME = "Landlock"
 
