@@ -1,6 +1,7 @@
 """The CPU time of one CUDA kernel: under our hooks, and in an emulator with real threads."""
 
 import itertools
+import math
 import shutil
 import subprocess
 import tempfile
@@ -71,11 +72,11 @@ def main(kernels: int, batch: int, seed: int) -> None:
     with Harness(target) as harness:
         trials = [*itertools.islice(_trials(harness, seed), kernels)]
     # The driver and the hooks are built once for a whole campaign.
-    watch_cuda(target, trials[:1], [None])
+    watch_cuda(target, trials[:1], [math.inf])
     with measured() as ours:
         for start in range(0, kernels, batch):
             some = trials[start : start + batch]
-            assert not any(watch_cuda(target, some, [None] * len(some)))
+            assert not any(watch_cuda(target, some, [math.inf] * len(some)))
     with tempfile.TemporaryDirectory() as folder, measured() as theirs:
         for trial in trials:
             _emulate(trial, shutil.which("clang++") or "g++", Path(folder))

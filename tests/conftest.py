@@ -18,6 +18,12 @@ COURSE_CASES = Path(
 )
 
 
+def pytest_runtest_setup(item):
+    other = "posix" if sys.platform == "win32" else "windows"
+    if item.get_closest_marker(other):
+        pytest.skip(f"only for {other}")
+
+
 @cache
 def _read_cases(origin, dialect):
     if origin == "random":

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sysconfig
 from importlib import import_module
 from pathlib import Path
@@ -112,3 +113,17 @@ def test_the_manual_explains_each_kind_of_failure_and_each_reason():
 def test_the_architecture_page_names_only_files_that_exist():
     paths = re.findall(r"`([\w.]+/[\w./]*)`", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
     assert len(paths) > 20 and [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "shell", re.findall(r"_FUZZ_COMPLETE=(\w+)_source", (ROOT / "docs" / "systems.md").read_text("utf-8"))
+)
+def test_each_shell_completes_a_flag(shell):
+    def said(**variables):
+        return subprocess.check_output(["fuzz"], env=os.environ | variables, text=True)
+
+    assert f"{shell}_complete" in said(_FUZZ_COMPLETE=f"{shell}_source")
+    last = "--comp" if shell == "fish" else "2"
+    assert "--compiler" in said(
+        _FUZZ_COMPLETE=f"{shell}_complete", COMP_WORDS="fuzz campaign --comp", COMP_CWORD=last
+    )

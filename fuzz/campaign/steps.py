@@ -4,6 +4,7 @@ first.
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from fuzz.campaign.context import TestProgram, UnitContext
@@ -64,16 +65,11 @@ def _kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram
     return [*filter(has_kernel, programs), *_rare_cases(unit, TRIVIAL)]
 
 
-def _cuda_kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
+def _cuda_kernels(has_tiles: bool, unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
     """The smallest come first, since the first to fail is the one that is shrunk."""
-    chosen = (program for program in programs if program.case.graph and RENDER_CUDA.applies_to(program.case))
+    alike = (each for each in programs if each.case.graph and ("mma" in each.case.features) == has_tiles)
+    chosen = (each for each in alike if RENDER_CUDA.applies_to(each.case))
     return sorted(chosen, key=lambda program: len(program.case.source.data))
-
-
-def _having_tiles(has_tiles: bool) -> Callable[[UnitContext, list[TestProgram]], list[TestProgram]]:
-    return lambda unit, programs: [
-        p for p in _cuda_kernels(unit, programs) if ("mma" in p.case.features) == has_tiles
-    ]
 
 
 def _cuda_refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
@@ -128,13 +124,15 @@ _KERNELS = Step("render", _WHOLE + _UNUSUAL, _kernels)
 _REFUSALS = Step("render", _BROKEN, _refusals)
 # A bug that needs no mma gets a much smaller reproducer from a program that has none.
 _CUDA = tuple(
-    Step("render-cuda", (*PARALLEL_INTENTS, "not-kernel", "mutant", "lanes"), _having_tiles(has_tiles))
+    Step(
+        "render-cuda", (*PARALLEL_INTENTS, "not-kernel", "mutant", "lanes"), partial(_cuda_kernels, has_tiles)
+    )
     for has_tiles in (False, True)
 )
 _BROKEN_KERNELS = Step(
     "render-cuda", ("broken-kernel",), lambda _, programs: [p for p in programs if not p.case.graph]
 )
-_CUDA_REFUSALS = Step("render-cuda", (*PARALLEL_INTENTS, *_BROKEN, "short"), _cuda_refusals)
+_CUDA_REFUSALS = Step("render-cuda", (*PARALLEL_INTENTS, "broken", "off-by-one", "short"), _cuda_refusals)
 _SIMPLIFY = Step("simplify", (*FUNCTION_INTENTS, "mutant"), _functions)
 _WHOLE_VERDICTS = Step("run", _WHOLE, _tests)
 _PLAIN_VERDICTS = Step("run", _WHOLE, lambda unit, programs: _tests(unit, [*filter(_is_plain, programs)]))

@@ -3,6 +3,8 @@
 The built-in C stands in for the reference's. It gives the right bits, but not the reference's time.
 """
 
+import math
+
 from fuzz.checks.case import Case, Expected
 from fuzz.checks.harness import Target
 from fuzz.checks.kernels import Trial, first_miss
@@ -45,7 +47,7 @@ def timed_cuda(target: Target, case: Case, printed: bytes) -> Outcome:
         graph = graph_of(case)
         no_rows = [rows[:0] for rows in initial_buffers(graph)]
         (miss,) = watch_cuda(
-            target, [Trial.of(printed, [graph], Expected(no_rows, no_rows, 0), None)], [None]
+            target, [Trial.of(printed, [graph], Expected(no_rows, no_rows, 0), None)], [math.inf]
         )
         remark = "it builds, which is all that the grader asks without a GPU"
     elif isinstance(prepared := _with_ours(target, case, printed), NotJudged):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from corpus.entry import CUDA_FILE, KERNEL_FILE
 from fuzz.checks.failure import Failure
 from fuzz.checks.harness import Target
 from fuzz.checks.kernels import Miss, Trial, first_miss
@@ -64,7 +65,7 @@ def _of_fault(check: str, fault: Fault, kernel: Kernel, file: str) -> Failure:
     return Failure(check, kind, fault.kind, summary, rule=rule, notes=notes, is_hidden=True)
 
 
-def _miss(check: str, trial: Trial, watched: WatchedRun, file: str) -> Miss | None:
+def _miss(check: str, trial: Trial, watched: WatchedRun) -> Miss | None:
     """A fault comes before the wrong bits that it causes, which only show that the grader may see it."""
     plain, fault = first_miss(check, trial, watched.run), next(iter(watched.faults), None)
     if fault is not None and fault.kind == "unset":
@@ -72,7 +73,7 @@ def _miss(check: str, trial: Trial, watched: WatchedRun, file: str) -> Miss | No
         fault = next((each for each in watched.faults if (each.kind, each.row) == ("race", fault.row)), fault)
     if fault is None or (plain is not None and plain.row < fault.row):
         return plain
-    failure = _of_fault(check, fault, trial.kernel, file)
+    failure = _of_fault(check, fault, trial.kernel, CUDA_FILE)
     if plain is not None and plain.row == fault.row:
         seen = (plain.failure.summary,) * (plain.failure.kind == "wrong-output")
         failure = replace(failure, is_hidden=plain.failure.is_hidden, notes=(*failure.notes, *seen))
@@ -85,14 +86,14 @@ def watch_threads(target: Target, trials: Sequence[Trial], *, with_lines: bool) 
     runs = run_threads(target.toolchain, [_thinned(trial).kernel for trial in trials], with_lines=with_lines)
     races = ([each for each in run.faults if _FAULTS[each.kind][0] == "race"] for run in runs)
     misses = (
-        Miss(_of_fault("threads", found[0], trial.kernel, "kernel.c"), found[0].row) if found else None
+        Miss(_of_fault("threads", found[0], trial.kernel, KERNEL_FILE), found[0].row) if found else None
         for trial, found in zip(trials, races, strict=True)
     )
     return _on_own_rows(trials, misses)
 
 
 def watch_cuda(
-    target: Target, trials: Sequence[Trial], budgets: Sequence[float | None], *, with_lines: bool = False
+    target: Target, trials: Sequence[Trial], budgets: Sequence[float], *, with_lines: bool = False
 ) -> list[Miss | None]:
     """Each with signed indices, and with unsigned ones if that could matter. A budget is in bytes copied."""
     assert target.toolchain is not None
@@ -102,7 +103,7 @@ def watch_cuda(
     runs = run_cuda(target.toolchain, [(trials[at].kernel, sign) for at, sign in jobs], with_lines=with_lines)
     misses: list[Miss | None] = [None] * len(trials)
     for (at, is_unsigned), run in zip(jobs, runs, strict=True):
-        miss = _miss("render-cuda", trials[at], run, "kernel.cu") or _over_budget(run, budgets[at])
+        miss = _miss("render-cuda", trials[at], run) or _over_budget(run, budgets[at])
         if miss is not None and misses[at] is None:
             misses[at] = miss._replace(failure=_as_unsigned(miss.failure)) if is_unsigned else miss
     # The grader's emulator has no sanitizer, so it sees undefined behaviour only by what comes of it.
@@ -121,8 +122,8 @@ def _as_unsigned(failure: Failure) -> Failure:
     return replace(failure, detail=detail, is_hidden=True, notes=(*failure.notes, _UNSIGNED))
 
 
-def _over_budget(run: WatchedRun, budget: float | None) -> Miss | None:
-    if budget is None or run.copied <= budget:
+def _over_budget(run: WatchedRun, budget: float) -> Miss | None:
+    if run.copied <= budget:
         return None
     summary = f"UIR_COPY moves {run.copied:,} bytes, and {budget:,.0f} are allowed"
     return Miss(Failure("render-cuda", "copy-budget", "", summary, f"{budget:.0f}", str(run.copied)), 0)
@@ -131,4 +132,4 @@ def _over_budget(run: WatchedRun, budget: float | None) -> Miss | None:
 def on_gpu(target: Target, trials: Sequence[Trial]) -> list[Miss | None]:
     assert target.toolchain is not None and target.gpu is not None
     runs = run_on_gpu(target.toolchain, target.gpu, [trial.kernel for trial in trials])
-    return [_miss("gpu", trial, run, "kernel.cu") for trial, run in zip(trials, runs, strict=True)]
+    return [_miss("gpu", trial, run) for trial, run in zip(trials, runs, strict=True)]

@@ -1,5 +1,6 @@
 """Spares the search the start of a Python compiler, for as long as warm and cold calls answer alike."""
 
+import itertools
 import re
 import shutil
 import threading
@@ -28,15 +29,17 @@ _PYTHON = re.compile(r"(python|pypy)[\d.]*|uv|poetry|pipenv|.*\.py")
 _HANDS_ON = re.compile(
     r"""\#!.*\b(?:ba|da|z)?sh\n
     (?: [ \t]* (?: \#.* | set\ [-\w ]+ | (?:cd\ |export\ |\w+=) (?:(?!\$\{?[1-9@*]|RANDOM)[^;\n])* )? \n )*
-    (?:exec\ )? (?:\w+=\S*\ )* (?P<program>"[^"\n]*"|\S+) [^|;&<>`\n]* "\$@" \s*""",
+    (?:exec\ )? (?:\w+=\S*\ )* (?P<program>"[^"\n]*"|\S+) (?: '[^']*' | [^|;&<>`'\n] )* "\$@" \s*""",
     re.VERBOSE,
 )
+_SETS_VARIABLES = re.compile(r"(?:.*/)?env|\w+=.*")
 _PARTICULARS = re.compile(rb"\S*case\.uir|\d+")
 
 
 def starts_python_plainly(compiler: ProcessCompiler) -> bool:
     """A warm call goes round any wrapper, so one that might change an answer is always run."""
-    program = compiler.argv[0]
+    # `env` only sets variables, which the server then has too.
+    program = next(itertools.dropwhile(_SETS_VARIABLES.fullmatch, compiler.argv), "")
     if compiler.sandbox.wrap or not system.CAN_FORK:
         return False
     with suppress(OSError):

@@ -4,6 +4,7 @@ Nothing here predicts a verdict. The oracle gives it, and many of these programs
 """
 
 import itertools
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
 from oracle.features import features_in
 from oracle.limits import Refused
-from oracle.literals import Literal, f32, i32, literal
+from oracle.literals import DType, Literal, f32, i32, literal
 from oracle.ops import AXES, DEFAULT_WEEK, ELEMENTWISE, family
 from oracle.program import Attrs, Operand, Program, Statement, reached_by
 from oracle.verdict import judge
@@ -79,6 +80,7 @@ _BYTES = (
     b"\xf4\x90\x80\x80",
     b"\xf0\x9f\x99\x82",
 )
+_RECIPROCALS: dict[Operand, Operand] = {f32(0.0): f32(math.inf), f32(-0.0): f32(-math.inf)}
 # A loop with a wide bound is valid, and would be a test of patience.
 _MOST_STEPS = 10_000
 _NUMBER = re.compile(r"(?<![\w.%])\d+(?![\w.])")
@@ -91,6 +93,15 @@ def _variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
         for other in ((), *((each,) for each in _OPERANDS)):
             # A vector of one for a scalar is the likeliest to slip through, so it has a group of its own.
             yield (at, other == ("one",)), with_operand(statement, at, *other)
+        if (
+            isinstance(own := operands[at], Literal)
+            and own.dtype == "i32"
+            and statement.op not in ELEMENTWISE
+        ):
+            # A host may count a negative position from the end, and a check may be off by one.
+            yield from (
+                ((at, number), with_operand(statement, at, i32(number))) for number in (-1, own.bits + 1)
+            )
     if len(operands) > 1 and all(isinstance(each, Literal) for each in operands):
         yield from ((each, statement._replace(operands=(each,) * len(operands))) for each in _OPERANDS[:3])
     yield from (("more", statement._replace(operands=(*operands, each))) for each in (*operands[-1:], i32(0)))
@@ -130,26 +141,36 @@ def _ops(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
                         yield ("op", shape, place, root == variant.name), text
 
 
-def _edges(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
-    """Each op on every pair of the sharpest edge values, with no later op that could mend its result."""
-    counts = {program[0].op: len(program[0].operands) for program in tests}
-    for op, dtype, result in sorted(each for each in dialect.primitives if "i8" not in each):
-        attrs = Attrs(dtype=result if op in ("cast", "bitcast") else None)
-        pairs = itertools.product(EDGES[dtype][:SHARPEST], repeat=counts.get(op, 0) * (op != "where"))
-        body, values = list[Statement](), list[Operand]()
-        for pair in filter(None, pairs):
+def _edge_statements(op: str, dtype: DType, result: DType, count: int) -> Iterator[Statement]:
+    """With one operand, every edge value. With two, every pair of the sharpest, both zeros among them."""
+    attrs = Attrs(dtype=result if op in ("cast", "bitcast", "const") else None)
+    edges = EDGES[dtype] if count == 1 else EDGES[dtype][: SHARPEST + (dtype == "f32")]
+    return (Statement("x", op, operands, attrs) for operands in itertools.product(edges, repeat=count))
+
+
+def _edges(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
+    """Each op on edge values, with no later op that could mend its result."""
+    counts = {program[0].op: len(program[0].operands) for program in tests if program[0].op != "where"}
+    typed = [each for each in dialect.primitives if "i8" not in each and each[0] in counts]
+    # A const converts its literal as a cast would, but in other code.
+    typed += [("const", dtype, result) for op, dtype, result in typed if op == "cast"]
+    for op, dtype, result in sorted(typed):
+        body, values = list[Statement](), dict[str, Operand]()
+        for statement in _edge_statements(op, dtype, result, counts[op]):
             with suppress(Invalid):
-                values.append(with_assert((Statement("x", op, pair, attrs),), dialect)[-1].operands[-1])
-                body.append(Statement(f"x{len(body)}", op, pair, attrs))
-        asserts = [Statement(f"t{x.name}", "assert", (x.name, y)) for x, y in zip(body, values, strict=True)]
+                value = with_assert((statement,), dialect)[-1].operands[-1]
+                body.append(statement._replace(name=f"x{len(body)}"))
+                # An assert cannot tell 0.0 from -0.0.
+                if value in _RECIPROCALS and "recip" in counts:
+                    body.append(Statement(f"x{len(body)}", "recip", (body[-1].name,)))
+                    value = _RECIPROCALS[value]
+                values[body[-1].name] = value
+        asserts = [Statement(f"t{name}", "assert", (name, value)) for name, value in values.items()]
         if dialect.has_test_files:
-            stacks = (
-                Statement("a", "stack", tuple(x.name for x in body)),
-                Statement("b", "stack", tuple(values)),
-            )
+            stacks = Statement("a", "stack", tuple(values)), Statement("b", "stack", tuple(values.values()))
             asserts = [*stacks, Statement("t", "assert", ("a", "b"))]
         if body and ("stack" in counts or not dialect.has_test_files):
-            yield ("edges", op, dtype, result), dialect.format((*body, *asserts)).encode()
+            yield dialect.format((*body, *asserts)).encode()
 
 
 def _numbers(dialect: Dialect, tests: list[Program]) -> Iterator[_Listed]:
@@ -201,12 +222,14 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     fullest = get_dialect(dialect.name, DEFAULT_WEEK)
     tests = [with_assert(body, fullest) for body in exemplars(features - {"data-file"}).values()]
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
-    kinds = _words(dialect), _numbers(dialect, tests), _ops(dialect, tests), _edges(dialect, tests)
-    for group, text in itertools.chain(*kinds):
+    for group, text in itertools.chain(_words(dialect), _numbers(dialect, tests), _ops(dialect, tests)):
         groups[group][text] = None
     choices = seeded("lists")
     rounds = itertools.zip_longest(*(choices.shuffled(texts) for texts in choices.shuffled(groups.values())))
-    texts = dict.fromkeys(text for some in rounds for text in some if text is not None)
+    # Each file of edges holds dozens of checks, so they lead.
+    texts = dict.fromkeys(
+        text for some in (_edges(dialect, tests), *rounds) for text in some if text is not None
+    )
     return [text for text in texts if _has_a_firm_verdict(text, dialect, features)]
 
 

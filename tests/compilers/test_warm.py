@@ -99,6 +99,7 @@ def test_an_edit_takes_effect_at_the_next_call(calls, tmp_path):
         ("#!/usr/bin/env python3\nimport mlc\n", True),
         ('#!/bin/sh\nexec python3 "$(dirname "$0")/mlc.py" "$@"\n', True),
         ('#!/usr/bin/env bash\nset -euo pipefail\n# Go.\ncd "$(dirname "$0")"\nuv run mlc "$@"\n', True),
+        ("#!/bin/sh\nexec python3 -c 'import mlc; x = 1 > 0\nmlc.main()' \"$@\"\n", True),
         ('#!/bin/sh\npython3 mlc.py "$@" | sed s/a/b/\n', False),
         ('#!/bin/sh\ngrep -q xor "$2" && exit 2\nexec python3 mlc.py "$@"\n', False),
         ('#!/bin/sh\nsize=$(wc -c < "$2")\nexec python3 mlc.py "$@"\n', False),
@@ -109,6 +110,7 @@ def test_an_edit_takes_effect_at_the_next_call(calls, tmp_path):
 def test_only_a_wrapper_that_can_change_no_answer_is_gone_round(tmp_path, text, is_plain):
     (tmp_path / "mlc").write_text(text)
     assert starts_python_plainly(ProcessCompiler.named(str(tmp_path / "mlc"))) == is_plain
+    assert starts_python_plainly(ProcessCompiler.named(f"env A=1 {tmp_path / 'mlc'}")) == is_plain
 
 
 BRANCHING = """

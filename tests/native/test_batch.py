@@ -1,3 +1,4 @@
+import re
 import shlex
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import pytest
 from fuzz.native import Kernel, Toolchain, run_as_grader, run_batch
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdint", "stdio", "stdlib", "string"))
+OURS = re.compile("driver|table")
 
 
 def kernel(body, top="", headers=HEADERS, values=(0, 1, 2)):
@@ -25,7 +27,7 @@ def builds(monkeypatch):
     compile_for_real = Toolchain.compile
 
     def counting(self, arguments, *more):
-        if units := sum(argument.endswith(".c") and "driver" not in argument for argument in arguments):
+        if units := sum(argument.endswith(".c") and not OURS.search(argument) for argument in arguments):
             counts.append(units)
         return compile_for_real(self, arguments, *more)
 
@@ -170,6 +172,7 @@ def test_a_quick_build_that_cannot_be_loaded_is_linked_the_ordinary_way(toolchai
     assert "nowhere" in runs[0].failure.message
 
 
+@pytest.mark.posix
 def test_c_that_the_optimiser_overruns_on_is_run_unoptimised(toolchain, tmp_path, builds):
     # Too much output stands in for too much time, which takes a minute.
     (tmp_path / "cc").write_text(

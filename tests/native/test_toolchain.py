@@ -1,3 +1,4 @@
+import os
 import pickle
 import shlex
 import shutil
@@ -8,18 +9,21 @@ import pytest
 
 from fuzz.errors import SetupError
 from fuzz.native import find_toolchain, self_test
-from fuzz.process import Sandbox
+from fuzz.process import Sandbox, join_command
 
 
 @pytest.mark.parametrize("name", ["clang", "gcc"])
 def test_a_planted_overflow_traps(name):
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")
-    toolchain = pickle.loads(pickle.dumps(replace(find_toolchain(name), sandbox=Sandbox(("env",)))))
+    toolchain = pickle.loads(
+        pickle.dumps(replace(find_toolchain(name), sandbox=Sandbox(("env",) * (os.name == "posix"))))
+    )
     self_test(toolchain)
     assert toolchain.name == name
 
 
+@pytest.mark.posix
 def test_a_compiler_that_drops_the_checks_is_refused(toolchain, tmp_path, monkeypatch):
     script = tmp_path / "my cc"
     script.write_text(f'#!/bin/sh\nexec {shlex.join(toolchain.command)} "$@" -fno-sanitize=all\n')
@@ -29,12 +33,16 @@ def test_a_compiler_that_drops_the_checks_is_refused(toolchain, tmp_path, monkey
         self_test(find_toolchain("./my cc"))
 
 
+@pytest.mark.posix
 def test_a_wrapper_that_runs_nothing_is_refused():
     with pytest.raises(SetupError, match="--wrap"):
         self_test(replace(find_toolchain(), sandbox=Sandbox(("false",))))
 
 
-@pytest.mark.parametrize(("cc", "cause"), [("true", "like clang"), ("no-such-cc", "PATH"), ("'cc", "quotes")])
+@pytest.mark.parametrize(
+    ("cc", "cause"),
+    [(join_command(sys.executable, "-c", "0"), "like clang"), ("no-such-cc", "PATH"), ("'cc", "quotes")],
+)
 def test_a_bad_compiler_setting_is_one_line(cc, cause):
     with pytest.raises(SetupError, match=cause):
         find_toolchain(cc)

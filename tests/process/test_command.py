@@ -12,38 +12,49 @@ def python(code, **limits):
     return run([sys.executable, "-S", "-c", code], Limits(**limits))
 
 
+SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(20)"]
+STARTS = "import subprocess, sys, time\n"
+
+
 def test_a_command_gives_its_code_and_both_streams_and_reads_no_input():
-    finished = run(["sh", "-c", "cat; echo out; echo err >&2; exit 3"], Limits())
-    assert (finished.code, finished.stdout, finished.stderr) == (3, b"out\n", b"err\n")
+    finished = python("import os; os.write(1, os.read(0, 9) + b'out'); os.write(2, b'err'); os._exit(3)")
+    assert (finished.code, finished.stdout, finished.stderr) == (3, b"out", b"err")
     assert finished.describe() == "exited with code 3"
 
 
 def test_the_folder_and_extra_variables_reach_the_command(tmp_path, monkeypatch):
     monkeypatch.setenv("OLD", "a")
-    finished = run(["sh", "-c", "echo $OLD$NEW; pwd -P"], Limits(), cwd=tmp_path, env={"NEW": "b"})
-    assert finished.stdout.decode().split() == ["ab", str(tmp_path.resolve())]
+    code = "import os; print(os.environ['OLD'] + os.environ['NEW'], *os.listdir())"
+    (tmp_path / "here").touch()
+    assert run([sys.executable, "-c", code], Limits(), cwd=tmp_path, env={"NEW": "b"}).stdout.split() == [
+        b"ab",
+        b"here",
+    ]
 
 
+@pytest.mark.posix
 def test_a_signal_is_named():
     assert run(["sh", "-c", "kill -TERM $$"], Limits()).describe() == "was killed by SIGTERM"
 
 
 def test_a_slow_command_is_stopped_even_with_its_pipes_closed():
-    finished = run(["sh", "-c", "exec >&- 2>&-; sleep 20"], Limits(seconds=0.1))
-    assert (finished.exceeded, finished.describe()) == ("time", "did not finish within 0.1 s")
+    finished = python("import os, time; os.close(1); os.close(2); time.sleep(20)", seconds=0.5)
+    assert (finished.exceeded, finished.describe()) == ("time", "did not finish within 0.5 s")
 
 
 @pytest.mark.parametrize(("size", "exceeded"), [(200_000, None), (200_001, "output"), (10**8, "output")])
 def test_output_is_capped_exactly(size, exceeded):
-    finished = run(["head", "-c", str(size), "/dev/zero"], Limits(output_bytes=200_000))
+    finished = python(f"import sys; sys.stdout.buffer.write(bytes({size}))", output_bytes=200_000)
     assert (finished.exceeded, len(finished.stdout)) == (exceeded, 200_000)
 
 
 def test_the_memory_of_a_grandchild_counts():
-    code = "import os, time\nif os.fork() == 0: data = b'x' * (100 << 20)\ntime.sleep(20)"
-    assert python(code, memory_bytes=60 << 20).exceeded == "memory"
+    eats = "import time; data = b'x' * (150 << 20); time.sleep(20)"
+    finished = python(f"{STARTS}subprocess.run([sys.executable, '-c', {eats!r}])", memory_bytes=120 << 20)
+    assert finished.exceeded == "memory"
 
 
+@pytest.mark.posix
 def test_reserved_address_space_does_not_count():
     code = "import mmap, time; space = mmap.mmap(-1, 64 << 30, mmap.MAP_PRIVATE, 0); time.sleep(0.15)"
     finished = python(code, memory_bytes=60 << 20)
@@ -51,16 +62,23 @@ def test_reserved_address_space_does_not_count():
 
 
 def test_too_many_processes_are_stopped():
-    finished = run(["sh", "-c", "for i in 1 2 3 4 5 6; do sleep 20 & done; wait"], Limits(processes=4))
-    assert finished.exceeded == "processes"
+    code = f"{STARTS}for _ in range(6): subprocess.Popen({SLEEPER})\ntime.sleep(20)"
+    assert python(code, processes=4).exceeded == "processes"
 
 
 def test_a_background_child_that_holds_the_pipes_is_killed():
-    finished = run(["sh", "-c", "env -i sleep 20 & echo $!"], Limits())
+    unmarked = "{name: value for name, value in os.environ.items() if 'UIRFUZZ' not in name}"
+    finished = python(f"{STARTS}import os; print(subprocess.Popen({SLEEPER}, env={unmarked}).pid)")
     assert finished.exceeded is None
     assert not is_running(int(finished.stdout))
 
 
+def test_the_grader_waits_for_such_a_child():
+    code = f"{STARTS}subprocess.Popen({SLEEPER}, stdout=sys.stdout)"
+    assert python(code, seconds=1.5, waits_for_output=True).exceeded == "time"
+
+
+@pytest.mark.posix
 def test_a_daemon_is_killed():
     code = """
 import os
@@ -78,13 +96,14 @@ os._exit(0)
 
 
 def test_other_children_of_the_caller_are_spared():
-    with subprocess.Popen(["sleep", "20"], start_new_session=True) as bystander:
-        run(["sleep", "20"], Limits(seconds=0.1))
+    with subprocess.Popen(SLEEPER) as bystander:
+        run(SLEEPER, Limits(seconds=0.1))
         alive = bystander.poll() is None
         bystander.kill()
     assert alive
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("content", "mode", "cause"),
     [

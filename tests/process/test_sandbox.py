@@ -9,9 +9,10 @@ import pytest
 
 from fuzz.errors import SetupError
 from fuzz.process import Limits, Sandbox, grants, scratch_dir
-from fuzz.process.posix import child, landlock, seatbelt
 from fuzz.process.sandbox import Unconfinable
 
+child = pytest.importorskip("fuzz.process.posix.child", reason="Windows cannot confine")
+landlock, seatbelt = child.landlock, child.seatbelt
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it tests Landlock and seccomp")
 
 

@@ -7,7 +7,7 @@ from fuzz.process import scratch_dir, scratch_root
 
 def output_of(code):
     command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, text=True, cwd=Path(__file__).parents[2], timeout=30).strip()
+    return subprocess.check_output(command, text=True, timeout=30).strip()
 
 
 def test_a_scratch_folder_lies_in_the_root_and_is_removed_even_if_locked():
@@ -15,6 +15,7 @@ def test_a_scratch_folder_lies_in_the_root_and_is_removed_even_if_locked():
         assert scratch_root() in folder.parents
         (folder / "locked").mkdir()
         (folder / "locked" / "file").touch()
+        (folder / "locked" / "file").chmod(0)
         (folder / "locked").chmod(0)
     assert not folder.exists()
 

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 from fuzz.process import Limits, Worker, WorkerLost, notify, run, scratch_dir, wait
@@ -99,6 +100,7 @@ def test_wait_returns_only_the_workers_with_news():
         assert wait([silent, talking], 0.01) == []
 
 
+@pytest.mark.posix
 def test_a_worker_ignores_sigint():
     with working(interrupt_itself) as worker:
         assert worker.call(None, 30) == "alive"
@@ -110,14 +112,24 @@ def test_a_worker_is_spawned_and_so_shares_no_memory_with_its_owner(monkeypatch)
         assert worker.call("__import__('os').getcwd()", 30) not in ("patched", None)
 
 
-def hold_a_command(note):
+NOTES_AND_SLEEPS = """
+import os, pathlib, sys, time
+note, owner, worker, folder = sys.argv[1:]
+pathlib.Path(note + ".new").write_text(f"{owner} {worker} {os.getpid()} {folder}")
+os.rename(note + ".new", note)
+time.sleep(30)
+"""
+
+
+def hold_a_command(request):
+    note, owner = request
     with scratch_dir() as folder:
-        script = 'echo "$1 $PPID $$ $2" > "$0.new"; mv "$0.new" "$0"; exec sleep 30'
-        run(["sh", "-c", script, note, str(os.getppid()), folder], Limits(seconds=30))
+        words = [note, str(owner), str(os.getpid()), folder]
+        run([sys.executable, "-S", "-c", NOTES_AND_SLEEPS, *words], Limits(seconds=30))
 
 
 def hold_a_worker(note):
-    Worker(hold_a_command).call(note, 30)
+    Worker(hold_a_command).call((note, os.getpid()), 30)
 
 
 def read_note(note):
@@ -132,8 +144,8 @@ def test_a_killed_worker_takes_its_workers_commands_and_files_along(tmp_path, fr
         worker.submit(tmp_path / "note")
         pids, folder = read_note(tmp_path / "note")
         if from_outside:
-            os.kill(pids[0], signal.SIGKILL)
-            with pytest.raises(WorkerLost, match="SIGKILL"):
+            psutil.Process(pids[0]).kill()
+            with pytest.raises(WorkerLost, match="SIGKILL|exited"):
                 worker.result(10)
         else:
             worker.kill()
@@ -143,17 +155,19 @@ def test_a_killed_worker_takes_its_workers_commands_and_files_along(tmp_path, fr
 
 def test_nothing_outlives_an_owner_killed_with_sigkill(tmp_path):
     code = """
-import sys
+import os, sys
+print(os.getpid(), flush=True)
+sys.path.append(sys.argv[2])
 from tests.process.test_worker import Worker, hold_a_worker
 Worker(hold_a_worker).call(sys.argv[1])
 """
     temporary = tmp_path / "temporary"
     temporary.mkdir()
     with subprocess.Popen(
-        [sys.executable, "-c", code, tmp_path / "note"],
-        cwd=Path(__file__).parents[2],
+        [sys.executable, "-c", code, tmp_path / "note", Path(__file__).parents[2]],
+        stdout=subprocess.PIPE,
         env={**os.environ, "TMPDIR": str(temporary)},
     ) as owner:
         pids, _ = read_note(tmp_path / "note")
-        owner.kill()
+        psutil.Process(int(owner.stdout.readline())).kill()
     assert eventually(lambda: not any(map(is_running, pids)) and not any(temporary.iterdir()))

@@ -218,5 +218,5 @@ def _is_too_long(harness: Harness, group: list[Case], trial: Trial) -> bool:
         return True
     ours = replace(trial.kernel, source=TRANSLATIONS["render-cuda"](graph_of(case), False))
     started = time.monotonic()
-    watch_cuda(harness.target, [trial._replace(kernel=ours)], [None])
+    watch_cuda(harness.target, [trial._replace(kernel=ours)], [math.inf])
     return time.monotonic() - started > HOOKED_SECONDS / 2

@@ -75,7 +75,9 @@ def _one_rule(p: Patch, loops: bool) -> Span:
     """A single op on operands below, across or above zero, so that no later op can hide a wrong end."""
     a = _of_any_sign(p)
     counts = loops and p.has("range", "end") and not p.in_body
-    op = p.choices.weighted({"mul": 5, "add": 1, "max": 1, "range": 3 * counts, "other": 7})
+    op = p.choices.weighted({"mul": 5, "add": 1, "max": 1, "range": 3 * counts, "index": 2, "other": 7})
+    if op == "index":
+        return _table(p)
     if op == "range":
         a = shifted(p, a, max(0, p.choices.between(2, 4) - a.hi))
         return Span(p.counter(a.term), 0, a.hi - 1)
@@ -98,8 +100,11 @@ def _choice(p: Patch) -> Span:
 
 
 def _table(p: Patch) -> Span:
-    items = [p.choices.between(-2, 5) for _ in range(3)]
-    position = _flag(p).term if p.choices.chance(0.7) else p.choices.below(3)
+    """Its position mostly reaches every item, so that each may be the one that is out of bounds."""
+    items = [p.choices.between(-2, 5) for _ in range(p.choices.between(3, 4))]
+    position: Term | int = p.choices.below(len(items))
+    if p.choices.chance(0.8):
+        position = p.op("mod", p.op("max", p.unknown("i32"), 0), len(items))
     return Span(p.index(p.stack(items), position), min(items), max(items))
 
 

@@ -1,0 +1,71 @@
+"""What is particular to Windows in starting a command."""
+
+import json
+import sys
+
+import pytest
+
+from fuzz.errors import SetupError
+from fuzz.process import Limits, Sandbox, run, system
+from fuzz.process.sandbox import Unconfinable
+
+pytestmark = pytest.mark.windows
+ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (r"python src\mlc.py", ["python", r"src\mlc.py"]),
+        (r'"C:\Program Files\py.exe" -3 "a b\c.py"', [r"C:\Program Files\py.exe", "-3", r"a b\c.py"]),
+        (r"C:\Users\O'Neil\mlc.exe 'a b'", [r"C:\Users\O'Neil\mlc.exe", "a b"]),
+    ],
+)
+def test_a_backslash_is_part_of_a_path(command, words):
+    assert system.split(command) == words == system.split(" ".join(map(system.quote, words)))
+
+
+def test_a_printed_command_gives_its_words_back_in_the_shell():
+    words = ["plain", "a b", "a&b", "(x)", "a,b=c", "ends\\", "a b\\", 'say "x y"', ""]
+    line = " ".join(map(system.quote, [sys.executable, "-c", ECHO, *words]))
+    assert json.loads(run(system.shell(line), Limits()).stdout) == words
+
+
+@pytest.mark.parametrize("name", ["./mlc", r".\mlc.cmd"])
+def test_a_cmd_file_is_found_in_the_commands_folder_and_gets_its_words_as_text(tmp_path, name):
+    folder = tmp_path / "Zoë & (co)"
+    folder.mkdir()
+    (folder / "mlc").write_text("#!/bin/sh\n")
+    (folder / "mlc.cmd").write_text(f'@"{sys.executable}" -c "{ECHO}" %*\n')
+    words = ["run", "a b", "x&echo.y", "a^b", "!OS!", "Zoë"]
+    assert json.loads(run([name, *words], Limits(), cwd=folder).stdout) == words
+
+
+@pytest.mark.parametrize(("name", "cure"), [("mlc.py", '"python ./mlc.py"'), ("mlc", "write mlc.cmd")])
+def test_a_script_that_windows_cannot_start_names_the_cure(tmp_path, name, cure):
+    (tmp_path / name).write_text("#!/usr/bin/env python3\n")
+    with pytest.raises(SetupError, match=cure):
+        run([f"./{name}"], Limits(), cwd=tmp_path)
+
+
+def test_a_crash_is_named_and_an_exit_of_minus_one_is_none():
+    def ending(code):
+        return run([sys.executable, "-S", "-c", f"import os; os._exit({code})"], Limits())
+
+    assert ending(0xC0000005 - 2**32).describe() == "was ended by an access violation (0xC0000005)"
+    assert ending(-1).code == 2**32 - 1
+
+
+def test_a_clean_environment_starts_python_and_has_a_temporary_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECRET", "1")
+    code = "import json, os, random, socket; print(json.dumps(dict(os.environ)))"
+    seen = json.loads(
+        Sandbox().cleaned((), (), None).run([sys.executable, "-c", code], Limits(), tmp_path).stdout
+    )
+    assert {"SYSTEMROOT", "PATHEXT"} <= seen.keys() and "SECRET" not in seen
+    assert seen["TEMP"] == seen["USERPROFILE"]
+
+
+def test_confinement_points_to_wsl():
+    with pytest.raises(Unconfinable, match="WSL"):
+        Sandbox().cleaned((), (), None).confined()
