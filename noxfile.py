@@ -147,7 +147,7 @@ def _try_installation(session: nox.Session, folder: Path, has_c_compiler: bool) 
 _CROSS_TOOLS = {"gcc": "x86_64-w64-mingw32-gcc", "addr2line": "x86_64-w64-mingw32-addr2line"}
 _WINE_PACKAGES = ("wine", "wine64", "gcc-mingw-w64-x86-64-win32", "g++-mingw-w64-x86-64-win32")
 # With Wine's own runtimes NumPy aborts and Z3 hangs.
-_WINE_LIBRARIES = "mscoree=;mshtml=;ucrtbase,msvcp140,vcruntime140,vcruntime140_1=n,b"
+_WINE_LIBRARIES = "mscoree=;mshtml=;winedbg.exe=;ucrtbase,msvcp140,vcruntime140,vcruntime140_1=n,b"
 
 
 @nox.session
@@ -206,7 +206,7 @@ def windows(session: nox.Session) -> None:
 
 
 def _under_wine(session: nox.Session, words: tuple[str | Path, ...], env: dict[str, str]) -> None:
-    """Windows Python takes only a pipe for its output. Wine's services keep that open, so we do not wait for it."""
+    """Windows Python takes only a pipe for its output. Wine's services hold that, so we never drain it."""
     session.log(" ".join(["wine", *map(str, words)]))
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(["wine", *words], env=os.environ | env, **streams) as wine:

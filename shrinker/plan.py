@@ -47,6 +47,7 @@ _RARE: tuple[Pass, ...] = (
     plain.use_add,
     plain.use_counter,
     parallel.use_axis,
+    parallel.compute_from_axis,
     # Again, since a step that saves no statement, such as a shorter axis, can let a fold save several.
     dataflow.fold,
 )

@@ -15,6 +15,8 @@ AMONG_OTHERS = " among others"
 IN_THE_C = " in the C"
 # Ends that of a command which seems to check nothing, and so misses every rule for one reason.
 UNCHECKED = " accepts what run refuses"
+# Starts that of a valid program which is refused, for no wrong spelling or interval.
+REFUSAL_AT = "refusal at "
 _FIRST_SECOND_LOOK = 5
 # What this many programs of one bug have in common is taken for its trigger.
 _VARIANTS_TO_GENERALISE = 3
@@ -133,7 +135,13 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         return False
     # Undefined behaviour shows as a wrong value wherever the sanitizer does not see it.
     if any(each.endswith(IN_THE_C) for each in shared) and a.failure.kind != b.failure.kind:
-        return one.suspect_lines[0].is_near(other.suspect_lines[0])
+        first, second = one.suspect_lines[0], other.suspect_lines[0]
+        return first.is_near(second) or first in other.suspect_lines or second in one.suspect_lines
+    # One wrong check can be reached from several places, and word its refusal by the value.
+    if all(any(mark.startswith(REFUSAL_AT) for mark in each.fingerprints) for each in (one, other)):
+        return one.suspect_lines[0] == other.suspect_lines[0]
+    if one.cause == other.cause == "interval" and (_is_built_on(a, b) or _is_built_on(b, a)):
+        return True
     if not (one.computed and other.computed):
         return False
     # An op can be evaluated wrongly in two ways within a line, but one line is one template or one rewrite.
@@ -160,6 +168,10 @@ def _have_one_path(one: Explanation, other: Explanation) -> bool:
 def _is_built_on(outer: Finding, inner: Finding) -> bool:
     """As a `reduce` is on its op: it is wrong on like operands, and shares that op's first suspect."""
     mine, theirs = outer.explanation, inner.explanation
-    assert mine and theirs and mine.computed and theirs.computed
-    is_in_other_op = mine.computed.op != theirs.computed.op and inner.triggers < outer.triggers
+    assert mine and theirs
+    if mine.computed and theirs.computed:
+        is_in_other_op = mine.computed.op != theirs.computed.op and inner.triggers < outer.triggers
+    else:
+        # So is an interval on that of an operand.
+        is_in_other_op = without_conditions(inner.triggers) < without_conditions(outer.triggers)
     return is_in_other_op and any(each in mine.suspect_lines for each in theirs.suspect_lines[:1])

@@ -1,5 +1,6 @@
 """Axes, block sizes and tiles. The rules tie them together, so most change in several places at once."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from oracle.accesses import accesses, term_range
 from oracle.checks.nesting import block_size
 from oracle.graph import Node, Type
-from oracle.interpreter.arrays import NUMPY_DTYPES
+from oracle.interpreter.arrays import NUMPY_DTYPES, to_literals
 from oracle.literals import i32
 from oracle.ops import PHASE_AXES, TILE, WARP
 from oracle.program import Attrs, Operand, Statement
@@ -45,7 +46,22 @@ def shrink_blocks(snapshot: Snapshot) -> Iterator[Edit]:
             alike = [s for s, node in phases if block_size(node) == size]
             bounds = [fewer // WARP if s.attrs.axis == "warp" else fewer for s in alike]
             if 0 < fewer < size and all(bounds):
-                yield {s.name: (with_operand(s, 0, i32(n)),) for s, n in zip(alike, bounds, strict=True)}
+                edit: Edit = {
+                    s.name: (with_operand(s, 0, i32(n)),) for s, n in zip(alike, bounds, strict=True)
+                }
+                yield edit
+                if fewer == 1 and (moved := _telling_cells_first(snapshot)):
+                    yield {**edit, **moved}
+
+
+def _telling_cells_first(snapshot: Snapshot) -> Edit:
+    """Start each buffer's data at its last cell that is not 0, so that the first thread meets that one."""
+    edit: dict[str, tuple[Statement, ...]] = {}
+    for statement in (each for each in snapshot.program if each.op == "buffer"):
+        data = contents_of(snapshot, statement) or ()
+        if start := max((at for at, item in enumerate(data) if item.bits), default=0):
+            edit |= change(statement, data=data[start:] + data[:start], url=None, sha256=None)
+    return edit
 
 
 def _counters_by_nearness(snapshot: Snapshot, node: Node) -> list[str]:
@@ -84,6 +100,27 @@ class _Steps(list[Statement]):
             offset = self.add("add", term, offset) if offset else term
             extent *= int(counter.interval.hi) + 1
         return offset, extent
+
+
+def compute_from_axis(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    """Put a range plus a literal for a loaded scalar. A bare literal would move its users to the host."""
+    node = snapshot.node(statement.name)
+    if node is None or statement.op != "load" or node.shape or not snapshot.graph.has_axes:
+        return
+    seen = snapshot.values(statement.name)
+    values = dict.fromkeys(to_literals(each)[0] for each in (*seen[-1:], *seen[:1]))
+    for counter, value in itertools.product(_counters_by_nearness(snapshot, node)[:2], values):
+        steps = _Steps(snapshot, statement.name)
+        if node.dtype == "bool":
+            steps.add("cmplt", counter, i32(value.bits))
+        elif node.dtype == "i8":
+            steps.add("cast", steps.add("add", counter, i32(value.bits)), attrs=Attrs(dtype="i8"))
+        else:
+            zero = (
+                counter if node.dtype == "i32" else steps.add("cast", counter, attrs=Attrs(dtype=node.dtype))
+            )
+            steps.add("add", zero, value)
+        yield {statement.name: (*steps[:-1], steps[-1]._replace(name=statement.name))}
 
 
 def _layouts(counters: Iterable[Node]) -> list[tuple[Node, ...]]:

@@ -112,18 +112,13 @@ def test_two_missed_rules_of_ordering_are_two_reports(planted, reports):
 
 
 def test_ranges_that_are_merged_are_one_report_whatever_the_refusal(tmp_path, reports):
-    copy = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic")
-    reader = copy / "uirc" / "reader.py"
-    reader.write_text(reader.read_text().replace("self.serial() if op is Op.RANGE else None", "None"))
+    compiler = with_bug(tmp_path, "reader.py", "self.serial() if op is Op.RANGE else None", "None")
     loop = "%{0} = range 1; %{0}v = shrink %{1} %{0} shape=[]; %{0}s = store %{0}v 0; %{0}e = end %{0}s %{0}"
     in_turn = (
         f"{VIEW}; {loop.format('i', 'b')}; %m = after %b %ie; {loop.format('j', 'm')}; %n = after %m %je"
     )
     nested = f"{VIEW}; %i = range 1; %j = range 1; %x = add %i %j; %s = store %v %x; %e = end %s %j"
-    assert (
-        reports(in_turn, f"{nested}; %f = end %e %i; %n = after %b %f", compiler=copy / "compile", week=3)
-        == 1
-    )
+    assert reports(in_turn, f"{nested}; %f = end %e %i; %n = after %b %f", compiler=compiler, week=3) == 1
 
 
 def test_zeros_that_are_merged_are_one_report_in_every_command(planted, reports):
@@ -133,3 +128,34 @@ def test_zeros_that_are_merged_are_one_report_in_every_command(planted, reports)
         "# render; %b = buffer 2 dtype=f32 slot=0; %x = stack 0.0 -0.0; %s = store %b %x; %n = after %b %s",
     ]
     assert reports(*programs, only=("run", "render")) == 1
+
+
+def with_bug(tmp_path, file, old, new):
+    """The command of a copy of the classic control."""
+    path = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic") / "uirc" / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    return path.parents[1] / "compile"
+
+
+def test_one_check_that_words_its_refusal_by_the_value_is_one_report(tmp_path, reports):
+    compiler = with_bug(tmp_path, "arith.py", "not I32_MIN <= int(a)", "not I32_MIN < int(a)")
+    casts = [
+        f"%x = cast {each} dtype=i32; %t = assert %x -2147483648" for each in ("-2147483648", "-2147483648.0")
+    ]
+    assert reports(*casts, compiler=compiler) == 1
+
+
+def test_an_interval_that_is_wrong_through_its_operands_is_one_report(tmp_path, reports):
+    compiler = with_bug(tmp_path, "arith.py", "Span(max(a.lo, b.lo)", "Span(min(a.lo, b.lo)")
+    offsets = ["%o = max -1 0", "%a = shl 0 0; %m = max %a 0; %o = mod %m 2"]
+    views = [f"%b = buffer 2 dtype=i32 slot=0; {each}; %v = shrink %b %o shape=[]" for each in offsets]
+    assert reports(*views, compiler=compiler) == 1
+
+
+def test_a_missing_check_is_one_report_whether_the_compiler_then_crashes_or_not(planted, reports):
+    planted(
+        '    need(stores == {node.src[1] for node in nodes if node.op == "after"}, "a store has no after")\n',
+        '    assert all(s.src[1].op == "const" for s in stores)\n',
+    )
+    assert reports(f"{VIEW}; %s = store %v 1", f"{VIEW}; %x = load %v; %s = store %v %x") == 1

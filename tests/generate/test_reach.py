@@ -1,5 +1,6 @@
 """The lists, and the sweeps that are meant for optimisers."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -35,6 +36,9 @@ def test_the_list_has_each_op_on_edge_values_and_on_operands_all_of_a_wrong_dtyp
     recipe = Recipe(dialect, 2)
     whole = b"\n".join(listed(recipe.dialect, recipe.features))
     assert all(each in whole for each in (b"div -2147483648 -1\n", b"max nan -0.0\n", b"cmplt true true\n"))
+    assert re.search(rb"(%\w+) = max 0.0 -0.0\n%\w+ = recip \1\n", whole)
+    assert b"= index %v -1\n" in whole
+    assert (b"= const 31 dtype=bool\n" in whole) == (dialect == "classic")
 
 
 def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_are_not_ascii(dialect):

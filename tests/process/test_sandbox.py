@@ -11,8 +11,10 @@ from fuzz.errors import SetupError
 from fuzz.process import Limits, Sandbox, grants, scratch_dir
 from fuzz.process.sandbox import Unconfinable
 
-child = pytest.importorskip("fuzz.process.posix.child", reason="Windows cannot confine")
-landlock, seatbelt = child.landlock, child.seatbelt
+if sys.platform == "win32":
+    pytest.skip("Windows cannot confine", allow_module_level=True)
+from fuzz.process.posix import child, landlock, seatbelt
+
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it tests Landlock and seccomp")
 
 

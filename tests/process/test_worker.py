@@ -145,7 +145,7 @@ def test_a_killed_worker_takes_its_workers_commands_and_files_along(tmp_path, fr
         pids, folder = read_note(tmp_path / "note")
         if from_outside:
             psutil.Process(pids[0]).kill()
-            with pytest.raises(WorkerLost, match="SIGKILL|exited"):
+            with pytest.raises(WorkerLost, match=r"SIGKILL|exited"):
                 worker.result(10)
         else:
             worker.kill()

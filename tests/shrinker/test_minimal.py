@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from fuzz.mutants.planting import applied
@@ -138,3 +139,21 @@ def test_a_param_keeps_its_call(dialect, command, ending):
 def test_a_param_that_had_no_call_may_stay(dialect):
     text = f"%q = param 1 dtype=i32; %g = add %q 1; %r = mul 2 3; {KERNEL}"
     assert len(shrunk(text, dialect, "render", has_a_sum_of_a_param).program) == 2
+
+
+def test_a_kernel_computes_its_odd_value_from_an_axis_in_one_thread():
+    dialect = get_dialect("bracket", 8)
+    text = f"""%a = buffer 26 dtype=f32 slot=0; %f = buffer 26 [{"0.0 " * 25}nan] dtype=f32 slot=1
+        %b = range 1 axis=global; %c = range 26 axis=local; %d = add %b %c; %e = shrink %a %d []
+        %g = shrink %f %c []; %h = load %g; %i = max %h 0.0; %j = store %e %i
+        %k = end %j %c; %l = end %k %b; %m = after %a %l; """
+
+    def fails(source):
+        graph = read(source, dialect)
+        in_threads = (node for node in graph.nodes if any(each.attrs.axis == "local" for each in node.open))
+        return any(node.op == "max" for node in in_threads) and np.isnan(own_outputs(graph)[0]).any()
+
+    small = shrink(
+        text.replace(";", "\n").encode(), dialect, lambda texts: map(fails, texts), command="render"
+    )
+    assert b"range 1 axis=local" in small.source and b"load" not in small.source

@@ -5,11 +5,11 @@ import unicodedata
 from pathlib import PurePath
 
 from corpus.explanation import Explanation
-from fuzz.checks.answers import kin_of
+from fuzz.checks.answers import broken_at, kin_of
 from fuzz.checks.commands import RUN
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.values import Culprit
-from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, UNCHECKED, is_conclusive
+from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, REFUSAL_AT, UNCHECKED, is_conclusive
 from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
 from oracle.rules import RULES
 
@@ -18,7 +18,7 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tup
     """`found` is the fingerprint of a wrong spelling, interval or merge, if that is the cause."""
     finding, failure, command = lab.finding, lab.finding.failure, lab.command.name
     if failure.kind == "crash" and failure.cause:
-        return (failure.cause, *filter(None, [found]))
+        return (failure.cause, *filter(None, [found, _missed_check(lab)]))
     if found:
         return (found,)
     if failure.wrongly == "accepted":
@@ -27,7 +27,7 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tup
     if failure.wrongly == "refused":
         raised_at = lab.original.trace.raised_at[:2] if lab.original.trace else []
         where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at) or kin_of(op)
-        return (f"refusal at {where}: {failure.refusal}",)
+        return (f"{REFUSAL_AT}{where}: {failure.refusal}",)
     if culprit is None or is_conclusive(finding):
         return (
             failure.cause if is_conclusive(finding) else f"{failure.signature} {failure.cause}{AMONG_OTHERS}",
@@ -44,6 +44,14 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tup
         met = conditions_of(culprit.alone.case.source, lab.dialect)
         return (f"{subject} {failure.cause or _telling(met, what)}".strip(), *in_the_c)
     return (f"{subject} {known.cause or failure.cause}{AMONG_OTHERS}", *in_the_c)
+
+
+def _missed_check(lab: Lab) -> str:
+    """A program that gets past a missing check may crash later, or be accepted. A lexer can do both apart."""
+    case = lab.original.case
+    diagnostic = case.judgement.diagnostic
+    is_missed = diagnostic and RULES[diagnostic.rule].stage not in ("text", "bounds", "run")
+    return broken_at(case, diagnostic) if diagnostic and is_missed else ""
 
 
 def _telling(conditions: frozenset[str], primitive: str) -> str:

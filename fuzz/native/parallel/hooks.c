@@ -105,7 +105,7 @@ static int is_shared(const char *address) { return address >= shared_start && ad
 
 static const char *name_of(const Region *region) {
     if (region->position >= 0) return text("argument %d of kernel", region->position + 1);
-    return text("device %d's allocation%s", region->device, at(-region->line));
+    return text("device %d's allocation (made%s)", region->device, at(-region->line));
 }
 
 static const char *cell_name(const char *address, size_t size) {
