@@ -14,7 +14,7 @@ nox.options.reuse_existing_virtualenvs = True
 
 _ROOT = Path(__file__).parent.resolve()
 # The other tests write their compilers as shell scripts.
-_TESTS_ON_WINDOWS = [str(_ROOT / "tests" / name) for name in ("process", "native", "corpus", "systems")]
+_TESTS_ON_WINDOWS = ("tests/process", "tests/native", "tests/corpus", "tests/systems")
 _DIGEST_OF_PROGRAMS = """
 import hashlib
 from fuzz.campaign.mix import intents_of
@@ -171,7 +171,9 @@ def windows(session: nox.Session) -> None:
         search_path = ";".join(f"Z:{each}" for each in (folder / "tools", folder / scripts, python))
         env = {"WINEPREFIX": str(folder / "prefix"), "WINEPATH": search_path.replace("/", "\\")}
         env |= {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": _WINE_LIBRARIES, "PYTHONDONTWRITEBYTECODE": ""}
-        tests = [f"Z:{path}" for path in _TESTS_ON_WINDOWS]
+        # Away from the checkout, the tests import the wheel.
+        shutil.copytree(_ROOT / "tests", "tests")
+        shutil.copy(_ROOT / "pyproject.toml", ".")
         try:
             for words in (
                 ("wineboot", "--init"),
@@ -189,16 +191,7 @@ def windows(session: nox.Session) -> None:
                     ".",
                     "uirfuzz[pytest]",
                 ),
-                # With no `pythonpath`, the tests import the wheel and not the checkout.
-                (
-                    scripts / "pytest.exe",
-                    "-o",
-                    "pythonpath=",
-                    "-p",
-                    "no:cacheprovider",
-                    *tests,
-                    *session.posargs,
-                ),
+                (scripts / "pytest.exe", *_TESTS_ON_WINDOWS, *session.posargs),
             ):
                 _under_wine(session, words, env)
         finally:

@@ -44,8 +44,11 @@ def move(source: Path, target: Path) -> None:
         try:
             return os.replace(source, target)
         except PermissionError as error:
-            if getattr(error, "winerror", None) is None or time.monotonic() > deadline:
+            if getattr(error, "winerror", None) is None:
                 raise
+            if time.monotonic() > deadline:
+                cure = "close any program or terminal that has it open, and repeat the command"
+                raise CorpusError(f"cannot move {source} to {target}, as one is in use: {cure}") from None
         time.sleep(_LOCK_POLL_SECONDS)
 
 

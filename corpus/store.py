@@ -33,6 +33,9 @@ class Corpus:
             keep_out_of_git(
                 self.path, "/.gitignore\n/.campaigns\n/.not-judged\n/status.jsonl\n/report.html\n"
             )
+            # On Windows git would otherwise change the line endings of a reproducer.
+            with suppress(FileExistsError), (self.path / ".gitattributes").open("x") as file:
+                file.write("* -text\n")
 
     def save(self, record: Record, source: bytes, files: Mapping[str, bytes] | None = None) -> Entry:
         """Create the entry, or replace it and the files that were saved with it.

@@ -1,11 +1,13 @@
 """A program's bytes, with the data files that it names."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 # What the course's grader calls every test.
 CASE_FILE = "case.uir"
+COMMENT = re.compile(rb"#[^\n]*")
 
 
 class Source(NamedTuple):

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from oracle.rules import RULES
 
+_LONGEST_EXCERPT = 40
+
 
 class Diagnostic(NamedTuple):
     rule: str
@@ -36,6 +38,6 @@ class Invalid(Exception):
         return self
 
 
-def excerpt(text: str, most: int = 40) -> str:
+def excerpt(text: str) -> str:
     """Part of a program, quoted so that it is safe to print."""
-    return ascii(text if len(text) <= most else text[:most] + "...")
+    return ascii(text if len(text) <= _LONGEST_EXCERPT else text[:_LONGEST_EXCERPT] + "...")

@@ -4,11 +4,11 @@ import time
 
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness
-from fuzz.compilers.compiler import BUILD_SECONDS, CANNOT_START, Compiler, ProcessCompiler
+from fuzz.compilers.compiler import BUILD_SECONDS, Compiler, ProcessCompiler
 from fuzz.compilers.files import changed, naming_a_few
 from fuzz.compilers.replies import read_exit
 from fuzz.errors import SetupError
-from fuzz.process import describe_exit
+from fuzz.process import describe_exit, system
 from fuzz.source import TRIVIAL, Source
 from fuzz.text import printable, safe
 
@@ -65,7 +65,7 @@ def was_disturbed(harness: Harness, command: str, trivial: Source, failure: Fail
 
 def did_not_start(failure: Failure) -> bool:
     """A wrapper may have looked for the compiler in the one moment in which a build had removed it."""
-    return failure.actual in map(describe_exit, CANNOT_START)
+    return failure.actual in map(describe_exit, system.CANNOT_START)
 
 
 def out_of_order(harness: Harness, command: str, trivial: Source) -> str | None:

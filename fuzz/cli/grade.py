@@ -76,13 +76,13 @@ def grade(
     Each submission is confined to its own folder, the system and the toolchains, with no network.
     """
     from corpus.files import to_document
+    from corpus.places import SUITE_FILE
     from fuzz.cli.files import as_graded, load
     from fuzz.grading.classroom import Request, grade_class
     from fuzz.grading.files import replace_file
     from fuzz.grading.hand_ins import read_hand_ins
     from fuzz.grading.results import FORMAT
     from fuzz.grading.submissions import Terms, find_submissions, keep_apart
-    from fuzz.grading.suite import SUITE_FILE
     from fuzz.grading.weights import read_weights
     from fuzz.report.canvas import CANVAS_FILE, read_roster, upload_for
     from fuzz.report.grades import GradingDisplay, summary

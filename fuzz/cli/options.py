@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from corpus.places import DEFAULT_CORPUS
 from oracle.dialects import DIALECT_NAMES, week_problem
 from oracle.ops import DEFAULT_WEEK, LAST_WEEK
 
@@ -61,7 +62,7 @@ week = click.option(
 corpus = click.option(
     "--corpus",
     type=click.Path(path_type=Path),
-    default=Path("findings"),
+    default=DEFAULT_CORPUS,
     metavar="DIR",
     help="Where findings are kept. Default: findings.",
 )

@@ -8,6 +8,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from corpus.entry import RECORD_FILE
+from corpus.places import grades_holding
 from fuzz.errors import SetupError
 
 FILE = Path("uirfuzz.toml")
@@ -20,7 +22,7 @@ _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("disputed", "budgets", "gpu"), bool),
 }
 # What the folder of a corpus, or of one finding, holds and a project's does not.
-_IN_A_CORPUS = ("status.jsonl", "record.json", "*-??????/record.json")
+_IN_A_CORPUS = ("status.jsonl", RECORD_FILE, f"*-??????/{RECORD_FILE}")
 
 
 class ProjectCommand(click.Command):
@@ -65,7 +67,7 @@ def write(named: dict[str, str | None], week: int | None) -> None:
 
 def _may_be_anothers(corpus: object) -> bool:
     """The file names commands to run, so it is not read in a corpus, nor to replay a graded finding."""
-    is_graded = isinstance(corpus, str) and (Path(corpus).absolute().parent.parent / "suite.json").exists()
+    is_graded = isinstance(corpus, str) and grades_holding(Path(corpus)) is not None
     return is_graded or any(any(Path().glob(pattern)) for pattern in _IN_A_CORPUS)
 
 

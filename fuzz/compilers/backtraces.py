@@ -17,7 +17,7 @@ _OTHERS = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _LIBRARY = re.compile(
-    r"[/\\](?:site-packages|dist-packages|[Ll]ib[/\\]python[\d.]+|[Pp]ython[\d.-]*\\Lib|rustc|\.cargo|\.rustup|node_modules)[/\\]"
+    r"[/\\](?:site-packages|dist-packages|[Ll]ib[/\\]python[\d.]+|(?<=\\)Lib|Python\d+\\lib|rustc|\.cargo|\.rustup|node_modules)[/\\]"
     r"|/(?:go[-\d.]*|libexec)/src/[a-z]+/|/pkg/mod/|^library/|^node:|^(?:stdlib|std_exit|camlinternal\w+)\.ml"
 )
 _TELLING = re.compile("error|exception|panic|fatal|fault", re.IGNORECASE)

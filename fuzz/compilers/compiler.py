@@ -1,5 +1,6 @@
 """The compiler under test, and starting one as the course's grader does."""
 
+import locale
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from fuzz.compilers.backtraces import switches
 from fuzz.compilers.files import Stamps
 from fuzz.compilers.replies import Reply, read_verdicts
 from fuzz.errors import SetupError
-from fuzz.process import Finished, Limits, Sandbox, scratch_dir, split_command
+from fuzz.process import Finished, Limits, Sandbox, scratch_dir, scratch_root, split_command, system
 from fuzz.process.turns import one_at_a_time
 from fuzz.source import Source
 from oracle.dialect import Contract
@@ -23,8 +24,8 @@ GRADER_SECONDS = 10.0
 LIMITS = Limits(waits_for_output=True)
 # For a compiler's first call, in which a build tool may have to build it.
 BUILD_SECONDS = 120.0
-# What a shell exits with if it cannot start a command.
-CANNOT_START = (126, 127)
+# What a path of ours has beyond the scratch root.
+_PATH_TAIL = 50
 
 
 class Program(Protocol):
@@ -71,8 +72,15 @@ class ProcessCompiler(Compiler):
         return cls(command, split_command(command, flag), **more)
 
     def verdicts(self, contract: Contract, programs: Sequence[Program], seconds: float) -> list[Reply]:
-        finished = self.call(contract.verdict_command, [program.source for program in programs], seconds)
-        return read_verdicts(finished, contract, len(programs))
+        """More files than a command line holds get further calls, until one leaves a file unanswered."""
+        most = system.LONGEST_COMMAND // (len(str(scratch_root())) + _PATH_TAIL)
+        replies: list[Reply] = []
+        while len(replies) < len(programs) and not (replies and replies[-1].verdict is None):
+            sources = [program.source for program in programs[len(replies) :][:most]]
+            replies += read_verdicts(
+                self.call(contract.verdict_command, sources, seconds), contract, len(sources)
+            )
+        return replies + replies[-1:] * (len(programs) - len(replies))
 
     def translate(self, command: str, program: Program, seconds: float) -> Finished:
         return self.call([command], [program.source], seconds)
@@ -93,12 +101,15 @@ class ProcessCompiler(Compiler):
         except SetupError as error:
             if not self.working:
                 raise
-            return Finished(CANNOT_START[-1], b"", str(error).encode(errors="backslashreplace"), 0.0)
+            return Finished(system.CANNOT_START[0], b"", str(error).encode(errors="backslashreplace"), 0.0)
 
 
 def tidied(finished: Finished, folder: Path) -> Finished:
     """The scratch folder's name differs from call to call, and must not make two messages differ."""
-    stderr = finished.stderr.replace(os.fsencode(folder / "0") + os.fsencode(os.sep), b"")
+    own, stderr = f"{folder / '0'}{os.sep}", finished.stderr
+    # On Windows a compiler may print it in the system's code page.
+    for spelling in {os.fsencode(own), own.encode(locale.getpreferredencoding(False), "backslashreplace")}:
+        stderr = stderr.replace(spelling, b"")
     return replace(
         finished, stdout=finished.stdout.replace(b"\r\n", b"\n"), stderr=stderr.replace(b"\r\n", b"\n")
     )

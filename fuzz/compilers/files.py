@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from corpus.entry import RECORD_FILE
 from fuzz.process import system
 
 # When each file last changed, by path.
@@ -58,7 +59,12 @@ class SourceFiles:
 
 
 def naming_a_few(paths: Sequence[str]) -> str:
-    return ", ".join([*map(os.path.relpath, paths[:3]), *["..."] * (len(paths) > 3)])
+    return ", ".join([*map(_short, paths[:3]), *["..."] * (len(paths) > 3)])
+
+
+def _short(path: str) -> str:
+    """`relpath` would fail for another drive."""
+    return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
 
 
 def _stamp(path: str | Path) -> float | None:
@@ -72,6 +78,6 @@ def _below(folders: list[Path]) -> Iterator[Path]:
     """Breadth first. A corpus holds C too, but it is ours."""
     for folder in folders:
         with suppress(OSError):
-            paths = [] if (folder / "record.json").exists() else sorted(folder.glob("[!._]*"))
+            paths = [] if (folder / RECORD_FILE).exists() else sorted(folder.glob("[!._]*"))
             yield from paths
             folders += [path for path in paths if path.is_dir() and path not in folders]

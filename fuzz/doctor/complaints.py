@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from fuzz.checks.failure import shown_stderr
-from fuzz.compilers.compiler import CANNOT_START, GRADER_SECONDS, ProcessCompiler
+from fuzz.compilers.compiler import GRADER_SECONDS, ProcessCompiler
 from fuzz.compilers.replies import Reply, has_crashed, read_verdicts
-from fuzz.process import Finished
+from fuzz.process import Finished, system
 from fuzz.process.diagnosis import is_script_without_arguments, tells_of_carriage_return
 from fuzz.text import printable
 from oracle.dialect import Contract
@@ -44,7 +44,7 @@ def same_answer_complaint(compiler: ProcessCompiler, contract: Contract, reply: 
     is_answer = reply.verdict is not None and reply.slip is None
     if not is_answer and tells_of_carriage_return(finished.stderr):
         return "has a script with Windows line endings: save it with LF line endings"
-    if finished.code in CANNOT_START:
+    if finished.code in system.CANNOT_START:
         return f"cannot start ({said(finished)}): check that it runs from a terminal"
     crash, stderr = (
         f"crashes on every file (it {finished.describe()})",
@@ -53,7 +53,7 @@ def same_answer_complaint(compiler: ProcessCompiler, contract: Contract, reply: 
     if finished.code and not is_answer and _BAD_SOURCE.search(finished.stderr):
         return f"{crash}{stderr}"
     if _drops_its_arguments(compiler, contract, finished):
-        doubt = f': if it is a wrapper script, pass the arguments on with "$@"{doubt}'
+        doubt = f': if it is a wrapper script, pass the arguments on with "$@", or %* in a .cmd file{doubt}'
     if has_crashed(finished):
         return f"{crash}{doubt}{stderr}"
     return f"gives the same answer for every file ({said(finished)}){doubt}"

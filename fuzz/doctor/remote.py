@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from fuzz.checks.failure import shown_stderr
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
-from fuzz.compilers.compiler import CANNOT_START
 from fuzz.errors import SetupError
 from fuzz.native import self_test, strict_available
-from fuzz.process import Sandbox
+from fuzz.process import Sandbox, system
 from fuzz.source import TRIVIAL
 from fuzz.text import safe
 from fuzz.workers import LocalPool, Pool, open_cluster
@@ -49,5 +48,9 @@ class SameSetup(HarnessTask[None]):
 
 def _trivial_reply(harness: Harness) -> str:
     (reply,) = harness.verdicts([harness.case(TRIVIAL)], harness.target.final())
-    why = safe(shown_stderr(reply.finished), 200) if reply.finished.code in CANNOT_START else "no verdict"
+    why = (
+        safe(shown_stderr(reply.finished), 200)
+        if reply.finished.code in system.CANNOT_START
+        else "no verdict"
+    )
     return f"{reply.finished.describe()} ({reply.verdict or why})"

@@ -5,7 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fuzz.checks.commands import COMMANDS, RENDER_CUDA
+from corpus.places import DEFAULT_CORPUS, grades_holding
+from fuzz.checks.commands import COMMANDS, RENDER, RENDER_CUDA
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
 from fuzz.compilers.compiler import BUILD_SECONDS, ProcessCompiler
@@ -15,16 +16,15 @@ from fuzz.doctor.judging import examine_judge
 from fuzz.doctor.profile import Profile
 from fuzz.errors import SetupError
 from fuzz.native import NoCCompiler, Toolchain, checked_toolchain
-from fuzz.native.parallel import find_gpu, why_no_cuda
+from fuzz.native.parallel import find_gpu, why_no_cuda, why_no_threads
 from fuzz.process import Sandbox, join_command, require_scratch_space
 from fuzz.process.grants import lies_in, real
 from fuzz.source import TRIVIAL
 from oracle.dialects import dialect_for, get_dialect, week_problem
-from oracle.features import feature_weeks
+from oracle.features import feature_weeks, features_up_to
 from oracle.ops import DEFAULT_WEEK
 
 _MOST_THREADS = 4
-_USUAL_CORPUS = Path("findings")
 _GCC_BLIND_SPOT = (
     "some undefined behaviour: gcc sees less of it than clang, which the grader prefers. "
     "It folds (a + 1) > a without a check. Install clang to see it all."
@@ -80,14 +80,14 @@ class Options:
             if self.allow:
                 raise SetupError("--allow widens what --confine grants: give both, or neither")
             return sandbox.cleaned(self.env, (), self.cc) if self.env else sandbox
-        corpora = corpora or [*filter(Path.exists, [_USUAL_CORPUS])]
+        corpora = corpora or [*filter(Path.exists, [DEFAULT_CORPUS])]
         inside = [each for each in corpora if lies_in(each.absolute(), [folder]) and ".." not in each.parts]
         paths = (path for each in inside for path in (each, *each.parents, *each.rglob("*")))
         if link := next(filter(Path.is_symlink, paths), None):
             raise SetupError(f"{link} is a link in the compiler's folder: name another --corpus")
         kept = tuple(map(real, corpora))
         # A graded student's corpus lies two folders below the answers.
-        grades = tuple(each.parent.parent for each in kept if (each.parent.parent / "suite.json").exists())
+        grades = tuple(filter(None, map(grades_holding, kept)))
         sandbox = replace(sandbox, folder=folder, read_only=kept, private=grades)
         return sandbox.cleaned(self.env, self.allow, self.cc).confined()
 
@@ -203,6 +203,9 @@ def _add_toolchain(profile: Profile, finding: Future[Toolchain]) -> None:
     else:
         profile.target = replace(profile.target, toolchain=toolchain)
         profile.untested += _blind_spots(toolchain)
+        has_threads = "thread" in features_up_to(profile.target.dialect, profile.target.week)
+        if has_threads and RENDER.name in building and (unwatched := why_no_threads(toolchain)):
+            profile.untested.append(f"races in render, since {unwatched}")
         why = RENDER_CUDA.name in building and why_no_cuda(toolchain)
         unbuildable = {RENDER_CUDA.name: why} if why else {}
     profile.target = profile.target.demanding(unbuildable=unbuildable)

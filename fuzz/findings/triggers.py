@@ -10,7 +10,7 @@ import numpy as np
 
 import shrinker
 from fuzz.checks.commands import without_header
-from fuzz.source import Source
+from fuzz.source import COMMENT, Source
 from oracle.dialect import Dialect
 from oracle.features import typed_part
 from oracle.interpreter.arrays import Array
@@ -20,7 +20,6 @@ from shrinker.values import sample_values
 
 Triggers = frozenset[str]
 
-_COMMENT = re.compile(rb"#[^\n]*")
 _DATA_FILE = re.compile(rb"\b(?:url|sha256)=\S+")
 PRINTED_SPELLING = "exponent-sign"
 # Legal spellings, each with its rule. We print only the one above. They are looked for outside comments.
@@ -52,7 +51,7 @@ KINDS_OF_OPERAND = tuple(_OPERANDS)
 
 
 def spellings(data: bytes) -> frozenset[str]:
-    code, comments = _COMMENT.subn(b"", without_header(data))
+    code, comments = COMMENT.subn(b"", without_header(data))
     code = _DATA_FILE.sub(b"", code)
     found = {name for name, (pattern, _) in _IN_CODE.items() if re.search(pattern, code)}
     return frozenset(found | {"comment"} if comments else found)

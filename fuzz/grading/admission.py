@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.checks.outcome import NotJudged, failures_in
-from fuzz.compilers.compiler import BUILD_SECONDS, CANNOT_START
+from fuzz.compilers.compiler import BUILD_SECONDS
 from fuzz.errors import SetupError
 from fuzz.grading.context import SubmissionContext
 from fuzz.grading.results import Status
 from fuzz.grading.submissions import Stamps, Submission
-from fuzz.process import Limits, require_scratch_space, scratch_dir, split_command
+from fuzz.process import Limits, require_scratch_space, scratch_dir, split_command, system
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING, Source
 from fuzz.text import printable
 
@@ -95,7 +95,7 @@ class Admit(HarnessTask[Admission]):
         if first.finished.seconds > _COLD_SECONDS and not first.finished.exceeded:
             (first,) = harness.verdicts(trivial, mode)
         said = printable(first.finished.stderr.strip().rpartition(b"\n")[2], 200)
-        if first.verdict != "pass" and (first.finished.code in CANNOT_START or "No such file" in said):
+        if first.verdict != "pass" and (first.finished.code in system.CANNOT_START or "No such file" in said):
             # A wrapper has not found the compiler.
             raise SetupError(self.context.sandbox.denial(said) or f"it {first.finished.describe()}: {said}")
         sound = Admission("graded", "", first.finished.seconds, passes_trivial=first.verdict == "pass")

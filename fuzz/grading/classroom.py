@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from corpus.files import exclusive
+from corpus.places import SUITE_FILE
 from fuzz.checks.commands import COMMANDS, RENDER_CUDA
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Target
@@ -30,7 +31,7 @@ from fuzz.grading.scheduler import GradingScheduler, Tick
 from fuzz.grading.scoring import Scheme
 from fuzz.grading.student import Sections, StudentState
 from fuzz.grading.submissions import Submission, Terms, keep_apart, keep_from_each_other, named_as_before
-from fuzz.grading.suite import SUITE_FILE, Plan, Suite
+from fuzz.grading.suite import Plan, Suite
 from fuzz.grading.weights import Weights
 from fuzz.native import checked_toolchain
 from fuzz.native.parallel import why_no_cuda

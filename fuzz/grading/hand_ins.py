@@ -18,7 +18,7 @@ from fuzz.grading.questions import Question, make_question
 from fuzz.grading.renaming import up_to_renaming
 from fuzz.grading.results import HandedInTest, Ruling
 from fuzz.process.grants import real
-from fuzz.source import Source
+from fuzz.source import COMMENT, Source
 from fuzz.text import one_line
 from fuzz.workers import Pool
 from oracle.dialect import Contract
@@ -31,7 +31,6 @@ MOST_STATEMENTS = 1000
 MOST_STEPS = 100_000
 
 _CLAIM = re.compile(rb"#[ \t]*expect:[ \t]*(\w*)[^\n]*", re.IGNORECASE)
-_COMMENT = re.compile(rb"#[^\n]*")
 # By the reason why a test may not be put to a compiler. Any other reason makes it "unsupported".
 _RULINGS: dict[str, Ruling] = {"later_week": "later-week", "no_result": "wrong-claim"}
 
@@ -122,7 +121,7 @@ def _without_hints(harness: Harness, case: Case) -> Case:
         is_header = named_by_header(comment[0]) is not RUN
         return comment[0] if is_header else re.sub(rb"[A-Za-z]", b"x", comment[0])
 
-    for pattern in (_COMMENT, _CLAIM):
+    for pattern in (COMMENT, _CLAIM):
         blind = harness.case(case.source._replace(data=pattern.sub(blotted, case.source.data)))
         if (blind.judgement.verdict, blind.judgement.rule) == (case.judgement.verdict, case.judgement.rule):
             return blind

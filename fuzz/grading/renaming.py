@@ -3,9 +3,8 @@
 import re
 from collections.abc import Hashable
 
-from fuzz.source import Source
+from fuzz.source import COMMENT, Source
 
-_COMMENT = re.compile(rb"#[^\n]*")
 _NAME = re.compile(rb"%\w+")
 
 
@@ -15,7 +14,7 @@ def up_to_renaming(source: Source) -> Hashable:
     It goes by the text, so it serves for files that do not parse, and keeps two spellings of a number apart.
     """
     numbers: dict[bytes, int] = {}
-    code = _COMMENT.sub(b"", source.data.replace(b"\r\n", b"\n"))
+    code = COMMENT.sub(b"", source.data.replace(b"\r\n", b"\n"))
     code = _NAME.sub(lambda name: b"%%%d" % numbers.setdefault(name[0], len(numbers)), code)
     lines = (re.sub(rb" ?= ?", b"=", re.sub(rb" +", b" ", line)).strip(b" ") for line in code.split(b"\n"))
     return b"\n".join(filter(None, lines)), tuple(sorted(source.files.items()))

@@ -87,9 +87,11 @@ def find_submissions(folders: Sequence[Path]) -> list[Submission]:
         if not folder.is_dir():
             raise SetupError(f"{one_line(str(folder))} is not a folder: name one folder for each submission")
     paths = sorted({Path(os.path.abspath(folder)) for folder in folders})
+    if len({path.anchor for path in paths}) > 1:
+        raise SetupError("the submissions lie on several drives: copy them into one folder")
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
-        names = [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
+        names = [path.relative_to(os.path.commonpath(paths)).as_posix() for path in paths]
     return sorted(map(Submission, names, paths), key=lambda submission: submission.name)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus.files import decode
+from corpus.places import SUITE_FILE
 from fuzz.checks.commands import COMMANDS
 from fuzz.checks.fairness import Demands
 from fuzz.checks.harness import Harness, Target
@@ -19,7 +20,6 @@ from fuzz.source import CASE_FILE
 from oracle.dialects import get_dialect
 
 FORMAT = 1
-SUITE_FILE = "suite.json"
 
 
 @dataclass(frozen=True)

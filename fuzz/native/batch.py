@@ -69,7 +69,7 @@ def settle(
 def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
     """Build the file as it stands, as its own translation unit. The run comes with the kernel's stderr."""
     with scratch_dir() as folder:
-        name = f"kernel{driver.toolchain.backend.suffix}"
+        name = "kernel.c"
         (folder / name).write_bytes(kernel.source.encode())
         built = driver.link([name], ["kernel"], folder)
         if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
@@ -87,7 +87,7 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
     """The runs that one shared build settles, and the kernels that must be tried alone."""
     sources = {number: kernel.source for number, kernel in kernels.items()}
     texts = packing.translation_units({number: kernel.text for number, kernel in kernels.items()})
-    units = {f"unit{index}{driver.toolchain.backend.suffix}": text for index, text in enumerate(texts)}
+    units = {f"unit{index}.c": text for index, text in enumerate(texts)}
     files = {packing.file_name(number): source for number, source in sources.items()}
     with scratch_dir() as folder:
         for name, text in {**files, **units}.items():
@@ -99,9 +99,11 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
         if built.code != 0:
             return {}, packing.suspects(built.stderr.decode(errors="replace")) & kernels.keys()
         results = driver.run([(packing.symbol(number), kernel) for number, kernel in kernels.items()], folder)
+    # Where kernels share a process, one may crash on a heap that an earlier one has spoilt.
+    doubtful = ("crash",) * driver.toolchain.platform.is_windows
     settled = {
         number: run
         for number, (run, _) in zip(kernels, results, strict=True)
-        if run.failure is None or run.failure.row is not None
+        if run.failure is None or (run.failure.row is not None and run.failure.kind not in doubtful)
     }
     return settled, kernels.keys() - settled.keys()

@@ -73,14 +73,11 @@ def run_as_grader(
     toolchain: Toolchain, kernel: Kernel, seconds: float = 10, *, is_patient: bool = True
 ) -> KernelRun:
     """Run row 0 only. If it `is_patient`, C that the optimiser overruns on is built without it."""
-    kernel, backend, program = kernel.first_row(), toolchain.backend, toolchain.platform.program("run")
+    kernel, program = kernel.first_row(), toolchain.platform.program("run")
     printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
     limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
     with scratch_dir() as folder:
-        sources = {
-            f"kernel{backend.suffix}": kernel.source,
-            f"harness{backend.suffix}": harness_source(kernel),
-        }
+        sources = {"kernel.c": kernel.source, "harness.c": harness_source(kernel)}
         for name, source in sources.items():
             (folder / name).write_bytes(source.encode())
         files = [*sources, "-o", program, *toolchain.platform.linking]

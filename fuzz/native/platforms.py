@@ -51,7 +51,7 @@ MINGW = Platform(
     ("-lm", f"-Wl,--stack,{_STACK_BYTES}"),
     threads=(),
     relocatable=(),
-    sanitizer_cure=f"gcc has none on Windows, and this clang does: `{_INSTALLERS['winget']}`",
+    sanitizer_cure=f"it comes with LLVM-MinGW: `{_INSTALLERS['winget']}`",
     is_windows=True,
 )
 # Its maths library is part of the C runtime, and -lm would look for a file.

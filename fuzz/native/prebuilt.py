@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fuzz.errors import SetupError
 from fuzz.native.failures import build_failure
-from fuzz.native.toolchain import Toolchain
+from fuzz.native.toolchain import STANDARD, Toolchain
 from fuzz.process import Finished, Sandbox, scratch_dir
 from fuzz.process.scope import shared_dir
 
@@ -21,7 +21,7 @@ def driver_object(toolchain: Toolchain) -> Path:
 def object_of(toolchain: Toolchain, source: Path, *more: str) -> Path:
     """Of one of our own C files."""
     # zig cc sanitizes unoptimised C unless it is told not to.
-    flags = [toolchain.backend.standard, *toolchain.platform.relocatable, "-fno-sanitize=undefined", *more]
+    flags = [STANDARD, *toolchain.platform.relocatable, "-fno-sanitize=undefined", *more]
     built = _once(toolchain, f"{source.stem}.o", [*flags, "-c", str(source)])
     if isinstance(built, Finished):
         cause = build_failure(built).message.partition("\n")[0]
@@ -37,7 +37,7 @@ def driver_program(toolchain: Toolchain) -> Path | Finished:
 
 
 def _once(toolchain: Toolchain, name: str, arguments: Sequence[str]) -> Path | Finished:
-    key = hashlib.sha256(repr((toolchain.command, toolchain.backend)).encode()).hexdigest()[:12]
+    key = hashlib.sha256(repr(toolchain.command).encode()).hexdigest()[:12]
     path = shared_dir() / f"{key}-{name}"
     if not path.exists():
         with scratch_dir() as folder:

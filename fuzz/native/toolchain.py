@@ -4,12 +4,11 @@ import importlib.util
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from fuzz.errors import SetupError
-from fuzz.native.backend import Backend, C
 from fuzz.native.platforms import LINUX, Platform, behind_apples_stub, line_to_install_clang, platform_of
 from fuzz.process import (
     Finished,
@@ -28,9 +27,19 @@ Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
 
 BUILD_LIMITS = Limits(seconds=60, memory_bytes=4 << 30)
 
+STANDARD = "-std=c11"
+# Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
+_NOW_ERRORS = "implicit-function-declaration implicit-int int-conversion incompatible-pointer-types"
+# The grader's flags, less those that differ between clang and gcc.
+_GRADERS = (
+    "-O2",
+    "-ffp-contract=off",
+    "-fsanitize=undefined",
+    *(f"-Werror={name}" for name in _NOW_ERRORS.split()),
+)
 _TRAP = {"clang": ("-fsanitize-trap=undefined",), "gcc": ("-fsanitize-undefined-trap-on-error",)}
 _EXTRA_CHECKS = {
-    # gcc 14 only warns of this part of a warning that `Backend.flags` makes an error.
+    # gcc 14 only warns of this part of a warning that `_GRADERS` makes an error.
     "clang": ("-Wno-error=incompatible-pointer-types-discards-qualifiers",),
     "gcc": ("-fsanitize=float-cast-overflow",),
 }
@@ -54,7 +63,6 @@ class Toolchain:
     sandbox: Sandbox = field(default_factory=Sandbox)  # For the compiler, and for what it builds.
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
     has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
-    backend: Backend = C
     platform: Platform = LINUX
 
     def __str__(self) -> str:
@@ -72,7 +80,7 @@ class Toolchain:
         }
         # Older AddressSanitizers collide at random with a relocated program on recent Linux kernels.
         fixed_address = self.platform.fixed_addresses * (build not in ("grader", "quick"))
-        common = (self.backend.standard, *self.backend.flags, *_EXTRA_CHECKS[self.name])
+        common = (STANDARD, *_GRADERS, *_EXTRA_CHECKS[self.name])
         return (*common, *particular[build], *fixed_address, *self.overrides)
 
     @property
@@ -91,7 +99,11 @@ class Toolchain:
         """Run the compiler in `folder`, where its temporary files go too."""
         environment = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
         environment |= {"LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
-        return self.sandbox.run([*self.command, *arguments], limits, folder, cwd=folder, env=environment)
+        built = self.sandbox.run([*self.command, *arguments], limits, folder, cwd=folder, env=environment)
+        # Microsoft's linker complains on stdout.
+        return (
+            replace(built, stderr=built.stdout + built.stderr) if built.code and not built.exceeded else built
+        )
 
 
 def find_toolchain(cc: str | None = None) -> Toolchain:

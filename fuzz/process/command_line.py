@@ -23,9 +23,9 @@ def split_command(command: str, flag: str, folder: str | os.PathLike[str] = "") 
 
 def anchored(words: Sequence[str]) -> tuple[str, ...]:
     """With relative paths made absolute, for a command that will run in another folder."""
-    return tuple(
-        os.path.abspath(word) if os.path.dirname(word) and os.path.isfile(word) else word for word in words
-    )
+    files = (system.find_program(word, None) if os.path.dirname(word) else None for word in words)
+    pairs = zip(words, files, strict=True)
+    return tuple(os.path.abspath(file) if file and os.path.isfile(file) else word for word, file in pairs)
 
 
 def join_command(*words: str | os.PathLike[str]) -> str:

@@ -26,10 +26,13 @@ def tells_of_carriage_return(stderr: bytes) -> bool:
 
 
 def is_script_without_arguments(argv: Sequence[str], cwd: str | None) -> bool:
-    """Whether the command names a shell script that never hands on all of its arguments."""
-    for path in filter(os.path.isfile, (os.path.join(cwd or "", word) for word in argv)):
+    """Whether the command names a shell script or batch file that never hands on all of its arguments."""
+    paths = (system.find_program(os.path.join(os.curdir, word), cwd) or "" for word in argv)
+    for path in filter(os.path.isfile, paths):
         with suppress(OSError), open(path, "rb") as file:
             text = file.read(_LONGEST_WRAPPER)
+            if path.lower().endswith((".bat", ".cmd")):
+                return b"%*" not in text
             if path.endswith(".sh") or _SHELL_LINE.match(text):
                 return not re.search(rb"\$\{?[@*]", _COMMENT_OR_FUNCTION.sub(b"", text))
     return False

@@ -121,7 +121,7 @@ class Worker(Generic[Request, Result]):
         # The bound keeps a worker that never stops sending from holding up its owner.
         for _ in range(10_000):
             try:
-                if self._process is None or not self._process.line.poll():
+                if self._process is None or not system.has_news(self._process.child):
                     return
                 kind, value = self._process.line.recv()
             except (EOFError, OSError, KeyboardInterrupt) as error:

@@ -1,10 +1,12 @@
 """A finding in a few lines."""
 
+import os
 import textwrap
 from pathlib import Path
 
 from corpus import Record
 from corpus.explanation import Place
+from corpus.places import DEFAULT_CORPUS
 from fuzz.checks.commands import without_header
 from fuzz.compilers.backtraces import exception_line
 from fuzz.process import join_command
@@ -12,7 +14,6 @@ from fuzz.text import one_line, plural, printable, safe
 from oracle.dialects import DIALECT_NAMES, get_dialect
 from oracle.disputes import ROWS
 
-DEFAULT_CORPUS = Path("findings")
 SUSPECTS_SHOWN = 3
 _MOST_LINES = 40
 _LONGEST_LINE = 200
@@ -72,7 +73,9 @@ def own_command(record: Record, path: Path) -> str | None:
         get_dialect(record.dialect).contract.verdict_command if record.command == "run" else [record.command]
     )
     compiler = join_command(record.compiler) if Path(record.compiler).is_file() else record.compiler
-    return f"{compiler} {join_command(*words, str(path))}"
+    # cmd.exe would take the slash of ./mlc for a switch.
+    program, space, rest = compiler.partition(" ")
+    return f"{program.replace('/', os.sep)}{space}{rest} {join_command(*words, str(path))}"
 
 
 def history(record: Record) -> list[str]:

@@ -2,10 +2,10 @@
 
 import re
 
+from fuzz.source import COMMENT
 from fuzz.surface.names import calls
 from fuzz.surface.tree import Term, try_read
 
-_COMMENT = re.compile(rb"#[^\n]*")
 # Whoever passes one of these tests reads that form.
 FORMS = {
     "nested": b"%t = assert (add 1 (mul 2 3)) 7\n",
@@ -38,7 +38,7 @@ def surface_triggers(data: bytes) -> frozenset[str]:
         "block": any(term.kind == "block" for term in terms[1:]),
         "name-reused": len(set(bound)) < len(bound),
     }
-    forms |= {"comma": b"," in _COMMENT.sub(b"", data), "comment": b"#" in data}
+    forms |= {"comma": b"," in COMMENT.sub(b"", data), "comment": b"#" in data}
     found = {term.text for term in terms if term.kind == "call" or term.text in ("nan", "inf", "-inf")}
     return frozenset({*found, *(name for name, is_used in forms.items() if is_used)} - {"assert"})
 
@@ -56,5 +56,5 @@ def official_form(data: bytes, *, may_be_a_slip: bool) -> str | None:
         return "nested terms" if _is_nested(file) else "a block"
     if re.search(rb"^# CONTENTS:", data, re.MULTILINE):
         return "a # CONTENTS: comment"
-    code = b"" if may_be_a_slip else _COMMENT.sub(b"", data)
+    code = b"" if may_be_a_slip else COMMENT.sub(b"", data)
     return next((name for name, pattern in _OFFICIAL_WORDS.items() if re.search(pattern, code)), None)

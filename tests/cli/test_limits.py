@@ -41,7 +41,8 @@ TOO_LARGE = {
 
 def capped(*words):
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+        if sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
         resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
 
     command = [sys.executable, "-m", "fuzz", *map(str, words)]

@@ -141,13 +141,13 @@ def test_two_processes_lose_no_sightings(store):
     assert store.get(RECORD.id).record.sightings == 31
 
 
-@pytest.mark.parametrize("renames", range(3))
+@pytest.mark.parametrize("renames", range(8))
 def test_dying_at_any_step_of_a_replacement_leaves_a_whole_entry(store, renames):
     store.save(RECORD, b"old", {"kernel.c": b"old"})
     script = """if True:
-        import os, pathlib, sys, corpus
-        rename, allowed = pathlib.Path.rename, iter(range(int(sys.argv[2])))
-        pathlib.Path.rename = lambda a, b: os._exit(9) if next(allowed, None) is None else rename(a, b)
+        import os, sys, corpus
+        rename, allowed = os.replace, iter(range(int(sys.argv[2])))
+        os.replace = lambda a, b: os._exit(9) if next(allowed, None) is None else rename(a, b)
         store = corpus.Corpus(sys.argv[1])
         store.save(store.get("crash").record, b"new", {"kernel.c": b"new"})"""
     assert start(script, store.path, renames).wait() == 9

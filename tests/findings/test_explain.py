@@ -167,7 +167,7 @@ def test_a_refused_valid_bracket_program_is_called_valid(explained, script, comm
 
 @pytest.mark.slow
 def test_a_wrong_relu_cites_relu_and_not_the_max_that_it_expands_to(explained, script):
-    script(r"""sed -i 's/= relu \(.*\)/= max \1 1.0/' "$file"; fuzz oracle "$@" """)
+    script(r"""sed -i.old 's/= relu \(.*\)/= max \1 1.0/' "$file"; fuzz oracle "$@" """)
     finding = explained("%r = relu 0.5; %t = assert %r 0.5", "./mlc", "--week 6 --dialect classic")
     assert values(finding) == ("r", "0.5", "1.0", "relu") and finding["rule"].startswith("relu")
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ from fuzz.grading.results import load_results
 from fuzz.report.grades import GradingDisplay
 from fuzz.report.sheets import cell
 
-NAMES = ["=SUM(A1)", "<script>x", "[bold red]ann", "a\x1b[2Jb\nc", 'é,";=1', os.fsdecode(b"\xff")]
+NAMES = ["=SUM(A1)", "<script>x", "[bold red]ann", "a\x1b[2Jb\nc", 'é,";=1']
+# Other systems refuse a name that is not UTF-8.
+NAMES += [os.fsdecode(b"\xff")] * (sys.platform == "linux")
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@x", "  =1"])

@@ -20,7 +20,8 @@ def test_a_planted_overflow_traps(name):
         pickle.dumps(replace(find_toolchain(name), sandbox=Sandbox(("env",) * (os.name == "posix"))))
     )
     self_test(toolchain)
-    assert toolchain.name == name
+    # On macOS, and in LLVM-MinGW, `gcc` is clang.
+    assert toolchain.name == name or sys.platform != "linux"
 
 
 @pytest.mark.posix

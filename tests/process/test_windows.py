@@ -1,13 +1,18 @@
 """What is particular to Windows in starting a command."""
 
 import json
+import signal
 import sys
+import threading
+import time
 
 import pytest
 
 from fuzz.errors import SetupError
-from fuzz.process import Limits, Sandbox, run, system
+from fuzz.process import Limits, Sandbox, Worker, run, system
+from fuzz.process.diagnosis import is_script_without_arguments
 from fuzz.process.sandbox import Unconfinable
+from fuzz.process.signals import on_interrupt
 
 pytestmark = pytest.mark.windows
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
@@ -69,3 +74,21 @@ def test_a_clean_environment_starts_python_and_has_a_temporary_folder_of_its_own
 def test_confinement_points_to_wsl():
     with pytest.raises(Unconfinable, match="WSL"):
         Sandbox().cleaned((), (), None).confined()
+
+
+def test_ctrl_c_with_a_handler_that_raises_nothing_leaves_a_worker_at_work():
+    worker = Worker(time.sleep)
+    with on_interrupt(lambda: None):
+        worker.submit(1)
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        assert worker.result(30) is None
+    worker.kill()
+
+
+def test_a_cmd_file_that_drops_its_arguments_is_told(tmp_path):
+    for name, words in (("drops", ""), ("passes", "%*")):
+        (tmp_path / f"{name}.cmd").write_text(f"@python mlc.py {words}\n")
+    assert [is_script_without_arguments([name], str(tmp_path)) for name in ("./drops", "./passes")] == [
+        True,
+        False,
+    ]

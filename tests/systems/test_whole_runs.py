@@ -7,16 +7,25 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.process import join_command
+from fuzz.source import TRIVIAL, TRIVIAL_FAILING
+from oracle import get_dialect
 
 pytestmark = pytest.mark.slow
 SCRIPTS = sysconfig.get_path("scripts")
 CONTROL = Path(__file__).parents[1] / "control" / "mlc.py"
 WRONG_MOD = ("return a - b * quotient(a, b)", "return a % b")
 MOD_TEST = "# expect: pass\r\n%x = add 2 3\r\n%a = mod -7 %x\r\n%b = assert %a -2\r\n"
+TWO_PHASES = """# cuda; %a = buffer 2 dtype=i32 slot=0; %b = range 1 axis=global; %f = alloc 2 dtype=i32
+    %g = range 2 axis=local; %h = shrink %f %g []; %k = add %b 1; %l = store %h %k; %m = end %l %g
+    %n = after %f %m; %c = range 2 axis=local; %o = xor %c 1; %i = mod %o 2; %p = shrink %n %i []
+    %q = load %p; %d = add %b %c; %e = shrink %a %d []; %r = store %e %q; %s = end %r %c
+    %t = end %s %b; %u = after %a %t; """
 
 
 def student(folder, *bug):
@@ -93,11 +102,18 @@ def test_a_correct_compiler_is_not_blamed(fuzz, folder, flags):
     assert figures["findings"] == [] and figures["kernels"] > 50
 
 
-def test_a_missing_barrier_is_a_race(fuzz):
-    found = first_finding(
-        fuzz, "--compiler", "fuzz mutants run no-barrier-after-local", "--week=8", "--only=render-cuda"
+def test_a_missing_barrier_is_a_race(fuzz, folder):
+    (folder / "a.uir").write_text(TWO_PHASES.replace(";", "\n"))
+    said = fuzz(
+        1,
+        "check",
+        "a.uir",
+        "--compiler",
+        "fuzz mutants run no-barrier-after-local",
+        "--week=8",
+        "--only=render-cuda",
     )
-    assert found["kind"] == "race"
+    assert "of shared memory" in said and "with no barrier between" in said
 
 
 def test_the_doctor_check_and_shrink_work_from_a_settings_file_with_a_build(fuzz, folder):
@@ -117,7 +133,7 @@ def test_the_doctor_check_and_shrink_work_from_a_settings_file_with_a_build(fuzz
     (folder / "my tests" / "ü→.uir").write_bytes(MOD_TEST.encode())
     assert "should be -2" in fuzz(1, f"fuzz check {join_command('my tests')}{os.sep}*.uir")
     assert (folder / "built.txt").exists()
-    fuzz(1, "shrink", os.path.join("my tests", "ü→.uir"), "-o", "small.uir")
+    fuzz(0, "shrink", os.path.join("my tests", "ü→.uir"), "-o", "small.uir")
     assert len((folder / "small.uir").read_bytes().splitlines()) == 2
 
 
@@ -132,3 +148,14 @@ def test_a_class_is_graded(fuzz, folder):
         ("graded", False),
         ("graded", True),
     ]
+
+
+def test_a_call_of_many_files_fits_a_command_line(folder):
+    (folder / "mlc.cmd").write_text(f'@"{sys.executable}" -m fuzz oracle --dialect bracket %*\n')
+    (folder / "mlc").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m fuzz oracle --dialect bracket "$@"\n')
+    (folder / "mlc").chmod(0o755)
+    programs = [SimpleNamespace(source=each) for each in (TRIVIAL, TRIVIAL_FAILING)] * 150
+    replies = ProcessCompiler.named("./mlc", cwd=str(folder)).verdicts(
+        get_dialect("bracket").contract, programs, 60
+    )
+    assert [reply.verdict for reply in replies] == ["pass", "assert_fail"] * 150

@@ -1,6 +1,7 @@
 """The lines of the compiler to look at: from its backtrace, or by ranking the evidence of its traces."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -52,9 +53,13 @@ def _in_project(compiler: ProcessCompiler, frame: Frame) -> Frame:
     """A build's own paths start at its root, and Java gives bare names, so the file is looked for."""
     if (_root(compiler) / frame.file).is_file():
         return frame._replace(file=str(_root(compiler) / frame.file))
-    roots = [word.partition("_build/")[0] for word in compiler.argv if "_build/" in word]
+    roots = [found[1] for word in compiler.argv if (found := re.match(r"(.*?)_build[/\\]", word))]
     known = [*(str(_root(compiler) / root / frame.file) for root in roots), *compiler.stamps]
-    fitting = (path for path in known if path.endswith(os.sep + frame.file) and os.path.isfile(path))
+    fitting = (
+        path
+        for path in known
+        if path.endswith(os.sep + os.path.normpath(frame.file)) and os.path.isfile(path)
+    )
     return frame._replace(file=next(fitting, frame.file))
 
 
@@ -64,5 +69,7 @@ def _place(compiler: ProcessCompiler, frame: Frame) -> Place:
     text = "".join(lines_of(frame.file)[frame.line - 1 : frame.line]).strip() if is_shown else ""
     path = path.resolve() if is_shown else path
     return Place(
-        str(path.relative_to(root) if path.is_relative_to(root) else path), frame.line, safe(text, 160)
+        (path.relative_to(root) if path.is_relative_to(root) else path).as_posix(),
+        frame.line,
+        safe(text, 160),
     )

@@ -7,6 +7,7 @@ from fuzz.native.parallel.hooked import (
     run_cuda,
     run_threads,
     why_no_cuda,
+    why_no_threads,
 )
 from fuzz.native.parallel.reports import Fault, WatchedRun
 
@@ -21,4 +22,5 @@ __all__ = [
     "run_on_gpu",
     "run_threads",
     "why_no_cuda",
+    "why_no_threads",
 ]

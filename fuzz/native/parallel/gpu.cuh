@@ -16,7 +16,7 @@ static size_t copied;
 
 static void check(cudaError_t status, const char *what, int line) {
     if (status == cudaSuccess) return;
-    fprintf(stderr, "\nuirfuzz-fault %ld gpu 1 %s{line %d} gives %s\n", uirfuzz_row, what, line, cudaGetErrorName(status));
+    fprintf(stderr, "\nuirfuzz-fault %ld gpu %s{line %d} gives %s\n", uirfuzz_row, what, line, cudaGetErrorName(status));
     _exit(4);
 }
 

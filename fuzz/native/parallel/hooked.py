@@ -18,7 +18,7 @@ from fuzz.native.parallel.reports import WatchedRun, read
 from fuzz.native.parallel.units import Text
 from fuzz.native.platforms import line_to_install_clang
 from fuzz.native.prebuilt import object_of
-from fuzz.native.toolchain import BUILD_LIMITS, Toolchain
+from fuzz.native.toolchain import BUILD_LIMITS, STANDARD, Toolchain
 from fuzz.process import Finished, scratch_dir
 
 # Builds the driver's program from: the numbers of some kernels, whether that is one alone, and a folder.
@@ -52,7 +52,11 @@ _COPIES = [
     for prefix in ("", "__builtin_")
     for name, hook in (("memcpy", "memcpy"), ("memmove", "memcpy"), ("memset", "memset"))
 ]
-_RACES = """__global__ void both_write(int32_t *b) { b[0] = threadIdx.x; }
+_THREAD_RACE = """void uir_parallel_for(int32_t, void (*)(int32_t, void *), void *);
+static void both_write(int32_t i, void *b) { *(int32_t *)b = i; }
+void kernel(int32_t *b) { uir_parallel_for(2, both_write, b); }
+"""
+_CUDA_RACE = """__global__ void both_write(int32_t *b) { b[0] = threadIdx.x; }
 void kernel(int32_t *b) { UIR_LAUNCH(both_write, 1, 2, b); UIR_SYNC(); }
 """
 _INDEX = r"(?:threadIdx|blockIdx|blockDim) \. x"
@@ -96,15 +100,24 @@ def run_cuda(
 
 def why_no_cuda(toolchain: Toolchain) -> str | None:
     """None if the hooks see a planted race. Otherwise a failure to build would be blamed on the compiler."""
-    (watched,) = run_cuda(toolchain, [(Kernel(_RACES, [np.zeros((1, 1), np.int32)], 1), False)])
-    if [fault.kind for fault in watched.faults] == ["race"]:
+    return _why_unseen(toolchain, "run CUDA as C++", *run_cuda(toolchain, [(_racing(_CUDA_RACE), False)]))
+
+
+def why_no_threads(toolchain: Toolchain) -> str | None:
+    """Likewise. A failure to build would be taken for C with no race."""
+    return _why_unseen(toolchain, "watch threads", *run_threads(toolchain, [_racing(_THREAD_RACE)]))
+
+
+def _racing(source: str) -> Kernel:
+    return Kernel(f"#include <stdint.h>\n{source}", [np.zeros((1, 1), np.int32)], 1)
+
+
+def _why_unseen(toolchain: Toolchain, task: str, watched: WatchedRun) -> str | None:
+    if any(fault.kind.endswith("race") for fault in watched.faults):
         return None
-    cause = (
-        watched.run.failure.message.partition("\n")[0]
-        if watched.run.failure
-        else "a planted race is not seen"
-    )
-    return f"{toolchain} cannot run CUDA as C++ here ({cause}): run `{line_to_install_clang()}`"
+    failure = watched.run.failure
+    cause = failure.message.partition("\n")[0] if failure else "a planted race is not seen"
+    return f"{toolchain} cannot {task} here ({cause}): run `{line_to_install_clang()}`"
 
 
 def run_threads(
@@ -113,7 +126,7 @@ def run_threads(
     """For C that calls `uir_parallel_for`."""
     renamed = [f"-D{line.split()[1]}={line.split()[2]}" for line in _COPIES]
     flags = [
-        toolchain.backend.standard,
+        STANDARD,
         "-fgnu89-inline",
         "-U_FORTIFY_SOURCE",
         "-include",
@@ -146,15 +159,19 @@ def _build(
 ) -> Finished:
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())
-    compiled = toolchain.compile([*_HOOKS, *_BY_FAMILY[toolchain.name], *flags, "-c", *sources], folder)
-    if compiled.code != 0:
-        return compiled
+    objects = [str(Path(name).with_suffix(".o")) for name in sources]
+    # One at a time, since `zig cc` names and joins the objects of several in its own way.
+    for source, target in zip(sources, objects, strict=True):
+        compiled = toolchain.compile(
+            [*_HOOKS, *_BY_FAMILY[toolchain.name], *flags, "-c", source, "-o", target], folder
+        )
+        if compiled.code != 0:
+            return compiled
     write_anew(folder / "hooks.o", object_of(toolchain, _HERE / "hooks.c", "-O2").read_bytes())
-    objects = [str(Path(name).with_suffix(".o")) for name in (*sources, "hooks")]
     # At fixed addresses, an address in the running program is one in its file.
     link = [*toolchain.platform.fixed_addresses, *libraries]
     driver = with_driver(toolchain, [*map(packing.symbol, numbers)], folder, has_threads=True)
-    return toolchain.compile([*objects, *driver, *link], folder)
+    return toolchain.compile([*objects, "hooks.o", *driver, *link], folder)
 
 
 def run_built(

@@ -55,7 +55,7 @@ static void fault(int is_firm, const char *kind, const char *format, ...) {
     if (!is_firm && has_hidden_fault++) return;
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "\nuirfuzz-fault %ld %s %d ", uirfuzz_row, kind, is_firm);
+    fprintf(stderr, "\nuirfuzz-fault %ld %s ", uirfuzz_row, kind);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
@@ -412,7 +412,6 @@ void uirfuzz_launch(int line, long blocks, long count, void (*body)(void *), voi
     for (block = 0; block < blocks; block++) {
         began.block = ++now;
         uirfuzz_unsigned.block.x = uirfuzz_signed.block.x = block;
-        for (int number = 0; number < count; number++) rewind_coroutine(number);
         do {
             began.stretch = ++now;
             for (int first = 0; first < count; first += WARP) run_warp(first, first + WARP < count ? first + WARP : count);

@@ -3,6 +3,7 @@
 #define _XOPEN_SOURCE 700
 #define _DARWIN_C_SOURCE
 #include <signal.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -51,21 +52,24 @@ static ucontext_t scheduler, *coroutines;
 static char *stacks;
 static size_t stacks_bytes;
 
-/* Returns whether there is room for so many. */
+static void run_coroutine(int number) {
+    for (;; swapcontext(&coroutines[number], &scheduler)) start_thread();
+}
+
+static void make_coroutine(int number) {
+    ucontext_t *context = &coroutines[number];
+    getcontext(context);
+    context->uc_stack.ss_sp = stacks + (size_t)number * STACK_BYTES, context->uc_stack.ss_size = STACK_BYTES;
+    makecontext(context, (void (*)(void))run_coroutine, 1, number);
+}
+
+/* Each calls start_thread when it is resumed, unless it is inside that. Returns whether there is room for so many. */
 static int make_coroutines(int count) {
     if ((size_t)count <= stacks_bytes / STACK_BYTES) return 1;
     stacks = map(stacks_bytes = (size_t)count * STACK_BYTES);
     coroutines = (ucontext_t *)map(count * sizeof *coroutines);
+    for (int number = 0; number < count && stacks && coroutines; number++) make_coroutine(number);
     return stacks && coroutines;
-}
-
-/* When it is next resumed, it calls start_thread. */
-static void rewind_coroutine(int number) {
-    ucontext_t *context = &coroutines[number];
-    getcontext(context);
-    context->uc_stack.ss_sp = stacks + (size_t)number * STACK_BYTES, context->uc_stack.ss_size = STACK_BYTES;
-    context->uc_link = &scheduler;
-    makecontext(context, start_thread, 0);
 }
 
 static void resume(int number) { swapcontext(&scheduler, &coroutines[number]); }

@@ -43,8 +43,6 @@ static int make_coroutines(int count) {
     return 1;
 }
 
-/* A fiber that has finished starts again by itself. */
-static void rewind_coroutine(int number) { (void)number; }
 static void resume(int number) { SwitchToFiber(fibers[number]); }
 static void suspend(int number) { (void)number, SwitchToFiber(scheduler); }
 

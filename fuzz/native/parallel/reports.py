@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fuzz.native.kernel import KernelRun
 from fuzz.text import printable
 
-_FAULT = re.compile(rb"^uirfuzz-fault (\d{1,9}) ([\w-]+) ([01]) (.*)$", re.MULTILINE)
+_FAULT = re.compile(rb"^uirfuzz-fault (\d{1,9}) ([\w-]+) (.*)$", re.MULTILINE)
 _COPIED = re.compile(rb"^uirfuzz-copied (\d{1,20})$", re.MULTILINE)
 _SITE = re.compile(r"\{(?:line (\d+)|address ([0-9a-f]+))\}")
 
@@ -17,7 +17,6 @@ class Fault(NamedTuple):
 
     row: int
     kind: str
-    is_fatal: bool  # The grader's emulator would stop, or hang, there too.
     message: str
     lines: tuple[int, ...]  # Those of the text that the message names.
 
@@ -33,7 +32,7 @@ class WatchedRun(NamedTuple):
 def read(run: KernelRun, stderr: bytes, line_at: Callable[[str], int] = lambda address: 0) -> WatchedRun:
     """`line_at` gives the line of the text for an address in hex, or 0."""
     faults = []
-    for row, kind, is_fatal, said in _FAULT.findall(stderr):
+    for row, kind, said in _FAULT.findall(stderr):
         words, *rest = _SITE.split(printable(said, 600))
         lines = [
             int(line) if line else line_at(address)
@@ -42,6 +41,6 @@ def read(run: KernelRun, stderr: bytes, line_at: Callable[[str], int] = lambda a
         words += "".join(
             f" on line {line}" * bool(line) + more for line, more in zip(lines, rest[2::3], strict=True)
         )
-        faults.append(Fault(int(row), kind.decode(), is_fatal == b"1", words, tuple(filter(None, lines))))
+        faults.append(Fault(int(row), kind.decode(), words, tuple(filter(None, lines))))
     copied = _COPIED.search(stderr)
     return WatchedRun(run, tuple(faults), int(copied[1]) if copied else 0)

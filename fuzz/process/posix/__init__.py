@@ -1,7 +1,9 @@
 """The back end for Linux and macOS."""
 
-from fuzz.process.posix.child import CONFINER, Child, WorkerProcess, line_to_owner, wait_for_lines
+from fuzz.process.posix.child import CONFINER, Child, WorkerProcess, has_news, line_to_owner, wait_for_lines
 from fuzz.process.posix.conventions import (
+    CANNOT_START,
+    LONGEST_COMMAND,
     TRAPS,
     clean_variables,
     describe_death,
@@ -23,8 +25,10 @@ from fuzz.process.posix.machine import (
 )
 
 __all__ = [
+    "CANNOT_START",
     "CAN_FORK",
     "CONFINER",
+    "LONGEST_COMMAND",
     "TRAPS",
     "Child",
     "WorkerProcess",
@@ -32,6 +36,7 @@ __all__ = [
     "describe_death",
     "find_program",
     "has_address_limit",
+    "has_news",
     "is_closed_pipe",
     "is_program",
     "line_to_owner",

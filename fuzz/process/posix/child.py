@@ -111,6 +111,10 @@ def wait_for_lines(workers: Sequence[WorkerProcess], seconds: float | None) -> N
     multiprocessing.connection.wait([worker.line for worker in workers], seconds)
 
 
+def has_news(worker: WorkerProcess) -> bool:
+    return worker.line.poll()
+
+
 def _popen(launch: Launch, kept: Sequence[int], stdout: int, stderr: int | None) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         launch.words,

@@ -9,6 +9,10 @@ from pathlib import Path
 
 from fuzz.text import printable
 
+# Of a whole command line, with room to spare.
+LONGEST_COMMAND = 100_000
+# What a shell exits with if it cannot start a command.
+CANNOT_START = (127, 126)
 split, quote = shlex.split, shlex.quote
 # The exit codes of a program that runs into the C compiler's trap.
 TRAPS = (-signal.SIGILL, -signal.SIGTRAP)

@@ -98,4 +98,12 @@ def line_to_owner(argument: str) -> PipeConnection:
 
 
 def wait_for_lines(workers: Sequence[WorkerProcess], seconds: float | None) -> None:
-    multiprocessing.connection.wait([worker.line for worker in workers[:_MOST_WAITED_FOR]], seconds)
+    # Ctrl-C ends the wait with this even if its handler raises nothing.
+    with suppress(InterruptedError):
+        multiprocessing.connection.wait([worker.line for worker in workers[:_MOST_WAITED_FOR]], seconds)
+
+
+def has_news(worker: WorkerProcess) -> bool:
+    with suppress(InterruptedError):
+        return worker.line.poll()
+    return False

@@ -28,6 +28,10 @@ _DEATHS = {
 }
 TRAPS = (0x80000003 - (1 << 32), 0xC000001D - (1 << 32))
 
+# cmd.exe takes 8,191 characters, and any command may lead to a batch file.
+LONGEST_COMMAND = 7_000
+CANNOT_START = (9009,)
+
 _BATCH_FILES = (".bat", ".cmd")
 _PROGRAMS = (".com", ".exe", *_BATCH_FILES)
 # No AutoRun and no !name!. The rest is one line between a pair of quotes.

@@ -5,6 +5,7 @@ import ctypes
 import msvcrt
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,7 +34,13 @@ def start_janitor(mark: str, folder: Path) -> None:
     janitor = subprocess.Popen(
         words, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd=folder.parent, creationflags=flags
     )
-    atexit.register(janitor.kill)
+    atexit.register(_dismiss, janitor)
+
+
+def _dismiss(janitor: subprocess.Popen[bytes]) -> None:
+    """It has the patience for a file that a virus scanner still holds."""
+    with suppress(subprocess.TimeoutExpired):
+        janitor.communicate(timeout=1)
 
 
 def remove_stubborn(folder: Path) -> None:
