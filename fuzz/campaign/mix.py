@@ -122,7 +122,7 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     # Kernels get most of what a larger unit adds.
     halves = scale + 1 if _renders(settings) else 2 * scale
     # The list grows with the week, and has about so many cases in week 6.
-    listed, in_all = (128, 2048) if target.takes_many_files else (48, 3264)
+    listed, in_all = (128, 2944) if target.takes_many_files else (48, 3840)
     before = listed * sum(_scale(earlier, settings) for earlier in range(min(index, in_all // listed)))
     left = 0 if settings.is_self_test else max(0, in_all * (recipe.week + 2) // 8 - before)
     return {

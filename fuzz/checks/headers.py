@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from oracle.dialect import Contract
+
 MOST_BYTES = 20_000
 _NUMBER = rb"(-?\d*\.?\d+(?:[eE][-+]?\d+)?)"
 _TIME = re.compile(rb"^#[ \t]*time:[ \t]*" + _NUMBER, re.MULTILINE)
@@ -12,6 +14,7 @@ MAX_OPS = re.compile(rb"^#[ \t]*simplify:.*?max_ops=(\d+)", re.MULTILINE)
 _COPY = re.compile(rb"^#[ \t]*cuda copy:[ \t]*(\d+)", re.MULTILINE)
 SPEED = re.compile(rb"^#[ \t]*(?:cuda )?speed:[ \t]*" + _NUMBER, re.MULTILINE)
 # A line that sets one of the limits of a `render` test.
+CLAIM = re.compile(rb"#[ \t]*expect:[ \t]*(\w*)[^\n]*", re.IGNORECASE)
 LIMIT_LINE = re.compile(rb"^#[ \t]*(time|max_bytes|render check|speed|cuda speed):.*\n?", re.MULTILINE)
 
 
@@ -37,3 +40,10 @@ def read_headers(data: bytes) -> Headers:
         float(copied[1]) if copied else None,
         float(speed[1]) if speed else None,
     )
+
+
+def claimed_in(data: bytes, contract: Contract) -> str | None:
+    """The verdict of a test's `# expect:`. A word that is no verdict is given as written."""
+    verdicts = {word.lower(): verdict for verdict, word in contract.words.items()}
+    word = header[1].decode().lower() if (header := CLAIM.search(data)) else None
+    return word and verdicts.get(word, word)

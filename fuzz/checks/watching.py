@@ -7,7 +7,7 @@ from corpus.entry import CUDA_FILE, KERNEL_FILE
 from fuzz.checks.failure import Failure
 from fuzz.checks.harness import Target
 from fuzz.checks.kernels import Miss, Trial, first_miss
-from fuzz.native import Kernel
+from fuzz.native import Kernel, host_functions_in_kernels
 from fuzz.native.parallel import Fault, WatchedRun, may_depend_on_signs, run_cuda, run_on_gpu, run_threads
 
 # For each fault of the hooks: the kind of failure that it is, and the rule that it breaks.
@@ -114,7 +114,20 @@ def watch_cuda(
         misses[at] = miss._replace(
             failure=replace(miss.failure, is_hidden=not plain or plain.row != miss.row)
         )
-    return _on_own_rows(whole, misses)
+    return _on_own_rows(
+        whole, (miss or _host_call(trial) for trial, miss in zip(trials, misses, strict=True))
+    )
+
+
+def _host_call(trial: Trial) -> Miss | None:
+    """The grader's emulator defines `__device__` as nothing, so only nvcc would tell."""
+    if not (names := host_functions_in_kernels(trial.kernel.text)):
+        return None
+    summary, rule = (
+        f"a kernel calls {names[0]}, which lacks __device__",
+        "a kernel calls only __device__ functions",
+    )
+    return Miss(Failure("render-cuda", "cuda-misuse", "host-call", summary, rule=rule, is_hidden=True), 0)
 
 
 def _as_unsigned(failure: Failure) -> Failure:

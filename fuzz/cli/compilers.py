@@ -32,7 +32,7 @@ def doctor(as_json: bool, save: bool, **asked: Any) -> int:
     """Check a compiler's set-up, and say what it can do so far."""
     from fuzz.cli.seeds import prepare_with_seeds
     from fuzz.doctor.setup import Options
-    from fuzz.report.summary import language_line, untested_lines
+    from fuzz.report.summary import NO_COMPILER, language_line, untested_lines
 
     profile = prepare_with_seeds(Options(**asked))
     target, toolchain, commands = profile.target, profile.target.toolchain, profile.target.demands.commands
@@ -48,7 +48,7 @@ def doctor(as_json: bool, save: bool, **asked: Any) -> int:
     else:
         answers = ", ".join(commands) or "nothing"
         lines = [f"{language_line(target)}; it answers {answers}"]
-        lines += filter(None, [profile.confinement])
+        lines += filter(None, [None if asked["compiler"] else NO_COMPILER, profile.confinement])
         if toolchain is not None:
             lines.append(f"{toolchain} builds kernels and traps a planted overflow")
         lines += [f"doctor: {safe(problem)}" for problem in problems] + untested_lines(profile.untested)

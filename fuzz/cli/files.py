@@ -172,7 +172,7 @@ def prepare_for_files(
 ) -> tuple["Profile", list["CheckFile"]]:
     """Examines the compiler, and gives a task for each file. The built-in one takes the files' dialect."""
     from fuzz.doctor.setup import Options, prepare
-    from fuzz.report.summary import profile_lines
+    from fuzz.report.summary import NO_COMPILER, profile_lines
 
     loaded = [load(path, asked["dialect"], asked["week"], Options(**asked).confined_to) for path in paths]
     pairs = list(zip(paths, loaded, strict=True))
@@ -192,7 +192,7 @@ def prepare_for_files(
     profile = prepare(Options(**asked), jobs)
     for path, each in pairs:
         show_hints(path, each.source.data, profile.target.dialect if each.assumption else each.dialect)
-    echo(*profile_lines(profile), err=True)
+    echo(None if asked["compiler"] else NO_COMPILER, *profile_lines(profile), err=True)
     return profile, [task_for(each, profile.target, asked["disputed"]) for each in loaded]
 
 

@@ -128,6 +128,9 @@ def grade(
         replace_file(out / CANVAS_FILE, upload.content)
         echo(
             *(one_line(f"not in {CANVAS_FILE}: {each}") for each in upload.remarks),
+            one_line(f"{canvas} has no {roster.assignment!r}, so Canvas will add it; see --assignment")
+            if roster.is_new
+            else None,
             f"import {out / CANVAS_FILE} into Canvas",
             err=as_json,
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from corpus.places import DEFAULT_CORPUS
 from oracle.dialects import DIALECT_NAMES, week_problem
@@ -47,8 +48,15 @@ def _week(_: click.Context, __: click.Parameter, value: int | None) -> int | Non
     return value
 
 
+def _complete_a_path(_: click.Context, __: click.Parameter, start: str) -> list[CompletionItem]:
+    return [CompletionItem(start, type="file")]
+
+
 _compiler = click.option(
-    "--compiler", metavar="CMD", help="A path or a command line. Default: the built-in one."
+    "--compiler",
+    metavar="CMD",
+    shell_complete=_complete_a_path,
+    help="A path or a command line. Default: the built-in one, except for saved findings.",
 )
 _build = click.option("--build", metavar="CMD", help="A shell command to run first, such as make.")
 dialect = click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Default: detected, else classic.")

@@ -14,6 +14,7 @@ from fuzz.checks.cross_check import CROSS_CHECK, on_many_inputs
 from fuzz.checks.failure import Failure
 from fuzz.checks.fairness import later_week, other_dialect
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
+from fuzz.checks.headers import claimed_in
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed, failures_in, worst
 from fuzz.findings.confirm import confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe, from_trivial_file
@@ -156,9 +157,11 @@ def _beyond_the_grader(harness: Harness, command: Command, case: Case, findings:
 
 def _agreement(case: Case) -> str:
     """A file that is no program at all also passes, by being refused. So any verdict but a pass is told."""
-    judgement = case.judgement
-    if judgement.verdict == "pass":
+    judgement, claimed = case.judgement, claimed_in(case.source.data, case.dialect.contract)
+    if judgement.verdict == "pass" and claimed in (None, "pass"):
         return ""
     why = f": {judgement.diagnostic}" if judgement.diagnostic else ""
+    if claimed not in (None, judgement.verdict):
+        why += f"; but its `# expect:` says {claimed or 'nothing'}, so correct that before you hand it in"
     judge = "judge" if case.has_verdict_only else "oracle"
     return f"the compiler and the {judge} both give {spoken(case, judgement.verdict, judgement.failed)}{why}"

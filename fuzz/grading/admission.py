@@ -84,7 +84,10 @@ class Admit(HarnessTask[Admission]):
         log = printable(finished.stdout[-_LOG_BYTES:] + finished.stderr[-_LOG_BYTES:], 8 * _LOG_BYTES)
         if finished.code == 0 and finished.exceeded is None:
             return log, None
-        return log, ", as ".join(filter(None, (f"the build {finished.describe()}", sandbox.denial(log))))
+        denial, last = sandbox.denial(log), log.strip().rpartition("\n")[2][:200]
+        return log, f"the build {finished.describe()}" + (
+            f", as {denial}" if denial else f": {last}" * bool(last)
+        )
 
     def _try(self, shared: Harness) -> Admission:
         harness = shared.with_target(self.context.target)

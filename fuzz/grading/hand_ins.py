@@ -13,6 +13,7 @@ from fuzz.checks.command import Command
 from fuzz.checks.commands import RUN, SIMPLIFY, named_by_header
 from fuzz.checks.fairness import rests_on
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Target
+from fuzz.checks.headers import CLAIM, claimed_in
 from fuzz.errors import SetupError
 from fuzz.grading.questions import Question, make_question
 from fuzz.grading.renaming import up_to_renaming
@@ -30,7 +31,6 @@ from shrinker import count_statements
 MOST_STATEMENTS = 1000
 MOST_STEPS = 100_000
 
-_CLAIM = re.compile(rb"#[ \t]*expect:[ \t]*(\w*)[^\n]*", re.IGNORECASE)
 # By the reason why a test may not be put to a compiler. Any other reason makes it "unsupported".
 _RULINGS: dict[str, Ruling] = {"later_week": "later-week", "no_result": "wrong-claim"}
 
@@ -79,10 +79,7 @@ def _claims(name: str, data: bytes, contract: Contract) -> list[str]:
     prefixes = contract.test_prefixes
     named = [verdict for verdict, prefix in prefixes.items() if prefix and Path(name).name.startswith(prefix)]
     by_name = (named or ["pass"]) if any(prefixes.values()) else []
-    verdicts = {word.lower(): verdict for verdict, word in contract.words.items()}
-    header = _CLAIM.search(data)
-    written = [header[1].decode().lower()] if header else []
-    return by_name + [verdicts.get(word, word) for word in written]
+    return by_name + [each for each in [claimed_in(data, contract)] if each is not None]
 
 
 def _objections(
@@ -121,7 +118,7 @@ def _without_hints(harness: Harness, case: Case) -> Case:
         is_header = named_by_header(comment[0]) is not RUN
         return comment[0] if is_header else re.sub(rb"[A-Za-z]", b"x", comment[0])
 
-    for pattern in (COMMENT, _CLAIM):
+    for pattern in (COMMENT, CLAIM):
         blind = harness.case(case.source._replace(data=pattern.sub(blotted, case.source.data)))
         if (blind.judgement.verdict, blind.judgement.rule) == (case.judgement.verdict, case.judgement.rule):
             return blind

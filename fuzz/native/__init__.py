@@ -6,6 +6,7 @@ from fuzz.native.kernel import Failure, Kernel, KernelRun
 from fuzz.native.probes import checked_toolchain, self_test, strict_available
 from fuzz.native.rules import (
     foreign_calls,
+    host_functions_in_kernels,
     instructs_optimiser,
     loop_words,
     recursive_functions,
@@ -26,6 +27,7 @@ __all__ = [
     "find_toolchain",
     "foreign_calls",
     "harness_source",
+    "host_functions_in_kernels",
     "instructs_optimiser",
     "loop_words",
     "recursive_functions",

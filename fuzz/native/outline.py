@@ -14,6 +14,7 @@ class Function:
     name: str
     parameters: list[list[str]]
     body: list[str]
+    specifiers: list[str]  # All that stands before its name.
 
 
 @dataclass
@@ -67,7 +68,7 @@ class _Reader:
         while (token := code[position]) != ";":
             following = code[position + 1]
             if token == "{":
-                self._record_function(names, position)
+                self._record_function(start, names, position)
                 return self._pairs[position] + 1
             if token in ANNOTATIONS and following == "(":
                 position = self._pairs[position + 1]
@@ -92,14 +93,18 @@ class _Reader:
         is_type_of_pointer = (following, third) == ("(", "*")
         return is_name(token) and following in _AFTER_A_DECLARED_NAME and not is_type_of_pointer
 
-    def _record_function(self, names: list[int], brace: int) -> None:
+    def _record_function(self, start: int, names: list[int], brace: int) -> None:
         if not names or self._code[names[-1] + 1] != "(":
             self.outline.sure = False
             return
         name = self._code[names[-1]]
         parameters = self._items(names[-1] + 1)
         body = self._code[brace + 1 : self._pairs[brace]]
-        self.outline.functions.append(Function(name, [] if parameters == [["void"]] else parameters, body))
+        self.outline.functions.append(
+            Function(
+                name, [] if parameters == [["void"]] else parameters, body, self._code[start : names[-1]]
+            )
+        )
         self.outline.defined.add(name)
 
     def _record_declaration(self, names: list[int], tokens: list[str]) -> None:

@@ -1,7 +1,6 @@
 """What building a program takes on each system, and where its C compiler comes from."""
 
 import shutil
-import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -69,7 +68,7 @@ def platform_of(macros: Collection[str]) -> Platform:
 
 def line_to_install_clang() -> str:
     known = next((line for tool, line in _INSTALLERS.items() if shutil.which(tool)), None)
-    return known or f"{Path(sys.executable).stem} -m pip install ziglang"
+    return known or "pip install ziglang"
 
 
 def behind_apples_stub(program: str) -> tuple[str, ...] | None:

@@ -79,6 +79,22 @@ def recursive_functions(text: CText) -> list[str]:
     return [name for name in calls if name in _reachable(calls, name)]
 
 
+def host_functions_in_kernels(text: CText) -> list[str]:
+    """Those of a CUDA text that a kernel calls, directly or not, and that surely lack `__device__`."""
+    outline = outline_of(text)
+    if _has_conditional_code(text):
+        return []
+    macros = {macro.name for macro in text.macros}
+    # nvcc lets a prototype, or a macro, say it instead.
+    marks = {"__device__", "__global__", "constexpr", *macros}
+    marked = {each.name for each in outline.functions if marks.intersection(each.specifiers)}
+    marked |= {name for name, prototype in outline.announced.items() if marks.intersection(prototype.split())}
+    calls = {each.name: set(_calls(each.body)) - macros for each in outline.functions}
+    kernels = (each.name for each in outline.functions if "__global__" in each.specifiers)
+    reached = set().union(*(_reachable(calls, name) for name in kernels))
+    return [name for name in calls if name in reached - marked]
+
+
 def foreign_calls(text: CText) -> list[str]:
     """The names called, other than <math.h>, memcpy and the file's own, in order of appearance."""
     outline = outline_of(text)

@@ -27,6 +27,7 @@ class Roster(NamedTuple):
     rows: list[list[str]]
     assignment: str
     points: float
+    is_new: bool = False  # The export has no such assignment.
 
 
 class Upload(NamedTuple):
@@ -57,7 +58,7 @@ def read_roster(path: Path, assignment: str) -> Roster:
     )
     students = [row[:count] for row in rows if row[header.index("ID")].strip()]
     if column is None:
-        return Roster(delimiter, header[:count], students, assignment, 100.0)
+        return Roster(delimiter, header[:count], students, assignment, 100.0, is_new=True)
     # The row of the points has no id, and its title is in the course's language.
     cells = (row[column].strip() for row in rows if not row[header.index("ID")].strip())
     points = next((each for each in cells if re.fullmatch(r"\d+([.,]\d\d?)?", each)), None)

@@ -74,9 +74,10 @@ def finding_texts(name: str, checked: Checked, target: Target, again: str | None
         # A finding may have other inputs than the file has, and then the file alone does not show it.
         is_as_saved = path.is_file() and path.read_bytes() == each.source.data
         title, data = f"{name}: {each.failure.kind}", each.source.data
-        texts.append(
-            format_finding(to_record(each, target), data, title, again, path if is_as_saved else None)
-        )
+        # A shrink takes the first failure that it meets.
+        is_alone = all(other.command is each.command for other in checked.findings)
+        own = again if is_alone or not again else f"{again} --only {each.command.name}"
+        texts.append(format_finding(to_record(each, target), data, title, own, path if is_as_saved else None))
     return texts
 
 

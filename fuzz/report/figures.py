@@ -166,7 +166,8 @@ def _compiler_lines(campaign: Campaign) -> CompilerLines | None:
     """None unless every call of the search was seen into, and all of them ran the same source."""
     reach, compiler = campaign.totals.reach, campaign.settings.target.compiler
     reached, total = reach.statements
-    if not (total and reach.is_whole) or changed_files(compiler):
+    # A script with no function is only the launcher of an installed package, which is not seen into.
+    if not (any(probe.function for probe in reach.probes) and reach.is_whole) or changed_files(compiler):
         return None
     idle = [
         IdleFunction(os.path.relpath(x.file), x.line, x.function, x.statements) for x in reach.never_entered()

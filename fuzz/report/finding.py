@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corpus import Record
 from corpus.explanation import Place
-from corpus.places import DEFAULT_CORPUS
+from corpus.places import DEFAULT_CORPUS, grades_holding
 from fuzz.checks.commands import without_header
 from fuzz.compilers.backtraces import exception_line
 from fuzz.process import join_command
@@ -58,6 +58,8 @@ def replay_command(record: Record, corpus: Path) -> str:
     words = ["fuzz", "replay", record.id]
     words += ["--compiler", record.compiler] if record.compiler else []
     words += record.flags
+    # A graded finding is replayed in its submission's folder.
+    corpus = corpus.absolute() if grades_holding(corpus) else corpus
     return join_command(*words, *["--corpus", str(corpus)] * (corpus != DEFAULT_CORPUS))
 
 

@@ -15,6 +15,7 @@ from fuzz.report.text import outcome_lines
 from fuzz.text import clock, plural, safe, some_of
 
 OUR_BUG = "error in uirfuzz itself; please report it with the seed"
+NO_COMPILER = "no compiler was named, so this tests the built-in one; see --compiler"
 _MOST_NAMED = 12
 _LOOP_CLASSES = {
     "proven": "accepted and shown safe",
@@ -97,9 +98,6 @@ def _z3_lines(z3: dict[str, float]) -> list[str]:
     if not z3.get("queries"):
         return []
     lines = [f"Z3: {z3['queries']:,} queries, {z3.get('unknown', 0):,} unknown, {z3.get('seconds', 0):.1f} s"]
-    if z3.get("safe_views"):
-        shares = (z3.get(name, 0) / z3["safe_views"] for name in ("safe_by_standard", "safe_by_refined"))
-        lines.append("  of the safe views, intervals prove {:.1%}, and refined ones {:.1%}".format(*shares))
     if loops := {name: z3[f"loops_{name}"] for name in _LOOP_CLASSES if z3.get(f"loops_{name}")}:
         lines.append(
             "  parallel loops: " + ", ".join(f"{n:,} {_LOOP_CLASSES[name]}" for name, n in loops.items())
@@ -114,9 +112,8 @@ def closing(figures: Figures) -> list[str]:
     # A family is not meant to reach the whole language.
     lines += _judge_lines(figures) or _coverage_lines(figures.coverage)[: 1 if figures.family else None]
     lines += _compiler_lines(figures.compiler_lines) + _z3_lines(figures.z3)
-    if "meant_valid" in counts:
-        discarded = counts.get("discarded", 0)
-        lines.append(f"{discarded:,} of {counts['meant_valid']:,} meant to be valid were not")
+    if discarded := counts.get("discarded"):
+        lines.append(f"{discarded:,} of {counts['meant_valid']:,} programs meant to be valid were not")
     lines += outcome_lines("checks", figures.outcomes)
     if "saved_not_judged" in counts:
         lines.append(safe(f"  those that failed once are in {Path(figures.corpus, not_judged.FOLDER)}"))

@@ -114,6 +114,12 @@ FAULTS = [
         "cuda-misuse",
         "launch",
     ),
+    (
+        "__global__",
+        "int one() { return 1; } __global__ void k() { one(); } __global__",
+        "cuda-misuse",
+        "host-call",
+    ),
     ("blockIdx.x;", "blockIdx.x + 0 * gridDim.x;", "build-error", ""),
 ]
 

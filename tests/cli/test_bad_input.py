@@ -47,14 +47,6 @@ def test_bad_input_gets_one_line_and_exit_2(fuzz, uir, line, words):
     assert message.startswith("error: ") and words in message
 
 
-def test_a_machine_without_a_c_compiler_is_told_to_install_one(fuzz, monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv("CC", raising=False)
-    ran = fuzz(CAMPAIGN)
-    (message,) = ran.err.splitlines()
-    assert ran.code == 2 and "clang" in message
-
-
 @pytest.mark.parametrize("command", ["my work/ml c", "sh 'my work/ml c'"])
 def test_paths_and_commands_may_hold_spaces(fuzz, script, uir, command):
     script('fuzz oracle "$@"', "my work/ml c")

@@ -101,7 +101,7 @@ def test_git_takes_only_the_findings(fuzz, script):
     added = subprocess.check_output(
         "git init -q && git add -A findings && git ls-files", shell=True, text=True
     )
-    assert {name.split("/")[1] for name in added.split()} == {finding["id"]}
+    assert {name.split("/")[1] for name in added.split()} == {finding["id"], ".gitattributes"}
 
 
 @pytest.mark.filterwarnings("ignore:flock not supported")

@@ -183,3 +183,18 @@ def test_a_test_script_that_needs_a_file_beside_it_is_told_where_it_runs(fuzz, s
     script(body, "test.sh")
     ran = fuzz("shrink a.uir --test ./test.sh")
     assert ran.code == 2 and "runs in a new folder" in ran.err and "./helper" in ran.err
+
+
+def test_check_and_the_doctor_say_when_they_test_the_built_in_compiler(fuzz, uir):
+    uir("%t = assert 1 1")
+    assert "tests the built-in one" in fuzz("check a.uir --week 1").err
+    assert "tests the built-in one" in fuzz("doctor --week 1").out
+
+
+@pytest.mark.parametrize(
+    ("claim", "value", "is_told"), [("pass", 2, True), ("invalid", 1, True), ("pass", 1, False)]
+)
+def test_check_tells_of_a_false_claim(fuzz, uir, claim, value, is_told):
+    uir(f"# expect: {claim}; %t = assert 1 {value}")
+    ran = fuzz("check a.uir --week 1 --dialect classic")
+    assert ran.code == 0 and (f"`# expect:` says {claim}" in ran.out) == is_told

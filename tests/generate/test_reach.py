@@ -37,7 +37,9 @@ def test_the_list_has_each_op_on_edge_values_and_on_operands_all_of_a_wrong_dtyp
     whole = b"\n".join(listed(recipe.dialect, recipe.features))
     assert all(each in whole for each in (b"div -2147483648 -1\n", b"max nan -0.0\n", b"cmplt true true\n"))
     assert re.search(rb"(%\w+) = max 0.0 -0.0\n%\w+ = recip \1\n", whole)
-    assert b"= index %v -1\n" in whole
+    assert b"= index %v -1\n" in whole and re.search(rb"%x = call %p 7\n%x2 = call 3 7\n", whole)
+    assert re.search(rb"= cast 3 .*i32\n%b = buffer", whole)
+    assert b"= shl 1 32\n%t" in whole or dialect == "bracket"
     assert (b"= const 31 dtype=bool\n" in whole) == (dialect == "classic")
 
 

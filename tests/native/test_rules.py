@@ -2,7 +2,13 @@ import random
 
 import pytest
 
-from fuzz.native import foreign_calls, loop_words, recursive_functions, signature_problem
+from fuzz.native import (
+    foreign_calls,
+    host_functions_in_kernels,
+    loop_words,
+    recursive_functions,
+    signature_problem,
+)
 from fuzz.native.ctext import read_c
 from fuzz.native.packing import translation_units
 
@@ -78,3 +84,16 @@ def test_any_jumble_of_tokens_is_read_without_an_exception():
         assert signature_problem(read_c(source), ["f32"]) != ""
         assert set(recursive_functions(read_c(source)) + foreign_calls(read_c(source))) <= {"kernel", "x"}
         assert len(translation_units({0: read_c(source)})) == 1
+
+
+def test_only_a_helper_that_surely_lacks_device_is_named():
+    source = """
+    #define BOTH static __host__ __device__
+    static int deep(int x) { return x; } static int of_the_host(int x) { return x; }
+    BOTH int by_macro(int x) { return x; } __device__ int by_prototype(int);
+    int by_prototype(int x) { return x; }
+    static __device__ inline int marked(int x) { return deep(x); }
+    __global__ void k(int *b) { *b = marked(by_macro(by_prototype(1))); }
+    void kernel(int *b) { UIR_LAUNCH(k, of_the_host(1), 1, b); }
+    """
+    assert host_functions_in_kernels(read_c(source)) == ["deep"]

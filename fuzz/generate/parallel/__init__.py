@@ -1,6 +1,7 @@
 """Programs of weeks 7-10, whose loops keep the rules on nesting and races by construction."""
 
 from fuzz.generate.parallel.bytes import byte_sweep
-from fuzz.generate.parallel.plans import out_of_kernel_form, parallel, parallel_nest
+from fuzz.generate.parallel.not_kernels import out_of_kernel_form
+from fuzz.generate.parallel.plans import parallel, parallel_nest
 
 __all__ = ["byte_sweep", "out_of_kernel_form", "parallel", "parallel_nest"]

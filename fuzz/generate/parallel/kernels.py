@@ -103,6 +103,8 @@ def _warp_phase(kernel: Kernel) -> None:
     choices = kernel.draft.choices
     with kernel.phase("warp"), kernel.inner_loops():
         kernel.multiply_tiles(into_private=choices.chance(0.55))
+        if choices.chance(0.2):
+            kernel.multiply_tiles(into_private=False)
 
 
 def _repeated(kernel: Kernel, steps: list[Step]) -> None:

@@ -4,28 +4,15 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from fuzz.generate import memory
-from fuzz.generate.draft import Draft, Storage
+from fuzz.generate.draft import Draft
 from fuzz.generate.loops import looping
 from fuzz.generate.parallel import values
 from fuzz.generate.parallel.bodies import Body
 from fuzz.generate.parallel.kernels import random_kernel, sweep_kernel
-from fuzz.generate.parallel.layouts import Layout, scaled, total, wandering
+from fuzz.generate.parallel.layouts import scaled, total, wandering
+from fuzz.generate.parallel.not_kernels import NEEDS, odd_bound, out_of_kernel_form
 from fuzz.generate.parallel.region import Region
 from fuzz.generate.parallel.textbook import TEXTBOOK
-from oracle.graph import Node
-from oracle.literals import i32
-
-_NEEDS = ("buffer", "shrink", "load", "add", "mul", "mod", "div", "cast", "xor")
-
-
-def _odd_bound(draft: Draft) -> Node:
-    """A thread loop or a kernel may have a bound that is loaded, 0 or negative."""
-    choices = draft.choices
-    if choices.chance(0.3):
-        return draft.constant("i32", choices.pick((0, -1)))
-    loaded = memory.load_holding(draft, (i32(choices.between(0, 7)),), ())
-    draft.reserved.add(loaded.storage)
-    return draft.emit("mod", loaded, choices.between(3, 5))
 
 
 def _serial_body(body: Body) -> None:
@@ -49,7 +36,7 @@ def _thread_loop(draft: Draft) -> None:
     choices = draft.choices
     draft.require("thread")
     bound = (
-        _odd_bound(draft) if choices.chance(0.2) else choices.weighted({2: 4, 3: 4, 4: 2, 1: 1, 7: 1, 65: 1})
+        odd_bound(draft) if choices.chance(0.2) else choices.weighted({2: 4, 3: 4, 4: 2, 1: 1, 7: 1, 65: 1})
     )
     with ExitStack() as stack:
         if choices.chance(0.2):
@@ -71,7 +58,19 @@ def _one_kernel(region: Region) -> None:
 
 
 def _kernel(draft: Draft) -> None:
-    _one_kernel(Region(draft))
+    _one_kernel(region := Region(draft))
+    _overwrite_an_input(region)
+
+
+def _overwrite_an_input(region: Region) -> None:
+    """Now and then, by a kernel that nothing but the order of versions puts after the one that reads it."""
+    draft = region.draft
+    inputs = [each for each in draft.storages if each in region.read - region.written and each.node.size > 1]
+    if inputs and draft.choices.chance(0.2):
+        storage = draft.choices.pick(inputs)
+        with looping(draft, 1, "global") as block, looping(draft, 2, "local") as thread:
+            at = draft.emit("add", draft.emit("mul", block, 2), thread)
+            memory.store(draft, storage.at(at), values.as_dtype(draft, at, storage.node.dtype))
 
 
 def _on_devices(draft: Draft) -> None:
@@ -102,58 +101,9 @@ def _pipeline(draft: Draft) -> None:
             memory.store(draft, target.at(own), draft.emit("add", memory.load(draft, source.at(at)), own))
 
 
-def _lone_store(draft: Draft, axis: str | None) -> None:
-    """It computes nothing, so that its place is all that is wrong."""
-    with ExitStack() as stack:
-        value = stack.enter_context(looping(draft, 2, axis)) if axis else draft.constant("i32", 1)
-        memory.store(draft, memory.new_input(draft, "i32", 2).at(value), value)
-
-
-def out_of_kernel_form(draft: Draft) -> None:
-    """A valid program with a kernel, and one thing that `render-cuda` has to refuse."""
-    draft.require(*_NEEDS)
-    choices = draft.choices = draft.choices.bulk()
-    draft.needs_outputs = False
-    ways = ["bound", "loop", "load", "alloc", "store", "plain-store", "thread"]
-    way = choices.pick(ways + ["device-store", "device-div", "device-cast"] * draft.has("device"))
-    if way in ("device-store", "device-div"):
-        with looping(draft, 2, "device") as device:
-            region = Region(draft, device)
-            random_kernel(region, carried=[draft.emit("div", device, 2)] * (way == "device-div"))
-            if way == "device-store":
-                memory.store(draft, region.output("i32", Layout((), 1)), device)
-    elif way == "loop":
-        with looping(draft, 2):
-            random_kernel(Region(draft))
-    elif way == "load":
-        loaded = memory.load_holding(draft, (i32(choices.between(1, 7)),), ())
-        draft.reserved.add(loaded.storage)
-        random_kernel(Region(draft), carried=[loaded])
-    elif way == "alloc":
-        _two_kernels_with_one_alloc(draft)
-    elif way == "device-cast":
-        with looping(draft, 2, "device") as device:
-            random_kernel(Region(draft, device), carried=[draft.emit("cast", device, dtype="f32")])
-    else:
-        random_kernel(Region(draft), _odd_bound(draft) if way == "bound" else None)
-        if way != "bound":
-            _lone_store(draft, {"plain-store": "loop", "thread": "thread"}.get(way))
-
-
-def _two_kernels_with_one_alloc(draft: Draft) -> None:
-    alloc = draft.emit("alloc", size=4, dtype="i32")
-    cells = [Storage(alloc, alloc), memory.new_buffer(draft, "i32", 4)]
-    for target in cells:
-        with looping(draft, 2, "global") as block, looping(draft, 2, "local") as thread:
-            at = draft.emit("add", draft.emit("mul", block, 2), thread)
-            memory.store(
-                draft, target.at(at), at if target is cells[0] else memory.load(draft, cells[0].at(at))
-            )
-
-
 def parallel_nest(draft: Draft) -> None:
     """One nest. A compiler's bugs are mostly in what was written last, so that is the likeliest."""
-    draft.require(*_NEEDS)
+    draft.require(*NEEDS)
     has_kernels = draft.has("global", "local")
     weights = {
         _thread_loop: 3 * draft.has("thread"),

@@ -1,0 +1,63 @@
+"""Cases that are few enough to list: each op with one thing amiss or on edge values, and what hosts misread.
+
+Nothing here predicts a verdict. The oracle gives it, and many of these programs are valid.
+"""
+
+import itertools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from fuzz.choices import seeded
+from fuzz.choices.edges import EDGES, SHARPEST
+from fuzz.generate.exemplars import exemplars, parsed, with_assert
+from fuzz.generate.lists.amiss import Listed, one_thing_amiss, variants
+from fuzz.generate.lists.text import odd_numbers, odd_words
+from fuzz.generate.lists.values import on_edges, on_faults, twins_and_offsets
+from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
+from oracle.dialects import get_dialect
+from oracle.disputes import disputed_rows
+from oracle.features import features_in
+from oracle.limits import Refused
+from oracle.literals import DType, Literal, f32, i32, literal
+from oracle.ops import AXES, DEFAULT_WEEK, ELEMENTWISE, family
+from oracle.program import Attrs, Operand, Program, Statement, reached_by
+from oracle.verdict import judge
+from shrinker.edit import with_operand
+from shrinker.size import parse
+
+# A loop with a wide bound is valid, and would be a test of patience.
+_MOST_STEPS = 10_000
+
+
+@cache
+def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
+    """A few of each group come before the rest of any, so that a short campaign touches them all."""
+    fullest = get_dialect(dialect.name, DEFAULT_WEEK)
+    tests = [with_assert(body, fullest) for body in exemplars(features - {"data-file"}).values()]
+    groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
+    for group, text in itertools.chain(
+        odd_words(dialect),
+        *(kind(dialect, tests) for kind in (odd_numbers, one_thing_amiss, on_faults, twins_and_offsets)),
+    ):
+        groups[group][text] = None
+    choices = seeded("lists")
+    rounds = itertools.zip_longest(*(choices.shuffled(texts) for texts in choices.shuffled(groups.values())))
+    # Each file of edges holds dozens of checks, so they lead.
+    texts = dict.fromkeys(
+        text for some in (on_edges(dialect, tests), *rounds) for text in some if text is not None
+    )
+    return [text for text in texts if _has_a_firm_verdict(text, dialect, features)]
+
+
+def _has_a_firm_verdict(text: bytes, dialect: Dialect, features: frozenset[str]) -> bool:
+    with suppress(Refused):
+        is_within = features_in(text, dialect) <= features
+        return is_within and not disputed_rows(
+            text, judge(text, dialect, step_limit=_MOST_STEPS), dialect, "run"
+        )
+    return False

@@ -1,0 +1,117 @@
+"""Each op on edge values, beside a near twin, and as an offset."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+from fuzz.choices.edges import EDGES, SHARPEST
+from fuzz.generate.exemplars import parsed, with_assert
+from fuzz.generate.lists.amiss import Listed, variants
+from oracle.diagnostics import Invalid
+from oracle.dialect import Dialect
+from oracle.limits import Refused
+from oracle.literals import DType, Literal, f32, i32, literal
+from oracle.program import Attrs, Operand, Program, Statement, reached_by
+from shrinker.edit import with_operand
+
+_RECIPROCALS: dict[Operand, Operand] = {f32(0.0): f32(math.inf), f32(-0.0): f32(-math.inf)}
+_SECOND_OF_TWO = parsed("%x = const 0; %x2 = const 0; %both = stack %x %x2; %second = index %both 1")[2:]
+_LOAD_AT_X = parsed(
+    "%x = const 0; %b = alloc 1 dtype=i32; %at = shrink %b %x shape=[]; %held = load %at; %t = assert %held 0"
+)[2:]
+
+
+def _typed_ops(dialect: Dialect, tests: list[Program]) -> list[tuple[str, DType, DType, int]]:
+    """Each scalar op with the dtypes of its operands and its result, and the number of its operands."""
+    counts = {program[0].op: len(program[0].operands) for program in tests if program[0].op != "where"}
+    typed = [
+        (*each, counts[each[0]]) for each in dialect.primitives if "i8" not in each and each[0] in counts
+    ]
+    # A const converts its literal as a cast would, but in other code.
+    return sorted([*typed, *(("const", dtype, result, 1) for op, dtype, result, _ in typed if op == "cast")])
+
+
+def _edge_statements(op: str, dtype: DType, result: DType, count: int) -> Iterator[Statement]:
+    """With one operand, every edge value. With two, every pair of the sharpest, both zeros among them."""
+    attrs = Attrs(dtype=result if op in ("cast", "bitcast", "const") else None)
+    edges = EDGES[dtype] if count == 1 else EDGES[dtype][: SHARPEST + (dtype == "f32")]
+    return (Statement("x", op, operands, attrs) for operands in itertools.product(edges, repeat=count))
+
+
+def on_edges(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
+    """Each op on edge values, with no later op that could mend its result."""
+    ops = {program[0].op for program in tests}
+    for op, dtype, result, count in _typed_ops(dialect, tests):
+        body, values = list[Statement](), dict[str, Operand]()
+        for statement in _edge_statements(op, dtype, result, count):
+            with suppress(Invalid):
+                value = with_assert((statement,), dialect)[-1].operands[-1]
+                body.append(statement._replace(name=f"x{len(body)}"))
+                # An assert cannot tell 0.0 from -0.0.
+                if value in _RECIPROCALS and "recip" in ops:
+                    body.append(Statement(f"x{len(body)}", "recip", (body[-1].name,)))
+                    value = _RECIPROCALS[value]
+                values[body[-1].name] = value
+        asserts = [Statement(f"t{name}", "assert", (name, value)) for name, value in values.items()]
+        if dialect.has_test_files:
+            stacks = Statement("a", "stack", tuple(values)), Statement("b", "stack", tuple(values.values()))
+            asserts = [*stacks, Statement("t", "assert", ("a", "b"))]
+        if body and ("stack" in ops or not dialect.has_test_files):
+            yield dialect.format((*body, *asserts)).encode()
+
+
+def on_faults(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
+    """Each op on the edge values at which it faults. The assert would hold, or fail, if it did not."""
+    for op, dtype, result, count in _typed_ops(dialect, tests):
+        attrs = Attrs(dtype=result if op == "cast" else None)
+        for edge in EDGES[dtype] if op != "const" else ():
+            body = (Statement("x", op, (*[literal(dtype, 1)] * (count - 1), edge), attrs),)
+            try:
+                with_assert(body, dialect)
+            except Invalid:
+                test = (*body, Statement("t", "assert", ("x", literal(result, 0))))
+                yield ("fault", op, edge), dialect.format(test).encode()
+
+
+def _valid_variants(
+    dialect: Dialect, tests: list[Program]
+) -> Iterator[tuple[Program, int, Statement, Literal]]:
+    """Of each test without memory: its body, a place, a valid statement for it, and what %x is then."""
+    for *body, _ in tests:
+        for at, statement in (
+            enumerate(body) if all(each.op not in ("buffer", "alloc") for each in body) else ()
+        ):
+            threes = (with_operand(statement, n, i32(3)) for n in range(len(statement.operands)))
+            for variant in dict.fromkeys([statement, *threes, *(each for _, each in variants(statement))]):
+                with suppress(Invalid, Refused, KeyError, TypeError, ValueError):
+                    value = with_assert((*body[:at], variant, *body[at + 1 :]), dialect)[-1].operands[-1]
+                    assert isinstance(value, Literal)
+                    yield tuple(body), at, variant, value
+
+
+def twins_and_offsets(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
+    """Two statements that differ in one place, which a compiler may merge. And each result as an offset."""
+    for body, at, variant, value in _valid_variants(dialect, tests):
+        changed, own = (*body[:at], variant, *body[at + 1 :]), with_assert(body, dialect)[-1].operands[-1]
+        place = [
+            mine == theirs
+            for mine, theirs in zip(
+                (*variant.operands, variant.attrs), (*body[at].operands, body[at].attrs), strict=False
+            )
+        ]
+        if isinstance(own, Literal) and own != value and own.dtype == value.dtype:
+            names = {each.name for each in body[at:]}
+            twin = [
+                each._replace(
+                    name=f"{each.name}2", operands=tuple(f"{x}2" if x in names else x for x in each.operands)
+                )
+                for each in changed[at:]
+            ]
+            test = (*body, *twin, *_SECOND_OF_TWO, Statement("t", "assert", ("second", value)))
+            yield ("twin", variant.op, *place), dialect.format(reached_by(["t"], test)).encode()
+        if value.dtype == "i32" and at == len(body) - 1 and variant.op != "const":
+            # The buffer ends just before it, or has the room for all that a flag could be.
+            size = Attrs(dtype="i32", size=max(2, min(value.bits, 9)), slot=0)
+            test = (*changed, Statement("b", "buffer", (), size), *_LOAD_AT_X)
+            yield ("offset", variant.op, *place), dialect.format(reached_by(["t"], test)).encode()
