@@ -4,31 +4,22 @@ Nothing here predicts a verdict. The oracle gives it, and many of these programs
 """
 
 import itertools
-import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
 from fuzz.choices import seeded
-from fuzz.choices.edges import EDGES, SHARPEST
-from fuzz.generate.exemplars import exemplars, parsed, with_assert
-from fuzz.generate.lists.amiss import Listed, one_thing_amiss, variants
+from fuzz.generate.exemplars import exemplars, with_assert
+from fuzz.generate.lists.amiss import one_thing_amiss
 from fuzz.generate.lists.text import odd_numbers, odd_words
 from fuzz.generate.lists.values import on_edges, on_faults, twins_and_offsets
-from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
 from oracle.features import features_in
 from oracle.limits import Refused
-from oracle.literals import DType, Literal, f32, i32, literal
-from oracle.ops import AXES, DEFAULT_WEEK, ELEMENTWISE, family
-from oracle.program import Attrs, Operand, Program, Statement, reached_by
+from oracle.ops import DEFAULT_WEEK
 from oracle.verdict import judge
-from shrinker.edit import with_operand
-from shrinker.size import parse
 
 # A loop with a wide bound is valid, and would be a test of patience.
 _MOST_STEPS = 10_000
@@ -57,7 +48,9 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
 def _has_a_firm_verdict(text: bytes, dialect: Dialect, features: frozenset[str]) -> bool:
     with suppress(Refused):
         is_within = features_in(text, dialect) <= features
-        return is_within and not disputed_rows(
-            text, judge(text, dialect, step_limit=_MOST_STEPS), dialect, "run"
+        judgement = is_within and judge(text, dialect, step_limit=_MOST_STEPS)
+        # Whether an offset really leaves its buffer takes Z3 to say, which a campaign asks before any check.
+        return bool(
+            judgement and not disputed_rows(text, judgement, dialect, "run", is_unsafe=lambda *_: True)
         )
     return False

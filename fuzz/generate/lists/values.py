@@ -110,8 +110,13 @@ def twins_and_offsets(dialect: Dialect, tests: list[Program]) -> Iterator[Listed
             ]
             test = (*body, *twin, *_SECOND_OF_TWO, Statement("t", "assert", ("second", value)))
             yield ("twin", variant.op, *place), dialect.format(reached_by(["t"], test)).encode()
-        if value.dtype == "i32" and at == len(body) - 1 and variant.op != "const":
-            # The buffer ends just before it, or has the room for all that a flag could be.
+        if (
+            value.dtype == "i32"
+            and value.bits not in (0, 1)
+            and at == len(body) - 1
+            and variant.op != "const"
+        ):
+            # The buffer ends before it, but has room for an interval that is wrongly that of a flag.
             size = Attrs(dtype="i32", size=max(2, min(value.bits, 9)), slot=0)
             test = (*changed, Statement("b", "buffer", (), size), *_LOAD_AT_X)
             yield ("offset", variant.op, *place), dialect.format(reached_by(["t"], test)).encode()
