@@ -187,3 +187,14 @@ def test_the_record_keeps_the_explanation_and_the_nearest_program_that_passes(pl
     record = json.loads((folder / "record.json").read_text())
     assert record["computed"] == finding["computed"] and record["computed"]["op"] == "mod"
     assert leads_to(record, line) and fuzz(f"check {folder / 'passing.uir'} {flags}").code == 0
+
+
+def test_a_template_of_signs_alone_is_a_suspect_by_the_enumeration_that_keys_it(fuzz, uir, tmp_path):
+    cgen = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic") / "uirc" / "cgen.py"
+    line = cgen.read_text().split("\n").index('    Op.ADD: "iadd({0}, {1})",') + 1
+    cgen.write_text(cgen.read_text().replace('"iadd({0}, {1})"', '"{0} + {1}"'))
+    uir("""# render; %b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]; %x = add 2147483647 1
+        %s = store %v %x; %n = after %b %s""")
+    (file,) = fuzz("check a.uir --compiler classic/compile --week 2 --only render --json").json["files"]
+    shown = [(each["file"], each["line"]) for each in file["findings"][0]["suspect_lines"][:3]]
+    assert ("classic/uirc/cgen.py", line) in shown

@@ -41,6 +41,7 @@ class PythonSource:
             if isinstance(node, ast.If | ast.match_case)
             for test in [node.test if isinstance(node, ast.If) else node.pattern]
         ]
+        self._members = [node for node in nodes if isinstance(node, ast.Attribute)]
         prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
         self._strings = [
             (node, node.value)
@@ -76,7 +77,9 @@ class PythonSource:
         )
 
     def lines_naming(self, word: str) -> set[int]:
-        return {node.lineno for node, text in self._strings if word in text.split() and len(text) < 200}
+        """In a string, or as the member of an enumeration, such as `Op.ADD`."""
+        in_strings = {node.lineno for node, text in self._strings if word in text.split() and len(text) < 200}
+        return in_strings | {node.lineno for node in self._members if node.attr == word.upper()}
 
     def guard_of(self, line: int) -> int:
         """The `if` that a statement is the whole body of, or else the statement itself."""
