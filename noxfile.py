@@ -117,21 +117,31 @@ def installed(
         session.run(*words, "install", "--python", python, wanted, env=env, silent=True)
         for tool in (cc, "as", "ld") if cc in ("clang", "gcc") else ():
             (folder / "bin" / tool).symlink_to(shutil.which(tool) or session.error(f"install {tool}"))
-        _try_installation(session, folder, has_c_compiler=cc != "none")
+        _try_installation(session, folder, cc)
 
 
-def _try_installation(session: nox.Session, folder: Path, has_c_compiler: bool) -> None:
+def _try_installation(session: nox.Session, folder: Path, cc: str) -> None:
     def fuzz(code: int, *words: str) -> str:
         line = ("env", f"PATH={folder / 'bin'}", "fuzz", *words)
         return str(session.run(*line, success_codes=[code], external=True, silent=True))
 
+    has_c_compiler = cc != "none"
     bug = "signed-arithmetic" if has_c_compiler else "redefined-name-accepted"
     mutant = ("--compiler", f"fuzz mutants run {bug}", "--week", "2")
     said = fuzz(1, "campaign", *mutant, "--seed", "1", "--stop-after", "1", "--seconds", "180")
     if "shrunk from" not in said or ("no C compiler was found: run" in said) == has_c_compiler:
         session.error(said)
     fuzz(1, "replay", *mutant)
-    fuzz(0 if has_c_compiler else 2, "replay", "--regressions", "--compiler", "fuzz oracle", "--week", "3")
+    # Some regressions need AddressSanitizer, which zig lacks.
+    fuzz(
+        0 if cc in ("clang", "gcc") else 2,
+        "replay",
+        "--regressions",
+        "--compiler",
+        "fuzz oracle",
+        "--week",
+        "3",
+    )
     fuzz(0, "campaign", "--programs", "200", "--seed", "1", "--corpus", "own")
     fuzz(0, "report")
     python = (folder / "venvs/uirfuzz/bin/python", "-c", _DIGEST_OF_PROGRAMS)
