@@ -143,7 +143,7 @@ def test_a_class_is_graded(fuzz, folder):
     words = ["grade", "class/ann lee", "class/bo&b", "--compiler=./mlc", "--dialect=classic", "--week=2"]
     if sys.platform == "win32":
         assert all(cure in fuzz(2, *words) for cure in ["--no-confine", "WSL"])
-    students = fuzz(1, *words, "--programs=60", "--no-confine", "--json")["students"]
+    students = fuzz(1, *words, "--programs=60", "--seed=1", "--no-confine", "--json")["students"]
     assert [(each["status"], bool(each["bugs"])) for each in students] == [
         ("graded", False),
         ("graded", True),
