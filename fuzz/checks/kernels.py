@@ -141,7 +141,9 @@ def _bad_ending(check: str, ending: native.Failure) -> Failure:
     kind = next(name for name, row in KINDS.items() if ending.kind in row.kernel_endings)
     headline, *rest = ending.message.splitlines() or [""]
     is_build = ending.kind == "build"
-    detail = without_particulars(headline.partition("error:")[2] or headline) if is_build else ""
+    # A linker names a C++ function with its parameters, which a shrink has to be free to drop.
+    said = re.sub(r"\([^()]*\)(?=')", "", headline.partition("error:")[2] or headline)
+    detail = without_particulars(said) if is_build else ""
     return Failure(
         check,
         kind,

@@ -252,3 +252,11 @@ def test_the_built_in_cuda_has_exact_floats_that_gcc_takes_too():
     source = Source(SWAP.replace(b"%row =", chain).replace(b"%to %got", b"%to %bits"))
     with Harness(target_of("bracket", 8, toolchain=find_toolchain("gcc"))) as harness:
         assert RENDER_CUDA.outcome(harness, harness.case(source), harness.target.final()) == Passed()
+
+
+def test_a_kernel_with_other_parameters_fails_alike_whatever_its_buffers(target):
+    text = printing(SWAP_CUDA.replace("kernel(int32_t *o)", "kernel(int32_t *o, char)"))
+    answers = [(Source(SWAP), text), (Source(b"%spare = buffer 1 dtype=f32 slot=9\n" + SWAP), text)]
+    outcomes = outcomes_of(target, RENDER_CUDA, answers, target.screening(most_packed=1))
+    one, other = (failure for each in outcomes for failure in failures_in(each))
+    assert one.kind == "build-error" and one.signature == other.signature

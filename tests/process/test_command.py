@@ -13,6 +13,17 @@ def python(code, **limits):
 
 
 SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(20)"]
+DAEMON = """
+import os
+if os.fork() == 0:
+    os.setsid()
+    if pid := os.fork():
+        os.write(1, b"%d" % pid)
+        os._exit(0)
+    os.execvp("sleep", ["sleep", "20"])
+os.wait()
+os._exit(0)
+"""
 STARTS = "import subprocess, sys, time\n"
 
 
@@ -80,19 +91,8 @@ def test_the_grader_waits_for_such_a_child():
 
 @pytest.mark.posix
 def test_a_daemon_is_killed():
-    code = """
-import os
-if os.fork() == 0:
-    os.setsid()
-    if pid := os.fork():
-        os.write(1, b"%d" % pid)
-        os._exit(0)
-    os.execvp("sleep", ["sleep", "20"])
-os.wait()
-os._exit(0)
-"""
     for _ in range(10):
-        assert not is_running(int(python(code).stdout))
+        assert not is_running(int(python(DAEMON).stdout))
 
 
 def test_other_children_of_the_caller_are_spared():

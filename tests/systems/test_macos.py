@@ -14,18 +14,9 @@ from fuzz.native.failures import build_failure
 from fuzz.native.platforms import MACOS, MINGW, MSVC, platform_of
 from fuzz.process import Finished, Limits, run
 from fuzz.process.census import is_running, resident_bytes
+from tests.process.test_command import DAEMON
 
 pytestmark = pytest.mark.posix
-DAEMON = """
-import os
-if os.fork() == 0:
-    os.setsid()
-    if pid := os.fork():
-        os.write(1, b"%d" % pid)
-        os._exit(0)
-    os.execvp("sleep", ["sleep", "20"])
-os.wait()
-"""
 APPLES_LINKER = b"""unit0.c:3:1: warning: unused function
 Undefined symbols for architecture arm64:
   "_nowhere", referenced from:
