@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -92,3 +93,16 @@ def test_a_cmd_file_that_drops_its_arguments_is_told(tmp_path):
         True,
         False,
     ]
+
+
+def test_a_program_that_a_scanner_holds_for_a_moment_is_started_all_the_same(monkeypatch):
+    errors, start = [OSError(0, "in use", None, 32)], subprocess.Popen
+    run([sys.executable, "-c", ""], Limits())
+
+    def held(*words, **options):
+        if errors:
+            raise errors.pop()
+        return start(*words, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", held)
+    assert run([sys.executable, "-c", "print(1)"], Limits()).stdout.strip() == b"1" and not errors

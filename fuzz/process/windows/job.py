@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+import time
 from collections.abc import Mapping
 from ctypes import c_size_t, c_uint32, c_uint64, c_void_p
 from functools import cache
@@ -12,6 +13,8 @@ from fuzz.process.census import wait_while
 _PROCESS_LIST, _EXTENDED_LIMITS = 3, 9
 _LIMITS_PROCESSES, _LIMITS_MEMORY, _NO_CRASH_DIALOG, _KILLS_ON_CLOSE = 0x8, 0x200, 0x400, 0x2000
 _CREATE_SUSPENDED, _NO_ERROR_DIALOGS = 0x4, 0x8003
+# A virus scanner may hold a program that has just been built, and Wine fails one start in thousands.
+_PASSING_ERRORS, _PAUSES = (32, 1359), (0.02, 0.2, 1.0)
 _MOST_LISTED = 8192
 # The status that a process which we end leaves behind: that of Ctrl-C.
 _KILLED = 0xC000013A
@@ -56,6 +59,18 @@ def _checked(result: int | None) -> int:
     return result
 
 
+def _start_suspended(line: str, options: Mapping[str, Any]) -> subprocess.Popen[bytes]:
+    """So that it cannot start another process before it is in the job."""
+    flags, pauses = _CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP, [*_PAUSES]
+    while True:
+        try:
+            return subprocess.Popen(line, stdin=subprocess.DEVNULL, creationflags=flags, **options)
+        except OSError as error:
+            if error.winerror not in _PASSING_ERRORS or not pauses:
+                raise
+        time.sleep(pauses.pop(0))
+
+
 class Job:
     """A process in a job of its own. Ctrl-C does not reach it: its owner decides when it stops."""
 
@@ -69,9 +84,7 @@ class Job:
         try:
             settings = (_EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
             _checked(kernel32().SetInformationJobObject(self._handle, *settings))
-            # It is born suspended, so that it cannot start another before it is in the job.
-            flags = _CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP
-            self.process = subprocess.Popen(line, stdin=subprocess.DEVNULL, creationflags=flags, **options)
+            self.process = _start_suspended(line, options)
             self._admit()
         except BaseException:
             kernel32().CloseHandle(self._handle)
