@@ -98,18 +98,8 @@ def installed(
         wanted, extra = f"uirfuzz{'[zig]' * (cc == 'zig')} @ {place}", ["--extra=zig"] * (cc == "zig")
         # The floor is the oldest release that we allow and that has a wheel for this Python.
         resolution = "lowest-direct" if dependencies == "floor" else "highest"
-        pinning = (
-            "--python",
-            python,
-            "--resolution",
-            resolution,
-            "--only-binary=:all:",
-            "--no-annotate",
-            *extra,
-        )
-        session.run(
-            "uv", "pip", "compile", _ROOT / "pyproject.toml", "--no-header", *pinning, "-o", "pins.txt"
-        )
+        pinning = (f"--python={python}", f"--resolution={resolution}", "--only-binary=:all:", *extra)
+        session.run("uv", "pip", "compile", _ROOT / "pyproject.toml", *pinning, "-o", "pins.txt", silent=True)
         env = dict.fromkeys(("UV_TOOL_BIN_DIR", "PIPX_BIN_DIR"), str(folder / "bin"))
         env |= dict.fromkeys(("UV_CONSTRAINT", "PIP_CONSTRAINT"), str(folder / "pins.txt"))
         env |= {"UV_TOOL_DIR": str(folder / "venvs"), "PIPX_HOME": name, "PIPX_DEFAULT_BACKEND": "pip"}
@@ -133,15 +123,8 @@ def _try_installation(session: nox.Session, folder: Path, cc: str) -> None:
         session.error(said)
     fuzz(1, "replay", *mutant)
     # Some regressions need AddressSanitizer, which zig lacks.
-    fuzz(
-        0 if cc in ("clang", "gcc") else 2,
-        "replay",
-        "--regressions",
-        "--compiler",
-        "fuzz oracle",
-        "--week",
-        "3",
-    )
+    code = 0 if cc in ("clang", "gcc") else 2
+    fuzz(code, "replay", "--regressions", "--compiler", "fuzz oracle", "--week", "3")
     fuzz(0, "campaign", "--programs", "200", "--seed", "1", "--corpus", "own")
     fuzz(0, "report")
     python = (folder / "venvs/uirfuzz/bin/python", "-c", _DIGEST_OF_PROGRAMS)
@@ -181,6 +164,7 @@ def windows(session: nox.Session) -> None:
         search_path = ";".join(f"Z:{each}" for each in (folder / "tools", folder / scripts, python))
         env = {"WINEPREFIX": str(folder / "prefix"), "WINEPATH": search_path.replace("/", "\\")}
         env |= {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": _WINE_LIBRARIES, "PYTHONDONTWRITEBYTECODE": ""}
+        pip = (scripts / "python.exe", "-m", "pip")
         # Away from the checkout, the tests import the wheel.
         shutil.copytree(_ROOT / "tests", "tests")
         shutil.copy(_ROOT / "pyproject.toml", ".")
@@ -189,18 +173,7 @@ def windows(session: nox.Session) -> None:
                 ("wineboot", "--init"),
                 ("winecfg", "-v", "win10"),
                 (python / "python.exe", "-m", "venv", scripts.parent),
-                (
-                    scripts / "python.exe",
-                    "-m",
-                    "pip",
-                    "install",
-                    "--isolated",
-                    "-q",
-                    "--no-index",
-                    "-f",
-                    ".",
-                    "uirfuzz[pytest]",
-                ),
+                (*pip, "install", "--isolated", "--quiet", "--no-index", "--find-links=.", "uirfuzz[pytest]"),
                 (scripts / "pytest.exe", *_TESTS_ON_WINDOWS, *session.posargs),
             ):
                 _under_wine(session, words, env)
@@ -212,7 +185,10 @@ def _under_wine(session: nox.Session, words: tuple[str | Path, ...], env: dict[s
     """Windows Python takes only a pipe for its output. Wine's services hold that, so we never drain it."""
     session.log(" ".join(["wine", *map(str, words)]))
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(["wine", *words], env=os.environ | env, **streams) as wine:
+    # Where Linux places the heap at random, one start in thousands finds it on a page that Windows needs.
+    with subprocess.Popen(
+        ["setarch", "--addr-no-randomize", "wine", *words], env=os.environ | env, **streams
+    ) as wine:
         subprocess.Popen(["cat"], stdin=wine.stdout)
     if wine.returncode:
         session.error(f"it exited with code {wine.returncode}")

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -79,9 +80,9 @@ def _valid_variants(
 ) -> Iterator[tuple[Program, int, Statement, Literal]]:
     """Of each test without memory: its body, a place, a valid statement for it, and what %x is then."""
     for *body, _ in tests:
-        for at, statement in (
-            enumerate(body) if all(each.op not in ("buffer", "alloc") for each in body) else ()
-        ):
+        if any(each.op in ("buffer", "alloc") for each in body):
+            continue
+        for at, statement in enumerate(body):
             threes = (with_operand(statement, n, i32(3)) for n in range(len(statement.operands)))
             for variant in dict.fromkeys([statement, *threes, *(each for _, each in variants(statement))]):
                 with suppress(Invalid, Refused, KeyError, TypeError, ValueError):
@@ -94,12 +95,7 @@ def twins_and_offsets(dialect: Dialect, tests: list[Program]) -> Iterator[Listed
     """Two statements that differ in one place, which a compiler may merge. And each result as an offset."""
     for body, at, variant, value in _valid_variants(dialect, tests):
         changed, own = (*body[:at], variant, *body[at + 1 :]), with_assert(body, dialect)[-1].operands[-1]
-        place = [
-            mine == theirs
-            for mine, theirs in zip(
-                (*variant.operands, variant.attrs), (*body[at].operands, body[at].attrs), strict=False
-            )
-        ]
+        same = (*map(operator.eq, variant.operands, body[at].operands), variant.attrs == body[at].attrs)
         if isinstance(own, Literal) and own != value and own.dtype == value.dtype:
             names = {each.name for each in body[at:]}
             twin = [
@@ -109,7 +105,7 @@ def twins_and_offsets(dialect: Dialect, tests: list[Program]) -> Iterator[Listed
                 for each in changed[at:]
             ]
             test = (*body, *twin, *_SECOND_OF_TWO, Statement("t", "assert", ("second", value)))
-            yield ("twin", variant.op, *place), dialect.format(reached_by(["t"], test)).encode()
+            yield ("twin", variant.op, *same), dialect.format(reached_by(["t"], test)).encode()
         if (
             value.dtype == "i32"
             and value.bits not in (0, 1)
@@ -119,4 +115,4 @@ def twins_and_offsets(dialect: Dialect, tests: list[Program]) -> Iterator[Listed
             # The buffer ends before it, but has room for an interval that is wrongly that of a flag.
             size = Attrs(dtype="i32", size=max(2, min(value.bits, 9)), slot=0)
             test = (*changed, Statement("b", "buffer", (), size), *_LOAD_AT_X)
-            yield ("offset", variant.op, *place), dialect.format(reached_by(["t"], test)).encode()
+            yield ("offset", variant.op, *same), dialect.format(reached_by(["t"], test)).encode()

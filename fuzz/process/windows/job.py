@@ -13,8 +13,8 @@ from fuzz.process.census import wait_while
 _PROCESS_LIST, _EXTENDED_LIMITS = 3, 9
 _LIMITS_PROCESSES, _LIMITS_MEMORY, _NO_CRASH_DIALOG, _KILLS_ON_CLOSE = 0x8, 0x200, 0x400, 0x2000
 _CREATE_SUSPENDED, _NO_ERROR_DIALOGS = 0x4, 0x8003
-# A virus scanner may hold a program that has just been built, and Wine fails one start in thousands.
-_PASSING_ERRORS, _PAUSES = (32, 1359), (0.02, 0.2, 1.0)
+# A virus scanner may hold a program that has just been built.
+_IN_USE, _PAUSES = 32, (0.02, 0.2, 1.0)
 _MOST_LISTED = 8192
 # The status that a process which we end leaves behind: that of Ctrl-C.
 _KILLED = 0xC000013A
@@ -66,7 +66,7 @@ def _start_suspended(line: str, options: Mapping[str, Any]) -> subprocess.Popen[
         try:
             return subprocess.Popen(line, stdin=subprocess.DEVNULL, creationflags=flags, **options)
         except OSError as error:
-            if error.winerror not in _PASSING_ERRORS or not pauses:
+            if error.winerror != _IN_USE or not pauses:
                 raise
         time.sleep(pauses.pop(0))
 
