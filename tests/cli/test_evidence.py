@@ -175,9 +175,23 @@ def test_rules_that_z3_cannot_decide_are_not_shown_sound(fuzz, monkeypatch):
     assert ran.code == 2 and "unknown" in ran.out and "could not decide" in ran.err
 
 
-def test_a_z3_that_cannot_prove_the_rules_is_not_allowed():
-    (z3,) = [Requirement(each) for each in metadata.requires("uirfuzz") if each.startswith("z3-solver")]
-    assert "4.13.0" not in z3.specifier
+@pytest.mark.parametrize(
+    ("system", "machine", "allowed"),
+    [
+        ("linux", "x86_64", ["4.15.8"]),
+        ("darwin", "arm64", ["4.15.8"]),
+        ("win32", "AMD64", ["4.15.8"]),
+        ("linux", "aarch64", ["4.15.4"]),
+    ],
+)
+def test_a_z3_that_cannot_prove_the_rules_is_allowed_only_where_no_other_has_a_wheel(
+    system, machine, allowed
+):
+    named = [Requirement(each) for each in metadata.requires("uirfuzz") if each.startswith("z3-solver")]
+    (z3,) = [
+        each for each in named if each.marker.evaluate({"sys_platform": system, "platform_machine": machine})
+    ]
+    assert [*z3.specifier.filter(["4.13.0", "4.15.4", "4.15.8"])] == allowed
 
 
 def test_one_forgotten_ban_does_not_excuse_a_compiler_from_week_1(fuzz, script, uir):
