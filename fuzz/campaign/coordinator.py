@@ -84,6 +84,7 @@ class Campaign:
         self.replayed: list[Replayed] = []
         self.errors: list[str] = []
         self.is_interrupted = False
+        self.was_signalled = False  # A watcher can interrupt it too, and Ctrl-C must not be taken for that.
         self.stopped_by: SetupError | None = None
         self._pool, self._watcher = pool, watcher
         self._origin = started - state.seconds

@@ -30,7 +30,7 @@ def run_campaign(
     state.save(corpus.path)
 
     def interrupt() -> None:
-        campaign.is_interrupted = True
+        campaign.is_interrupted = campaign.was_signalled = True
 
     with on_interrupt(interrupt):
         campaign.run(saved, [from_trivial_file(target, *sighting) for sighting in profile.sightings])

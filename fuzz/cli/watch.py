@@ -75,7 +75,7 @@ def _search(given: "Options", corpus: Path, jobs: int | None, source: "SourceFil
     state.is_over = True
     state.save(corpus, is_running=False)
     echo(*(f"{summary.OUR_BUG}:\n{error}" for error in campaign.errors))
-    if campaign.is_interrupted and not watcher.has_stopped_it:
+    if campaign.was_signalled:
         raise KeyboardInterrupt
     if campaign.stopped_by or (not watcher.has_stopped_it and campaign.seconds_left > 0):
         raise campaign.stopped_by or SetupError("nothing more can be tested")

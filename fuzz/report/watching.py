@@ -32,7 +32,9 @@ class SourceWatcher(StatusWatcher):
                 self.say(replay_line(replayed) + " (it had been fixed)" * (not was_open))
         super().tick(campaign)
         if time.monotonic() - self._looked_at > _LOOK_SECONDS and not campaign.is_interrupted:
-            self.has_stopped_it = campaign.is_interrupted = bool(self._source.changes())
+            # Ctrl-C may set the flag during this look, so it is never written back as False.
+            if self._source.changes():
+                self.has_stopped_it = campaign.is_interrupted = True
             self._looked_at = time.monotonic()
 
     def settled(self, campaign: Campaign, bug: Bug) -> None:
