@@ -26,9 +26,8 @@ class Demands:
     includes_disputed: bool = False
     unwritten: frozenset[str] = frozenset()  # Commands that the compiler plainly refuses.
     broken: frozenset[str] = frozenset()  # Commands that fail on a trivial file, which is a finding already.
-    unbuildable: Mapping[str, str] = field(
-        default_factory=dict
-    )  # Commands that no C compiler serves, and why.
+    # Commands that no C compiler serves, and why.
+    unbuildable: Mapping[str, str] = field(default_factory=dict)
     refused: Mapping[str, frozenset[str]] = field(default_factory=dict)  # The features that each lacks.
     # It is tested in week 1, whose budgets and bans no compiler of a later week can keep.
     accepts_later_weeks: bool = False

@@ -13,8 +13,8 @@ _CHECK = re.compile(rb"^#[ \t]*render check:[ \t]*slot[ \t]+(\d+)[ \t]*>=[ \t]*"
 MAX_OPS = re.compile(rb"^#[ \t]*simplify:.*?max_ops=(\d+)", re.MULTILINE)
 _COPY = re.compile(rb"^#[ \t]*cuda copy:[ \t]*(\d+)", re.MULTILINE)
 SPEED = re.compile(rb"^#[ \t]*(?:cuda )?speed:[ \t]*" + _NUMBER, re.MULTILINE)
-# A line that sets one of the limits of a `render` test.
 CLAIM = re.compile(rb"#[ \t]*expect:[ \t]*(\w*)[^\n]*", re.IGNORECASE)
+# A line that sets one of the limits of a `render` test.
 LIMIT_LINE = re.compile(rb"^#[ \t]*(time|max_bytes|render check|speed|cuda speed):.*\n?", re.MULTILINE)
 
 
