@@ -207,6 +207,18 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def throughput(session: nox.Session) -> None:
+    """Kernels per CPU-second against a Python compiler. After `--`, name the commit to compare with."""
+    _benchmark(session, "throughput")
+
+
+@nox.session
+def finding(session: nox.Session) -> None:
+    """How many planted bugs are caught, and how soon. After `--`, name folders of benchmarks/bugs."""
+    _benchmark(session, "finding")
+
+
+@nox.session
 def cuda(session: nox.Session) -> None:
     """The cost of a CUDA kernel under our hooks, against an emulator with real threads."""
     _benchmark(session, "cuda")

@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from typing import Any
 import psutil
 
 FUZZ = (sys.executable, "-m", "fuzz")
+ROOT = Path(__file__).resolve().parent.parent
 FIGURES_FILE = "figures.json"
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -52,10 +54,25 @@ def measured() -> Iterator[Cost]:
     )
 
 
-def campaign(corpus: Path, *flags: object, cwd: Path | None = None) -> dict[str, Any]:
-    """The figures that `fuzz campaign --json` prints."""
+@contextmanager
+def checked_out(commit: str) -> Iterator[Path]:
+    """uirfuzz as it was at that commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=True).stdout
+        subprocess.run(["tar", "x"], cwd=folder, input=files, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+        yield Path(folder)
+
+
+def campaign(corpus: Path, *flags: object, cwd: Path | None = None, tree: Path = ROOT) -> dict[str, Any]:
+    """The figures that `fuzz campaign --json` prints. Another `tree` needs a `cwd` outside this one."""
     command = [*FUZZ, "campaign", "--json", "--corpus", str(corpus), *map(str, flags)]
-    finished = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    env = {**os.environ, "PYTHONPATH": str(tree)}
+    # Users' compilers and campaigns start from cached bytecode.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    finished = subprocess.run(
+        command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
     if not finished.stdout:
         sys.exit(f"the campaign exited with {finished.returncode}:\n{finished.stderr}")
     figures: dict[str, Any] = json.loads(finished.stdout)

@@ -88,11 +88,11 @@ def interval_of(node: "Node", rules: Mapping[str, IntervalRule]) -> Interval:
 
 
 def least(ar: Arithmetic, *terms: Term) -> Term:
-    return reduce(lambda a, b: ar.choose(a <= b, a, b), terms)
+    return min(terms) if ar is INTEGERS else reduce(lambda a, b: ar.choose(a <= b, a, b), terms)
 
 
 def greatest(ar: Arithmetic, *terms: Term) -> Term:
-    return reduce(lambda a, b: ar.choose(a >= b, a, b), terms)
+    return max(terms) if ar is INTEGERS else reduce(lambda a, b: ar.choose(a >= b, a, b), terms)
 
 
 def span(ar: Arithmetic, *terms: Term) -> Interval:
@@ -111,7 +111,10 @@ def fit(ar: Arithmetic, exact: Interval, dtype: DType = "i32") -> Interval:
 
 def hull(ar: Arithmetic, *parts: Interval) -> Interval:
     """For a node whose value is that of one of the parts."""
-    return Interval(least(ar, *(part.lo for part in parts)), greatest(ar, *(part.hi for part in parts)))
+    if len(parts) == 1:
+        return parts[0]
+    lows, highs = zip(*parts, strict=True)
+    return Interval(least(ar, *lows), greatest(ar, *highs))
 
 
 def add(ar: Arithmetic, a: Interval, b: Interval) -> Interval:

@@ -4,6 +4,7 @@ import math
 import re
 import struct
 import typing
+from functools import lru_cache
 from typing import NamedTuple
 
 from oracle import limits
@@ -76,6 +77,7 @@ def wrap(value: int) -> int:
     return (value - MIN) % 2**32 + MIN
 
 
+@lru_cache(maxsize=4096)
 def parse_literal(token: str) -> Literal | None:
     """The literal that `token` spells, if any. The caller checks that an i32 is in range."""
     if _INTEGER.fullmatch(token):
@@ -99,6 +101,7 @@ def pack(dtype: DType, items: typing.Sequence[Literal]) -> bytes:
     return struct.pack(f"<{len(items)}{code}", *(item.bits for item in items))
 
 
+@lru_cache(maxsize=4096)
 def _shortest_decimal(number: Literal) -> str:
     value = number.value
     # Nine digits always identify an f32.

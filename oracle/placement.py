@@ -27,7 +27,7 @@ def sunk_loads(graph: Graph) -> set[Node]:
 def place_by_open_ranges(live: Sequence[Node]) -> dict[Node, Home]:
     """Each node is only inside the loops that it depends on."""
     nests = nests_of(live, {})
-    return {node: innermost(node, (nests[counter] for counter in node.open)) for node in live}
+    return {node: innermost(node, map(nests.__getitem__, node.open)) if node.open else () for node in live}
 
 
 def nests_of(live: Sequence[Node], listed: dict[Node, list[Node]]) -> dict[Node, Home]:

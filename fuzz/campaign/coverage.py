@@ -148,7 +148,8 @@ def _written(graph: Graph) -> Iterator[str]:
             yield f"op:{op}" if op in _UNTYPED else f"op:{op} {typed.dtype}"
         if op in _CHAINED:
             yield from (f"pair:{ops[x]} {op}" for x in statement.operands if ops.get(x) in _CHAINED)
-        yield from (f"edge:{name}" for name, (_, is_case) in _NODE_EDGES.items() if is_case(node))
+    nodes = graph.names.values()
+    yield from (f"edge:{name}" for name, (_, is_case) in _NODE_EDGES.items() if any(map(is_case, nodes)))
 
 
 def _signatures(recipe: Recipe, op: str) -> set[tuple[DType, DType]]:

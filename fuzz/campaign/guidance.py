@@ -1,51 +1,53 @@
 """Finds the programs that have shown something new of the compiler, so that they can be kept and mutated."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command
-from fuzz.checks.commands import RUN, SIMPLIFY
+from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Harness, Mode
-from fuzz.checks.packs import pack
+from fuzz.checks.packs import as_one_case
 from fuzz.source import Source
 
-# The calls that one step of a unit may spend on this, where they are quick and where they are not.
-_MOST_CALLS, _MOST_SLOW_CALLS = 30, 6
-_QUICK_SECONDS = 0.03
+# Finding out which program of a call brought the news may send so much of a step's text again.
+_SHARE_SENT_AGAIN = 0.06
+# What a call costs besides its text, as so many bytes of it.
+_WARM_CALL, _COLD_CALL = 500, 10_000
 
 
 def novel(
-    harness: Harness, command: Command, cases: Sequence[Case], news: set[Hashable], mode: Mode
+    harness: Harness, command: Command, cases: Sequence[Case], known: Set[Hashable], mode: Mode
 ) -> Iterator[Source]:
-    """The cases have shown the `news` between them. They are halved until each piece of it has one owner."""
-    is_quick = harness.reach.probes or harness.target.start_seconds < _QUICK_SECONDS
-    calls = _MOST_CALLS if is_quick else _MOST_SLOW_CALLS
-    pending = [
-        ([case for case in cases if case.graph and not (case.source.files or case.is_respelled)], news)
-    ]
-    while pending and calls > 0:
-        some, wanted = pending.pop()
-        if wanted and len(some) == 1:
-            yield some[0].source
-        elif wanted and some:
-            first, rest = some[: len(some) // 2], some[len(some) // 2 :]
-            own = harness.with_target(harness.target)
+    """Those of the cases, just checked, that have shown something not `known`. It empties `harness.news`.
+
+    The programs of one call are halved until each piece of news has one owner, the cheapest calls first.
+    """
+    usable = {case for case in cases if case.graph and not (case.source.files or case.is_respelled)}
+    pending = [([case for case in some if case in usable], news - known) for some, news in harness.news]
+    harness.news.clear()
+    overhead = _WARM_CALL if harness.reach.probes else _COLD_CALL
+    left = 4 * overhead + _SHARE_SENT_AGAIN * _bytes_in(cases)
+    while pending := [(some, news) for some, news in pending if some and news]:
+        pending.sort(key=lambda each: -_bytes_in(each[0]))
+        some, news = pending.pop()
+        first, rest = some[: len(some) // 2], some[len(some) // 2 :]
+        if not first:
+            yield rest[0].source
+        elif (cost := overhead + _bytes_in(first)) <= left:
+            left -= cost
             with harness.timing("guidance"):
-                _call(own, command, first, mode)
-            calls -= own.counts["compiler_calls"]
-            pending += [(first, wanted & own.reach.signals), (rest, wanted - own.reach.signals)]
+                shown = _signals_of(harness.with_target(harness.target), command, first, mode)
+            pending += [(first, news & shown), (rest, news - shown)]
 
 
-def _call(harness: Harness, command: Command, cases: list[Case], mode: Mode) -> None:
-    """In as few calls as the command allows. The answers have been checked already."""
-    if command is RUN and harness.target.takes_many_files:
-        harness.verdicts(cases, mode)
-        return
-    can_pack = (
-        command is not SIMPLIFY and len(cases) > 1 and not (command is RUN and harness.dialect.has_test_files)
-    )
-    for case in [harness.case(pack(cases))] if can_pack else cases:
-        if command is RUN:
-            harness.verdicts([case], mode)
-        else:
-            harness.translate(command.name, case, mode)
+def _bytes_in(cases: Sequence[Case]) -> int:
+    return sum(len(case.source.data) for case in cases)
+
+
+def _signals_of(harness: Harness, command: Command, cases: list[Case], mode: Mode) -> set[Hashable]:
+    """From one call, as they had before. The answers have been checked already."""
+    if command is not RUN:
+        harness.translate(command.name, as_one_case(harness, cases), mode)
+    else:
+        harness.verdicts(cases if harness.target.takes_many_files else [as_one_case(harness, cases)], mode)
+    return harness.reach.signals

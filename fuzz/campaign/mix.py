@@ -8,7 +8,7 @@ from fuzz.generate.samples import Intent
 
 # Against an outside compiler a campaign opens with small units and cheap checks, for early findings. Later
 # units are larger, and so share each start of a compiler or of clang better.
-OPENING_UNITS, _SMALLEST_UNITS = 32, 8
+OPENING_UNITS, _SMALLEST_UNITS = 32, 4
 _LARGEST_SCALE = 4
 _FAMILY_UNIT = 12
 # One unit in so many has this many programs from Hypothesis's own engine.
@@ -21,6 +21,10 @@ _OPTIMISED_SAMPLE, _OPENING_OPTIMISED_SAMPLE = 4, 8
 
 def is_opening(index: int, settings: Settings) -> bool:
     return not settings.is_self_test and index < OPENING_UNITS
+
+
+def _is_small(index: int, settings: Settings) -> bool:
+    return is_opening(index, settings) and index < _SMALLEST_UNITS
 
 
 def builds_quickly(index: int, settings: Settings) -> bool:
@@ -41,32 +45,33 @@ def _renders(settings: Settings) -> bool:
 def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     """Ordinary programs, sweeps and short kernels, which are most of a unit."""
     renders = "render" in settings.commands
-    if is_opening(index, settings) and index < _SMALLEST_UNITS:
-        # Optimising a sweep's C takes several times as long as an ordinary program's.
-        valid, sweeps, short = 8, 14 if builds_quickly(index, settings) or not renders else 3, 0
+    # A sweep with no assert is for `render` alone, and costs a third as much.
+    if not renders:
+        valid, short, sweeps, kernel_sweeps = (8, 0, 14, 0) if _is_small(index, settings) else (24, 0, 24, 0)
+    elif settings.is_self_test:
+        valid, short, sweeps, kernel_sweeps = 8, 56, 1, 2
+    elif _is_small(index, settings):
+        valid, short, sweeps, kernel_sweeps = 8, 0, 6, 16
     else:
-        # For their cost, short kernels show more bugs in C than ordinary programs do, but few in tensors.
-        has_tensors = "vector-arithmetic" in settings.recipe.features and not settings.is_self_test
-        valid, short = (8, 32 if has_tensors else 56) if renders else (24, 0)
-        if settings.is_self_test:
-            sweeps = 2
-        elif renders:
-            sweeps = (18 if has_tensors else 12) if builds_quickly(index, settings) else 6
-        else:
-            sweeps = 24
+        valid, short, sweeps, kernel_sweeps = 6, 20, 7, 28
+    if renders and not builds_quickly(index, settings):
+        # Optimising a sweep's C takes several times as long as an ordinary program's.
+        kernel_sweeps //= 4
     if settings.recipe.has_budgets:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
     scale = _scale(index, settings)
     if "thread" in settings.recipe.features:
         # The parallel weeks are the newest part of the compiler, and take half of the time.
-        valid, short, sweeps = (valid + 1) // 2, max(1, short // 3), (sweeps + 1) // 2
+        valid, short, sweeps = (valid + 1) // 2, max(1, short // 2), (sweeps + 1) // 2
+        kernel_sweeps //= 3
     kernels = scale * valid // 5 * (renders and settings.recipe.dialect.has_test_files)
     return {
         "valid": scale * valid - kernels,
         "kernel": kernels,
         "short": scale * short,
         "sweep": scale * sweeps,
+        "kernel-sweep": scale * kernel_sweeps,
     }
 
 

@@ -27,6 +27,7 @@ _REDRAWN: tuple[Intent, ...] = (
     "kernel",
     "short",
     "sweep",
+    "kernel-sweep",
     "near-miss",
     *PARALLEL_INTENTS,
     *FUNCTION_INTENTS,

@@ -23,6 +23,7 @@ _WHOLE: tuple[Intent, ...] = (
     "kernel",
     "short",
     "sweep",
+    "kernel-sweep",
     "near-miss",
     "aimed",
     "targeted",

@@ -24,7 +24,7 @@ from fuzz.process import require_scratch_space
 
 # One unit in so many has a strict build too.
 _STRICT_SAMPLE = 16
-_OPENING_STRICT_SAMPLE = 4
+_OPENING_STRICT_SAMPLE = 8
 # A sweep for `simplify` is a hundred questions for Z3, so it is asked them in only one unit of so many.
 _SWEEP_SAMPLE = 8
 _MUTANTS_A_PARENT, _MOST_AIMED = 4, 2
@@ -67,7 +67,6 @@ class Unit(HarnessTask[Counter[str]]):
             if command.name in at_a_limit:
                 context.record(command.name, chosen, NotJudged("unfinished"))
                 continue
-            before = harness.reach.signals
             by_case = {program.case: program for program in chosen}
             for cases, outcome in command.check(harness, list(by_case), self._mode(command)):
                 context.record(command.name, [by_case[case] for case in cases], outcome)
@@ -75,9 +74,8 @@ class Unit(HarnessTask[Counter[str]]):
                     at_a_limit.add(command.name)
             is_ordinary = not {"valid", "simplify"}.isdisjoint(step.intents)
             if self.steering.signals is not None and is_ordinary and command.name not in at_a_limit:
-                news = harness.reach.signals - before - self.steering.signals
                 sound = [program.case for program in chosen if not program.has_failed]
-                for source in novel(harness, command, sound, news, self._mode(command)):
+                for source in novel(harness, command, sound, self.steering.signals, self._mode(command)):
                     emit(source)
             context.tell_progress()
         cross_check_oracles(context, programs.of(self.intents))

@@ -6,7 +6,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -148,6 +148,8 @@ class Harness(ExitStack):
         self.genuine: set[str] = set()  # The signatures that were seen while the compiler was in order.
         self.slowest: SlowCall | None = None
         self.reach = Reach()
+        # The programs of each call that added to `reach`, with what it added.
+        self.news: list[tuple[list[Case], set[Hashable]]] = []
         self._folder_numbers = itertools.count()
 
     @cached_property
@@ -175,30 +177,36 @@ class Harness(ExitStack):
                 own.target.search(is_warm=True) if len(cases) > 1 else own.target.final(is_warm=is_warm),
             )
 
-    def _compiler(self, mode: Mode) -> Compiler:
+    def is_warm(self, words: Sequence[str], mode: Mode) -> bool:
+        """Whether a call that starts with these words costs only a fork."""
         compiler = self.target.compiler
-        return (
-            self._sessions.warmed(compiler, self.reach)
-            if mode.is_warm and type(compiler) is ProcessCompiler
-            else compiler
-        )
+        return mode.is_warm and type(compiler) is ProcessCompiler and self._sessions.serves(compiler, words)
+
+    @contextmanager
+    def _calling(self, cases: Sequence[Case], mode: Mode) -> Iterator[tuple[Compiler, Reach]]:
+        """The compiler for one call, and what that call is seen to reach."""
+        self.counts["compiler_calls"] += 1
+        compiler, reach = self.target.compiler, Reach()
+        if mode.is_warm and type(compiler) is ProcessCompiler:
+            compiler = self._sessions.warmed(compiler, reach)
+        yield compiler, reach
+        if news := self.reach.add(reach):
+            self.news.append(([member for case in cases for member in case.members or [case]], news))
 
     def verdicts(self, cases: Sequence[Case], mode: Mode) -> list[Reply]:
-        self.counts["compiler_calls"] += 1
         seconds = mode.seconds * (1 + math.sqrt(len(cases) - 1) / 2)
-        with self.timing("run"):
-            replies = self._compiler(mode).verdicts(self.dialect.contract, cases, seconds)
+        with self.timing("run"), self._calling(cases, mode) as (compiler, _):
+            replies = compiler.verdicts(self.dialect.contract, cases, seconds)
         if len(cases) == 1:
             self._note_time("run", cases[0], replies[0].finished, mode)
         return replies
 
     def translate(self, command: str, case: Case, mode: Mode) -> Finished:
-        self.counts["compiler_calls"] += 1
-        with self.timing("compiler"):
-            finished = self._compiler(mode).translate(command, case, mode.seconds)
+        with self.timing("compiler"), self._calling([case], mode) as (compiler, reach):
+            finished = compiler.translate(command, case, mode.seconds)
+            if mode.is_warm and not (reach.probes or self.reach.probes or compiler.is_built_in):
+                reach.note_output(finished.stdout)
         self._note_time(command, case, finished, mode)
-        if mode.is_warm and not (self.reach.probes or self.target.compiler.is_built_in):
-            self.reach.note_output(finished.stdout)
         return finished
 
     def _note_time(self, command: str, case: Case, finished: Finished, mode: Mode) -> None:

@@ -19,8 +19,8 @@ from oracle.interpreter.machine import Observer
 from oracle.interpreter.run import run_outputs
 from oracle.verdict import Judgement, Verdict, judge
 
-# What the other inputs of a kernel may cost. A loaded trip count can be two billion.
-_STEPS_FOR_EXTRA_ROWS = 1_500
+# What another input of a kernel may cost beyond its own data. A loaded trip count can be two billion.
+_SPARE_STEPS = 1_000
 # A worker puts the same suite to one student after another.
 _read_once = lru_cache(maxsize=2048)(read)
 
@@ -96,16 +96,14 @@ def interpret(
         return None
     limits.KERNEL_BUFFERS.enforce(len(case.flat.graph.buffers))
     inputs = initial_buffers(case.flat.graph) if inputs is None else inputs
-    has_more_rows = any(len(rows) > 1 for rows in inputs)
     try:
-        step_limit = _STEPS_FOR_EXTRA_ROWS if has_more_rows else limits.STEPS.most
-        outputs = run_outputs(case.flat, inputs, step_limit=step_limit, observer=observer)
+        outputs = run_outputs(case.flat, inputs, spare_steps=_SPARE_STEPS, observer=observer)
     except Invalid:
         return None
     usable = outputs.usable
     if not usable[0]:
-        if 0 not in outputs.faults and not has_more_rows:
-            limits.STEPS.enforce(step_limit + 1)
-        return None if 0 in outputs.faults else interpret(case, None, observer)
+        if 0 not in outputs.faults:
+            limits.STEPS.enforce(limits.STEPS.most + 1)
+        return None
     inputs, finals = [rows[usable] for rows in inputs], [rows[usable] for rows in outputs.buffers]
     return Expected(inputs, finals, int(usable.sum()))

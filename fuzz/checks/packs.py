@@ -12,6 +12,7 @@ import numpy as np
 from fuzz.checks.case import Case, Expected
 from fuzz.checks.command import Result
 from fuzz.checks.failure import Failure
+from fuzz.checks.harness import Harness
 from fuzz.checks.outcome import Failed, NotJudged
 from fuzz.source import Source
 from oracle.features import may_use_for
@@ -28,11 +29,13 @@ class _Load(NamedTuple):
     """How much a pack holds, or may."""
 
     programs: int
-    statements: int = 1800  # A correct compiler may well be quadratic.
+    statements: int
     loops: int = sys.maxsize
 
 
 _MOST_VERDICTS, _MOST_KERNELS = 28, 16
+# A correct compiler may well be quadratic, so where a call costs only a fork, less is packed.
+_MOST_STATEMENTS = {False: 1800, True: 400}
 # The time that clang takes to optimise grows much faster than the number of loops in one function.
 _MOST_OPTIMISED_LOOPS = 20
 
@@ -42,14 +45,16 @@ def graph_of(case: Case) -> Graph:
     return case.graph
 
 
-def verdict_packs(cases: Sequence[Case], most_packed: int) -> list[list[Case]]:
+def verdict_packs(cases: Sequence[Case], most_packed: int, is_warm: bool = False) -> list[list[Case]]:
     """Packs of passing programs, each with at most one failing assert at its end. Then the lone ones."""
 
     def is_packable(case: Case, verdict: str) -> bool:
         return case.judgement.verdict == verdict and not (case.goes_alone or case.is_respelled)
 
     passing = [case for case in cases if is_packable(case, "pass")]
-    packs = _filled(passing, _Load(min(most_packed, _MOST_VERDICTS)), lambda case: False)
+    packs = _filled(
+        passing, _Load(min(most_packed, _MOST_VERDICTS), _MOST_STATEMENTS[is_warm]), lambda case: False
+    )
     failing = [case for case in cases if is_packable(case, "assert_fail") and not case.is_set_apart]
     for group in packs:
         if len(group) > 1 and failing:
@@ -57,12 +62,16 @@ def verdict_packs(cases: Sequence[Case], most_packed: int) -> list[list[Case]]:
     return _and_the_rest(packs, sorted(cases, key=lambda case: case.judgement.diagnostic is not None))
 
 
-def kernel_packs(cases: Sequence[Case], most_packed: int, is_optimised: bool) -> list[list[Case]]:
+def kernel_packs(
+    cases: Sequence[Case], most_packed: int, is_optimised: bool, is_warm: bool
+) -> list[list[Case]]:
     """Packs of programs that agree on whether their C may have a `for`. Then those that go alone."""
     valid = [case for case in cases if case.graph and not case.goes_alone]
     packable = [case for case in valid if all(node.size <= _LONGEST_PACKED for node in graph_of(case).nodes)]
     most = _Load(
-        min(most_packed, _MOST_KERNELS), loops=_MOST_OPTIMISED_LOOPS if is_optimised else sys.maxsize
+        min(most_packed, _MOST_KERNELS),
+        _MOST_STATEMENTS[is_warm],
+        _MOST_OPTIMISED_LOOPS if is_optimised else sys.maxsize,
     )
     return _and_the_rest(_filled(packable, most, lambda case: may_use_for(graph_of(case))), cases)
 
@@ -93,6 +102,14 @@ def _loops_in(graph: Graph) -> int:
     stored = [node.args[1] for node in graph.nodes if node.op == "store"]
     computed = sum(bool(value.shape) and value.op not in ("load", "stack") for value in stored)
     return computed + sum(node.op in ("range", "reduce", "stage") for node in graph.nodes)
+
+
+def as_one_case(harness: Harness, group: Sequence[Case]) -> Case:
+    if len(group) == 1:
+        return group[0]
+    case = harness.case(pack(group))
+    case.members = group
+    return case
 
 
 def pack(group: Sequence[Case]) -> Source:

@@ -45,11 +45,14 @@ class Reach:
     shapes: set[tuple[bytes, ...]] = field(default_factory=set)
     is_whole: bool = True  # False once a command's calls have gone cold, and so unseen.
 
-    def add(self, other: "Reach") -> None:
+    def add(self, other: "Reach") -> set[Hashable]:
+        """Gives the signals that were new."""
+        news: set[Hashable] = {*(other.passed - self.passed), *(other.shapes - self.shapes)}
         self.probes |= other.probes
         self.passed |= other.passed
         self.shapes |= other.shapes
         self.is_whole &= other.is_whole
+        return news
 
     def note_output(self, printed: bytes) -> None:
         """Each run of three words or signs is a shape. Numbers and numbered names are all alike."""

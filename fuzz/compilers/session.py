@@ -75,7 +75,7 @@ class Session(ExitStack):
     def call(self, sources: Sequence[Source], seconds: float, *, traces: bool = False) -> Finished | None:
         """None if the session is over. The call's files stay in `call_folder` until the next."""
         folder, started = self.call_folder, time.monotonic()
-        remove_folder(folder)
+        _clear(folder)
         for at, source in enumerate(sources):
             source.write(folder / str(at))
         request = {"folder": str(folder), "files": len(sources), "seconds": seconds, "traces": traces}
@@ -106,6 +106,21 @@ class Session(ExitStack):
         except (OSError, ValueError, msgspec.DecodeError):
             reach.is_whole = False
         return reach
+
+
+def _clear(folder: Path) -> None:
+    """Leaves only the empty folders of the cases, since making them anew takes as long as a small call."""
+    try:
+        if folder.is_symlink():
+            raise OSError
+        for entry in [*os.scandir(folder)]:
+            if entry.name.isdigit() and entry.is_dir(follow_symlinks=False):
+                for name in os.listdir(entry):
+                    os.unlink(os.path.join(entry, name))
+            else:
+                os.unlink(entry)
+    except OSError:
+        remove_folder(folder)
 
 
 def _read_plain_file(path: Path) -> bytes:

@@ -80,12 +80,21 @@ class Sessions(ExitStack):
             while served.idle:
                 served.idle.pop().close()
 
-    def warmed(self, compiler: ProcessCompiler, reach: Reach) -> ProcessCompiler:
-        """What its calls run is added to `reach`."""
+    def _is_plain(self, compiler: ProcessCompiler) -> bool:
         key = (str(compiler.cwd), *compiler.argv)
         if key not in self._plain:
             self._plain[key] = starts_python_plainly(compiler)
-        return _WarmCompiler(**vars(compiler), sessions=self, reach=reach) if self._plain[key] else compiler
+        return self._plain[key]
+
+    def serves(self, compiler: ProcessCompiler, words: Sequence[str]) -> bool:
+        """Whether such a call will be warm."""
+        return self._is_plain(compiler) and self.of(compiler, words).is_on
+
+    def warmed(self, compiler: ProcessCompiler, reach: Reach) -> ProcessCompiler:
+        """What its calls run is added to `reach`."""
+        if not self._is_plain(compiler):
+            return compiler
+        return _WarmCompiler(**vars(compiler), sessions=self, reach=reach)
 
     def of(self, compiler: ProcessCompiler, words: Sequence[str]) -> _Served:
         with self._lock:

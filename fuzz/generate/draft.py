@@ -100,9 +100,9 @@ class Draft:
         self.params: list[Node] = []  # Of the body being built.
         self.has_inputs = True  # Whether values may come from buffers.
         self.needs_outputs = True  # Whether results are stored even if nothing else touches memory.
-        self.follows_loops = (
-            True  # Whether to run each finished nest, which only asserts and later steps need.
-        )
+        # Whether to run each finished nest, which only asserts and later steps need.
+        self.follows_loops = True
+        self.is_asserted = True  # Whether the program is to end in asserts on what it has computed.
         self.is_total = False  # Whether steps must not fault on any input, and not just on this one.
         self.usual_length: int | None = None  # What most vectors of this program have.
         self.roomy = 96  # No step grows a value that has more elements.

@@ -182,7 +182,7 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
     """A few nests in a row, or many small plain ones. Most have one statement."""
     choices, counts, in_all = draft.choices, list[int](), 0
     dtype: DType = "f32" if "f32" in draft.dtypes and choices.chance(0.35) else "i32"
-    draft.is_total = True
+    draft.is_total, draft.follows_loops = True, draft.is_asserted
     for _ in range(_PLAIN_NESTS if is_plain else _MOST_NESTS):
         counts = _trip_counts(draft, counts, is_plain)
         if (in_all := in_all + abs(math.prod(counts))) > _MOST_IN_ALL:

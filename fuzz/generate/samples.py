@@ -32,6 +32,7 @@ from shrinker.size import parse
 Intent = typing.Literal[
     "valid",
     "sweep",
+    "kernel-sweep",
     "near-miss",
     "kernel",
     "short",
@@ -76,6 +77,7 @@ class _Kind(NamedTuple):
 _KINDS: dict[Intent, _Kind] = {
     "valid": _Kind(valid_program, "valid"),
     "sweep": _Kind(valid_program, "valid", may_respell=False),
+    "kernel-sweep": _Kind(partial(valid_program, as_test=False), "kernel", may_respell=False),
     "near-miss": _Kind(partial(valid_program, holds=False), "near-miss"),
     "kernel": _Kind(partial(valid_program, as_test=False), "kernel"),
     "short": _Kind(partial(valid_program, plan=valid.short, as_test=False), "kernel"),
@@ -86,9 +88,7 @@ _KINDS: dict[Intent, _Kind] = {
     "long": _Kind(partial(valid_program, plan=valid.long), "valid", may_respell=False),
     "stress": _Kind(partial(valid_program, plan=valid.stress), "stress", may_respell=False),
     "parallel": _Kind(partial(valid_program, plan=parallel), "valid"),
-    "parallel-kernel": _Kind(
-        partial(valid_program, plan=partial(parallel, is_asserted=False), as_test=False), "kernel"
-    ),
+    "parallel-kernel": _Kind(partial(valid_program, plan=parallel, as_test=False), "kernel"),
     "not-kernel": _Kind(partial(valid_program, plan=out_of_kernel_form, as_test=False), "kernel"),
     "simplify": _Kind(simplify_program, "simplify"),
     "simplify-sweep": _Kind(simplify_sweep, "simplify", may_respell=False),
@@ -166,7 +166,7 @@ def draw_sample(
             return Sample(Source(text), intent, is_respelled=not is_plain)
         intent = "broken"
     build, delivered_as, may_respell = _KINDS[intent]
-    if intent == "sweep":
+    if intent in ("sweep", "kernel-sweep"):
         build = partial(build, plan=partial(valid.sweep, turn=turn))
     if intent == "aimed":
         build = partial(build, plan=partial(aimed_sweep, wanted=recipe.wanted))

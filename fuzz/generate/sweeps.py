@@ -234,7 +234,7 @@ def movement_sweep(draft: Draft) -> None:
 
 def idle_sweep(draft: Draft) -> None:
     """Each op on tensors behind one that does nothing."""
-    draft.is_total, draft.has_inputs = True, draft.choices.chance(0.4)
+    draft.is_total, draft.has_inputs = True, not draft.is_asserted or draft.choices.chance(0.4)
     tensors = _tensors(draft, draft.any_dtype(numeric=True))[:-1]
     for _ in range(_TENSOR_CHAINS if draft.has_inputs else 3 * _TENSOR_CHAINS):
         x = draft.choices.pick(tensors)

@@ -144,6 +144,7 @@ def sweep(draft: Draft, turn: int | None = None) -> None:
     # Without inputs, it would only give the C constants to store.
     draft.needs_outputs = False
     usable = [action for action in _SWEEPS if draft.has(*action.needs)]
+    usable = [action for action in usable if draft.is_asserted or "load" in action.needs] or usable
     # A compiler's bugs are mostly in what was written last.
     weeks = {action: week_of(frozenset(action.needs), draft.dialect) for action in usable}
     kinds = {
@@ -168,6 +169,7 @@ def valid_program(
     `as_test=False` gives a kernel, which has no verdict, with its dead code even where tests may have none.
     """
     draft = Draft(choices, dialect, features, disputed=disputed)
+    draft.is_asserted = as_test
     with np.errstate(all="ignore"):
         with suppress(Unavailable):
             plan(draft)

@@ -38,10 +38,12 @@ class Machine:
         *,
         rows: int = 1,
         step_limit: int = limits.STEPS.most,
+        spare_steps: int = limits.STEPS.most,
         observer: Observer | None = None,
     ) -> None:
+        """A row runs too long past `step_limit`, or once it is `spare_steps` ahead of row 0."""
         self.rows = rows
-        self.step_limit = step_limit
+        self.step_limit, self._spare_steps = step_limit, spare_steps
         self.observer = observer
         self.values: Values = {}
         self.memory: Values = {
@@ -130,7 +132,8 @@ class Machine:
         wanted = self.values[bound] if bound in self.values else self._missing(bound)
         trips = np.where(self.active & self.usable, np.maximum(wanted, 0), 0).astype(np.int64)
         self._steps += trips * (len(loop.body) + 1)
-        self.too_long |= self._steps + trips * self._steps_inside(loop) > self.step_limit
+        foreseen = self._steps + trips * self._steps_inside(loop)
+        self.too_long |= foreseen > min(self.step_limit, foreseen[0] + self._spare_steps)
         trips[self.too_long] = 0
         outer = self.active, self._all_active
         shortest = int(trips.min())

@@ -25,13 +25,16 @@ def run_outputs(
     *,
     block: Block | None = None,
     step_limit: int = limits.STEPS.most,
+    spare_steps: int = limits.STEPS.most,
     observer: Observer | None = None,
 ) -> Outputs:
     """The final buffers for each row of `inputs`, by default the program's own data.
 
     `block` is a schedule to run in place of the language's own. Raises Invalid if that has a cycle.
     """
-    machine = machine_for(flat.graph, inputs, step_limit=step_limit, observer=observer)
+    machine = machine_for(
+        flat.graph, inputs, step_limit=step_limit, spare_steps=spare_steps, observer=observer
+    )
     machine.run(flat.outputs_schedule if block is None else block)
     return Outputs([machine.memory[buffer] for buffer in flat.graph.buffers], machine.usable, machine.faults)
 
@@ -41,12 +44,19 @@ def machine_for(
     inputs: Sequence[Array] | None = None,
     *,
     step_limit: int = limits.STEPS.most,
+    spare_steps: int = limits.STEPS.most,
     observer: Observer | None = None,
 ) -> Machine:
     """A machine whose buffers hold `inputs`, by default the program's own data."""
     inputs = initial_buffers(graph) if inputs is None else inputs
     contents = dict(zip(graph.buffers, inputs, strict=True))
-    return Machine(contents, rows=max(map(len, inputs), default=1), step_limit=step_limit, observer=observer)
+    return Machine(
+        contents,
+        rows=max(map(len, inputs), default=1),
+        step_limit=step_limit,
+        spare_steps=spare_steps,
+        observer=observer,
+    )
 
 
 def own_outputs(graph: Graph) -> dict[int, Array]:

@@ -23,7 +23,7 @@ def test_of_a_pack_only_the_program_that_reached_new_code_is_kept():
         RUN.outcomes(harness, cases[:4], mode)
         before = harness.reach.signals
         RUN.outcomes(harness, cases, mode)
-        assert [*novel(harness, RUN, cases, harness.reach.signals - before, mode)] == [cases[4].source]
+        assert [*novel(harness, RUN, cases, before, mode)] == [cases[4].source]
 
 
 def test_the_stock_outlasts_a_campaign_and_drops_its_longest_when_full(tmp_path, monkeypatch):

@@ -17,7 +17,14 @@ from fuzz.checks.harness import Harness, Mode
 from fuzz.checks.headers import SPEED, Headers
 from fuzz.checks.kernels import Miss, Trial
 from fuzz.checks.outcome import NotJudged, Passed
-from fuzz.checks.packs import blame_pack, graph_of, kernel_packs, owner_of_buffer, pack, pack_expected
+from fuzz.checks.packs import (
+    as_one_case,
+    blame_pack,
+    graph_of,
+    kernel_packs,
+    owner_of_buffer,
+    pack_expected,
+)
 from fuzz.checks.timed import timed_cuda
 from fuzz.checks.watching import on_gpu, watch_cuda
 from fuzz.compilers.translations import TRANSLATIONS
@@ -112,13 +119,11 @@ class RenderCuda(Command):
     def _check(self, harness: Harness, cases: Sequence[Case], mode: Mode) -> Iterator[Result]:
         target = harness.target
         packable = [case for case in cases if mode.packs and case.form == (None, None)]
-        groups = kernel_packs(packable, mode.most_packed, is_optimised=False)
+        groups = kernel_packs(packable, mode.most_packed, is_optimised=False, is_warm=False)
         groups += [[case] for case in cases if case not in packable]
 
         def call(group: list[Case]) -> Finished:
-            return harness.translate(
-                self.name, group[0] if len(group) == 1 else harness.case(pack(group)), mode
-            )
+            return harness.translate(self.name, as_one_case(harness, group), mode)
 
         waiting = []
         for group, finished in zip(groups, mode.map(call, groups), strict=True):
@@ -213,7 +218,7 @@ def _races_by_the_scheme(case: Case) -> bool:
 
 def _is_too_long(harness: Harness, group: list[Case], trial: Trial) -> bool:
     """The hooks are slower than the grader's emulator, so a time-out counts only if ours takes far less."""
-    case = group[0] if len(group) == 1 else harness.case(pack(group))
+    case = as_one_case(harness, group)
     if case.form is None or case.form.breach:
         return True
     ours = replace(trial.kernel, source=TRANSLATIONS["render-cuda"](graph_of(case), False))

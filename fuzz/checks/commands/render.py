@@ -15,7 +15,14 @@ from fuzz.checks.headers import SPEED, Headers
 from fuzz.checks.kernels import Miss, Trial, diagnosed, run_as_grader, run_together, signature_failure
 from fuzz.checks.optimiser import is_miscompiled
 from fuzz.checks.outcome import NotJudged, Passed
-from fuzz.checks.packs import blame_pack, graph_of, kernel_packs, owner_of_buffer, pack, pack_expected
+from fuzz.checks.packs import (
+    as_one_case,
+    blame_pack,
+    graph_of,
+    kernel_packs,
+    owner_of_buffer,
+    pack_expected,
+)
 from fuzz.checks.timed import timed_c
 from fuzz.checks.watching import watch_threads
 from fuzz.native import harness_source
@@ -95,9 +102,11 @@ class Render(Command):
         if not checks:
             yield Result(cases, NotJudged("no_sanitizer", "it needs AddressSanitizer"))
             return
-        groups = (
-            kernel_packs(cases, mode.most_packed, mode.is_optimised) if mode.packs else [[c] for c in cases]
-        )
+        groups = [[case] for case in cases]
+        if mode.packs:
+            groups = kernel_packs(
+                cases, mode.most_packed, mode.is_optimised, harness.is_warm([self.name], mode)
+            )
         outputs = mode.map(lambda group: self._call(harness, group, mode), groups)
         waiting = []
         for group, finished in zip(groups, outputs, strict=True):
@@ -129,7 +138,7 @@ class Render(Command):
     def _call(self, harness: Harness, group: list[Case], mode: Mode) -> Finished:
         headers = self.headers_of(harness.target, group[0])
         mode = replace(mode, seconds=headers.seconds) if headers and headers.seconds else mode
-        return harness.translate(self.name, group[0] if len(group) == 1 else harness.case(pack(group)), mode)
+        return harness.translate(self.name, as_one_case(harness, group), mode)
 
 
 def _read(

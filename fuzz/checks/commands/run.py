@@ -9,7 +9,7 @@ from fuzz.checks.command import Command, Result, alone
 from fuzz.checks.failure import Failure
 from fuzz.checks.harness import Harness, Mode
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed
-from fuzz.checks.packs import blame_pack, member_of, pack, packed_name, verdict_packs
+from fuzz.checks.packs import as_one_case, blame_pack, member_of, packed_name, verdict_packs
 from fuzz.compilers.replies import Reply
 
 # The files that go before a state leak's reproducer are saved under these names, from 1 up.
@@ -34,17 +34,15 @@ class Run(Command):
             yield from _in_one_call(harness, list(cases), mode)
         else:
             # A test of the bracket dialect has exactly one assert, so two cannot share a file.
-            is_packable = mode.packs and not harness.dialect.has_test_files
-            groups = verdict_packs(cases, mode.most_packed) if is_packable else [[case] for case in cases]
-            replies = mode.map(lambda group: harness.verdicts([_one_file(harness, group)], mode)[0], groups)
+            groups = [[case] for case in cases]
+            if mode.packs and not harness.dialect.has_test_files:
+                is_warm = harness.is_warm(harness.dialect.contract.verdict_command, mode)
+                groups = verdict_packs(cases, mode.most_packed, is_warm)
+            replies = mode.map(lambda group: harness.verdicts([as_one_case(harness, group)], mode)[0], groups)
             for group, reply in zip(groups, replies, strict=True):
                 yield from _results(group, reply)
                 if mode.stops_at_limit and reply.finished.exceeded:
                     return
-
-
-def _one_file(harness: Harness, group: list[Case]) -> Case:
-    return group[0] if len(group) == 1 else harness.case(pack(group))
 
 
 def _results(group: list[Case], reply: Reply) -> Iterator[Result]:

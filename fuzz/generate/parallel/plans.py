@@ -116,10 +116,10 @@ def parallel_nest(draft: Draft) -> None:
     draft.choices.weighted(weights)(draft)
 
 
-def parallel(draft: Draft, *, is_asserted: bool = True) -> None:
+def parallel(draft: Draft) -> None:
     """Nothing but parallel nests, so that most are in kernel form. A second may read the first's results."""
     draft.choices = draft.choices.bulk()
-    draft.needs_outputs, draft.follows_loops = False, is_asserted
+    draft.needs_outputs, draft.follows_loops = False, draft.is_asserted
     for _ in range(1 + draft.choices.chance(0.25)):
         parallel_nest(draft)
     if draft.choices.chance(0.1):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -47,7 +48,8 @@ class Binding(NamedTuple):
     line: int
 
 
-class _Token(NamedTuple):
+@dataclass(slots=True)
+class _Token:
     kind: str
     text: str
     line: int
@@ -80,21 +82,20 @@ def _groups(source: str) -> Iterator[list[_Token]]:
     group: list[_Token] = []
     line = 1
     for match in _TOKEN.finditer(source):
-        kind = match.lastgroup
-        assert kind is not None
-        if kind == "stray":
-            raise Invalid("bad-syntax", f"{excerpt(match[kind])} cannot stand here", line)
-        if kind == "definition" and group:
-            yield group
-            group = []
-        if kind != "blank":
-            if not group and kind != "definition":
-                raise Invalid(
-                    "bad-syntax", f"{excerpt(match[0].lstrip())} comes before the first %NAME =", line
-                )
-            group.append(_Token(kind, match[kind], line))
-        if kind in ("blank", "definition"):
+        kind = match.lastgroup or ""
+        if kind == "blank":
             line += match[0].count("\n")
+        elif kind == "definition":
+            if group:
+                yield group
+            group = [_Token(kind, match[kind], line)]
+            line += match[0].count("\n")
+        elif kind == "stray":
+            raise Invalid("bad-syntax", f"{excerpt(match[kind])} cannot stand here", line)
+        elif group:
+            group.append(_Token(kind, match[kind], line))
+        else:
+            raise Invalid("bad-syntax", f"{excerpt(match[0].lstrip())} comes before the first %NAME =", line)
     if group:
         yield group
 
@@ -111,7 +112,7 @@ def _parse_binding(head: _Token, tokens: list[_Token], defined: set[str], is_wee
     attributes: dict[str, str] = {}
     unclosed: list[list[Operand]] = [[]]
     for token in tokens:
-        if token.kind == "word" and _ATTRIBUTE.fullmatch(token.text):
+        if "=" in token.text and _ATTRIBUTE.fullmatch(token.text):
             if len(unclosed) > 1:
                 raise Invalid("bad-syntax", f"the attribute {excerpt(token.text)} is inside brackets")
             text.add_attribute(attributes, op, token.text, KEYS.get(op, ()))
@@ -151,7 +152,7 @@ def _parse_operand(token: _Token, defined: set[str], is_week_1: bool) -> Operand
 
 
 def _parse_number(word: str) -> Literal | None:
-    if _HEX.fullmatch(word):
+    if "x" in word and _HEX.fullmatch(word):
         DIGITS.enforce(len(word))
         return i32(int(word, 16))
     return parse_literal(word)

@@ -76,6 +76,8 @@ def place_in_listing_loops(live: Sequence[Node]) -> dict[Node, Home]:
             for effect in end.args[:-1]:
                 listed.setdefault(effect, []).append(end.args[-1])
     nests = nests_of(live, listed)
+    if not nests:
+        return dict.fromkeys(live, ())
     homes: dict[Node, Home] = {}
     for node in live:
         wanted = [nests[counter] for counter in (*node.open, *listed.get(node, ()))]

@@ -136,6 +136,8 @@ def format_program(program: Program) -> str:
 
 def _static_words(statement: Statement) -> list[str]:
     attrs = statement.attrs
+    if attrs is NO_ATTRS and statement.op != "param":
+        return []
     shape = attrs.shape or () if statement.op == "param" else attrs.shape
     words = [] if attrs.size is None else [str(attrs.size)]
     lists = (shape, attrs.order, attrs.pads, attrs.data, attrs.limits)
