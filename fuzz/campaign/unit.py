@@ -58,6 +58,7 @@ class Unit(HarnessTask[Counter[str]]):
 
     def work(self, harness: Harness, emit: Emit) -> Counter[str]:
         require_scratch_space()
+        harness.look_past(self.steering.signals or ())
         context = UnitContext(harness, self.settings, self.index, emit)
         programs = Programs(context, self.intents, self.steering)
         at_a_limit: set[str] = set()

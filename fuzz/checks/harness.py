@@ -6,7 +6,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ from fuzz.checks.fairness import Demands
 from fuzz.checks.judges import OracleJudge
 from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, ProcessCompiler
 from fuzz.compilers.in_process import BuiltInCompiler
-from fuzz.compilers.reach import Reach
+from fuzz.compilers.reach import Probe, Reach
 from fuzz.compilers.replies import Reply
 from fuzz.compilers.warm import Sessions
 from fuzz.native import Toolchain
@@ -176,6 +176,10 @@ class Harness(ExitStack):
                 cases,
                 own.target.search(is_warm=True) if len(cases) > 1 else own.target.final(is_warm=is_warm),
             )
+
+    def look_past(self, known: Iterable[Hashable]) -> None:
+        """These signals need not be told again, so warm calls may save the time of noting them."""
+        self._sessions.skip(frozenset(signal for signal in known if isinstance(signal, Probe)))
 
     def is_warm(self, words: Sequence[str], mode: Mode) -> bool:
         """Whether a call that starts with these words costs only a fork."""

@@ -107,6 +107,8 @@ class _Server:
         files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
         self._stamps = _stamps_of(file for file in (self._main["file"], *files) if file and _is_own(file))
         gc.freeze()
+        # A call is too short to gain by collecting garbage often.
+        gc.set_threshold(100_000)
 
     def _become_a_call(self, request: dict[str, Any]) -> None:
         import atexit

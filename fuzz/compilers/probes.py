@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 class Probes:
-    """For each file, `folder` gets its probed code as KEY, and what each probe stands for as KEY.json."""
+    """For each file, `folder` gets its probed code as KEY, and what each probe stands for as KEY.json.
+
+    The probes that its file `skipped` lists are left out of the code, since all of them cost a third more time.
+    """
 
     def __init__(self, folder: str, is_own: Callable[[str], bool]) -> None:
         from importlib.machinery import SourceFileLoader
@@ -57,9 +60,13 @@ def _save_probed(source: bytes, path: str, array: str, saved: str) -> None:
     import json
 
     places: list[tuple[str, int, int, int]] = []  # The function, line and column, and how many statements.
+    with open(os.path.join(os.path.dirname(saved), "skipped"), "rb") as listed:
+        skipped = {tuple(probe[1:]) for probe in json.load(listed) if probe[0] == os.path.abspath(path)}
 
-    def probe(function: str, at: Any, statements: int) -> dict[str, int]:
+    def probe(function: str, at: Any, statements: int) -> dict[str, int] | None:
         places.append((function, at.lineno, at.col_offset, statements))
+        if places[-1] in skipped:
+            return None
         return {
             "lineno": at.lineno,
             "col_offset": at.col_offset,
@@ -75,9 +82,9 @@ def _save_probed(source: bytes, path: str, array: str, saved: str) -> None:
         start += sum(getattr(each, "module", None) == "__future__" for each in body)
         probed, is_new_run = body[:start], True
         for at, statement in enumerate(body[start:], start):
-            if is_new_run:
-                ends = (n for n in range(at, len(body)) if may_leave(body[n]))
-                where: Any = probe(function, statement, next(ends, len(body) - 1) + 1 - at)
+            ends = (n for n in range(at, len(body)) if may_leave(body[n]))
+            where: Any = is_new_run and probe(function, statement, next(ends, len(body) - 1) + 1 - at)
+            if where:
                 number: Any = ast.Constant(len(places) - 1, **where)
                 byte = ast.Subscript(ast.Name(array, ast.Load(), **where), number, ast.Store(), **where)
                 probed.append(ast.Assign([byte], ast.Constant(1, **where), **where))
@@ -90,6 +97,8 @@ def _save_probed(source: bytes, path: str, array: str, saved: str) -> None:
 
     def probed_value(value: Any, function: str) -> Any:
         where: Any = probe(function, value, 0)
+        if not where:
+            return value
         setter = ast.Attribute(ast.Name(array, ast.Load(), **where), "__setitem__", ast.Load(), **where)
         note = ast.Call(
             setter, [ast.Constant(len(places) - 1, **where), ast.Constant(1, **where)], [], **where

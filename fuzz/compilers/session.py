@@ -45,15 +45,17 @@ class Session(ExitStack):
         seconds: float = _LONGEST_SECONDS,
         *,
         has_probes: bool = False,
+        skipped: frozenset[Probe] = frozenset(),
     ):
         super().__init__()
-        self.calls = 0
+        self.calls, self.skipped = 0, skipped
         self._folder = folder = self.enter_context(scratch_dir())
         self.call_folder, hook, case = folder / "call", folder / "hook", TRIVIAL.write(folder / "first")
         env = hooked(compiler, hook) | {"UIRFUZZ_SERVE": str(folder), "UIRFUZZ_CASE": str(case)}
         self._probes: dict[str, list[Probe]] = {}
         if has_probes:
             (folder / "probes").mkdir()
+            (folder / "probes" / "skipped").write_text(json.dumps([*skipped]))
             shutil.copyfile(Path(__file__).with_name("probes.py"), hook / "uirfuzz_probes.py")
 
         def serve() -> None:

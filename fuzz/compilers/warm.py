@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fuzz.compilers.backtraces import exception_line
 from fuzz.compilers.compiler import ProcessCompiler
-from fuzz.compilers.reach import Reach
+from fuzz.compilers.reach import Probe, Reach
 from fuzz.compilers.replies import has_crashed
 from fuzz.compilers.session import Session
 from fuzz.process import Finished, system
@@ -72,6 +72,7 @@ class Sessions(ExitStack):
         super().__init__()
         self._served: dict[tuple[str, ...], _Served] = {}  # The latest to be used comes last.
         self._plain: dict[tuple[str, ...], bool] = {}
+        self.skipped: frozenset[Probe] = frozenset()
         self._lock = threading.Lock()
         self.callback(self._close_all_but, 0)
 
@@ -79,6 +80,15 @@ class Sessions(ExitStack):
         for served in [*reversed(self._served.values())][latest:]:
             while served.idle:
                 served.idle.pop().close()
+
+    def skip(self, probes: frozenset[Probe]) -> None:
+        """New servers go without these probes. An old one is ended if it lacks others, or has most of these."""
+        self.skipped = probes
+        for served in self._served.values():
+            for session in served.idle[:]:
+                if not (session.skipped <= probes and len(probes) <= 2 * len(session.skipped)):
+                    served.idle.remove(session)
+                    session.close()
 
     def _is_plain(self, compiler: ProcessCompiler) -> bool:
         key = (str(compiler.cwd), *compiler.argv)
@@ -119,7 +129,9 @@ class _WarmCompiler(ProcessCompiler):
         try:
             session = served.idle.pop()
         except IndexError:
-            session = Session(replace(self, runs_alone=False), words, has_probes=True)
+            session = Session(
+                replace(self, runs_alone=False), words, has_probes=True, skipped=self.sessions.skipped
+            )
         with ExitStack() as ending:
             ending.push(session)
             with one_at_a_time() if self.runs_alone else nullcontext():

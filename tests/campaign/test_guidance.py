@@ -8,6 +8,7 @@ from fuzz.campaign.guidance import novel
 from fuzz.campaign.stock import Stock, parents_for
 from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Harness
+from fuzz.checks.outcome import Passed
 from fuzz.source import Source
 from tests.targets import settings_of, target_of
 
@@ -48,3 +49,21 @@ def test_a_campaign_leaves_a_stock_and_tells_the_lines_of_a_python_compiler(fuzz
     ran = fuzz(f"campaign --compiler {shlex.quote(str(compiler))} {flags}")
     assert ran.code == 0 and bool(ran.json["compiler_lines"]) == is_traced
     assert [*Path("findings/.stock/1/classic-2").glob("*.uir")]
+
+
+def test_probes_that_are_known_are_left_out_and_the_others_still_tell():
+    add, recip = (
+        Source(b"%a = " + op + b"\n%t = assert %a 0.5\n") for op in (b"add 0.25 0.25", b"recip 2.0")
+    )
+    with Harness(target_of(week=1, compiler=CONTROL)) as harness:
+
+        def signals(source):
+            own = harness.with_target(harness.target)
+            assert RUN.outcome(own, own.case(source), own.target.search(is_warm=True)) == Passed()
+            return own.reach.signals
+
+        known, whole = signals(add), signals(recip)
+        harness.look_past(known)
+        assert signals(recip) == whole - known != set()
+        harness.look_past(())
+        assert signals(recip) == whole
