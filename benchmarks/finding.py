@@ -36,8 +36,8 @@ def hunt(subject: Subject, id: str, tree: Path, seconds: float, seed: int) -> Ca
         others = subject.failing(corpus, []) if found else set()
     if others:
         print(f"warning: the corrected compiler fails {' '.join(others)}")
-    own = [each for each in found if each["id"] not in others and each["seconds"] <= seconds]
-    return Catch(own[0]["seconds"], whole, own[0]["statements"]) if own else None
+    own = [each for each in found if each["id"] not in others and each["found_after_seconds"] <= seconds]
+    return Catch(own[0]["found_after_seconds"], whole, own[0]["statements"]) if own else None
 
 
 @click.command(help=__doc__)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Probes:
     """For each file, `folder` gets its probed code as KEY, and what each probe stands for as KEY.json.
 
-    The probes that its file `skipped` lists are left out of the code, since all of them cost a third more time.
+    The probes that its file `skipped` lists are left out, since with all of them a call is a third slower.
     """
 
     def __init__(self, folder: str, is_own: Callable[[str], bool]) -> None:

@@ -82,7 +82,7 @@ class Sessions(ExitStack):
                 served.idle.pop().close()
 
     def skip(self, probes: frozenset[Probe]) -> None:
-        """New servers go without these probes. An old one is ended if it lacks others, or has most of these."""
+        """New servers go without these probes. An old one ends if it lacks others, or has most of these."""
         self.skipped = probes
         for served in self._served.values():
             for session in served.idle[:]:
