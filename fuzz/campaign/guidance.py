@@ -6,11 +6,13 @@ from fuzz.checks.case import Case
 from fuzz.checks.command import Command
 from fuzz.checks.commands import RUN
 from fuzz.checks.harness import Harness, Mode
-from fuzz.checks.packs import as_one_case
+from fuzz.checks.packs import as_one_case, graph_of
 from fuzz.source import Source
 
 # Finding out which program of a call brought the news may send so much of a step's text again.
 _SHARE_SENT_AGAIN = 0.06
+# Few changes to a longer program fall on the part that was new, so a fresh one is worth as much.
+_MOST_STATEMENTS = 80
 # What a call costs besides its text, as so many bytes of it.
 _WARM_CALL, _COLD_CALL = 500, 10_000
 
@@ -27,7 +29,7 @@ def novel(
     harness.news.clear()
     overhead = _WARM_CALL if harness.reach.probes else _COLD_CALL
     left = 4 * overhead + _SHARE_SENT_AGAIN * _bytes_in(cases)
-    while pending := [(some, news) for some, news in pending if some and news]:
+    while pending := [(some, news) for some, news in pending if news and any(map(_is_short, some))]:
         pending.sort(key=lambda each: -_bytes_in(each[0]))
         some, news = pending.pop()
         first, rest = some[: len(some) // 2], some[len(some) // 2 :]
@@ -38,6 +40,10 @@ def novel(
             with harness.timing("guidance"):
                 shown = _signals_of(harness.with_target(harness.target), command, first, mode)
             pending += [(first, news & shown), (rest, news - shown)]
+
+
+def _is_short(case: Case) -> bool:
+    return len(graph_of(case).program) <= _MOST_STATEMENTS
 
 
 def _bytes_in(cases: Sequence[Case]) -> int:

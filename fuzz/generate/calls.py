@@ -13,6 +13,8 @@ from oracle.interpreter.machine import Machine
 from oracle.literals import MAX, MIN, Literal, literal
 
 _DEEPEST = 3
+# The first pair compare equal, and in Python the second have one hash.
+_TWINS = {"f32": (0.0, -0.0), "i32": (-1, -2)}
 
 
 def has_limits(draft: Draft) -> bool:
@@ -79,11 +81,17 @@ def _call(draft: Draft, body: Node, arguments: list[Node]) -> Node | None:
     return draft.offer(call)
 
 
-def call_again(draft: Draft, bodies: list[Node], params: list[Node]) -> None:
-    """Call each of the bodies, which share their params, on one new set of arguments."""
-    arguments = [_other_argument(draft, param, []) for param in params]
-    for body in bodies:
-        _call(draft, body, arguments)
+def call_again(draft: Draft, bodies: list[Node], params: list[Node], *, with_twin: bool = False) -> None:
+    """Call each of the bodies, which share their params, on one new set of arguments.
+
+    `with_twin` calls them once more, with one argument that a host language takes for the same.
+    """
+    calls = [[_other_argument(draft, param, []) for param in params]]
+    if with_twin and params[0].dtype in _TWINS and not params[0].attrs.limits:
+        calls = [[draft.constant(params[0].dtype, n), *calls[0][1:]] for n in _TWINS[params[0].dtype]]
+    for arguments in calls:
+        for body in bodies:
+            _call(draft, body, arguments)
 
 
 def function(draft: Draft, depth: int = 1) -> Node | None:

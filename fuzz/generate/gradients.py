@@ -39,7 +39,11 @@ def differentiate(draft: Draft) -> None:
 def loss(chain: Chain, x: Node, steps: int) -> Node:
     draft, choices = chain.draft, chain.choices
     y = extend(chain, x, steps, keep_type=chain.steps is None and choices.chance(0.4))
-    if y.shape and y.dtype == "f32" and y.size <= 64 and choices.chance(0.85):
+    if y.dtype == "f32" and choices.chance(0.25):
+        # A share that is the same in every element, as that of a mean is, invites short cuts.
+        scale = draft.constant("f32", choices.pick((1, 0.1, 1 / 3, -0.7, 2)))
+        return draft.emit("mul", to_scalar(draft, y, "f32"), scale)
+    if y.shape and y.dtype == "f32" and y.size <= 64 and choices.chance(0.9):
         # Distinct weights, so that a share sent to the wrong element shows.
         y = draft.emit("mul", y, memory.reshaped(draft, fresh_value(draft, "f32", (y.size,)), y.shape))
     return to_scalar(draft, y, "f32")

@@ -6,7 +6,7 @@ from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.generate.numbers import neighbour
 from oracle.graph import Graph
 from oracle.interpreter.arrays import Array, initial_buffers, to_array
-from oracle.literals import DType, literal
+from oracle.literals import MAX, MIN, DType, literal
 
 EXTRA_ROWS = 48
 # Wild rows often fault, so the gentler ones change only a share of the program's own elements.
@@ -57,5 +57,7 @@ def _unpatterned(random: np.random.Generator, dtype: DType, shape: tuple[int, in
             (ordinary * 10.0 ** random.integers(-30, 30, shape)).astype(np.float32),
         ]
     if dtype == "i32":
-        return [random.integers(low, -low, shape, np.int32) for low in (-200, -(2**31))]
+        # The last lie on each side of where i32 wraps, at which a division by a product goes wrong first.
+        spans = ((-200, 200), (MIN, MAX), (MAX - 48, MAX + 16))
+        return [random.integers(*span, shape).astype(np.int32) for span in spans]
     return [random.integers(-128, 128, shape, np.int8)] if dtype == "i8" else []

@@ -8,6 +8,7 @@ from fuzz.generate import numbers
 from fuzz.generate.chain import Chain, Step, alike, tie
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend
+from fuzz.generate.idioms import Idioms
 from fuzz.generate.positions import narrowed
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.trees import Tree
@@ -19,6 +20,7 @@ from oracle.literals import MAX, MIN, DType, Literal, literal, wrap
 ANCHORS = (0, 0, 0, 1, -2, -9, 2**24, 2**24 + 1, -(2**24) - 8, 2**30 - 4, MAX - 9, MIN)
 _NARROW = 2**31
 _PROBES = 3
+_IDIOM_SHARE = 0.5
 # What one would take out of both sides of a sum or a comparison.
 _FACTORS = (-1, -1, 2, 1, -2, 3)
 
@@ -231,12 +233,19 @@ def scalar_chains(draft: Draft, variables: list[Node], count: int) -> list[Node]
     """None of them faults, whatever the variables hold, so that every input tests them all."""
     choices = draft.choices
     draft.is_total = True
+    idioms, own = Idioms(draft, variables), [x for x in variables if x.dtype != "bool" and x.literal is None]
     variables = _with_narrow_ones(draft, variables)
     weights = {x: 1 if x.dtype == "bool" else 6 if x.dtype == "f32" or _is_wide(x) else 3 for x in variables}
     results = []
     for _ in range(count):
         if draft.is_full:
             break
+        if own and choices.chance(_IDIOM_SHARE):
+            x = choices.pick(own)
+            with suppress(Unavailable):
+                is_ranged = x.dtype == "i32" and choices.chance(0.25)
+                results += [idioms.ranged(x)] if is_ranged else idioms.idiom(x)
+            continue
         x = choices.weighted(weights)
         is_narrow = x.dtype == "i32" and not _is_wide(x)
         special = {_tested: 2 * (x.dtype != "bool"), _probed: 10 * is_narrow, affine: 4 * (x.dtype == "i32")}

@@ -22,8 +22,13 @@ def _trip_counts(draft: Draft, before: list[int], is_plain: bool) -> list[int]:
     choices = draft.choices
     if before and choices.chance(0.4):
         return before
+    if is_plain and choices.chance(0.2):
+        return [choices.pick(numbers.AROUND_WIDTHS[7:-3])]
     if is_plain:
         return [choices.pick(_FEW_TRIPS) for _ in range(choices.weighted({1: 6, 2: 6, 3: 1}))]
+    if choices.chance(0.15):
+        # Both levels hold a whole tile and a part of another.
+        return [choices.pick((5, 9, 9, 10, 17)), choices.pick((9, 9, 10, 12, 17))]
     counts = [choices.pick(numbers.AROUND_WIDTHS)]
     for _ in range(choices.weighted({0: 5, 1: 4, 2: 2})):
         last, room = counts[-1], _MOST_TRIPS // math.prod(counts)
@@ -139,6 +144,8 @@ class _Nest:
         if way < 4:
             # The order of the iterations shows in this, even for integers.
             factor = draft.constant(self._dtype, choices.pick((-1, 3, 2)))
+            if way == 2:
+                return draft.emit("mul", draft.emit("add", old, term), factor)
             return draft.emit("add", draft.emit("mul", old, factor), term)
         op = choices.pick(("add", "add", "add", "max", "mul", "xor" if self._dtype == "i32" else "add"))
         return draft.emit(op, *choices.shuffled([old, term]))
@@ -190,7 +197,9 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
         with suppress(Unavailable), ExitStack() as loops:
             bounds = [_loaded_bound(draft, n) if n > 1 and choices.chance(0.15) else n for n in counts]
             counters = [loops.enter_context(looping(draft, bound)) for bound in bounds]
-            nest = _Nest(draft, dtype, dict(zip(counters, counts, strict=True)), is_plain)
+            nest = _Nest(
+                draft, dtype, dict(zip(counters, counts, strict=True)), is_plain or choices.chance(0.5)
+            )
             for _ in range(choices.weighted({1: 7, 2: 2})):
                 choices.weighted({nest.map: 5, nest.fold: 4, nest.recur: 3})()
 

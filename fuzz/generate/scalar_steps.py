@@ -21,7 +21,7 @@ def _is_constant(node: Node) -> bool:
     return (node.args[0] if node.op == "expand" else node).literal is not None
 
 
-def _is_safe(draft: Draft, op: str, dtype: DType, *operands: Node) -> bool:
+def is_safe(draft: Draft, op: str, dtype: DType, *operands: Node) -> bool:
     hazard = HAZARDS.get(draft.dialect.primitives.get((op, operands[-1].dtype, dtype), ""))
     if hazard is None:
         return True
@@ -60,10 +60,10 @@ def _binary(chain: Chain, op: str, x: Node) -> Node:
 def _partial(chain: Chain, op: str, x: Node) -> Node:
     """div, mod and shl, whose second operand is moved to the nearest value that does not fault."""
     draft, other = chain.draft, chain.companion(x)
-    if chain.choices.chance(0.15) and _is_safe(draft, op, "i32", other, x):
+    if chain.choices.chance(0.15) and is_safe(draft, op, "i32", other, x):
         return draft.emit(op, other, x)
     is_wild_shift = op == "shl" and other.literal is not None and chain.choices.chance(0.5)
-    if is_wild_shift or not _is_safe(draft, op, "i32", x, other):
+    if is_wild_shift or not is_safe(draft, op, "i32", x, other):
         value = draft.value(other)
         wanted = chain.choices.between(-4, 8) if value is None else to_literals(value.flat[:1])[0].bits
         other = chain.constant(i32(wanted % 32 if op == "shl" else wanted or -1), x.shape)
@@ -95,7 +95,7 @@ def _cast(chain: Chain, op: str, x: Node) -> Node:
     weights = {dtype: 1 if dtype == x.dtype else 3 if dtype == "bool" else 7 for dtype in options}
     is_round_trip = x.op in ("cast", "bitcast") and x.args[0].dtype in options and choices.chance(0.5)
     dtype = x.args[0].dtype if is_round_trip else choices.weighted(weights)
-    if not _is_safe(draft, op, dtype, x):
+    if not is_safe(draft, op, dtype, x):
         # NaN fails the comparison too.
         top, bottom, inside = (draft.uniform(f32(end), x.shape) for end in (2.0**31, -(2.0**31), -7.5))
         x = draft.emit("where", draft.emit("cmplt", x, top), draft.emit("max", x, bottom), inside)

@@ -51,6 +51,10 @@ def _index(chain: Chain, op: str, x: Node) -> Node:
 def _expand(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
     reduced = chain.earlier("reduce")
+    if 10 * x.size <= draft.roomy + 24 and choices.chance(0.3):
+        # Up to five equal terms add up to just their product, so a fold of copies needs more of them.
+        row = memory.reshaped(draft, x, (1, *x.shape)) if x.shape else x
+        return draft.emit(op, row, shape=(choices.pick((6, 7, 7, 10)), *x.shape))
     if not x.shape:
         return draft.emit(
             op, x, shape=reduced.args[0].shape if reduced and choices.chance(0.7) else any_shape(draft)

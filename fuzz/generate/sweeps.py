@@ -34,7 +34,7 @@ _TENSOR_MOTIFS = (
     *[(SCALAR_STEPS, SHAPE_STEPS), (SHAPE_STEPS, SCALAR_STEPS)] * 2,
     (SHAPE_STEPS, SCALAR_STEPS, SHAPE_STEPS),
 )
-_CALLS = 5
+_CALLS = 4
 # Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
 _TENSOR_CHAINS = 18
 _MOVING, _MOVEMENT_PAIRS = ("reshape", "permute", "pad", "shrink", "expand", "reduce"), 24
@@ -77,8 +77,8 @@ def called_sweep(draft: Draft) -> None:
             bodies = [hash_of(draft, whole)] if (whole := [*groups[0], *groups[1]]) else []
             groups = groups[2:]
         bodies += [draft.emit("stack", *group) for group in groups if group]
-    for _ in range(_CALLS if takes_vectors(draft) else 3):
-        call_again(draft, bodies, params)
+    for turn in range(_CALLS if takes_vectors(draft) else 2):
+        call_again(draft, bodies, params, with_twin=turn == 0)
 
 
 def loaded_sweep(draft: Draft) -> None:
@@ -202,6 +202,12 @@ def tensor_sweep(draft: Draft) -> None:
             if len(x.shape) == 2 and draft.has("matmul") and choices.chance(0.3):
                 _around_matmul(chain, x)
                 continue
+            if len(x.shape) == 2 and draft.has("expand-axes") and choices.chance(0.15):
+                _spelled_product(draft, x)
+                continue
+            if x.shape and choices.chance(0.08):
+                _clamped_twice(chain, x)
+                continue
             if x.shape and choices.chance(0.25):
                 _scaled_or_shifted(chain, x)
                 continue
@@ -309,6 +315,32 @@ def _scaled_or_shifted(chain: SweepChain, x: Node) -> None:
     constant = draft.uniform(literal(x.dtype, choices.pick((2, -2, 1, -1, 3))), x.shape)
     x = draft.emit(choices.pick(("add", "add", "mul", "mul", "max")), x, constant)
     extend(chain, x, is_first)
+
+
+def _clamped_twice(chain: SweepChain, x: Node) -> None:
+    """The second seems to do nothing, unless the movement or the fold between them widens the range."""
+    draft, choices = chain.draft, chain.choices
+    sign, floor = choices.pick((1, 1, -1)), literal(x.dtype, choices.pick((1, 2, -2)))
+
+    def signed(y: Node) -> Node:
+        return y if sign > 0 else draft.emit("mul", y, draft.uniform(literal(y.dtype, -1), y.shape))
+
+    y = signed(extend(chain, signed(draft.emit("max", x, draft.uniform(floor, x.shape))), 1))
+    draft.emit(choices.pick(("max", "cmplt")), y, draft.uniform(floor, y.shape))
+
+
+def _spelled_product(draft: Draft, x: Node) -> None:
+    """Two matrices spread over three axes, joined and folded: a matmul, or that but for one op."""
+    choices, (inner, rows) = draft.choices, x.shape
+    shape = (inner, rows, choices.between(2, 3))
+    other = fresh_value(draft, x.dtype, (inner, 1, shape[2]))
+    sides = [
+        draft.emit("expand", each, shape=shape) for each in (memory.reshaped(draft, x, (*x.shape, 1)), other)
+    ]
+    join, fold = choices.pick(
+        (("mul", "add"), ("mul", "add"), ("mul", "max"), ("add", "add"), ("add", "max"))
+    )
+    draft.emit("reduce", draft.emit(join, *choices.shuffled(sides)), op=fold)
 
 
 def _around_matmul(chain: SweepChain, x: Node) -> None:

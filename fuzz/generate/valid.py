@@ -17,6 +17,7 @@ from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop, rearrange
 from fuzz.generate.nests import nest_sweep, plain_nest_sweep
 from fuzz.generate.parallel import byte_sweep, parallel_nest
+from fuzz.generate.traffic import traffic_sweep
 from oracle.dialect import Dialect
 from oracle.features import week_of
 from oracle.program import Program, reached_by
@@ -49,13 +50,14 @@ _ACTIONS = (
 )
 _SWEEPS = (
     Action(sweeps.called_sweep, (), 4),
-    Action(sweeps.loaded_sweep, ("load",), 7),
+    Action(sweeps.loaded_sweep, ("load",), 13),
     Action(sweeps.length_sweep, ("load",), 4),
-    Action(sweeps.memory_sweep, ("load", "store"), 3),
+    Action(sweeps.memory_sweep, ("load", "store"), 2),
+    Action(traffic_sweep, ("load", "store", "add", "mul", "mod", "max"), 16),
     Action(sweeps.in_place_sweep, ("load", "store", "vector-arithmetic"), 4),
-    Action(sweeps.loop_sweep, ("load", "range"), 4),
-    Action(nest_sweep, ("load", "range", "add", "mul"), 8),
-    Action(plain_nest_sweep, ("load", "range", "add", "mul"), 10),
+    Action(sweeps.loop_sweep, ("load", "range"), 3),
+    Action(nest_sweep, ("load", "range", "add", "mul"), 7),
+    Action(plain_nest_sweep, ("load", "range", "add", "mul"), 8),
     Action(sweeps.proof_sweep, ("stack", "index", "add"), 2),
     Action(sweeps.movement_sweep, ("load", "permute"), 8),
     Action(sweeps.idle_sweep, ("load", "permute"), 3),
@@ -63,7 +65,7 @@ _SWEEPS = (
     Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 12),
     Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 3),
     Action(sweeps.edge_sweep, ("vector-arithmetic",), 2),
-    Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 9),
+    Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 7),
     Action(byte_sweep, ("load", "i8", "cast", "f32", "vector-arithmetic"), 12),
 )
 # Of the programs, those in which most vectors have one length, and those in which that is very long.
