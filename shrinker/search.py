@@ -1,7 +1,8 @@
 """Tries edits of the current program, and moves to each one that is smaller and still fails."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from oracle.program import Program, Statement
@@ -29,6 +30,7 @@ class _Candidate(NamedTuple):
     program: Program
     text: bytes
     key: Hashable
+    origin: int  # Which of several passes it came from.
 
 
 class Search:
@@ -59,25 +61,33 @@ class Search:
 
     def attempt(self, edits: Iterable[Edit]) -> bool:
         """Make the first of these edits that keeps the failure."""
-        return self._attempt(self._candidates(edits))
+        return self._attempt(self._candidates(edits)) is not None
 
     def attempt_one(self, spellings: Iterable[Edit]) -> bool | None:
         """Test only the first edit that the filters admit. None if there is none."""
         first = list(itertools.islice(self._candidates(spellings), 1))
-        return self._attempt(iter(first)) if first else None
+        return self._attempt(iter(first)) is not None if first else None
 
     def exhaust(self, *passes: Pass) -> None:
         """Apply each pass from the results back to the inputs, so that one success spares a whole cone."""
-        for edits_of in passes:
-            done: set[str] = set()
-            while self.attempt(self._edits(edits_of, done)):
-                pass
+        self._in_turn([partial(self._edits, edits_of) for edits_of in passes])
 
     def repeat(self, *passes: Callable[[Snapshot], Iterable[Edit]]) -> None:
         """Apply each of these passes over the whole program for as long as it succeeds."""
-        for edits_of in passes:
-            while self.attempt(edits_of(self.snapshot)):
-                pass
+        self._in_turn([partial(lambda each, _: each(self.snapshot), each) for each in passes])
+
+    def _in_turn(self, passes: Sequence[Callable[[set[str]], Iterable[Edit]]]) -> None:
+        """Each for as long as it succeeds, with a set in which to note the statements that it is done with.
+
+        A batch runs on into the next passes, since most have only an edit or two for a small program.
+        """
+        first, done = 0, set[str]()
+        while True:
+            notes = {at: done if at == first else set() for at in range(first, len(passes))}
+            made = self._attempt(each for at in notes for each in self._candidates(passes[at](notes[at]), at))
+            if made is None:
+                return
+            first, done = made.origin, notes[made.origin]
 
     def forget(self) -> None:
         self._lost.clear()
@@ -106,7 +116,7 @@ class Search:
                 misses += 1
                 to_skip = 2 ** (misses // MISSES_PER_STRIDE) - 1
 
-    def _candidates(self, edits: Iterable[Edit]) -> Iterator[_Candidate]:
+    def _candidates(self, edits: Iterable[Edit], origin: int = 0) -> Iterator[_Candidate]:
         for edit in edits:
             key = self._key(edit)
             if len(self.snapshot.program) > self._lost.get(key, float("inf")) * RETRY_SHARE:
@@ -116,7 +126,7 @@ class Search:
             if size_of(program) < self._size:
                 text = self.text(program)
                 if self.problem.admits(text):
-                    yield _Candidate(program, text, key)
+                    yield _Candidate(program, text, key, origin)
 
     def _key(self, edit: Edit) -> Hashable:
         """The same for one edit in two snapshots, though a fresh slot has another number in each."""
@@ -130,7 +140,8 @@ class Search:
             return (old[0].name, old[0].op, *(s.op for s in new))
         return (*old, *new)
 
-    def _attempt(self, candidates: Iterator[_Candidate]) -> bool:
+    def _attempt(self, candidates: Iterator[_Candidate]) -> _Candidate | None:
+        """The one that was moved to, if any."""
         # Batches grow as misses mount: what follows a success in its batch is wasted.
         length = self.problem.least_batch
         while batch := list(itertools.islice(candidates, length)):
@@ -139,6 +150,6 @@ class Search:
                 self._lost[candidate.key] = len(self.snapshot.program)
             if found is not None:
                 self.move_to(Snapshot(batch[found].program, self.snapshot.standing))
-                return True
-            length = min(length + 1, self.problem.batch_size)
-        return False
+                return batch[found]
+            length = min(length + self.problem.least_batch, self.problem.batch_size)
+        return None

@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from fuzz.compilers.session import Session, hooked
 from fuzz.process import Finished, scratch_dir, system
 from fuzz.source import Source
 
-_SECONDS_EACH = 0.5
+_SESSION_SECONDS = 120.0
 
 
 class Jump(NamedTuple):
@@ -45,22 +45,34 @@ class TracedCompiler(ProcessCompiler):
     """Answers from the runs that `trace` has made, and starts the command afresh for any other program."""
 
     runs: dict[tuple[tuple[str, ...], bytes], tuple[Finished, Trace]] = field(default_factory=dict)
+    _sessions: dict[tuple[str, ...], Session] = field(default_factory=dict)
+
+    def close(self) -> None:
+        while self._sessions:
+            self._sessions.popitem()[1].close()
 
     def call(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> Finished:
         known = self.runs.get((tuple(words), sources[0].data)) if len(sources) == 1 else None
         return known[0] if known else super().call(words, sources, seconds)
 
     def trace(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> None:
-        """Runs them all from one start of the command, through any wrapper. Without Python it runs none."""
+        """Runs them from one start of the command, through any wrapper. Without Python it runs none."""
         if not system.CAN_FORK:
             self._trace_each_afresh(words, sources, seconds)
             return
-        with Session(self, words, seconds + _SECONDS_EACH * len(sources)) as session:
+        key = tuple(words)
+        with ExitStack() as ending:
+            session = self._sessions.pop(key, None) or Session(self, words, seconds + _SESSION_SECONDS)
+            ending.push(session)
             for source in sources:
                 if (finished := session.call([source], seconds, traces=True)) is None:
                     return
                 with suppress(OSError, msgspec.DecodeError):
-                    self.runs[tuple(words), source.data] = finished, _read(session.read("trace"))
+                    self.runs[key, source.data] = finished, _read(session.read("trace"))
+            # One that has to run alone would keep every other call waiting.
+            if not self.runs_alone:
+                self._sessions[key] = session
+                ending.pop_all()
 
     def _trace_each_afresh(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> None:
         """As many as fit into `seconds`."""

@@ -30,7 +30,7 @@ from fuzz.findings.triggers import Triggers, triggers_of
 from fuzz.source import Source
 from shrinker import shrink
 
-_MOST_CALLS = 500
+_MOST_CALLS = 600
 # For a slow kind of failure, every candidate that still fails costs a whole time limit.
 _MOST_SLOW_SUCCESSES = 12
 _RECENT_CASES = 16
@@ -166,6 +166,7 @@ class _Search:
             checks=self._start.command.cheapest_checks(model),
         )
         builds_c = KINDS[model.kind].shows_in_a_build
+        is_mostly_building = builds_c and harness.is_warm([self._start.command.name], self._mode)
         if model.check == "batch":
             self._shrink_as_a_pair()
         result = shrink(
@@ -177,9 +178,9 @@ class _Search:
             allowed=lambda data: self._start.command.may_run(harness.target, self._case(data)),
             should_stop=self._is_spent,
             on_progress=self._improved,
-            batch_size=max(4, threads),
-            # A build costs the same for two small kernels as for one.
-            least_batch=max(threads, 2 if builds_c else 1),
+            batch_size=max(8 if is_mostly_building else 4, threads),
+            # A build costs the same for a few small kernels as for one.
+            least_batch=max(threads, 3 if is_mostly_building else 2 if builds_c else 1),
         )
         if model.check == "batch":
             last = self.history[-1]

@@ -54,6 +54,7 @@ class Lab:
         self._tracer = None
         if isinstance(target.compiler, ProcessCompiler):
             self._tracer = TracedCompiler(**vars(target.compiler))
+            harness.callback(self._tracer.close)
             self._harness = harness.with_target(replace(target, compiler=self._tracer))
         self._mode = target.repeating(is_optimised=False)
         self.original = self._reproduce()
