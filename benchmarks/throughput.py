@@ -9,6 +9,8 @@ import shutil
 import statistics
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +34,20 @@ _FROM_PACKING = re.compile(rb"(?<=%)p\d+_|slot=\d+")
 class Result(NamedTuple):
     """What one campaign did."""
 
-    rate: float
+    kernels: int
+    cpu: float
+    findings: int
     sizes: dict[str, list[int]]  # By command, the statements of each distinct program.
+
+    @property
+    def rate(self) -> float:
+        return self.kernels / self.cpu
+
+    def __str__(self) -> str:
+        lines = [f"{self.kernels:,} kernels in {self.cpu:.0f} CPU seconds, {self.findings} findings"]
+        for command, sizes in self.sizes.items():
+            lines.append(f"  {command:10}{len(sizes):6,} programs of {statistics.mean(sizes):.1f} statements")
+        return "\n".join(lines)
 
 
 def _sizes(log: Path) -> dict[str, list[int]]:
@@ -48,7 +62,7 @@ def _sizes(log: Path) -> dict[str, list[int]]:
     return {command: [*map(len, some)] for command, some in sorted(programs.items())}
 
 
-def _measure(name: str, tree: Path, dialect: str, seconds: float, seed: int) -> Result:
+def _measure(dialect: str, seconds: float, seed: int, tree: Path) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(ROOT / "tests" / "control" / dialect, Path(scratch, "compiler"))
         script, log = copy / "compile", Path(scratch, "log")
@@ -57,12 +71,7 @@ def _measure(name: str, tree: Path, dialect: str, seconds: float, seed: int) -> 
         flags = ("--compiler", script, "--dialect", dialect, "--week", 3, "--jobs", 1, "--seed", seed)
         with measured() as cost:
             figures = campaign(Path(scratch, "findings"), *flags, "--seconds", seconds, cwd=copy, tree=tree)
-        result = Result(figures["kernels"] / cost.cpu, _sizes(log))
-    kernels, findings = figures["kernels"], len(figures["findings"])
-    print(f"{name}: {kernels:,} kernels in {cost.cpu:.0f} CPU seconds, {findings} findings")
-    for command, sizes in result.sizes.items():
-        print(f"  {command:10}{len(sizes):6,} programs of {statistics.mean(sizes):.1f} statements")
-    return result
+        return Result(figures["kernels"], cost.cpu, len(figures["findings"]), _sizes(log))
 
 
 @click.command(help=__doc__)
@@ -71,9 +80,10 @@ def _measure(name: str, tree: Path, dialect: str, seconds: float, seed: int) -> 
 @click.option("--seconds", default=90.0, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 def main(commit: str, dialect: str, seconds: float, seed: int) -> None:
-    with checked_out(commit) as tree:
-        then = _measure(commit, tree, dialect, seconds, seed)
-    now = _measure("now", ROOT, dialect, seconds, seed)
+    # Side by side, so that whatever else slows the machine slows both.
+    with checked_out(commit) as tree, ProcessPoolExecutor(2) as pool:
+        then, now = pool.map(partial(_measure, dialect, seconds, seed), (tree, ROOT))
+    print(f"{commit}: {then}\nnow: {now}")
     at_least("kernels per CPU-second, now over then", now.rate / then.rate, 2.5)
     at_least(
         "size of a kernel's program",

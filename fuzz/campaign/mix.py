@@ -53,10 +53,10 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     elif _is_small(index, settings):
         valid, short, sweeps, kernel_sweeps = 8, 0, 6, 16
     else:
-        valid, short, sweeps, kernel_sweeps = 6, 20, 7, 28
+        valid, short, sweeps, kernel_sweeps = 6, 36, 6, 30
     if renders and not builds_quickly(index, settings):
         # Optimising a sweep's C takes several times as long as an ordinary program's.
-        kernel_sweeps //= 4
+        sweeps, kernel_sweeps = (sweeps + 1) // 2, kernel_sweeps // 4
     if settings.recipe.has_budgets:
         # A sweep then holds only a dozen chains.
         sweeps = 3 * valid
@@ -119,8 +119,8 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     if settings.is_self_test:
         broken, off_by_one = 12, 4
     elif target.takes_many_files:
-        # Where one call answers for many files, a broken program costs next to nothing.
-        broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (56, 28)
+        # Where one call answers for many files, a broken program costs little more than making it.
+        broken, off_by_one = (48, 8) if index < _FIRST_UNITS else (44, 20)
     else:
         broken, off_by_one = (10, 4) if index < _FIRST_UNITS else (28, 6)
     scale = 1 if settings.is_self_test else _scale(index, settings)

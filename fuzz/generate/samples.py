@@ -196,7 +196,8 @@ def draw_sample(
 def _graph_of(built: Built, dialect: Dialect) -> Graph | None:
     """None if the program is no base for a fault: over a budget already, or invalid after all."""
     try:
-        dialect.admit_test(dialect.format(built.program).encode())
+        if dialect.has_budgets:
+            dialect.admit_test(dialect.format(built.program).encode())
         if not built.files:
             return check(built.program, dialect)
         with tempfile.TemporaryDirectory(prefix="uirfuzz-") as folder:

@@ -185,3 +185,16 @@ def test_c_that_the_optimiser_overruns_on_is_run_unoptimised(toolchain, tmp_path
     assert results(runs) == [[7] * 3, [3, 4, 5], *[[8] * 3] * 6]
     assert len(builds) == 4
     assert results([run_as_grader(overrunning, hard)]) == [[3]]
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        "static int32_t n[1] = {4}",
+        "static _Thread_local int32_t n[1] = {4}",
+        "static int32_t n[1 << 18] = {4}",
+    ],
+)
+def test_isolated_rows_of_a_quick_build_start_from_the_same_static_variables(toolchain, declared):
+    counter = kernel(f"{declared}; static int32_t m; b[0] = ++n[0] + ++m;")
+    assert results(run_batch(toolchain, [counter] * 2, quick=True, isolate_rows=True)) == [[6, 6, 6]] * 2

@@ -40,6 +40,13 @@ static struct {
     char rows[];
 } *shared; /* With the kernel's process, which turns the rows from inputs into outputs. */
 
+/* The kernels' static variables, and a copy of them as they were loaded, if the system has found them. Putting
+ * that back isolates a row at a small share of the cost of a new process. */
+static struct {
+    char *at, *fresh;
+    size_t size;
+} statics;
+
 /* For hooks.c and gpu.cuh, which say on which input a fault was met. */
 long uirfuzz_row;
 
@@ -84,6 +91,7 @@ static void call_rows(Kernel kernel, int64_t end, int (*is_stray)(void)) {
         char *start = shared->rows + row * job.row_bytes, *at = start;
         for (int i = 0; i < job.buffers; at += sizes[i++]) memcpy(buffers[i], at, sizes[i]);
         uirfuzz_row = (long)row;
+        if (job.isolate_rows && statics.fresh) memcpy(statics.at, statics.fresh, statics.size);
         fill_stack();
         kernel(X1024(BUFFER));
         fflush(stdout);
@@ -138,7 +146,7 @@ static void run_job(FILE *jobs) {
     Kernel kernel = find_kernel();
     Report report = {kernel ? FINISHED : MISSING, 0, 0, 0};
     while (report.outcome == FINISHED && shared->rows_done < job.rows) {
-        int64_t end = job.isolate_rows ? shared->rows_done + 1 : job.rows;
+        int64_t end = job.isolate_rows && !statics.fresh ? shared->rows_done + 1 : job.rows;
         start_rows(kernel, end);
         report.stderr_bytes = 0;
         report.outcome = watch(&report);

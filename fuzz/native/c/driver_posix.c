@@ -11,6 +11,9 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <link.h>
+#endif
 
 #include "driver.h"
 
@@ -95,10 +98,34 @@ static int64_t end_rows(const Report *report) {
     return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+#ifdef __linux__
+enum { MOST_STATIC_BYTES = 1 << 19 };
+
+/* They are the library's last writable segment, less any start of it that is sealed once it is relocated. */
+static int find_statics(struct dl_phdr_info *object, size_t unused, void *library) {
+    if (strcmp(object->dlpi_name, library)) return 0;
+    size_t start = 0, end = 0, sealed = 0;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        if (part->p_type == PT_TLS) return 1;
+        if (part->p_type == PT_GNU_RELRO) sealed = part->p_vaddr + part->p_memsz;
+        if (part->p_type == PT_LOAD && part->p_flags & PF_W) start = part->p_vaddr, end = start + part->p_memsz;
+    }
+    if (start < sealed) start = sealed < end ? sealed : end;
+    statics.at = (char *)object->dlpi_addr + start;
+    statics.size = end - start;
+    if (statics.size <= MOST_STATIC_BYTES && (statics.fresh = malloc(statics.size + 1)))
+        memcpy(statics.fresh, statics.at, statics.size);
+    return 1;
+}
+#endif
+
 int main(int count, char **arguments) {
     /* One byte rather than none, as that also keeps Linux from piping the core to a crash reporter. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
     /* If this fails, every kernel is reported as missing. */
     if (count == 2) dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+#ifdef __linux__
+    if (count == 2) dl_iterate_phdr(find_statics, arguments[1]);
+#endif
     run_jobs("jobs");
 }

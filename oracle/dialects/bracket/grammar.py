@@ -1,8 +1,9 @@
 """The bracket dialect's tokens and grammar. Every fault found here comes before the week 1 budgets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -55,7 +56,9 @@ class _Token:
     line: int
 
 
-def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
+# A test is read once for its graph, and again for the rules about how it is written.
+@lru_cache(maxsize=1)
+def parse_bindings(source: str, is_week_1: bool) -> Sequence[Binding]:
     text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()
