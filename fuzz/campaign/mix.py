@@ -51,7 +51,7 @@ def _common_programs(index: int, settings: Settings) -> dict[Intent, int]:
     elif settings.is_self_test:
         valid, short, sweeps, kernel_sweeps = 8, 56, 1, 2
     elif _is_small(index, settings):
-        valid, short, sweeps, kernel_sweeps = 8, 0, 6, 16
+        valid, short, sweeps, kernel_sweeps = 8, 12, 5, 14
     else:
         valid, short, sweeps, kernel_sweeps = 6, 36, 6, 30
     if renders and not builds_quickly(index, settings):

@@ -2,7 +2,7 @@
 first.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -62,15 +62,19 @@ def _rare_cases(unit: UnitContext, *sources: Source) -> list[TestProgram]:
     return [_derived(unit, source) for source in sources] if unit.index % _RARE_CASES_SAMPLE == 1 else []
 
 
+def _smallest_first(programs: Iterable[TestProgram]) -> list[TestProgram]:
+    """The first to fail is the one that is shrunk."""
+    return sorted(programs, key=lambda program: len(program.case.source.data))
+
+
 def _kernels(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
-    return [*filter(has_kernel, programs), *_rare_cases(unit, TRIVIAL)]
+    return [*_smallest_first(filter(has_kernel, programs)), *_rare_cases(unit, TRIVIAL)]
 
 
 def _cuda_kernels(has_tiles: bool, unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
-    """The smallest come first, since the first to fail is the one that is shrunk."""
     alike = (each for each in programs if each.case.graph and ("mma" in each.case.features) == has_tiles)
     chosen = (each for each in alike if RENDER_CUDA.applies_to(each.case))
-    return sorted(chosen, key=lambda program: len(program.case.source.data))
+    return _smallest_first(chosen)
 
 
 def _cuda_refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
@@ -80,7 +84,7 @@ def _cuda_refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestP
 
 
 def _functions(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
-    functions = [program for program in programs if program.intent == "simplify" and program.case.graph]
+    functions = _smallest_first(each for each in programs if each.intent == "simplify" and each.case.graph)
     return functions + _rare_cases(unit, *_NOT_TO_SIMPLIFY)
 
 
@@ -102,7 +106,7 @@ def _tests(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgram]:
     """In a shared call some are followed by themselves without their data, which shows what leaks between
     files.
     """
-    tests = [program for program in programs if program.intent not in ("kernel", "simplify")]
+    tests = _smallest_first(program for program in programs if program.intent not in ("kernel", "simplify"))
     if not unit.settings.target.takes_many_files:
         return tests
     followed = []

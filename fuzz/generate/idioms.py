@@ -213,7 +213,8 @@ class Idioms:
         return self._draft.emit("mul", x, self._draft.constant(x.dtype, -1))
 
     def _apply(self, op: str, *operands: Node, **attrs: DType) -> Node:
-        if not is_safe(self._draft, op, attrs.get("dtype", operands[-1].dtype), *operands):
+        dtype = attrs.get("dtype", operands[-1].dtype)
+        if dtype not in self._draft.dtypes or not is_safe(self._draft, op, dtype, *operands):
             raise Unavailable(op)
         is_swapped = op in _COMMUTATIVE and self._choices.chance(0.2)
         return self._draft.emit(op, *operands[:: -1 if is_swapped else 1], **attrs)

@@ -29,7 +29,8 @@ def _stack(chain: Chain, op: str, x: Node) -> Node:
     if x.op == "index" and len(x.args) == 2 and x.args[0].shape[0] <= 4 and choices.chance(0.6):
         # Put the source together again, in its own order or another.
         source = x.args[0]
-        order = choices.shuffled(range(source.shape[0]))[: choices.between(2, 4)]
+        own = [*range(source.shape[0])]
+        order = choices.pick((own, choices.shuffled(own)))[: choices.between(2, 4)]
         return chain.draft.emit(op, *(chain.draft.emit("index", source, at) for at in order))
     return chain.draft.emit(op, *choices.shuffled([x, *(chain.companion(x) for _ in range(count))]))
 

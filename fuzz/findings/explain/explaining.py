@@ -122,7 +122,7 @@ class _Explainer:
                     self._learn(computed=culprit.computed)
         else:
             self._find_cause(snapshot)
-            if self._known.cause not in ("interval", "order"):
+            if self._known.cause not in ("interval", "order") and not self._is_about_rounding():
                 self._try_twins(snapshot)
             self._try_neighbours(snapshot)
             if self._culprit and self._culprit.computed and code and not named:
@@ -148,6 +148,16 @@ class _Explainer:
         self.spellings = frozenset(odd.kinds)
         lab.spellings, self._fingerprint = odd.odd_lines, odd.fingerprint
         return True
+
+    def _is_about_rounding(self) -> bool:
+        """A compiler that keeps an f32 literal as a double seems to get every op on one wrong."""
+        text = without_header(self._data)
+        if trial := spelling.with_exact_floats(self._lab, text):
+            self._note_passing(trial, difference(text, trial.case.source.data))
+            because = "the same statements pass when each f32 literal is written with all its digits"
+            self._learn(cause="spelling", because=because, rule="an f32 literal stands for the nearest f32")
+            self._fingerprint = "spelling unrounded"
+        return trial is not None
 
     def _find_cause(self, snapshot: Snapshot) -> None:
         lab, graph, rule = self._lab, self._case.graph, self._lab.finding.static_rule

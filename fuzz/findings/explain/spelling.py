@@ -9,11 +9,13 @@ from typing import NamedTuple
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.neighbours import differing, steps_towards
 from fuzz.findings.triggers import spellings
+from oracle.literals import f32
 from oracle.program import Program, without_lines
 from shrinker.printing import Style
 from shrinker.size import parse
 
 _MOST_TRIES = 12
+_FLOAT = re.compile(rb"(?<![^\s\[])-?(?:\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+)(?![^\s\]])")
 
 
 class Oddity(NamedTuple):
@@ -84,3 +86,14 @@ def _one_character_plainer(text: bytes, mended: bytes) -> Iterator[bytes]:
     for at in range(start, start + min(len(word), 40)):
         own = text[at : at + 1]
         yield from (text[:at] + new + text[at + 1 :] for new in (b"", own.lower()) if new != own)
+
+
+def with_exact_floats(lab: Lab, text: bytes) -> Experiment | None:
+    """The text with all the digits of each f32 literal, if that is another text and passes."""
+
+    def exact(found: re.Match[bytes]) -> bytes:
+        written = float(found[0])
+        return found[0] if f32(written).value == written else repr(f32(written).value).encode()
+
+    trial = lab.run([mended])[0] if (mended := _FLOAT.sub(exact, text)) != text else None
+    return trial if trial and trial.passes else None

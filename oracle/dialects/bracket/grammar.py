@@ -1,9 +1,8 @@
 """The bracket dialect's tokens and grammar. Every fault found here comes before the week 1 budgets."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -56,9 +55,7 @@ class _Token:
     line: int
 
 
-# A test is read once for its graph, and again for the rules about how it is written.
-@lru_cache(maxsize=1)
-def parse_bindings(source: str, is_week_1: bool) -> Sequence[Binding]:
+def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
     text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()
