@@ -12,7 +12,7 @@ from typing import NamedTuple
 import click
 
 from benchmarks.measure import ROOT, at_least, at_most, campaign, checked_out
-from benchmarks.planted import Subject
+from benchmarks.planted import Planted, Subject
 
 
 class Catch(NamedTuple):
@@ -26,18 +26,21 @@ class Catch(NamedTuple):
         return f"{self.seconds:5.1f} {self.whole_seconds:5.1f} {self.statements:4}"
 
 
-def hunt(subject: Subject, id: str, tree: Path, seconds: float, seed: int) -> Catch | None:
+def hunt(subject: Subject, bug: Planted, tree: Path, seconds: float, seed: int) -> Catch | None:
     """A finding that the corrected compiler fails too is of some other bug, and does not count."""
-    with subject.with_bugs([id]) as copy:
+    with subject.with_bugs([bug.id]) as copy:
         corpus, started = copy / "findings", time.monotonic()
-        flags = (*subject.flags, "--seconds", seconds, "--seed", seed, "--stop-after", 1)
-        found = campaign(corpus, *flags, cwd=copy, tree=tree)["findings"]
+        flags = (*subject.flags, "--seconds", seconds, "--seed", seed, "--stop-after", bug.reports)
+        found = campaign(corpus, *flags, *["--stress"] * bug.needs_stress, cwd=copy, tree=tree)["findings"]
         whole = time.monotonic() - started
         others = subject.failing(corpus, []) if found else set()
     if others:
         print(f"warning: the corrected compiler fails {' '.join(others)}")
     own = [each for each in found if each["id"] not in others and each["found_after_seconds"] <= seconds]
-    return Catch(own[0]["found_after_seconds"], whole, own[0]["statements"]) if own else None
+    if len({each["kind"] for each in own}) < bug.reports:
+        return None
+    last = own[bug.reports - 1]
+    return Catch(last["found_after_seconds"], whole, last["statements"])
 
 
 @click.command(help=__doc__)
@@ -56,7 +59,7 @@ def main(
         trees = [ROOT, *([stack.enter_context(checked_out(against))] if against else [])]
         for subject in (Subject(folder, jobs) for folder in folders):
             for bug in (bug for bug in subject.known.bugs if bug.id in ids or not ids):
-                rows.append(row := [hunt(subject, bug.id, tree, seconds, seed) for tree in trees])
+                rows.append(row := [hunt(subject, bug, tree, seconds, seed) for tree in trees])
                 cells = " | ".join(f"{catch or 'MISSED'!s:>16}" for catch in row)
                 print(f"{cells} | {bug.id} {bug.summary}", flush=True)
     caught = [sum(map(bool, column)) for column in zip(*rows, strict=True)]

@@ -27,6 +27,8 @@ class Planted(msgspec.Struct):
     lines: list[int]
     wrong_value: bool
     ops: list[str]  # Any of these is the op at fault.
+    needs_stress: bool = False
+    reports: int = 1  # If more, the others are of mistakes in the same patch that hide this one.
 
 
 class BugSet(msgspec.Struct):

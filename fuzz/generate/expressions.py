@@ -27,6 +27,7 @@ _KIN = (
     {"exp2", "log2", "exp", "log", "sqrt"},
     {"exp2", "log2"},
     {"stack", "index"},
+    {"permute", "index"},
     {"expand", "reduce"},
     {"pad", "shrink", "reduce"},
     {"reshape", "permute"},
@@ -34,6 +35,10 @@ _KIN = (
     {"permute", "matmul", "reduce"},
     {"detach", "mul", "max", "stage"},
 )
+
+
+def are_kin(first: str, second: str) -> bool:
+    return any({first, second} <= group for group in _KIN)
 
 
 def _next_step(chain: Chain, x: Node, keep_type: bool) -> Step | None:

@@ -30,6 +30,7 @@ _OF_ANY_NUMBER = """
     where(x < y, y, x); where(x < y, x, y); where(x < a, b, x); where(x < 0, -x, x); where(x < y, 1, 0)
     where(x < a, where(x < b, y, c), x); where(x < y, x * a, y * b); where(x < k, y, a) + b
     where(x < y, a, b) * c; where(x < k, a, b) < k; where(not x < y, a, x); where(x < k, y + a, y)
+    where(x < a, c, x) < a; where(x < a, x, c) < a; where(x < a, max(x, b), c); where(x < a, c, max(x, a))
 """
 _OF_INTEGERS = """
     x // a * b; (x + a) % b; x // a % b; x % a // b; (x // a + c) // b; (x * a + c) % b
@@ -55,6 +56,7 @@ _COMMONEST = {
 _RANGED = """
     x + y; x - y; x * y; x * x; x * a; max(x, y); min(x, y); x // y; x // a; a // y; x % y; x % a; a % y
     x ^ y; x ^ a; x << y; x << s; a << y; where(x < k, y, a); where(x < y, x, y); int(bool(x)); int(float(x))
+    where(x < k, x, a); where(x < k, a, x); where(x < k, x + a, x); where(x < k, x * a, 0)
 """
 _OPS = {
     ast.Add: "add",

@@ -27,11 +27,13 @@ def _stack(chain: Chain, op: str, x: Node) -> Node:
     choices = chain.choices
     count = choices.weighted({1: 8, 2: 5, 0: 1, 3: 2, 5: 0 if x.shape else 1})
     if x.op == "index" and len(x.args) == 2 and x.args[0].shape[0] <= 4 and choices.chance(0.6):
-        # Put the source together again, in its own order or another.
+        # Put the source together again, or nearly: in another order, in part, or with a stranger's slice.
         source = x.args[0]
         own = [*range(source.shape[0])]
-        order = choices.pick((own, choices.shuffled(own)))[: choices.between(2, 4)]
-        return chain.draft.emit(op, *(chain.draft.emit("index", source, at) for at in order))
+        order = choices.pick((own, own, choices.shuffled(own)))[: choices.pick((2, 3, 4, 4))]
+        stranger = choices.pick(order) if choices.chance(0.35) else None
+        slices = [(chain.companion(source) if at == stranger else source, at) for at in order]
+        return chain.draft.emit(op, *(chain.draft.emit("index", *each) for each in slices))
     return chain.draft.emit(op, *choices.shuffled([x, *(chain.companion(x) for _ in range(count))]))
 
 
@@ -42,7 +44,7 @@ def _position(chain: Chain, last: int) -> Node:
 
 def _index(chain: Chain, op: str, x: Node) -> Node:
     draft, choices = chain.draft, chain.choices
-    sizes = x.shape[: len(x.shape) if draft.counters else choices.between(1, len(x.shape))]
+    sizes = x.shape if draft.counters or choices.chance(0.3) else x.shape[: choices.between(1, len(x.shape))]
     needs_proof = "index-unproven" in draft.dialect.rules or chain.differentiable or draft.counters
     if not needs_proof and not draft.is_total and draft.reaches_memory and choices.chance(0.15):
         return draft.emit(op, x, *(memory.load_holding(draft, (i32(choices.below(n)),), ()) for n in sizes))
@@ -158,6 +160,14 @@ def _moved_into(chain: Chain, x: Node, shape: tuple[int, int]) -> Node:
         "expand": (chain.choices.pick(((1, columns), (rows, 1))), {"shape": shape}),
         "pad": ((max(1, rows - 1), columns), {"pads": (0, int(rows > 1), 0, 0)}),
     }
+    if draft.has("value-shrink") and chain.choices.chance(0.15):
+        return draft.emit(
+            "shrink",
+            fresh_value(draft, x.dtype, (rows + 1, columns + 1)),
+            1,
+            chain.choices.below(2),
+            shape=shape,
+        )
     op = x.op if x.op in ways and chain.choices.chance(0.7) else chain.choices.pick(("", "", "", *ways))
     if op not in ways:
         return fresh_value(draft, x.dtype, shape)

@@ -13,7 +13,7 @@ from fuzz.generate import aliasing, memory, numbers
 from fuzz.generate.calls import call_again, declare_param, has_limits, takes_vectors
 from fuzz.generate.chain import Chain, fresh_value
 from fuzz.generate.draft import Draft, Unavailable
-from fuzz.generate.expressions import extend
+from fuzz.generate.expressions import are_kin, extend
 from fuzz.generate.gradients import gradient_of, loss
 from fuzz.generate.loops import loop
 from fuzz.generate.motifs import ANCHORS, SweepChain, forked, joined, parallel, scalar_chains
@@ -37,7 +37,7 @@ _TENSOR_MOTIFS = (
 _CALLS = 4
 # Each ends in a loop, and the time that clang takes grows faster than the loops in one function.
 _TENSOR_CHAINS = 18
-_MOVING, _MOVEMENT_PAIRS = ("reshape", "permute", "pad", "shrink", "expand", "reduce"), 24
+_MOVEMENT_PAIRS = 26
 _GRADIENTS = 8
 _LARGEST_TENSOR, _LARGE_CHAINS = 600, 4
 _WIDEST_PROOF = 12
@@ -220,22 +220,30 @@ def tensor_sweep(draft: Draft) -> None:
 
 
 def movement_sweep(draft: Draft) -> None:
-    """Pairs of movement ops and folds, no pair twice: one on the result of the other, or both on a value."""
+    """Pairs of ops on shapes, kin most often: one on the result of the other, or both on a value."""
     choices = draft.choices
     draft.is_total = True
     tensors = _tensors(draft, draft.any_dtype(numeric=True))[:-1]
-    steps = [step for step in SHAPE_STEPS if step.weight > 1 and step.op in _MOVING and draft.has(step.op)]
+    steps = [step for step in SHAPE_STEPS if step.weight > 1 and step.op != "stage" and draft.has(step.op)]
     pairs = [(first, second) for first in steps for second in (*steps, None)]
-    for first, second in choices.shuffled(pairs)[:_MOVEMENT_PAIRS]:
-        x = choices.pick([x for x in tensors if first.accepts(draft, x)] or tensors)
+    pairs += [(first, second) for first, second in pairs if second and are_kin(first.op, second.op)]
+    for first, second in choices.shuffled(pairs)[: _MOVEMENT_PAIRS * (1 if draft.has_inputs else 2)]:
+        fitting = [x for x in tensors if first.accepts(draft, x)] or tensors
+        if second and second.op == "matmul":
+            fitting = [x for x in fitting if len(x.shape) == 2 + (first.op in ("index", "reduce"))] or fitting
+        # With two axes most mistakes of order cancel out.
+        x = choices.pick([*fitting, *[max(fitting, key=lambda x: len(x.shape))] * 2])
         chain = SweepChain(draft, x, tensors, [first])
         with suppress(Unavailable):
             once = extend(chain, x, 1)
             chain.steps = [second or first]
-            if second is None:
-                extend(chain, x, 1)
-            else:
-                extend(chain, once, 1)
+            extend(chain, x if second is None else once, 1)
+
+
+def literal_movement_sweep(draft: Draft) -> None:
+    """For the evaluator, as `literal_tensor_sweep` is."""
+    draft.has_inputs = False
+    movement_sweep(draft)
 
 
 def idle_sweep(draft: Draft) -> None:

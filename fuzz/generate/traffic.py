@@ -17,33 +17,10 @@ _SCENES = 11
 _TRIPS = (2, 3, 3, 4, 4, 5, 6, 8, 9)
 # What a scene does to its array: write a cell, read one, update one, or move one to another. W writes several
 # cells one by one, and R reads again all that were named, so that whatever comes between has them to meet.
-_PLOTS = [
-    "ww",
-    "ww",
-    "wr",
-    "wr",
-    "rw",
-    "rw",
-    "wwR",
-    "rwR",
-    "wrR",
-    "ru",
-    "ur",
-    "ur",
-    "wu",
-    "m",
-    "m",
-    "wm",
-    "mr",
-    "u",
-    "u",
-    "Ww",
-    "Ww",
-    "Wr",
-    "WwR",
-    "WuR",
-    "WmR",
-]
+_PLOTS = {
+    **dict.fromkeys(("ww", "wr", "rw", "rwR", "ur", "m", "u", "Ww"), 2),
+    **dict.fromkeys(("wwR", "rmR", "wrR", "ru", "wu", "wm", "mr", "Wr", "WwR", "WuR", "WmR"), 1),
+}
 _MOST_CELLS = 4
 
 
@@ -77,13 +54,15 @@ class _Scene:
         is_scratch = draft.has("alloc") and choices.chance(0.6 if self._is_variable else 0.15)
         self._main = (memory.new_alloc if is_scratch else memory.new_input)(draft, self._dtype, self._size)
         self._side = memory.new_input(draft, self._dtype, self._size)
+        # Then each read goes through the same op, whose result a compiler may keep for too long.
+        self._is_scaled = choices.chance(0.4)
         self._subscripts: list[_Subscript] = []
         self._tops: list[int] = []  # Of the open loops' counters.
         self._pointers: Storage | None = None
         self._old_side = self._side.version
 
     def play(self) -> None:
-        self._block(self._choices.pick(_PLOTS))
+        self._block(self._choices.weighted(_PLOTS))
         if self._main.node.op == "alloc" and self._choices.chance(0.6):
             # What is not copied out is dead at the end.
             self._draft.storages.remove(self._main)
@@ -178,6 +157,10 @@ class _Scene:
         is_first = self._choices.chance(0.85 if self._is_variable else 0.3 * is_updated)
         return self._main.at(self._offset(_Subscript(0) if is_first else self._subscript()))
 
+    def _read(self, place: Place) -> Node:
+        draft, value = self._draft, memory.load(self._draft, place)
+        return draft.emit("mul", value, draft.constant(self._dtype, 5)) if self._is_scaled else value
+
     def _side_cell(self) -> Place:
         """The one of the innermost counter, so that each iteration's result is kept."""
         strides = (*[0] * (len(self._tops) - 1), 1) if self._tops else ()
@@ -220,8 +203,14 @@ class _Scene:
 
     def _access_cell(self, access: str) -> None:
         draft, choices, place = self._draft, self._choices, self._cell(is_updated=access == "u")
-        value = self._term() if access == "w" else memory.load(draft, place)
-        if access == "r" and not self._tops and choices.chance(0.6):
+        value = (
+            self._term()
+            if access == "w"
+            else self._read(place)
+            if access == "r"
+            else memory.load(draft, place)
+        )
+        if access == "r" and not self._tops and choices.chance(0.4):
             return
         if access == "u":
             value = self._combined(
@@ -241,7 +230,7 @@ class _Scene:
             if access == "W":
                 memory.store(draft, place, draft.constant(self._dtype, number))
             else:
-                memory.load(draft, place)
+                self._read(place)
 
     def _store(self, place: Place, value: Node) -> None:
         draft, choices = self._draft, self._choices

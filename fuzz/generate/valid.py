@@ -49,7 +49,7 @@ _ACTIONS = (
     Action(parallel_nest, ("thread",), 6),
 )
 _SWEEPS = (
-    Action(sweeps.called_sweep, (), 4),
+    Action(sweeps.called_sweep, (), 7),
     Action(sweeps.loaded_sweep, ("load",), 13),
     Action(sweeps.length_sweep, ("load",), 4),
     Action(sweeps.memory_sweep, ("load", "store"), 2),
@@ -58,13 +58,14 @@ _SWEEPS = (
     Action(sweeps.loop_sweep, ("load", "range"), 3),
     Action(nest_sweep, ("load", "range", "add", "mul"), 7),
     Action(plain_nest_sweep, ("load", "range", "add", "mul"), 8),
-    Action(sweeps.proof_sweep, ("stack", "index", "add"), 2),
-    Action(sweeps.movement_sweep, ("load", "permute"), 8),
+    Action(sweeps.proof_sweep, ("stack", "index", "add"), 4),
+    Action(sweeps.movement_sweep, ("load", "permute"), 12),
+    Action(sweeps.literal_movement_sweep, ("permute",), 8),
     Action(sweeps.idle_sweep, ("load", "permute"), 3),
     Action(sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
-    Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 12),
-    Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 3),
-    Action(sweeps.edge_sweep, ("vector-arithmetic",), 2),
+    Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 11),
+    Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 6),
+    Action(sweeps.edge_sweep, ("vector-arithmetic",), 4),
     Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 7),
     Action(byte_sweep, ("load", "i8", "cast", "f32", "vector-arithmetic"), 12),
 )

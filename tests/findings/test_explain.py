@@ -198,3 +198,10 @@ def test_a_template_of_signs_alone_is_a_suspect_by_the_enumeration_that_keys_it(
     (file,) = fuzz("check a.uir --compiler classic/compile --week 2 --only render --json").json["files"]
     shown = [(each["file"], each["line"]) for each in file["findings"][0]["suspect_lines"][:3]]
     assert ("classic/uirc/cgen.py", line) in shown
+
+
+def test_an_unrounded_literal_is_not_taken_for_a_wrong_op(planted, explained):
+    planted("f32(float(text))", "float(text)")
+    finding = explained("%x = add 0.0 0.1; %t = assert %x 0.1")
+    assert (finding["cause"], finding["rule"]) == ("spelling", "an f32 literal stands for the nearest f32")
+    assert finding["passes_with"].startswith("0.10000000149011612")

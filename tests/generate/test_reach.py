@@ -8,7 +8,7 @@ import pytest
 from fuzz.campaign.coverage import reached
 from fuzz.checks.harness import Harness
 from fuzz.choices import seeded
-from fuzz.generate import nests, sweeps
+from fuzz.generate import nests, sweeps, traffic
 from fuzz.generate.lists import listed
 from fuzz.generate.samples import Recipe, draw_sample
 from fuzz.generate.valid import valid_program
@@ -55,6 +55,7 @@ def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_
         (nests.nest_sweep, 3, ["trip count past 8 that 4 does not divide", "nest of three loops"]),
         (nests.nest_sweep, 3, ["nest of two loops of 5 or more", "scaled sum under div or mod"]),
         (nests.plain_nest_sweep, 3, ["loaded trip count", "nested loop"]),
+        (traffic.traffic_sweep, 3, ["loaded offset", "loaded trip count", "nested loop"]),
         (sweeps.loaded_sweep, 2, ["scaled sum under a compare"]),
         (sweeps.proof_sweep, 2, ["view fits exactly"]),
         (sweeps.idle_sweep, 5, ["movement that does nothing"]),

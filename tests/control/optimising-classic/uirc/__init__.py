@@ -1,0 +1,1 @@
+"""An optimising compiler for the classic .uir dialect, weeks 1-6."""
