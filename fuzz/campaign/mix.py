@@ -11,6 +11,8 @@ from fuzz.generate.samples import Intent
 OPENING_UNITS, _SMALLEST_UNITS = 32, 4
 _LARGEST_SCALE = 4
 _FAMILY_UNIT = 12
+# Enough for all that `fuzz.generate.functions.identity` has.
+_IDENTITIES = 60
 # One unit in so many has this many programs from Hypothesis's own engine.
 _TARGETED_SAMPLE, _TARGETED = 12, 12
 # The first unit of each of two workers leaves out most of what costs a compiler call for one program.
@@ -127,7 +129,9 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     # Kernels get most of what a larger unit adds.
     halves = scale + 1 if _renders(settings) else 2 * scale
     # The list grows with the week, and has about so many cases in week 6.
-    listed, in_all = (128, 2944) if target.takes_many_files else (48, 3840)
+    listed, in_all = (
+        (480, 3000) if target.takes_many_files else (240 if settings.has_cheap_calls else 48, 4080)
+    )
     before = listed * sum(_scale(earlier, settings) for earlier in range(min(index, in_all // listed)))
     left = 0 if settings.is_self_test else max(0, in_all * (recipe.week + 2) // 8 - before)
     return {
@@ -146,7 +150,15 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
         return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
     share = (1 if "render" in settings.commands else 2) * min(2, _scale(index, settings))
     is_first = index < _FIRST_UNITS
-    return {"simplify": share * (1 if is_first else 3), "simplify-sweep": share * (1 if is_first else 3)}
+    has_identities = (
+        not is_first and index < _FIRST_UNITS + 4 and "vector-arithmetic" in settings.recipe.features
+    )
+    identities = _IDENTITIES // 4 * has_identities
+    return {
+        "simplify": share * (1 if is_first else 3) * (1 + settings.has_cheap_calls),
+        "simplify-sweep": share * (1 if is_first else 3),
+        "identity": identities,
+    }
 
 
 def intents_of(index: int, settings: Settings) -> list[Intent]:

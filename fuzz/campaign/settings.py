@@ -1,8 +1,11 @@
 """What is fixed for the whole of a campaign."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from fuzz.checks.harness import Target
+from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.compilers.warm import has_cheap_calls
 from fuzz.doctor.setup import Options
 from fuzz.errors import SetupError
 from fuzz.generate.samples import Recipe
@@ -38,6 +41,11 @@ class Settings:
     def is_guided(self) -> bool:
         """Whether programs that show something new of the compiler are kept, and mutated."""
         return not (self.is_self_test or self.target.judge or self.recipe.family)
+
+    @cached_property
+    def has_cheap_calls(self) -> bool:
+        compiler = self.target.compiler
+        return isinstance(compiler, ProcessCompiler) and has_cheap_calls(compiler)
 
     @property
     def is_self_test(self) -> bool:

@@ -56,6 +56,14 @@ def starts_python_plainly(compiler: ProcessCompiler) -> bool:
     return False
 
 
+def has_cheap_calls(compiler: ProcessCompiler) -> bool:
+    """Whether it is served warm, or is a native program by itself. A timing would differ from run to run."""
+    with suppress(OSError), open(Path(compiler.cwd or "", compiler.argv[0]), "rb") as file:
+        if len(compiler.argv) == 1 and b"\0" in file.read(64):
+            return True
+    return starts_python_plainly(compiler)
+
+
 @dataclass
 class _Served:
     """One command of one compiler, in one worker."""

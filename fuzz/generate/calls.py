@@ -98,14 +98,23 @@ def function(draft: Draft, depth: int = 1) -> Node | None:
     """Build a body and call it. Gives the last call."""
     draft.require("param", "call")
     choices = draft.choices
-    if draft.params and choices.chance(0.6):
-        # An inner body on the very same params as the outer one, given other values.
-        arguments = [extend(Chain(draft, param), param, 1, keep_type=True) for param in draft.params]
+    # An inner body often has the very same params as the outer one, given other values.
+    shared = draft.params if choices.chance(0.7) else []
+    if shared:
+        arguments = [
+            _other_argument(draft, param, [])
+            if param.attrs.limits
+            else extend(Chain(draft, param), param, 1, keep_type=True)
+            for param in shared
+        ]
     else:
         arguments = [_argument(draft) for _ in range(choices.weighted({1: 4, 2: 4, 3: 1}))]
     values = [draft.value(argument) for argument in arguments]
     with draft.body():
-        params = [declare_param(draft, slot, x, values[slot]) for slot, x in enumerate(arguments)]
+        params = shared or [declare_param(draft, slot, x, values[slot]) for slot, x in enumerate(arguments)]
+        draft.params = [*params]
+        for param, value in zip(params, values, strict=True):
+            draft.assume(param, value)
         body = body_over(draft, params, depth)
         if body.shape and not takes_vectors(draft):
             body = to_scalar(draft, body, body.dtype)
@@ -128,7 +137,7 @@ def body_over(draft: Draft, params: list[Node], depth: int) -> Node:
     draft.pool += params
     body = choices.pick(params)
     chain = Chain(draft, body, *params)
-    if depth < _DEEPEST and choices.chance(0.3):
+    if depth < _DEEPEST and choices.chance(0.4):
         with suppress(Unavailable):
             body = function(draft, depth + 1) or body
             chain.members.append(body)

@@ -1,5 +1,6 @@
 """Programs for `simplify`: a function `%out` of a few params, full of things that one might rewrite."""
 
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from fuzz.generate.sweeps import sweep_dtypes, sweep_params
 from fuzz.generate.valid import Built
 from oracle.dialect import Dialect
 from oracle.graph import Node, slot_of
+from oracle.literals import literal
 from oracle.ops import OPS, family
 from oracle.program import reached_by
 
@@ -45,6 +47,22 @@ def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str])
     return function_of(choices.bulk(), dialect, features & _SCALAR_FEATURES, _chains)
 
 
+def identity(choices: Choices, dialect: Dialect, features: frozenset[str], turn: int | None = None) -> Built:
+    """One op on a vector and itself, 0, 1 or -1. A rule that was written for scalars loses the shape."""
+    ops = sorted(
+        {(op, dtype) for op, dtype, _ in dialect.primitives if OPS[op].fewest == 2 and dtype != "i8"}
+    )
+    cases = [*itertools.product((None, 0, 1, -1), ops)]
+    number, (op, dtype) = choices.pick(cases) if turn is None else cases[turn % len(cases)]
+
+    def root(draft: Draft) -> list[Node]:
+        draft.require(*{dtype} & {"f32"})
+        x = draft.emit("param", slot=0, dtype=dtype, shape=(2,))
+        return [draft.emit(op, x, x if number is None else draft.uniform(literal(dtype, number), x.shape))]
+
+    return function_of(choices, dialect, features, root)
+
+
 def _free_param(draft: Draft, slot: int) -> Node:
     choices = draft.choices
     model = draft.literal(numbers.subject(choices, draft.any_dtype()))
@@ -57,10 +75,14 @@ def _bodies(draft: Draft) -> list[Node]:
     choices = draft.choices
     params = [_free_param(draft, slot) for slot in range(choices.weighted({1: 3, 2: 6, 3: 1}))]
     parts = []
-    for _ in range(choices.weighted({1: 4, 6: 3, 20: 4})):
+    count = choices.weighted({1: 5, 6: 3, 20: 3})
+    for _ in range(count):
         with suppress(Unavailable):
             draft.pool = draft.pool[-4:]
-            parts.append((function(draft) if choices.chance(0.4) else None) or body_over(draft, params, 1))
+            parts.append(
+                (function(draft) if choices.chance(0.7 if count == 1 else 0.4) else None)
+                or body_over(draft, params, 1)
+            )
     return parts or params[:1]
 
 

@@ -19,7 +19,7 @@ from oracle.interpreter.machine import Machine
 from oracle.literals import MAX, MIN, DType, wrap
 
 # x and y are variables, a, b and c related constants, and s and t counts of a shift. k is a constant that is
-# at or beside a value of the other operand.
+# at or beside a value of the other operand, or the multiple of a next to that.
 _OF_ANY_NUMBER = """
     x + a + b; x * a * b; (x + a) * b; x * a + x * b; x * a + x; x * a + y * b; x + y - y; x + a - (x + b)
     (x + a) + (y + b); -(x + a); -x * -y; -(x * a); a - (b - x); x * a * y; x * y + x * a
@@ -49,6 +49,7 @@ _COMMONEST = {
     "i32": """
         x // a // b; x % a % b; x * a // b; x * a % b; (x * a + c) // b; (x * a + y) // b; (x * a + y) % b
         x // a * b + x % a * c; (x + a) // b; x // a < k; x * a < k; x + a < k; x // a; x % a; x * a; x // x
+        x * a + y % a < k; x * a - y % a < k
     """,
     "f32": "x * a * b; x + a + b; x * a < k; x + a < k; x * a + x * b; max(x, a) + 0; x * a; max(x, a)",
 }
@@ -204,6 +205,9 @@ class Idioms:
         choices, values = self._choices, np.unique(self._values(node))
         ends = values[np.isfinite(values)].tolist() or [0]
         near = choices.pick((0, ends[0], ends[-1], *(choices.pick(ends) for _ in range(3))))
+        scale = self._bound["a"].literal if "a" in self._bound and node.dtype == "i32" else None
+        if scale and scale.bits and choices.chance(0.4):
+            return self._draft.constant("i32", wrap(int(near) // scale.bits * scale.bits))
         value = self._draft.constant(node.dtype, near).literal
         assert value is not None
         step = choices.pick((0, 1, -1))

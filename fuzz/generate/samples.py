@@ -13,7 +13,7 @@ from fuzz.families.drawing import Modelled, draw_kernel, is_available, require_a
 from fuzz.families.target import Target
 from fuzz.generate import valid
 from fuzz.generate.faults import Broken, at_budget_edge, break_parallel_rule, break_program, miss_by_one
-from fuzz.generate.functions import simplify_program, simplify_sweep
+from fuzz.generate.functions import identity, simplify_program, simplify_sweep
 from fuzz.generate.lists import listed
 from fuzz.generate.parallel import out_of_kernel_form, parallel
 from fuzz.generate.spelling import respell
@@ -51,6 +51,7 @@ Intent = typing.Literal[
     "streams",
     "simplify",
     "simplify-sweep",
+    "identity",
     "broken",
     "off-by-one",
     "broken-kernel",
@@ -60,7 +61,7 @@ Intent = typing.Literal[
 
 FAMILY_INTENTS: tuple[Intent, ...] = ("lanes", "streams")
 PARALLEL_INTENTS: tuple[Intent, ...] = ("parallel", "parallel-kernel")
-FUNCTION_INTENTS: tuple[Intent, ...] = ("simplify", "simplify-sweep")
+FUNCTION_INTENTS: tuple[Intent, ...] = ("simplify", "simplify-sweep", "identity")
 
 # A respelled program cannot join a pack. Before there are kernels, the parser is much of a compiler.
 _RESPELLED_SHARE, _RESPELLED_SHARE_WITHOUT_KERNELS = 0.12, 0.3
@@ -92,6 +93,7 @@ _KINDS: dict[Intent, _Kind] = {
     "not-kernel": _Kind(partial(valid_program, plan=out_of_kernel_form, as_test=False), "kernel"),
     "simplify": _Kind(simplify_program, "simplify"),
     "simplify-sweep": _Kind(simplify_sweep, "simplify", may_respell=False),
+    "identity": _Kind(identity, "simplify", may_respell=False),
     # A small base costs less, and leaves fewer ways for another bug to hide the fault.
     "broken": _Kind(partial(valid_program, plan=valid.small), "valid"),
     "off-by-one": _Kind(partial(valid_program, plan=valid.bare), "valid"),
@@ -168,6 +170,8 @@ def draw_sample(
     build, delivered_as, may_respell = _KINDS[intent]
     if intent in ("sweep", "kernel-sweep"):
         build = partial(build, plan=partial(valid.sweep, turn=turn))
+    if intent == "identity":
+        build = partial(build, turn=turn)
     if intent == "aimed":
         build = partial(build, plan=partial(aimed_sweep, wanted=recipe.wanted))
     if intent not in FUNCTION_INTENTS:

@@ -18,16 +18,16 @@ from fuzz.generate.gradients import gradient_of, loss
 from fuzz.generate.loops import loop
 from fuzz.generate.motifs import ANCHORS, SweepChain, forked, joined, parallel, scalar_chains
 from fuzz.generate.observe import hash_of
-from fuzz.generate.scalar_steps import SCALAR_STEPS
+from fuzz.generate.scalar_steps import SCALAR_STEPS, is_safe
 from fuzz.generate.shape_steps import SHAPE_STEPS
 from oracle.graph import Node
-from oracle.literals import MIN, DType, i32, literal
+from oracle.literals import MAX, MIN, DType, i32, literal
 from oracle.program import Shape
 
 _TENSOR_SHAPES = (
     ((2, 3), (3, 3), (3, 1), (2, 2), (4, 2), (2, 4), (4, 4)),
     ((2, 2, 2), (2, 3, 4), (3, 2, 3), (2, 1, 3)),
-    ((4,), (6,), (2, 2, 2, 2), (3, 2)),
+    ((4,), (6,), (2, 2, 2, 2), (1, 2), (1, 3)),
 )
 _TENSOR_MOTIFS = (
     *[(SHAPE_STEPS, SHAPE_STEPS)] * 4,
@@ -41,6 +41,7 @@ _MOVEMENT_PAIRS = 26
 _GRADIENTS = 8
 _LARGEST_TENSOR, _LARGE_CHAINS = 600, 4
 _WIDEST_PROOF = 12
+_EDGE_OPERANDS = (0, 1, -1, 2, -3, 31, 32, 33, MIN, MAX)
 AIMED_RUNS, _AIMED_TRIES = 14, 2
 # Each op has a derivative of its own to get wrong, however rare it is elsewhere.
 _EVEN_SHAPE_STEPS = [step._replace(weight=1) for step in SHAPE_STEPS]
@@ -251,8 +252,9 @@ def idle_sweep(draft: Draft) -> None:
     draft.is_total, draft.has_inputs = True, not draft.is_asserted or draft.choices.chance(0.4)
     tensors = _tensors(draft, draft.any_dtype(numeric=True))[:-1]
     for _ in range(_TENSOR_CHAINS if draft.has_inputs else 3 * _TENSOR_CHAINS):
-        x = draft.choices.pick(tensors)
-        chain = SweepChain(draft, x, tensors, _EVEN_SHAPE_STEPS)
+        step = draft.choices.pick([step for step in SHAPE_STEPS if step.weight > 1])
+        x = draft.choices.pick([x for x in tensors if step.accepts(draft, x)] or tensors)
+        chain = SweepChain(draft, x, tensors, [step])
         chain.idle_share = 1.0
         with suppress(Unavailable):
             extend(chain, x, 1)
@@ -304,7 +306,7 @@ def proof_sweep(draft: Draft) -> None:
     is_view = draft.has("shrink", "load") and (
         "index-unproven" not in draft.dialect.rules or choices.chance(0.3)
     )
-    for x in scalar_chains(draft, variables, 40):
+    for x in [*_on_edges(draft), *scalar_chains(draft, variables, 32)]:
         low, high = draft.provable(x) if x.dtype == "i32" else (0, _WIDEST_PROOF)
         if high - low < _WIDEST_PROOF and low > MIN and not draft.is_full:
             offset, size = draft.emit("add", x, -low) if low else x, int(high - low + 1)
@@ -313,6 +315,18 @@ def proof_sweep(draft: Draft) -> None:
                 memory.load(draft, (sized or [memory.new_input(draft, "i32", size)])[0].at(offset))
             else:
                 draft.emit("index", draft.emit("stack", *range(5, 5 + size)), offset)
+
+
+def _on_edges(draft: Draft) -> list[Node]:
+    """Ops on two literals, at which a rule for intervals has its special cases."""
+    results = []
+    for op in draft.choices.shuffled(("add", "mul", "max", "xor", "div", "mod", "shl", "shl"))[
+        : 3 if draft.dialect.has_budgets else 8
+    ]:
+        a, b = (draft.constant("i32", draft.choices.pick(_EDGE_OPERANDS)) for _ in range(2))
+        if draft.has(op) and is_safe(draft, op, "i32", a, b):
+            results.append(draft.emit(op, a, b))
+    return results
 
 
 def _scaled_or_shifted(chain: SweepChain, x: Node) -> None:

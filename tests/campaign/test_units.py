@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.triggers import triggers_of
 from fuzz.generate.batches import draw_batch
+from fuzz.generate.lists import listed
 from fuzz.generate.samples import Recipe
 from fuzz.source import Source
 from tests.targets import settings_of, target_of
@@ -122,9 +124,8 @@ def test_a_time_out_is_excused_while_even_a_trivial_file_is_slow(script, trivial
 
 
 @pytest.mark.parametrize("dialect", ["classic", "bracket"])
-def test_short_kernels_come_after_the_first_units_and_have_outputs_but_no_verdict(dialect):
+def test_short_kernels_are_for_render_alone_and_have_outputs_but_no_verdict(dialect):
     settings, failures = outside(dialect), []
-    assert "short" not in intents_of(0, settings)
     assert "short" in intents_of(OPENING_UNITS, settings)
     assert "short" not in intents_of(OPENING_UNITS, outside(dialect, commands=("run",)))
     programs = Programs(unit_of(settings, failures), ["short"] * 20, Steering()).of(["short"])
@@ -141,3 +142,11 @@ def test_a_second_look_stops_once_only_the_known_trigger_is_left(script, known, 
         start = describe(target, case, *RUN.outcome(harness, case, target.final()).failures)
         finding = Minimise(target, start, familiar=(frozenset({known}),)).work(harness, lambda event: None)
     assert b"xor" not in finding.source.data and finding.is_minimal == is_minimal
+
+
+@pytest.mark.parametrize("dialect", ["classic", "bracket"])
+@pytest.mark.parametrize("week", [1, 3, 6])
+def test_where_calls_are_cheap_the_whole_list_comes_in_the_first_twelve_units(dialect, week):
+    settings = settings_of(dialect, week, compiler=sys.executable)
+    dealt = sum(intents_of(index, settings).count("listed") for index in range(12))
+    assert dealt >= len(listed(settings.recipe.dialect, settings.recipe.features))

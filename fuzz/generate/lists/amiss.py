@@ -6,7 +6,7 @@ from contextlib import suppress
 from fuzz.generate.exemplars import parsed
 from oracle.dialect import Dialect
 from oracle.literals import Literal, f32, i32, literal
-from oracle.ops import AXES, ELEMENTWISE
+from oracle.ops import AXES, ELEMENTWISE, OPS
 from oracle.program import Operand, Program, Statement, reached_by
 from shrinker.edit import with_operand
 
@@ -17,7 +17,7 @@ Listed = tuple[tuple[object, ...], bytes]
 _STRANGERS = parsed(
     "%one = stack 1; %two = stack 1 2; %floats = stack 1.0 2.0; %flags = stack true false;"
     "%rows = stack %two %two; %cells = buffer 2 dtype=i32 slot=7; %cell = shrink %cells 0 shape=[];"
-    "%put = store %cell 1; %later = after %cells %put"
+    "%put = store %cell 1; %later = after %cells %put; %nothing = stack"
 )
 _OPERANDS: tuple[Operand, ...] = (
     *(i32(0), f32(1.0), literal("bool", True)),
@@ -25,13 +25,16 @@ _OPERANDS: tuple[Operand, ...] = (
 )
 
 
-def variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
-    """The statement with one operand or attribute wrong, missing or added, and which that is."""
+def variants(statement: Statement, others: tuple[Operand, ...] = ()) -> Iterator[tuple[object, Statement]]:
+    """The statement with one operand or attribute wrong, missing or added, and which that is.
+
+    `others` are further wrong operands.
+    """
     operands, attrs = statement.operands, statement.attrs
     for at in range(len(operands)):
-        for other in ((), *((each,) for each in _OPERANDS)):
+        for other in ((), *((each,) for each in (*_OPERANDS, *others))):
             # A vector of one for a scalar is the likeliest to slip through, so it has a group of its own.
-            yield (at, other == ("one",)), with_operand(statement, at, *other)
+            yield (at, other == ("one",), other == others), with_operand(statement, at, *other)
         if (
             isinstance(own := operands[at], Literal)
             and own.dtype == "i32"
@@ -44,33 +47,38 @@ def variants(statement: Statement) -> Iterator[tuple[object, Statement]]:
     if len(operands) > 1 and all(isinstance(each, Literal) for each in operands):
         yield from ((each, statement._replace(operands=(each,) * len(operands))) for each in _OPERANDS[:3])
     yield from (("more", statement._replace(operands=(*operands, each))) for each in (*operands[-1:], i32(0)))
+    # Where an op takes any number of operands, a spare one may go unchecked.
+    for each in ("cells", "put", *others) if OPS[statement.op].most is None else ():
+        yield ("spare", each), statement._replace(operands=(*operands, each))
     for key, value in attrs._asdict().items():
-        others: list[object] = [] if value is None else [None]
+        values: list[object] = [] if value is None else [None]
         if isinstance(value, tuple) and key != "data":
-            others += [(), value[:-1], (*value, 1), (*value, 0), (1, *value), value[::-1], value[:1] * 2]
-            others += [(*value[:-1], last + step) for last in value[-1:] for step in (-1, 1, -last)]
+            values += [(), value[:-1], (*value, 1), (*value, 0), (1, *value), value[::-1], value[:1] * 2]
+            values += [(*value[:-1], last + step) for last in value[-1:] for step in (-1, 1, -last)]
         elif isinstance(value, int):
-            others += [0, value - 1, value + 1]
+            values += [0, value - 1, value + 1]
         elif value is not None:
-            others += {
+            values += {
                 "dtype": ["bool", "i32", "f32"],
                 "op": ["max", "mul", "xor", "div"],
                 "axis": [*AXES],
             }.get(key, [])
-        for new in others:
+        for new in values:
             yield key, statement._replace(attrs=attrs._replace(**{key: new}))  # type: ignore[arg-type]
 
 
 def one_thing_amiss(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
     """Each in live code, under the assert that held before, and where the dialect allows it in dead code."""
     seen = set()
+    # Only in the bracket dialect is an empty list a thing of its own.
+    marker = ("nothing",) * ("bad-list" in dialect.rules)
     for program in tests:
         for at, statement in enumerate(program):
             ranks = tuple(each if isinstance(each, str) else "" for each in statement.operands)
             if (shape := (statement.op, ranks)) in seen:
                 continue
             seen.add(shape)
-            for place, variant in variants(statement):
+            for place, variant in variants(statement, marker):
                 changed = (*_STRANGERS, *program[:at], variant, *program[at + 1 :])
                 # The stranger's store needs its `after`, or that too would be wrong.
                 also = ["later"] * ("put" in variant.operands and not dialect.has_test_files)
