@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from oracle import limits
 from oracle.features import typed_part
 from oracle.graph import Graph, Home, Node
 from oracle.interpreter.arrays import Array
@@ -65,7 +66,9 @@ class Snapshot:
         return name == RESULT and self.standing.command in ("simplify", None)
 
     def node(self, operand: Operand) -> Node | None:
-        return self.graph.names.get(operand) if isinstance(operand, str) else None
+        """None if it has no type, or more elements than could be written out, as in a broken program."""
+        node = self.graph.names.get(operand) if isinstance(operand, str) else None
+        return node if node is not None and node.size <= limits.ELEMENTS.most else None
 
     def values(self, name: str) -> list[Array]:
         node = self.node(name)

@@ -21,6 +21,7 @@ from fuzz.families.drawing import Modelled
 from fuzz.generate.samples import Sample
 from fuzz.prover import confirm_omissions, language_race
 from fuzz.source import Source
+from oracle.graph import slot_of
 from oracle.interpreter.arrays import bits_of
 from oracle.limits import Refused
 from oracle.staging import stage_uses, staged
@@ -32,6 +33,7 @@ _PROVED_SAMPLE = 5  # shown to Z3, where the time is for the user's compiler
 _DISPUTED_SAMPLE = 8  # put to the disputed rows, in a self-test past its first units
 _LEAN_SAMPLE = 48  # rendered with --lean too, in a self-test
 _FIRST_UNITS = 2
+_LARGE_SLOT = 256
 
 
 def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[TestProgram]:
@@ -46,6 +48,8 @@ def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[T
         with unit.harness.timing("judging"):
             failures = _against_prediction(unit, case, sample)
         if case.graph is not None and case.graph.buffers:
+            # A pack numbers its slots afresh, which would take away the point of a large one.
+            case.goes_alone |= slot_of(case.graph.buffers[-1]) >= _LARGE_SLOT
             with unit.harness.timing("cross-checking"):
                 case.expected, strays = on_many_inputs(case, seed, modelled.inputs if modelled else None)
             failures += strays

@@ -20,7 +20,7 @@ from fuzz.findings.minimise import Minimise
 from fuzz.findings.triggers import triggers_of
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.lists import listed
-from fuzz.generate.samples import Recipe
+from fuzz.generate.samples import Recipe, Sample
 from fuzz.source import Source
 from tests.targets import settings_of, target_of
 
@@ -150,3 +150,10 @@ def test_where_calls_are_cheap_the_whole_list_comes_in_the_first_twelve_units(di
     settings = settings_of(dialect, week, compiler=sys.executable)
     dealt = sum(intents_of(index, settings).count("listed") for index in range(12))
     assert dealt >= len(listed(settings.recipe.dialect, settings.recipe.features))
+
+
+@pytest.mark.parametrize(("slot", "is_alone"), [(3, False), (2**62, True)])
+def test_a_large_slot_is_not_lost_in_a_pack(slot, is_alone):
+    sample = Sample(Source(f"%b = buffer 1 dtype=i32 slot={slot}\n%t = assert 1 1\n".encode()), "listed")
+    (program,) = compute_expected(unit_of(outside("classic"), []), sample, 0)
+    assert program.case.goes_alone == is_alone

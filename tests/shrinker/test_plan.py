@@ -240,3 +240,18 @@ def test_sqrt_gives_way_to_the_op_in_its_formula_that_fails_too(faulty, op):
     source = b"%x=sqrt 4.0\n%t=assert %x 2.0\n"
     small = shrunk(source, lambda text: bool(faulty & triggers(text, BRACKET)), BRACKET).source
     assert triggers(small, BRACKET) == {op}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "%b = buffer 2 dtype=i32 slot=0; %v = shrink %b 1 shape=[{}]; %x = load %v; %y = index %x 0",
+        "%b = alloc {} dtype=i32; %x = load %b; %y = add %x %x; %z = reduce %y op=add; %t = assert %z true",
+        "%x = expand 1 shape=[{}]; %y = mul %x %x; %t = assert %y 1.0",
+    ],
+)
+def test_a_broken_program_with_a_vast_value_is_shrunk_without_making_that_value(text):
+    vast = str(2**62 - 1)
+    source = program(text.format(vast))
+    result = shrink(source, CLASSIC, lambda texts: [vast.encode() in each for each in texts])
+    assert result.finished and vast.encode() in result.source and len(result.source) <= len(source)
