@@ -51,7 +51,9 @@ def _serial_axis(draft: Draft, bound: Node | int) -> str | None:
     if not draft.has("loop", "upcast"):
         return None
     trips = bound if isinstance(bound, int) else bound.literal.bits if bound.literal else 0
-    return draft.choices.weighted({None: 12, "loop": 1, "upcast": 5 * (1 <= trips <= _MOST_UNROLLED)})
+    # A count that is right at the limit is rare, and tells most.
+    unrolled = 50 if trips == _MOST_UNROLLED else 5 * (1 <= trips < _MOST_UNROLLED)
+    return draft.choices.weighted({None: 12, "loop": 1, "upcast": unrolled})
 
 
 def _close(draft: Draft, counter: Node, written: dict[Storage, tuple[Node, list[Node]]]) -> None:

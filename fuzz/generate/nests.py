@@ -23,7 +23,7 @@ def _trip_counts(draft: Draft, before: list[int], is_plain: bool) -> list[int]:
     if before and choices.chance(0.4):
         return before
     if is_plain and choices.chance(0.2):
-        return [choices.pick(numbers.AROUND_WIDTHS[7:-3])]
+        return [choices.pick(numbers.AROUND_WIDTHS[7:])]
     if is_plain:
         return [choices.pick(_FEW_TRIPS) for _ in range(choices.weighted({1: 6, 2: 6, 3: 1}))]
     if choices.chance(0.15):

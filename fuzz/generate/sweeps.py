@@ -206,6 +206,9 @@ def tensor_sweep(draft: Draft) -> None:
             if len(x.shape) == 2 and draft.has("expand-axes") and choices.chance(0.15):
                 _spelled_product(draft, x)
                 continue
+            if choices.chance(0.06 if x.shape else 0.3):
+                _folded_copies(chain, x)
+                continue
             if x.shape and choices.chance(0.08):
                 _clamped_twice(chain, x)
                 continue
@@ -337,6 +340,13 @@ def _scaled_or_shifted(chain: SweepChain, x: Node) -> None:
     constant = draft.uniform(literal(x.dtype, choices.pick((2, -2, 1, -1, 3))), x.shape)
     x = draft.emit(choices.pick(("add", "add", "mul", "mul", "max")), x, constant)
     extend(chain, x, is_first)
+
+
+def _folded_copies(chain: SweepChain, x: Node) -> None:
+    """A fold over a broadcast, which invites a product, a power or nothing at all in its place."""
+    for op in ("expand", "reduce"):
+        chain.steps = [step for step in SHAPE_STEPS if step.op == op]
+        x = extend(chain, x, 1)
 
 
 def _clamped_twice(chain: SweepChain, x: Node) -> None:

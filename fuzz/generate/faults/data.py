@@ -64,12 +64,21 @@ def malformed_hash(p: Patch) -> None:
     line.set("sha256", p.choices.pick([form for form in forms if form != digest]))
 
 
-@fault("bad-data-file", weight=4, needs="buffer data-file")
-def file_of_another_length(p: Patch) -> None:
+def _file_of_another_length(p: Patch, sign: int) -> None:
     dtype, size = p.some_dtype(), p.choices.between(1, 4)
     width = ELEMENT_BYTES[dtype]
-    length = size * width + p.choices.pick([-1, 1, -width, width, -size * width, 3 * size])
+    length = size * width + sign * p.choices.pick([1, width, size * width])
     _from_file(p, dtype, size, (_contents(p, dtype, size) + bytes(16))[:length])
+
+
+@fault("bad-data-file", weight=3, needs="buffer data-file")
+def file_too_short(p: Patch) -> None:
+    _file_of_another_length(p, -1)
+
+
+@fault("bad-data-file", weight=4, needs="buffer data-file")
+def file_too_long(p: Patch) -> None:
+    _file_of_another_length(p, 1)
 
 
 @fault("bad-data-file", weight=2, needs="buffer data-file")
