@@ -77,7 +77,6 @@ def wrap(value: int) -> int:
     return (value - MIN) % 2**32 + MIN
 
 
-@lru_cache(maxsize=4096)
 def parse_literal(token: str) -> Literal | None:
     """The literal that `token` spells, if any. The caller checks that an i32 is in range."""
     if _INTEGER.fullmatch(token):

@@ -114,6 +114,21 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
     }
 
 
+def _listed_programs(index: int, settings: Settings) -> int:
+    """The cheaper a case is to ask about, the sooner the list is through."""
+    # The list grows with the week, and has about so many cases in week 6.
+    in_all = (3000 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
+    first, usual = (
+        (128, 480) if settings.target.takes_many_files else (48, 240 if settings.has_cheap_calls else 48)
+    )
+    for unit in range(index + 1):
+        count = min(in_all, first if unit < _FIRST_UNITS else usual * _scale(unit, settings))
+        if not count:
+            break
+        in_all -= count
+    return count
+
+
 def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     recipe, target = settings.recipe, settings.target
     if "run" not in settings.commands:
@@ -128,14 +143,8 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     scale = 1 if settings.is_self_test else _scale(index, settings)
     # Kernels get most of what a larger unit adds.
     halves = scale + 1 if _renders(settings) else 2 * scale
-    # The list grows with the week, and has about so many cases in week 6.
-    listed, in_all = (
-        (480, 3000) if target.takes_many_files else (240 if settings.has_cheap_calls else 48, 4080)
-    )
-    before = listed * sum(_scale(earlier, settings) for earlier in range(min(index, in_all // listed)))
-    left = 0 if settings.is_self_test else max(0, in_all * (recipe.week + 2) // 8 - before)
     return {
-        "listed": min(left, listed * scale),
+        "listed": 0 if settings.is_self_test else _listed_programs(index, settings),
         "broken": broken * halves // 2,
         "off-by-one": off_by_one * halves // 2,
         "budget": 12 * (recipe.has_budgets and not target.demands.accepts_later_weeks),

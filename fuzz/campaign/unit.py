@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fuzz.campaign.context import UnitContext
 from fuzz.campaign.expected import cross_check_oracles
@@ -58,6 +58,10 @@ class Unit(HarnessTask[Counter[str]]):
 
     def work(self, harness: Harness, emit: Emit) -> Counter[str]:
         require_scratch_space()
+        if (toolchain := self.target.toolchain) and builds_quickly(self.index, self.settings):
+            # This one check doubles the time of a quick build, so it is left to the other units.
+            lighter = replace(toolchain, overrides=(*toolchain.overrides, "-fno-sanitize=pointer-overflow"))
+            harness.target = replace(harness.target, toolchain=lighter)
         harness.look_past(self.steering.signals or ())
         context = UnitContext(harness, self.settings, self.index, emit)
         programs = Programs(context, self.intents, self.steering)

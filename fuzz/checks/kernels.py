@@ -17,8 +17,6 @@ from oracle.graph import Graph, Node, slot_of
 from oracle.interpreter.arrays import Array, bits_of, to_literals
 
 _STATIC_DATA = re.compile(r"^(?:\s*static\b|\w)[^(){};]*[;=]", re.MULTILINE)
-# Under AddressSanitizer a process for each input costs more than the build.
-_ISOLATED_STRICT_ROWS = 8
 # The commands of the compilers whose kernels this process has seen to keep state in static arrays.
 _keeping_state: set[str | None] = set()
 
@@ -68,7 +66,7 @@ def signature_failure(target: Target, trial: Trial, is_alone: bool) -> Failure |
 def run_as_grader(target: Target, trial: Trial, *flags: str) -> Miss | None:
     """The kernel by itself, on its first input. `flags` go after the grader's own."""
     assert target.toolchain is not None
-    toolchain, kernel = replace(target.toolchain, overrides=flags), trial.kernel.first_rows(1)
+    toolchain, kernel = replace(target.toolchain, overrides=flags), trial.kernel.first_row()
     seconds = (trial.headers and trial.headers.seconds) or GRADER_SECONDS
     run = native.run_as_grader(toolchain, kernel, seconds, is_patient=trial.headers is None)
     return first_miss("render", trial._replace(kernel=kernel), run)
@@ -82,8 +80,6 @@ def run_together(
     assert toolchain is not None
 
     def misses(some: Sequence[Trial], isolate_rows: bool) -> list[Miss | None]:
-        if strict and isolate_rows:
-            some = [trial._replace(kernel=trial.kernel.first_rows(_ISOLATED_STRICT_ROWS)) for trial in some]
         kernels = [trial.kernel for trial in some]
         runs = native.run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=isolate_rows)
         return [first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]

@@ -5,6 +5,7 @@ import json
 import os
 import select
 import shutil
+import stat
 import threading
 import time
 from collections.abc import Sequence
@@ -110,17 +111,23 @@ class Session(ExitStack):
         return reach
 
 
+def _is_ordinary(folder: Path) -> bool:
+    """A compiler may have put a link in its place, or locked it."""
+    mode = folder.lstat().st_mode
+    return stat.S_ISDIR(mode) and mode & stat.S_IRWXU == stat.S_IRWXU
+
+
 def _clear(folder: Path) -> None:
     """Leaves only the empty folders of the cases, since making them anew takes as long as a small call."""
     try:
-        if folder.is_symlink():
+        if not _is_ordinary(folder):
             raise OSError
-        for entry in [*os.scandir(folder)]:
-            if entry.name.isdigit() and entry.is_dir(follow_symlinks=False):
-                for name in os.listdir(entry):
-                    os.unlink(os.path.join(entry, name))
+        for entry in [*folder.iterdir()]:
+            if entry.name.isdigit() and _is_ordinary(entry):
+                for file in [*entry.iterdir()]:
+                    file.unlink()
             else:
-                os.unlink(entry)
+                entry.unlink()
     except OSError:
         remove_folder(folder)
 

@@ -73,7 +73,7 @@ def run_as_grader(
     toolchain: Toolchain, kernel: Kernel, seconds: float = 10, *, is_patient: bool = True
 ) -> KernelRun:
     """Run row 0 only. If it `is_patient`, C that the optimiser overruns on is built without it."""
-    kernel, program = kernel.first_rows(1), toolchain.platform.program("run")
+    kernel, program = kernel.first_row(), toolchain.platform.program("run")
     printed_bytes = sum(9 * array.size + 16 for array in kernel.inputs)
     limits = Limits(seconds, MEMORY_BYTES, printed_bytes + _STDERR_BYTES)
     with scratch_dir() as folder:

@@ -38,8 +38,8 @@ class Kernel:
         """The source is read once, for the rules on its text and for packing it with others."""
         return read_c(self.source)
 
-    def first_rows(self, count: int) -> "Kernel":
-        return Kernel(self.source, [array[:count] for array in self.inputs], min(count, self.rows))
+    def first_row(self) -> "Kernel":
+        return Kernel(self.source, [array[:1] for array in self.inputs], 1)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def sanitizer_message(
 ) -> SanitizerReport | None:
     """The first complaint on row 0, or None if there is none or the sanitizer runtime is not installed."""
     driver = Driver(toolchain, "strict" if strict else "diagnosing", _SECONDS, with_lines=True)
-    run, stderr = run_alone(driver, kernel.first_rows(1))
+    run, stderr = run_alone(driver, kernel.first_row())
     if run.failure is None or run.failure.kind != "sanitizer":
         return None
     message = run.failure.message

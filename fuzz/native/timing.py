@@ -33,7 +33,7 @@ def _call_header(kernel: Kernel) -> str:
 
 
 def run_timed(toolchain: Toolchain, kernel: Kernel) -> Timed:
-    kernel, times, platform = kernel.first_rows(1), [], toolchain.platform
+    kernel, times, platform = kernel.first_row(), [], toolchain.platform
     with scratch_dir() as folder:
         (folder / "kernel.c").write_bytes(kernel.source.encode())
         (folder / "timed.c").write_bytes((OWN_C / "timed.c").read_bytes())

@@ -45,13 +45,6 @@ _EXTRA_CHECKS = {
 }
 # gcc's pattern is false as a bool and tiny as a float, so with gcc the driver fills the stack.
 _FILL = {"clang": ("-ftrivial-auto-var-init=pattern",), "gcc": ()}
-_QUICK = (
-    "-O0",
-    # This gives each `inline` helper a body, which nothing else does without inlining.
-    "-fgnu89-inline",
-    # This one check doubles the time of a build. An address that wraps is left to the other builds.
-    "-fno-sanitize=pointer-overflow",
-)
 _REPORT = ("-fno-sanitize-recover=all",)
 _STRICT = (*_REPORT, "-fsanitize=address")
 
@@ -78,7 +71,8 @@ class Toolchain:
     def flags(self, build: Build = "grader") -> tuple[str, ...]:
         particular = {
             "grader": _TRAP[self.name],
-            "quick": (*_TRAP[self.name], *_QUICK),
+            # The last flag gives each `inline` helper a body, which nothing else does without inlining.
+            "quick": (*_TRAP[self.name], "-O0", "-fgnu89-inline"),
             "diagnosing": _REPORT,
             # Optimising would drop a read out of range whose value is then masked.
             "strict": (*_STRICT, *_FILL[self.name], "-O0"),

@@ -144,3 +144,20 @@ def test_the_lines_that_calls_reach_are_counted_and_idle_functions_named(calls, 
 def test_no_share_of_lines_is_claimed_once_calls_go_unseen(calls, reach):
     call = calls("import os\ndef main(words):\n    os._exit(0)\n")
     assert call("a").code == 0 and not reach.is_whole
+
+
+@pytest.mark.parametrize(
+    "leftover",
+    [
+        "open(here + '/note', 'w').close()",
+        "os.makedirs(here + '/build/deep')",
+        "os.remove(words[1]); os.chmod(here, 0o500)",
+        "os.rename(here, here + 'x'); os.symlink(os.getcwd(), here)",
+    ],
+)
+def test_each_call_finds_its_folder_as_new(calls, tmp_path, leftover):
+    listing = "print(os.listdir(here), os.path.islink(here), os.stat(here).st_mode & 0o700)"
+    body = f"here = os.path.dirname(words[1]); {listing}; {leftover}"
+    call = calls(f"import os\ndef main(words):\n    {body}\n")
+    assert {call(str(n)).stdout for n in range(5)} == {b"['case.uir'] False 448\n"}
+    assert imports() < 5 and not (tmp_path / "case.uir").exists()
