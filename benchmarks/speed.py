@@ -180,7 +180,7 @@ def main(
     options = replace(options, only=("render",))
     renders = _shown("outside, --only render", our_campaign(options, outside_programs, 2))
     print()
-    at_least("built-in over the grader's way", one.rate / grader.rate, 7)
+    at_least("built-in over the grader's way", one.rate / grader.rate, 10)
     at_most("built-in cost over the floor's", lowest.rate / one.rate, 3)
     at_least("outside over the grader's way", outside.rate / grader.rate, 3)
     at_least("outside with --only render over the grader's way", renders.rate / grader.rate, 3)
