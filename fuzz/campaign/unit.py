@@ -19,7 +19,7 @@ from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import PROVED_BYTES, Emit, Harness, HarnessTask, Mode
 from fuzz.checks.outcome import NotJudged, failures_in
 from fuzz.generate.samples import Intent
-from fuzz.generate.sweeps import AIMED_RUNS
+from fuzz.generate.tensor_sweeps import AIMED_RUNS
 from fuzz.process import require_scratch_space
 
 # One unit in so many has a strict build too.

@@ -9,7 +9,7 @@ from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.checks.outcome import Failed, NotJudged, Passed
-from fuzz.checks.packs import pack
+from fuzz.checks.packs import as_one_case
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.leaks import fewest_earlier
 from fuzz.findings.repeating import with_judges_word
@@ -76,8 +76,7 @@ def _within_pack(harness: Harness, seen: UnconfirmedFailure, stress: bool) -> Fi
 
 
 def _as_one_file(harness: Harness, members: Sequence[Source]) -> Case:
-    cases = [harness.case(member) for member in members]
-    return cases[0] if len(cases) == 1 else harness.case(pack(cases))
+    return as_one_case(harness, [harness.case(member) for member in members])
 
 
 def _smallest_failing(

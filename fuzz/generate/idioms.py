@@ -11,7 +11,7 @@ import numpy as np
 
 from fuzz.generate import numbers
 from fuzz.generate.draft import Draft, Unavailable
-from fuzz.generate.positions import narrowed
+from fuzz.generate.positions import moved_to, narrowed
 from fuzz.generate.scalar_steps import is_safe
 from oracle.graph import Node
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array
@@ -121,7 +121,8 @@ class Idioms:
         draft, choices = self._draft, self._choices
         self._start(x, narrow_share=1.0)
         y = self._emit(choices.pick(_parsed(_RANGED)))
-        low, high = int(self._values(y).min()), int(self._values(y).max())
+        values = self._values(y)
+        low, high = int(values.min()), int(values.max())
         way = choices.weighted({"cmplt": 5, "max": 2, "mod": 2})
         if way == "cmplt":
             return draft.emit("xor", draft.emit("cmplt", y, high), draft.emit("cmplt", low, y))
@@ -178,11 +179,8 @@ class Idioms:
         if not choices.chance(self._narrow_share):
             return draft.emit("max", x, 0) if choices.chance(0.35) else x
         x = narrowed(draft, x, choices.pick((2, 3, 7, 9, 15)))
-        low, high = x.interval
-        shift = (
-            choices.pick((0, 0, 0, 1, (low - high) // 2, (low - high) // 2, low - high, low - high - 1)) - low
-        )
-        return draft.emit("add", x, shift) if shift and MIN <= shift <= MAX else x
+        width = x.interval.hi - x.interval.lo
+        return moved_to(draft, x, choices.pick((0, 0, 0, 1, -width // 2, -width // 2, -width, -width - 1)))
 
     def _name(self, name: str) -> Node:
         if name in "st":

@@ -9,7 +9,7 @@ from fuzz.generate.chain import Chain, Step, alike, tie
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend
 from fuzz.generate.idioms import Idioms
-from fuzz.generate.positions import narrowed
+from fuzz.generate.positions import moved_to, narrowed
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.trees import Tree
 from oracle.graph import Node
@@ -168,8 +168,7 @@ def _digit(chain: SweepChain, base: int) -> Node:
     if choices.chance(0.35):
         return draft.emit("mod", x, base * choices.pick((1, 1, 1, -1)))
     y = narrowed(draft, x, base - choices.pick((1, 1, 0, 2)))
-    shift = choices.pick((0, 0, 0, -1, 1, 1 - base)) - y.interval.lo
-    return draft.emit("add", y, shift) if shift and MIN <= shift <= MAX else y
+    return moved_to(draft, y, choices.pick((0, 0, 0, -1, 1, 1 - base)))
 
 
 def affine(chain: SweepChain, x: Node) -> Node:
@@ -208,8 +207,7 @@ def _tree(chain: SweepChain, x: Node) -> Node:
 
 
 def _anchored(draft: Draft, narrow: Node) -> Node:
-    shift = draft.choices.pick(ANCHORS) - narrow.interval.lo
-    return draft.emit("add", narrow, shift) if shift and MIN <= shift <= MAX else narrow
+    return moved_to(draft, narrow, draft.choices.pick(ANCHORS))
 
 
 def _with_narrow_ones(draft: Draft, variables: list[Node]) -> list[Node]:

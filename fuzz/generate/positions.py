@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fuzz.generate.draft import Draft
 from oracle.graph import Node
+from oracle.literals import MAX, MIN
 
 
 def _small(draft: Draft) -> int:
@@ -73,6 +74,12 @@ def narrowed(draft: Draft, x: Node, width: int) -> Node:
     if low < 0 and draft.dialect.primitives["mod", "i32", "i32"] == "mod_trunc":
         x = draft.emit("max", x, 0)
     return draft.emit("mod", x, modulus)
+
+
+def moved_to(draft: Draft, x: Node, low: int) -> Node:
+    """`x` plus what makes its interval start at `low`, if an i32 can hold that."""
+    shift = low - x.interval.lo
+    return draft.emit("add", x, shift) if shift and MIN <= shift <= MAX else x
 
 
 def computed_position(draft: Draft, source: Node, last: int) -> Node:

@@ -17,7 +17,7 @@ from fuzz.generate.functions import identity, simplify_program, simplify_sweep
 from fuzz.generate.lists import listed
 from fuzz.generate.parallel import out_of_kernel_form, parallel
 from fuzz.generate.spelling import respell
-from fuzz.generate.sweeps import aimed_sweep
+from fuzz.generate.tensor_sweeps import aimed_sweep
 from fuzz.generate.valid import Built, valid_program
 from fuzz.source import Source
 from oracle.check import check

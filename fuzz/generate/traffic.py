@@ -203,13 +203,10 @@ class _Scene:
 
     def _access_cell(self, access: str) -> None:
         draft, choices, place = self._draft, self._choices, self._cell(is_updated=access == "u")
-        value = (
-            self._term()
-            if access == "w"
-            else self._read(place)
-            if access == "r"
-            else memory.load(draft, place)
-        )
+        if access == "w":
+            value = self._term()
+        else:
+            value = self._read(place) if access == "r" else memory.load(draft, place)
         if access == "r" and not self._tops and choices.chance(0.4):
             return
         if access == "u":
@@ -218,7 +215,9 @@ class _Scene:
             )
         if choices.chance(0.15 if access in "wu" else 0.4):
             value = self._combined(value, self._term())
-        self._store({"r": self._side_cell, "m": self._cell}.get(access, lambda: place)(), value)
+        if access in "rm":
+            place = self._side_cell() if access == "r" else self._cell()
+        self._store(place, value)
 
     def _access_cells(self, access: str) -> None:
         draft, choices = self._draft, self._choices

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzz.choices import Choices, in_turn
-from fuzz.generate import aliasing, numbers, observe, sweeps
+from fuzz.generate import aliasing, numbers, observe, sweeps, tensor_sweeps
 from fuzz.generate.calls import function
 from fuzz.generate.chain import Chain
 from fuzz.generate.draft import Draft, Unavailable
@@ -59,14 +59,14 @@ _SWEEPS = (
     Action(nest_sweep, ("load", "range", "add", "mul"), 7),
     Action(plain_nest_sweep, ("load", "range", "add", "mul"), 8),
     Action(sweeps.proof_sweep, ("stack", "index", "add"), 4),
-    Action(sweeps.movement_sweep, ("load", "permute"), 12),
-    Action(sweeps.literal_movement_sweep, ("permute",), 8),
-    Action(sweeps.idle_sweep, ("load", "permute"), 3),
-    Action(sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
-    Action(sweeps.tensor_sweep, ("load", "vector-arithmetic"), 11),
-    Action(sweeps.literal_tensor_sweep, ("vector-arithmetic",), 6),
-    Action(sweeps.edge_sweep, ("vector-arithmetic",), 4),
-    Action(sweeps.gradient_sweep, ("load", "gradient", "f32"), 7),
+    Action(tensor_sweeps.movement_sweep, ("load", "permute"), 12),
+    Action(tensor_sweeps.literal_movement_sweep, ("permute",), 8),
+    Action(tensor_sweeps.idle_sweep, ("load", "permute"), 3),
+    Action(tensor_sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
+    Action(tensor_sweeps.tensor_sweep, ("load", "vector-arithmetic"), 11),
+    Action(tensor_sweeps.literal_tensor_sweep, ("vector-arithmetic",), 6),
+    Action(tensor_sweeps.edge_sweep, ("vector-arithmetic",), 4),
+    Action(tensor_sweeps.gradient_sweep, ("load", "gradient", "f32"), 7),
     Action(byte_sweep, ("load", "i8", "cast", "f32", "vector-arithmetic"), 12),
 )
 # Of the programs, those in which most vectors have one length, and those in which that is very long.

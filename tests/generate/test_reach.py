@@ -8,7 +8,7 @@ import pytest
 from fuzz.campaign.coverage import reached
 from fuzz.checks.harness import Harness
 from fuzz.choices import seeded
-from fuzz.generate import nests, sweeps, traffic
+from fuzz.generate import nests, sweeps, tensor_sweeps, traffic
 from fuzz.generate.lists import listed
 from fuzz.generate.samples import Recipe, draw_sample
 from fuzz.generate.valid import valid_program
@@ -58,8 +58,8 @@ def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_
         (traffic.traffic_sweep, 3, ["loaded offset", "loaded trip count", "nested loop"]),
         (sweeps.loaded_sweep, 2, ["scaled sum under a compare"]),
         (sweeps.proof_sweep, 2, ["view fits exactly"]),
-        (sweeps.idle_sweep, 5, ["movement that does nothing"]),
-        (sweeps.large_tensor_sweep, 5, ["two axes past 8"]),
+        (tensor_sweeps.idle_sweep, 5, ["movement that does nothing"]),
+        (tensor_sweeps.large_tensor_sweep, 5, ["two axes past 8"]),
     ],
 )
 def test_a_sweep_is_valid_and_firm_and_reaches_what_it_is_for(dialect, sweep, week, edges):

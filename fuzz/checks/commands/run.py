@@ -33,8 +33,8 @@ class Run(Command):
         elif mode.shares_calls and harness.target.takes_many_files:
             yield from _in_one_call(harness, list(cases), mode)
         else:
-            # A test of the bracket dialect has exactly one assert, so two cannot share a file.
             groups = [[case] for case in cases]
+            # A test of the bracket dialect has exactly one assert, so two cannot share a file.
             if mode.packs and not harness.dialect.has_test_files:
                 is_warm = harness.is_warm(harness.dialect.contract.verdict_command, mode)
                 groups = verdict_packs(cases, mode.most_packed, is_warm)
