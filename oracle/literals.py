@@ -20,7 +20,7 @@ MAX = 2**31 - 1
 NAN_BITS = 0x7FC00000
 
 _INTEGER = re.compile(r"-?[0-9]+")
-_FLOAT = re.compile(r"-?(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+|-?inf|nan")
+FLOAT = re.compile(r"-?(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+|-?inf|nan")
 
 
 class Literal(NamedTuple):
@@ -81,7 +81,7 @@ def parse_literal(token: str) -> Literal | None:
     """The literal that `token` spells, if any. The caller checks that an i32 is in range."""
     if _INTEGER.fullmatch(token):
         return i32(parse_integer(token))
-    if _FLOAT.fullmatch(token):
+    if FLOAT.fullmatch(token):
         limits.DIGITS.enforce(len(token))
         return f32(float(token))
     if token in ("true", "false"):

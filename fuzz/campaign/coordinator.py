@@ -44,8 +44,8 @@ _LONG_SHRINK_SECONDS = 8.0
 _REPLAY_SHARE, _MOST_REPLAY_SECONDS = 0.2, 30.0
 # Before this unit so much is new, or missing, that neither is worth steering by.
 _FIRST_AIMED_UNIT = 4
-# The share of the workers' time that may go on second looks.
-_LOOKING_SHARE = 0.08
+# The share of the workers' time that may go on second looks, and how close they may then be. See `Triage`.
+_LOOKING_SHARE, _TIMED_LOOK_SPACING = 0.25, 1.2
 _RESERVED_SHARE = 0.1
 _REFINING = (Minimise, Explain)
 
@@ -90,6 +90,8 @@ class Campaign:
         self._origin = started - state.seconds
         self._stock = Stock(corpus.path, settings)
         self._scheduler = UnitScheduler(settings, state, self._steering, self._stock)
+        if not self._scheduler.is_repeatable:
+            self.triage.look_spacing = _TIMED_LOOK_SPACING
         self._running: dict[int, _Running] = {}
         self.to_replay: list[Entry] = []
         self.were_open: set[str] = set()  # The ids of the saved findings that were not known to be fixed.
@@ -194,10 +196,13 @@ class Campaign:
             return
         self._offer_failures()
         self._dispatch_shrink()
-        if self._has_enough(even_unshrunk=True):
+        has_enough = self._has_enough(even_unshrunk=True)
+        # What a unit found in the second half of the reserve would not be shrunk and explained in time.
+        if has_enough or (self._reserve and self.seconds_left < self._reserve / 2):
             for unit in self._tasks(Unit):
                 self._cancel(unit)
                 scheduler.take_back(unit)
+        if has_enough:
             return
         # A confirmation does not wait for a unit to end: a first finding should come at once.
         if not (scheduler.is_repeatable and self._tasks(*_REFINING)):
@@ -241,6 +246,8 @@ class Campaign:
             and self._scheduler.next_failure()
         ):
             triage.offer(seen)
+        if not self._scheduler.is_repeatable:
+            triage.look_again()
 
     @property
     def _is_triaging(self) -> bool:

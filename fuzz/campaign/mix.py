@@ -1,9 +1,11 @@
 """Which kinds of program make up each unit. It depends on the unit's index and the settings alone."""
 
+import math
 from collections import Counter
 
 from fuzz.campaign.settings import Settings
 from fuzz.checks.commands import COMMANDS
+from fuzz.generate.functions import identities
 from fuzz.generate.samples import Intent
 
 # Against an outside compiler a campaign opens with small units and cheap checks, for early findings. Later
@@ -11,8 +13,8 @@ from fuzz.generate.samples import Intent
 OPENING_UNITS, _SMALLEST_UNITS = 32, 4
 _LARGEST_SCALE = 4
 _FAMILY_UNIT = 12
-# Enough for all that `fuzz.generate.functions.identity` has.
-_IDENTITIES = 60
+# The identities for `simplify` are spread over so many units.
+_IDENTITY_UNITS = 4
 # One unit in so many has this many programs from Hypothesis's own engine.
 _TARGETED_SAMPLE, _TARGETED = 12, 12
 # The first unit of each of two workers leaves out most of what costs a compiler call for one program.
@@ -159,14 +161,12 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
         return {"simplify": 2, "simplify-sweep": int(index % 16 == 3)}
     share = (1 if "render" in settings.commands else 2) * min(2, _scale(index, settings))
     is_first = index < _FIRST_UNITS
-    has_identities = (
-        not is_first and index < _FIRST_UNITS + 4 and "vector-arithmetic" in settings.recipe.features
-    )
-    identities = _IDENTITIES // 4 * has_identities
+    has_identities = not is_first and index < _FIRST_UNITS + _IDENTITY_UNITS
+    listed = identities(settings.recipe.dialect, settings.recipe.features) if has_identities else []
     return {
         "simplify": share * (1 if is_first else 3) * (1 + settings.has_cheap_calls),
         "simplify-sweep": share * (1 if is_first else 3),
-        "identity": identities,
+        "identity": math.ceil(len(listed) / _IDENTITY_UNITS),
     }
 
 

@@ -26,7 +26,10 @@ from fuzz.findings.replay import Replayed
 _MOST_WAITING = 6
 # In place of a symptom, so that no failure of a new bug waits for a second look.
 _SECOND_LOOK = "second look"
-_LOOK_SPACING = 3
+# By this factor a bug's sightings grow from one second look to the next, unless a clock limits the looks.
+_LOOK_SPACING = 3.0
+# Shrinking what needs a build takes about so many times as long.
+_COST_OF_BUILDS = 4
 
 
 class TriageJob(NamedTuple):
@@ -36,6 +39,10 @@ class TriageJob(NamedTuple):
     seen: UnconfirmedFailure | None = None  # That failure, until it is confirmed.
     presumed: Bug | None = None  # For a second look: the bug that it is probably a repeat of.
     bug: Bug | None = None  # As saved, once it is confirmed.
+
+
+def _cost_of_looks(bug: Bug) -> int:
+    return (bug.looks + 1) * (_COST_OF_BUILDS if KINDS[bug.finding.failure.kind].shows_in_a_build else 1)
 
 
 class Triage:
@@ -49,6 +56,7 @@ class Triage:
     ) -> None:
         self.bugs: list[Bug] = []
         self.takes_second_looks = True
+        self.look_spacing = _LOOK_SPACING
         # The coordinator runs these, and reports back.
         self.to_confirm: deque[tuple[Confirm, TriageJob]] = deque()
         self.to_shrink: deque[tuple[Minimise | Explain, TriageJob]] = deque()
@@ -75,7 +83,8 @@ class Triage:
         known = next((bug for bug in self.bugs if bug.matches_unshrunk(seen)), None)
         if known is not None:
             self._count_sighting(known)
-            self._look_again(known, seen)
+            known.repeats.append(seen)
+            self.look_again()
         elif may_confirm and symptom in self._waiting:
             waiting = self._waiting[symptom]
             # The later ones will never be run again, so they need not keep the files that came before them.
@@ -97,12 +106,15 @@ class Triage:
             return
         self._counts["saved_not_judged"] += self.not_judged.save(seen, why)
 
-    def _look_again(self, known: Bug, seen: UnconfirmedFailure) -> None:
+    def look_again(self) -> None:
         """Another bug may hide behind the same triggers. Look ever more rarely, and only when idle."""
-        is_due = known.sightings >= known.next_look and not is_conclusive(known.finding)
-        if is_due and self.takes_second_looks and not self._waiting:
-            known.next_look = _LOOK_SPACING * known.sightings
-            self._start(TriageJob(_SECOND_LOOK, seen, presumed=known))
+        if self._waiting or not self.takes_second_looks:
+            return
+        open_ = (bug for bug in self.bugs if bug.repeats and not is_conclusive(bug.finding))
+        if due := [bug for bug in open_ if bug.sightings >= 2 * self.look_spacing ** (bug.looks + 1)]:
+            known = min(due, key=_cost_of_looks)
+            known.looks += 1
+            self._start(TriageJob(_SECOND_LOOK, known.repeats.pop(), presumed=known))
 
     def _start(self, job: TriageJob) -> None:
         assert job.seen is not None

@@ -1,5 +1,6 @@
 """Telling bugs apart by their findings, so that each gets one report."""
 
+from collections import deque
 from dataclasses import dataclass, field
 
 from corpus.explanation import Explanation
@@ -17,7 +18,7 @@ IN_THE_C = " in the C"
 UNCHECKED = " accepts what run refuses"
 # Starts that of a valid program which is refused, for no wrong spelling or interval.
 REFUSAL_AT = "refusal at "
-_FIRST_SECOND_LOOK = 5
+_MOST_REPEATS = 8
 # What this many programs of one bug have in common is taken for its trigger.
 _VARIANTS_TO_GENERALISE = 3
 _SHARED_SUSPECTS = 4
@@ -38,7 +39,9 @@ class Bug:
     shrink_calls: int = 0
     explain_seconds: float = 0.0
     variants: list[Finding] = field(default_factory=list)  # Other minimal programs that were taken for it.
-    next_look: int = _FIRST_SECOND_LOOK  # At so many sightings, one more is shrunk in case it is another bug.
+    # The latest failures that were taken for it unshrunk, and how many such have had a second look.
+    repeats: deque[UnconfirmedFailure] = field(default_factory=lambda: deque(maxlen=_MOST_REPEATS))
+    looks: int = 0
     resembled: str | None = None  # The id of a separate report that may be the same bug.
     look_alikes: list[str] = field(default_factory=list)  # The ids of other saved findings that were.
 
@@ -139,6 +142,9 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         return first.is_near(second) or first in other.suspect_lines or second in one.suspect_lines
     # One wrong check can be reached from several places, and word its refusal by the value.
     if all(any(mark.startswith(REFUSAL_AT) for mark in each.fingerprints) for each in (one, other)):
+        return one.suspect_lines[0] == other.suspect_lines[0]
+    # A traceback names its line for certain.
+    if "crash" in (a.failure.kind, b.failure.kind):
         return one.suspect_lines[0] == other.suspect_lines[0]
     if one.cause == other.cause == "interval" and (_is_built_on(a, b) or _is_built_on(b, a)):
         return True

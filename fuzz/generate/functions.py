@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from fuzz.generate.sweeps import sweep_dtypes, sweep_params
 from fuzz.generate.valid import Built
 from oracle.dialect import Dialect
 from oracle.graph import Node, slot_of
-from oracle.literals import literal
+from oracle.literals import DType, literal
 from oracle.ops import OPS, family
 from oracle.program import reached_by
 
@@ -30,37 +31,74 @@ _SWEEP_CHAINS, _SHAPED_CHAINS = 100, 30
 _MOST_CHOSEN = 20
 # Of a later week's programs, those that have its ops on vectors too.
 _SHAPED_SHARE = 0.35
+# Elements of two vectors of three, numbered on through both: all of the first in order, and what nearly is.
+_PICKS = (
+    (0, 1, 2),
+    (0, 1),
+    (1, 2),
+    (0,),
+    (2, 1, 0),
+    (0, 2, 1),
+    (0, 1, 1),
+    (0, 1, 2, 0),
+    (3, 1, 2),
+    (0, 4, 2),
+    (0, 1, 5),
+)
 _VECTOR_FEATURES = {"vector-arithmetic", "higher-rank", "expand-axes", "pop", *family("shape")} - {"shrink"}
 
 
+def _has_vectors(dialect: Dialect, features: frozenset[str]) -> bool:
+    return {"stack", "index"} <= features and not dialect.is_week_1_mode
+
+
+def _is_shaped(choices: Choices, dialect: Dialect, features: frozenset[str]) -> bool:
+    """Until there is arithmetic on vectors, they can only be taken apart and put together."""
+    share = _SHAPED_SHARE if "vector-arithmetic" in features else _SHAPED_SHARE / 3
+    return _has_vectors(dialect, features) and choices.chance(share)
+
+
 def simplify_program(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
-    is_shaped = "vector-arithmetic" in features and choices.chance(_SHAPED_SHARE)
+    is_shaped = _is_shaped(choices, dialect, features)
     wanted = _SCALAR_FEATURES | _VECTOR_FEATURES if is_shaped else _SCALAR_FEATURES
     return function_of(choices, dialect, features & wanted, _shaped if is_shaped else _bodies)
 
 
 def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str]) -> Built:
-    if "vector-arithmetic" in features and choices.chance(_SHAPED_SHARE):
+    if _is_shaped(choices, dialect, features):
         return function_of(
             choices.bulk(), dialect, features & (_SCALAR_FEATURES | _VECTOR_FEATURES), _shaped_chains
         )
     return function_of(choices.bulk(), dialect, features & _SCALAR_FEATURES, _chains)
 
 
+def identities(dialect: Dialect, features: frozenset[str]) -> list[Callable[[Draft], list[Node]]]:
+    """What a simplifier may take for a vector that it already has. Only as the root does a shape show."""
+    ops = {(op, dtype) for op, dtype, _ in dialect.primitives if OPS[op].fewest == 2 and dtype != "i8"}
+    neutral = itertools.product((None, 0, 1, -1), sorted(ops)) if "vector-arithmetic" in features else ()
+    return [
+        *(partial(_restacked, picks) for picks in _PICKS if _has_vectors(dialect, features)),
+        *(partial(_with_neutral, op, dtype, number) for number, (op, dtype) in neutral),
+    ]
+
+
 def identity(choices: Choices, dialect: Dialect, features: frozenset[str], turn: int | None = None) -> Built:
-    """One op on a vector and itself, 0, 1 or -1. A rule that was written for scalars loses the shape."""
-    ops = sorted(
-        {(op, dtype) for op, dtype, _ in dialect.primitives if OPS[op].fewest == 2 and dtype != "i8"}
+    roots = identities(dialect, features) or [_bodies]
+    return function_of(
+        choices, dialect, features, choices.pick(roots) if turn is None else roots[turn % len(roots)]
     )
-    cases = [*itertools.product((None, 0, 1, -1), ops)]
-    number, (op, dtype) = choices.pick(cases) if turn is None else cases[turn % len(cases)]
 
-    def root(draft: Draft) -> list[Node]:
-        draft.require(*{dtype} & {"f32"})
-        x = draft.emit("param", slot=0, dtype=dtype, shape=(2,))
-        return [draft.emit(op, x, x if number is None else draft.uniform(literal(dtype, number), x.shape))]
 
-    return function_of(choices, dialect, features, root)
+def _restacked(picks: tuple[int, ...], draft: Draft) -> list[Node]:
+    vectors = [draft.emit("param", slot=slot, dtype="i32", shape=(3,)) for slot in range(2)]
+    return [draft.emit("stack", *(draft.emit("index", vectors[at // 3], at % 3) for at in picks))]
+
+
+def _with_neutral(op: str, dtype: DType, number: int | None, draft: Draft) -> list[Node]:
+    """One op on a vector and itself, 0, 1 or -1. A rule that was written for scalars loses the shape."""
+    draft.require(*{dtype} & {"f32"})
+    x = draft.emit("param", slot=0, dtype=dtype, shape=(2,))
+    return [draft.emit(op, x, x if number is None else draft.uniform(literal(dtype, number), x.shape))]
 
 
 def _free_param(draft: Draft, slot: int) -> Node:

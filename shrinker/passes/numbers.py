@@ -18,9 +18,10 @@ def simpler(item: Literal) -> list[Literal]:
     """A short ladder of plainer values. Each rung costs a test, and a failure rarely needs any other."""
     value = item.value
     rungs: list[float] = [0, 1]
-    is_edge = not math.isfinite(value) or value in (0, MIN, MAX)
-    if not is_edge:
+    if value and not math.isnan(value):
+        # An edge value that stays is then one that the failure needs, and not just its sign.
         rungs += [math.copysign(1, value), math.copysign(2, value)]
+    if math.isfinite(value) and value not in (0, MIN, MAX):
         if item.dtype == "i32" and abs(value) > LARGE:
             rungs.append(MAX if value > 0 else MIN)
         elif item.dtype == "f32":

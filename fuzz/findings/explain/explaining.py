@@ -12,6 +12,7 @@ from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.compilers.compiler import Compiler
 from fuzz.findings.explain import (
     c_line,
+    c_types,
     fingerprints,
     intervals,
     locating,
@@ -122,7 +123,10 @@ class _Explainer:
                     self._learn(computed=culprit.computed)
         else:
             self._find_cause(snapshot)
-            if self._known.cause not in ("interval", "order") and not self._is_about_rounding():
+            if found := c_types.mistyped(lab, code):
+                self._blame_a_c_type(found)
+                named = [found.line] if found.line else named
+            elif self._known.cause != "order" and not self._is_about_rounding():
                 self._try_twins(snapshot)
             self._try_neighbours(snapshot)
             if self._culprit and self._culprit.computed and code and not named:
@@ -137,9 +141,12 @@ class _Explainer:
         lab, text = self._lab, without_header(self._data)
         # A test's size counts towards a budget, and respelling changes it.
         is_a_count = "overbudget" in (self._case.judgement.verdict, self._failure.detail.rpartition(">")[2])
-        odd = spelling.oddity(lab, text, self._program) if self._program and not is_a_count else None
+        is_readable = parse(self._data, lab.dialect) is not None
+        odd = spelling.oddity(lab, text, self._program) if is_readable and not is_a_count else None
         if odd is None:
             return False
+        if odd.is_of_a_value and self._is_about_rounding():
+            return True
         self._note_passing(odd.trial, difference(text, odd.mended))
         self._learn(cause="spelling", because="the same statements pass when they are spelled plainly")
         self._learn(marked_line=odd.line + self._data.count(b"\n") - text.count(b"\n"))
@@ -154,10 +161,14 @@ class _Explainer:
         text = without_header(self._data)
         if trial := spelling.with_exact_floats(self._lab, text):
             self._note_passing(trial, difference(text, trial.case.source.data))
-            because = "the same statements pass when each f32 literal is written with all its digits"
+            because = "the same statements pass when each f32 literal is written as the f32 that it rounds to"
             self._learn(cause="spelling", because=because, rule="an f32 literal stands for the nearest f32")
             self._fingerprint = "spelling unrounded"
         return trial is not None
+
+    def _blame_a_c_type(self, found: c_types.Mistyped) -> None:
+        self._learn(cause="c-type", because=found.retyping.because, rule=found.retyping.rule)
+        self._op, self._fingerprint = found.retyping.op, found.fingerprint
 
     def _find_cause(self, snapshot: Snapshot) -> None:
         lab, graph, rule = self._lab, self._case.graph, self._lab.finding.static_rule
@@ -187,17 +198,14 @@ class _Explainer:
     def _blames_an_interval(self, graph: Graph, snapshot: Snapshot, nodes: list[Node]) -> bool:
         wrong = intervals.first_wrong(self._lab, graph, snapshot, nodes)
         if wrong is not None:
-            self._op, self._fingerprint = (
-                wrong.node.op,
-                f"interval of {wrong.node.primitive or wrong.node.op}",
-            )
+            self._op, self._fingerprint = wrong.node.op, wrong.fingerprint
             self._lab.tied.append(wrong.trial)
             self._learn(cause="interval", because=str(wrong))
             self._learn(marked_line=self._known.marked_line if self._known.computed else wrong.node.line)
         return wrong is not None
 
     def _try_twins(self, snapshot: Snapshot) -> None:
-        if (pair := twins.taken_for_one(self._lab, snapshot)) is None:
+        if (pair := twins.taken_for_one(self._lab, snapshot, self._culprit)) is None:
             return
         self._op, self._fingerprint = pair.first.op, pair.fingerprint
         self._learn(cause="merge", because=str(pair), rule=pair.rule or self._known.rule)

@@ -15,35 +15,45 @@ from oracle.rules import RULES
 
 
 def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tuple[str, ...]:
-    """`found` is the fingerprint of a wrong spelling, interval or merge, if that is the cause."""
-    finding, failure, command = lab.finding, lab.finding.failure, lab.command.name
+    """`found` is the fingerprint of a wrong spelling, interval, merge or C type, if that is the cause."""
+    finding, failure = lab.finding, lab.finding.failure
+    # However the failure ends, it goes with the other findings of the wrong value that it starts from.
+    of_value = _of_culprit(lab, known, culprit) if culprit and culprit.computed else ()
     if failure.kind == "crash" and failure.cause:
-        return (failure.cause, *filter(None, [found, _missed_check(lab)]))
+        return (failure.cause, *filter(None, [found, _missed_check(lab)]), *of_value)
     if found:
         return (found,)
     if failure.wrongly == "accepted":
         return (_of_acceptance(lab),)
-    op = known.computed.op if known.computed else culprit.node.op if culprit else ""
     if failure.wrongly == "refused":
         raised_at = lab.original.trace.raised_at[:2] if lab.original.trace else []
-        where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at) or kin_of(op)
-        return (f"{REFUSAL_AT}{where}: {failure.refusal}",)
-    if culprit is None or is_conclusive(finding):
-        return (
-            failure.cause if is_conclusive(finding) else f"{failure.signature} {failure.cause}{AMONG_OTHERS}",
-        )
+        where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at)
+        return of_value or (f"{REFUSAL_AT}{where or kin_of(_op_of(culprit))}: {failure.refusal}",)
+    if is_conclusive(finding):
+        return (failure.cause, *of_value)
+    if culprit is None:
+        return (f"{failure.signature} {failure.cause}{AMONG_OTHERS}",)
+    return of_value or _of_culprit(lab, known, culprit)
+
+
+def _op_of(culprit: Culprit | None) -> str:
+    return "" if culprit is None else culprit.computed.op if culprit.computed else culprit.node.op
+
+
+def _of_culprit(lab: Lab, known: Explanation, culprit: Culprit) -> tuple[str, ...]:
+    op, ending = _op_of(culprit), "" if culprit.computed else lab.finding.failure.cause
     what = culprit.node.primitive if op == culprit.node.op and culprit.node.primitive else op
     # A reduce has the primitive that it folds with, but is other code than that op.
-    subject = f"{'run' if culprit.is_shared else command} {'reduce of ' * (op == 'reduce')}{what}"
+    subject = f"{'run' if culprit.is_shared else lab.command.name} {'reduce of ' * (op == 'reduce')}{what}"
     if culprit.is_misordered:
-        return (f"{subject} order{' in loops' * ('range' in finding.triggers)}: {known.rule}",)
+        return (f"{subject} order{' in loops' * ('range' in lab.finding.triggers)}: {known.rule}",)
     if culprit.node.literal is not None:
         return (f"{subject} {'zero' if culprit.node.literal.value == 0 else culprit.node.dtype}",)
     in_the_c = [subject + IN_THE_C] * lab.command.builds_kernels
     if culprit.alone is not None:
         met = conditions_of(culprit.alone.case.source, lab.dialect)
-        return (f"{subject} {failure.cause or _telling(met, what)}".strip(), *in_the_c)
-    return (f"{subject} {known.cause or failure.cause}{AMONG_OTHERS}", *in_the_c)
+        return (f"{subject} {ending or _telling(met, what)}".strip(), *in_the_c)
+    return (f"{subject} {known.cause or ending}{AMONG_OTHERS}", *in_the_c)
 
 
 def _missed_check(lab: Lab) -> str:

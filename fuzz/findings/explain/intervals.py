@@ -1,5 +1,7 @@
 """Finds the first value whose interval the compiler has wrong, by asking which bounds it can prove."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fuzz.checks.commands import RUN
@@ -8,13 +10,17 @@ from oracle.checks.bounds import windows
 from oracle.dialect import Dialect
 from oracle.graph import Graph, Node, slot_of, walk
 from oracle.interpreter.arrays import Array
-from oracle.literals import MAX, MIN, i32, literal
+from oracle.literals import MAX, MIN, DType, i32, literal
 from oracle.program import Attrs, Operand, Statement, reached_by
 from shrinker.snapshot import Snapshot
 
 # A view's bounds further out than this would need a buffer that is a test of something else.
 _REACH = 512
 _MOST_ASKED = 8
+# Divided by this, the whole range of i32 is within reach.
+_SCALE = 1 << 23
+_UNKNOWN = "in_unknown"
+_WRAPPING = ("add", "sub", "neg", "mul", "shl")
 
 
 class WrongInterval(NamedTuple):
@@ -22,6 +28,13 @@ class WrongInterval(NamedTuple):
 
     node: Node
     trial: Experiment
+
+    @property
+    def fingerprint(self) -> str:
+        """The ops that can overflow nearly always share the test for it."""
+        node = self.node
+        wraps = node.op in _WRAPPING and _is_unbounded(node)
+        return "interval that overflows" if wraps else f"interval of {node.primitive or node.op}"
 
     def __str__(self) -> str:
         is_wider = self.trial.case.graph is not None
@@ -47,7 +60,9 @@ def first_wrong(lab: Lab, graph: Graph, snapshot: Snapshot, roots: list[Node]) -
     for asker in askers:
         for low, high in windows[asker]:
             (trial,) = lab.run([asker.text(low, high)], command)
-            if _is_misjudged(trial) and not _is_misjudged(lab.run([asker.control(low, high)], command)[0]):
+            if _is_misjudged(trial) and not any(
+                map(_is_misjudged, lab.run(asker.controls(low, high), command))
+            ):
                 return WrongInterval(asker.node, trial)
     return None
 
@@ -58,8 +73,13 @@ def _has_limits(dialect: Dialect) -> bool:
 
 def _can_ask(node: Node, dialect: Dialect) -> bool:
     is_scalar = node.kind == "value" and not node.shape and node.dtype != "f32"
-    can_call = _has_limits(dialect) and not any(param.shape for param in node.params)
-    return bool(node.name) and node.op != "const" and is_scalar and (can_call or not node.params)
+    has_stand_in = node.op == "param" and not _has_limits(dialect)
+    is_own = bool(node.name) and node.op != "const" and not has_stand_in
+    return is_own and is_scalar and not any(param.shape for param in node.params)
+
+
+def _is_unbounded(node: Node) -> bool:
+    return node.dtype == "i32" and tuple(node.interval) == (MIN, MAX)
 
 
 def _is_misjudged(trial: Experiment) -> bool:
@@ -69,16 +89,28 @@ def _is_misjudged(trial: Experiment) -> bool:
     )
 
 
+def _loading(name: str, dtype: DType, slot: int) -> list[Statement]:
+    return [
+        Statement(f"{name}_buffer", "buffer", (), Attrs(dtype=dtype, size=1, slot=slot)),
+        Statement(f"{name}_cell", "shrink", (f"{name}_buffer", i32(0)), Attrs(shape=())),
+        Statement(name, "load", (f"{name}_cell",)),
+    ]
+
+
 class _Asker:
     """Writes programs that are valid only if one node's interval lies within a window."""
 
     def __init__(self, lab: Lab, graph: Graph, node: Node) -> None:
         self._lab, self._graph, self.node = lab, graph, node
+        self._free_slot = 1 + max((statement.attrs.slot or 0 for statement in graph.program), default=0)
         # A param's limits need no memory, so they serve in week 1 and in the body of a call.
         self._uses_limits = _has_limits(lab.dialect) and not node.open
         self._least, self._most = (MIN, MAX) if self._uses_limits else (-2 * _REACH, 2 * _REACH)
         reach = MAX + 1 if self._uses_limits else _REACH
-        self._low, self._high = max(int(node.interval.lo), -reach), min(int(node.interval.hi), reach)
+        # Where an overflow is missed, the interval is wrong only far from zero.
+        self._scale = _SCALE if not self._uses_limits and node.op in _WRAPPING and _is_unbounded(node) else 1
+        low, high = (int(end / self._scale) for end in node.interval)
+        self._low, self._high = max(low, -reach), min(high, reach)
 
     def windows(self, values: list[Array]) -> list[tuple[int, int]]:
         """Those that the interval fits, those that are one short, and those that leave out its value.
@@ -86,24 +118,48 @@ class _Asker:
         An interval may be looser than ours at one end and not be wrong, so each end is also asked alone.
         """
         low, high = self._low, self._high
+        if self._scale > 1:
+            # An interval that has overflowed sticks out at one end, and leaves out values at the other.
+            seen = [int(each / self._scale) for each in values] or [0]
+            ends = [(low, high), (min(seen), max(seen)), (0, 0)]
+            return [
+                each for a, b in dict.fromkeys(ends) for each in ((self._least, b - 1), (a + 1, self._most))
+            ]
         windows = [(low, high), (low, self._most), (self._least, high), (low, high - 1), (low + 1, high)]
         for value in (int(each) for each in values[-1:] if low < each < high):
             windows += [(low, value - 1), (value + 1, high)]
         return [(start, end) for start, end in dict.fromkeys(windows) if start <= end]
 
-    def control(self, low: int, high: int) -> bytes:
-        """The same window on a literal, which tells a wrong interval from a wrong check of the bound."""
+    def controls(self, low: int, high: int) -> list[bytes]:
+        """The same window on a plain value, which tells a wrong interval from a wrong check of the bound.
+
+        And limits that any interval fits, since the compiler may refuse the node for another reason.
+        """
         value = low - 1 if self._low < low else min(self._high, high + 1)
-        return self.text(low, high, literal(self.node.dtype, value))
+        plain = _UNKNOWN if self._scale > 1 else literal(self.node.dtype, value)
+        return [self.text(low, high, plain), *([self.text(MIN, MAX)] if self._uses_limits else [])]
 
     def text(self, low: int, high: int, stand_in: Operand | None = None) -> bytes:
         subject, added = stand_in or self.node.name, []
         if self.node.dtype == "bool":
             added, subject = [Statement("in_number", "where", (subject, i32(1), i32(0)))], "in_number"
-        ask = self._as_argument if self._uses_limits else self._as_offset
-        added += ask(subject, low, high, is_own=stand_in is None)
+        if self._scale > 1:
+            added, subject = [Statement("in_scaled", "div", (subject, i32(_SCALE)))], "in_scaled"
+        if self._uses_limits:
+            added += self._as_argument(subject, low, high, is_own=stand_in is None)
+        else:
+            added += self._as_offset(subject, low, high)
         test = Statement("in_test", "assert", (added[-1].name, i32(0)))
-        return self._lab.text(reached_by(["in_test"], [*self._graph.program, *added, test]))
+        return self._lab.text(reached_by(["in_test"], [*self._program(), *added, test]))
+
+    def _program(self) -> Iterator[Statement]:
+        """With a load for each param that has no limits, since a load has the same interval."""
+        slots = itertools.count(self._free_slot + 1)
+        yield from _loading(_UNKNOWN, "i32", next(slots))
+        for statement in self._graph.program:
+            node = self._graph.names.get(statement.name)
+            is_free = statement.op == "param" and node in self.node.params and not self._uses_limits
+            yield from _loading(statement.name, node.dtype, next(slots)) if node and is_free else [statement]
 
     def _as_argument(self, subject: Operand, low: int, high: int, is_own: bool) -> list[Statement]:
         added = [
@@ -115,11 +171,13 @@ class _Asker:
         arguments = [least.get(slot, i32(0)) for slot in range(max(least, default=-1) + 1)]
         return [*added, Statement("in_outer", "call", ("in_call", *arguments))] if least else added
 
-    def _as_offset(self, subject: Operand, low: int, high: int, is_own: bool) -> list[Statement]:
-        counters = sorted(self.node.open if is_own else (), key=lambda counter: -counter.id)
-        slot = 1 + max((statement.attrs.slot or 0 for statement in self._graph.program), default=0)
+    def _as_offset(self, subject: Operand, low: int, high: int) -> list[Statement]:
+        # The control has the loops too, since it may be they that the compiler stumbles over.
+        counters = sorted(self.node.open, key=lambda counter: -counter.id)
         return [
-            Statement("in_buffer", "buffer", (), Attrs(dtype="i32", size=high - low + 1, slot=slot)),
+            Statement(
+                "in_buffer", "buffer", (), Attrs(dtype="i32", size=high - low + 1, slot=self._free_slot)
+            ),
             Statement("in_offset", "add", (subject, i32(-low))),
             Statement("in_view", "shrink", ("in_buffer", "in_offset" if low else subject), Attrs(shape=())),
             Statement("in_loop0", "store", ("in_view", i32(0))),

@@ -76,6 +76,11 @@ class Lab:
         return self._tracer is not None
 
     @property
+    def is_optimised(self) -> bool:
+        """Whether it takes an optimised build to show the failure."""
+        return self._mode.is_optimised
+
+    @property
     def prefers_batches(self) -> bool:
         """Whether many experiments at once cost little more than one."""
         return self.is_traced or KINDS[self.finding.failure.kind].shows_in_a_build

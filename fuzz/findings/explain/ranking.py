@@ -161,10 +161,13 @@ class _Ranking:
             shares([r.trace for r in evidence.passing if r.role == role]) for role in ("trivial", "front")
         )
 
+        # The experiment that showed an interval to be wrong has little else in common with the failure.
+        strictness = 6 if evidence.cause == "interval" else 2
+
         def score(part: Jump | Frame) -> float:
             is_in_the_stage = bool(front(part)) == (evidence.cause in ("spelling", "merge"))
             elsewhere = (0.12 if unrelated(part) else 1) * (1 if is_in_the_stage else 0.4)
-            return failing(part) ** 2 * (1 - 0.7 * math.pow(valid(part), 0.6)) * elsewhere
+            return failing(part) ** strictness * (1 - 0.7 * math.pow(valid(part), 0.6)) * elsewhere
 
         scores: dict[Frame, float] = {}
         for jump in self._until_it_stops():

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.neighbours import differing, steps_towards
 from fuzz.findings.triggers import spellings
-from oracle.literals import f32
+from oracle.literals import FLOAT, f32
 from oracle.program import Program, without_lines
 from shrinker.printing import Style
 from shrinker.size import parse
 
 _MOST_TRIES = 12
-_FLOAT = re.compile(rb"(?<![^\s\[])-?(?:\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+)(?![^\s\]])")
+_FLOAT = re.compile(rb"(?<![^\s\[])(?:%b)(?![^\s\]])" % FLOAT.pattern.encode())
 
 
 class Oddity(NamedTuple):
@@ -44,6 +44,12 @@ class Oddity(NamedTuple):
         """The named spellings that it lost. Where a line break moved too, that may as well be the cause."""
         was, now = differing(self.text, self.mended)
         return sorted(spellings(was) - spellings(now)) if was.count(b"\n") == now.count(b"\n") else []
+
+    @property
+    def is_of_a_value(self) -> bool:
+        """Whether the plain spelling is of another number, which is the same only once both are f32s."""
+        was, now = ([repr(float(each)) for each in _FLOAT.findall(text)] for text in (self.text, self.mended))
+        return len(was) == len(now) and was != now
 
     @property
     def fingerprint(self) -> str:
@@ -93,7 +99,7 @@ def with_exact_floats(lab: Lab, text: bytes) -> Experiment | None:
 
     def exact(found: re.Match[bytes]) -> bytes:
         written = float(found[0])
-        return found[0] if f32(written).value == written else repr(f32(written).value).encode()
+        return found[0] if repr(f32(written).value) == repr(written) else repr(f32(written).value).encode()
 
     trial = lab.run([mended])[0] if (mended := _FLOAT.sub(exact, text)) != text else None
     return trial if trial and trial.passes else None

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fuzz.findings.explain.lab import Lab
-from fuzz.findings.explain.values import restored
+from fuzz.findings.explain.values import Culprit, restored
 from oracle.graph import Node
+from oracle.interpreter.arrays import to_literals
 from oracle.literals import f32
 from oracle.program import Attrs, Operand, Program, Statement
 from shrinker.edit import with_operand
@@ -47,8 +48,9 @@ class Twins(NamedTuple):
         )
 
 
-def taken_for_one(lab: Lab, snapshot: Snapshot) -> Twins | None:
-    pairs = [*itertools.islice(itertools.chain(_statements(snapshot), _literals(snapshot)), _MOST_PAIRS)]
+def taken_for_one(lab: Lab, snapshot: Snapshot, culprit: Culprit | None) -> Twins | None:
+    found = itertools.chain(_statements(snapshot), _literals(snapshot), _folded(snapshot, culprit))
+    pairs = [*itertools.islice(found, _MOST_PAIRS)]
     texts = [[lab.text(restored(snapshot, each)) for each in (p.apart, p.control)] for p in pairs]
     lab.prepare(text for both in texts for text in both)
     for pair, (apart, control) in zip(pairs, texts, strict=True):
@@ -107,6 +109,20 @@ def _literals(snapshot: Snapshot) -> Iterator[Twins]:
             control = made._replace(operands=(second.literal,))
         if first.dtype == second.dtype or "-" not in f"{first.literal}{second.literal}":
             yield Twins(first, second, *(_in_place_of(snapshot, second, each) for each in (made, control)))
+
+
+def _folded(snapshot: Snapshot, culprit: Culprit | None) -> Iterator[Twins]:
+    """A constant that `simplify` works out, and a literal of the program that it prints in its place."""
+    if culprit is None or culprit.computed is None or snapshot.standing.command != "simplify":
+        return
+    node, computed = culprit.node, culprit.computed
+    for right in (
+        x for value in snapshot.values(node.name)[:1] if not node.shape for x in to_literals(value)
+    ):
+        for other in snapshot.graph.nodes:
+            if other.literal and other.literal.value == right.value and str(other.literal) == computed.actual:
+                stacks = ((Statement("out", "stack", (first, right)),) for first in (right, other.literal))
+                yield Twins(other, node, *stacks)
 
 
 def _in_place_of(snapshot: Snapshot, literal: Node, made: Statement) -> Program:

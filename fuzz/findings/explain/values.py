@@ -58,7 +58,7 @@ class Culprit(NamedTuple):
     alone: Experiment | None = None  # Its op on plain operands, if that goes wrong too.
     is_right_alone: bool = False
     is_misordered: bool = False  # It is a load that is right if nothing overwrites what it reads.
-    is_shared: bool = False  # It is wrong in the C, and `run` gets the same cell wrong.
+    is_shared: bool = False  # `run` gets the same value or cell wrong too.
 
 
 class ValueSearch:
@@ -88,7 +88,8 @@ class ValueSearch:
                 node.literal is not None and (command.builds_kernels or _is_zero(node))
             )
             if command.answer == "simplify":
-                if is_named and node.inputs and node.kind == "value" and not (node.has_memory or node.open):
+                is_computed = node.op != "param" and bool(node.name)
+                if is_computed and node.kind == "value" and not (node.has_memory or node.open):
                     yield _Question(node, (), in_context=False)
                 continue
             is_version = node.op in ("after", "alloc") and not node.open
@@ -172,12 +173,11 @@ class ValueSearch:
         return None
 
     def _is_wrong(self, experiment: Experiment) -> bool:
-        failure = experiment.failure
-        if failure is None or not self._is_about_a_value:
-            return self._lab.fails_alike(experiment)
-        if failure.place is not None:
-            return failure.place[0] == 0
-        return failure.kind == "wrong-simplify" or failure.detail == "pass->assert_fail"
+        """A trap or a refusal may come of a wrong value on the way, if the shrink had to keep that."""
+        if self._is_about_a_value:
+            return _shows_a_wrong_value(experiment)
+        is_needed = self._lab.finding.is_minimal and _shows_a_wrong_value(experiment)
+        return is_needed or self._lab.fails_alike(experiment)
 
     def _stand_ins(self, node: Node, value: Array, name: str) -> list[spell.Statements]:
         """Plain ways to come by a value: as literals, and from a buffer that nothing writes."""
@@ -214,13 +214,16 @@ class ValueSearch:
         node = question.node
         # A version is what its store or its loop leaves.
         blamed = node.args[1] if node.op == "after" else node
-        computed = self._computed(question, blamed, probe, experiment) if self._is_about_a_value else None
+        has_value = self._is_about_a_value or _shows_a_wrong_value(experiment)
+        computed = self._computed(question, blamed, probe, experiment) if has_value else None
         trials = self._by_itself(node)
         alone = next((each for each in trials if self._is_wrong(each)), None)
         culprit = Culprit(blamed, computed, alone, not alone and any(each.passes for each in trials))
         if computed and not alone:
             culprit = self._misordered_load(culprit, computed) or culprit
-        return culprit._replace(is_shared=self._is_wrong_in_run_too())
+        is_own = computed is not None and (alone is not None or node.literal is not None)
+        is_shared = (is_own and self._is_wrong_in_run(node)) or self._is_cell_wrong_in_run()
+        return culprit._replace(is_shared=is_shared)
 
     def _wrong_cell(self) -> tuple[Node, int] | None:
         """For a wrong output: the last version of its buffer, and its position there."""
@@ -234,7 +237,14 @@ class ValueSearch:
         versions = (node for node in self._graph.nodes if node.op in ("buffer", "after") and not node.open)
         return {slot_of(node.storage): node for node in versions if node.storage.op == "buffer"}
 
-    def _is_wrong_in_run_too(self) -> bool:
+    def _is_wrong_in_run(self, node: Node) -> bool:
+        """If so, the bug lies in what the two commands share, such as the evaluator that folds constants."""
+        if self._lab.command is RUN or node.params or node.open or not node.name:
+            return False
+        probes = self._verdict_tests(Shown(self._snapshot.program, node.name, node.type))
+        return any(map(_shows_a_wrong_value, self._lab.run([probe.text for probe in probes], RUN)))
+
+    def _is_cell_wrong_in_run(self) -> bool:
         """If so, the bug lies in what the two commands share, such as the graph or the schedule."""
         if (cell := self._wrong_cell()) is None:
             return False
@@ -245,7 +255,7 @@ class ValueSearch:
         asked = (Shown(self._snapshot.program, final.name, final.type, each) for each in ((), earlier[:3]))
         probes = [probe for shown in asked for probe in self._verdict_tests(shown)]
         trials = lab.run([probe.text for probe in probes if probe.position == position], RUN)
-        return any(each.failure is not None and each.failure.detail == "pass->assert_fail" for each in trials)
+        return any(map(_shows_a_wrong_value, trials))
 
     def _computed(self, question: _Question, blamed: Node, probe: _Probe, wrong: Experiment) -> Computed:
         node, failure, position = question.node, wrong.failure, probe.position
@@ -349,6 +359,16 @@ class ValueSearch:
                 words = ("true", "false") if trial.case.judgement.verdict == "pass" else ("false", "true")
                 return Culprit(node, Computed(name, *words, "assert"), trial)
         return None
+
+
+def _shows_a_wrong_value(probe: Experiment) -> bool:
+    """Whether the value that was asked for is wrong, and not some other."""
+    failure = probe.failure
+    if failure is None:
+        return False
+    if failure.place is not None:
+        return failure.place[0] == 0
+    return failure.kind == "wrong-simplify" or failure.detail == "pass->assert_fail"
 
 
 def _is_zero(node: Node) -> bool:
