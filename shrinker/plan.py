@@ -11,7 +11,7 @@ from oracle.program import Program, without_lines
 from shrinker.asserts import Expectations
 from shrinker.layout import Layout, read_layout
 from shrinker.passes import control, dataflow, memory, numbers, parallel, plain, roots, shapes, sugar
-from shrinker.printing import Style, in_walk_order, slots_of, with_slots
+from shrinker.printing import ONE_DIGIT_SLOTS, Style, in_walk_order, slots_of, with_slots
 from shrinker.problem import Filter, Problem, Stopped, Test
 from shrinker.search import BULKY, Pass, Search
 from shrinker.size import count_statements, parse, size_of
@@ -131,7 +131,8 @@ def _start_in_normal_form(problem: Problem, standing: Standing) -> Search | None
         return None
     snapshot = Snapshot(without_lines(program), standing)
     normal = Style(fixed_names=frozenset({RESULT} if snapshot.is_result(RESULT) else ()))
-    styles = [normal, normal._replace(closes_slots=False, inlines_lists=False)]
+    plainest = normal._replace(closes_slots=len(slots_of(program)) <= ONE_DIGIT_SLOTS)
+    styles = [plainest, normal._replace(closes_slots=False, inlines_lists=False)]
     # A failure may need the source to be UTF-16, in which its own text cannot be cut into statements.
     for encoding in ("utf-16-le", "utf-16-be"):
         if problem.best.startswith("\ufeff".encode(encoding)):
@@ -197,8 +198,18 @@ def _bisect(search: Search) -> None:
     roots.drop_roots(search)
     dataflow.halve_wide_stacks(search)
     roots.move_roots_upstream(search)
+    _close_slots(search)
     dataflow.inline_names(search)
     search.repeat(parallel.make_loops_plain, parallel.shrink_blocks)
+
+
+def _close_slots(search: Search) -> None:
+    """Only once few are left, or a failure that needs a high slot would keep every buffer below that."""
+    style, snapshot = search.style, search.snapshot
+    if isinstance(style, Style) and len(slots_of(snapshot.program)) <= ONE_DIGIT_SLOTS:
+        closing = style._replace(closes_slots=True)
+        if style != closing and search.problem.fails(closing.text(snapshot.program, snapshot.dialect)):
+            search.style = closing
 
 
 def _cut(search: Search) -> None:

@@ -9,6 +9,9 @@ from typing import NamedTuple
 from oracle.dialect import Dialect
 from oracle.program import Operand, Program, Statement
 
+# Past so many, slots sort otherwise as text than as numbers.
+ONE_DIGIT_SLOTS = 10
+
 
 class Style(NamedTuple):
     """How much of the normal form a failure survives."""

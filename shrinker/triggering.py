@@ -18,6 +18,7 @@ from oracle.graph import Graph, Node
 from oracle.limits import Refused
 from oracle.ops import family
 from oracle.placement import sunk_loads
+from shrinker.printing import ONE_DIGIT_SLOTS, slots_of
 from shrinker.size import parse
 
 _SUGAR = family("sugar")
@@ -60,6 +61,7 @@ def triggers(source: bytes, dialect: Dialect) -> frozenset[str]:
     # Aliases of literals read as const, so this is the one way in which both dialects name a literal.
     found.update(s.op for s in program if s.op in ("const", "alias"))
     found.update("data-file" for s in program if s.attrs.url is not None)
+    found.update("high-slot" for slot in slots_of(program) if slot >= ONE_DIGIT_SLOTS)
     typed = graph.names.keys()
     found.update(s.op for s in program if s.name not in typed and typed >= set(s.references))
     for node in graph.nodes:

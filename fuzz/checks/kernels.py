@@ -143,7 +143,7 @@ def _bad_ending(check: str, ending: native.Failure) -> Failure:
     is_build = ending.kind == "build"
     # A linker names a C++ function with its parameters, which a shrink has to be free to drop.
     said = re.sub(r"\([^()]*\)(?=')", "", headline.partition("error:")[2] or headline)
-    detail = without_particulars(said) if is_build else ""
+    detail = without_particulars(said.partition("; did you mean")[0]) if is_build else ""
     return Failure(
         check,
         kind,

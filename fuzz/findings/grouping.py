@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from corpus.explanation import Explanation
-from fuzz.checks.commands import RUN
+from fuzz.checks.commands import RUN, SIMPLIFY
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.triggers import Triggers, without_conditions
@@ -14,10 +14,13 @@ from oracle.rules import RULES
 AMONG_OTHERS = " among others"
 # Ends that of an op whose C is at fault, in whatever way. The suspects then have to lie together too.
 IN_THE_C = " in the C"
+# Ends that of an op whose interval is wrong, overflowing or not. The first suspects have to be near too.
+SOMEHOW = " somehow"
 # Ends that of a command which seems to check nothing, and so misses every rule for one reason.
 UNCHECKED = " accepts what run refuses"
 # Starts that of a valid program which is refused, for no wrong spelling or interval.
 REFUSAL_AT = "refusal at "
+UNROUNDED = "spelling unrounded"
 _MOST_REPEATS = 8
 # What this many programs of one bug have in common is taken for its trigger.
 _VARIANTS_TO_GENERALISE = 3
@@ -131,7 +134,7 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
     is_in_like_company = mine <= theirs or theirs <= mine
     if any(each.endswith(AMONG_OTHERS) for each in shared) and is_in_like_company:
         return True
-    if any(not each.endswith((AMONG_OTHERS, IN_THE_C)) for each in shared):
+    if any(not each.endswith((AMONG_OTHERS, IN_THE_C, SOMEHOW)) for each in shared):
         return True
     one, other = a.explanation, b.explanation
     if not (one and other and one.suspect_lines and other.suspect_lines):
@@ -146,7 +149,17 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
     # A traceback names its line for certain.
     if "crash" in (a.failure.kind, b.failure.kind):
         return one.suspect_lines[0] == other.suspect_lines[0]
+    is_one_place = one.suspect_lines[0].is_near(other.suspect_lines[0])
+    if is_one_place and any(each.endswith(SOMEHOW) for each in shared):
+        return True
     if one.cause == other.cause == "interval" and (_is_built_on(a, b) or _is_built_on(b, a)):
+        return True
+    # The code that rounds a literal mostly rounds the result of an op too.
+    if (
+        is_one_place
+        and UNROUNDED in {*one.fingerprints, *other.fingerprints}
+        and "value" in (one.cause, other.cause)
+    ):
         return True
     if not (one.computed and other.computed):
         return False
@@ -156,6 +169,8 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         and one.computed.op == other.computed.op
         and one.cause == other.cause == "value"
     )
+    if is_one_op and is_one_place and a.command is SIMPLIFY:
+        return True
     is_alike = not is_one_op or a.command is not RUN
     if is_alike and one.suspect_lines[:1] == other.suspect_lines[:1]:
         return True

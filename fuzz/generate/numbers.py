@@ -34,6 +34,12 @@ def _ordinary(choices: Choices, dtype: DType) -> Literal:
     return literal(dtype, choices.below(2001) - 1000)
 
 
+def _long(choices: Choices, dtype: DType) -> Literal:
+    """Between a power of ten and the next power of two, where an f32 often takes nine digits to write."""
+    number = 1000 + choices.below(24 << 14) / (1 << 14)
+    return literal(dtype, number / choices.pick((1, 8, 8192)) if dtype == "f32" else int(number))
+
+
 def _wide(choices: Choices, dtype: DType) -> Literal:
     bits = choices.below(2**32)
     return f32(Literal("f32", bits).value) if dtype == "f32" else literal(dtype, wrap(bits))
@@ -47,6 +53,7 @@ _LITERAL_STYLES: dict[Style, int] = {
     _edge: 4,
     _ordinary: 2,
     _wide: 1,
+    _long: 1,
 }
 _SUBJECT_STYLES: dict[Style, int] = {_small: 3, _ordinary: 4, _edge: 5, _wide: 2, _identity: 1}
 

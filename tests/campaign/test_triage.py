@@ -299,3 +299,17 @@ def test_a_bug_that_seemed_hidden_is_reported_by_the_program_on_which_the_grader
     investigate(triage, "max add", "max", replace(WRONG, is_hidden=True))
     investigate(triage, "max mul", "div max")
     assert [bug.finding.blame for bug in triage.bugs] == ["firm"]
+
+
+def test_repeats_that_came_in_a_burst_get_their_second_looks_in_turn(triage):
+    triage.look_spacing = 1.2
+    investigate(triage, "max add", "max")
+    for triggers in ("max mul", "max shl", "max div", "max xor"):
+        triage.offer(unconfirmed(triggers))
+    looked_at = []
+    while triage.to_confirm:
+        task, job = triage.to_confirm.popleft()
+        looked_at.append(max(task.seen.triggers - {"max"}))
+        triage.confirmed(job, NotJudged("unconfirmed"))
+        triage.look_again()
+    assert looked_at == ["shl", "xor", "div", "mul"]

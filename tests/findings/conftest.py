@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,3 +19,11 @@ def planted(tmp_path):
         return text[: text.index(right)].count("\n") + 1
 
     return plant
+
+
+def with_bug(tmp_path, file, old, new):
+    """The command of a copy of the classic control."""
+    path = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic") / "uirc" / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    return path.parents[1] / "compile"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.findings.conftest import CONTROL
+from tests.findings.conftest import CONTROL, with_bug
 
 SCALAR = "%b = buffer 1 dtype={} slot=0; %v = shrink %b 0 shape=[]; {}; %s = store %v %x; %n = after %b %s"
 
@@ -205,3 +205,10 @@ def test_an_unrounded_literal_is_not_taken_for_a_wrong_op(planted, explained):
     finding = explained("%x = add 0.0 0.1; %t = assert %x 0.1")
     assert (finding["cause"], finding["rule"]) == ("spelling", "an f32 literal stands for the nearest f32")
     assert finding["passes_with"].startswith("0.10000000149011612")
+
+
+def test_a_literal_that_is_a_double_in_the_c_is_blamed_and_not_the_op_on_it(tmp_path, explained):
+    compiler = with_bug(tmp_path, "cgen.py", 'f"{value!r}f"', 'f"{value:.7e}"')
+    finding = explained("# render; " + SCALAR.format("f32", "%x = mul -2.33457 5.0451183"), compiler)
+    assert finding["cause"] == "c-type" and "without an f is a double" in finding["rule"]
+    assert "-2.3345" in finding["c_line"]["text"]

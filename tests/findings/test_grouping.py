@@ -1,7 +1,5 @@
 """Programs that show planted bugs are shrunk, explained and grouped, as in a campaign."""
 
-import shutil
-
 import pytest
 
 from corpus.explanation import Computed, Explanation, Place
@@ -14,7 +12,7 @@ from fuzz.findings.minimise import Minimise
 from fuzz.findings.own_files import CheckFile
 from fuzz.source import Source
 from fuzz.workers import WorkerContext
-from tests.findings.conftest import CONTROL
+from tests.findings.conftest import with_bug
 
 VIEW = "%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]"
 STORED = f"# render; {VIEW}; {{}}; %s = store %v %x; %n = after %b %s"
@@ -126,16 +124,9 @@ def test_zeros_that_are_merged_are_one_report_in_every_command(planted, reports)
     programs = [
         "%a = add 0.0 1.0; %r = recip -0.0; %x = add %a %r; %t = assert %x -inf",
         "# render; %b = buffer 2 dtype=f32 slot=0; %x = stack 0.0 -0.0; %s = store %b %x; %n = after %b %s",
+        "# simplify; %out = mul 0.0 -1.0",
     ]
-    assert reports(*programs, only=("run", "render")) == 1
-
-
-def with_bug(tmp_path, file, old, new):
-    """The command of a copy of the classic control."""
-    path = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic") / "uirc" / file
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-    return path.parents[1] / "compile"
+    assert reports(*programs, only=("run", "render", "simplify")) == 1
 
 
 def test_one_check_that_words_its_refusal_by_the_value_is_one_report(tmp_path, reports):
@@ -159,3 +150,54 @@ def test_a_missing_check_is_one_report_whether_the_compiler_then_crashes_or_not(
         '    assert all(s.src[1].op == "const" for s in stores)\n',
     )
     assert reports(f"{VIEW}; %s = store %v 1", f"{VIEW}; %x = load %v; %s = store %v %x") == 1
+
+
+def test_a_trap_goes_with_the_wrong_value_that_brings_it_about(tmp_path, reports):
+    compiler = with_bug(
+        tmp_path, "cgen.py", 'f"({parent} + {offset})"', 'f"({parent.strip(chr(40)).split()[0]} + {offset})"'
+    )
+    inner = "# render; %b = buffer 2 dtype=i32 slot=0 data=[0 1]; %w = shrink %b 1 shape=[]"
+    stored = ["%s = store %v 5", "%x = load %v; %q = div 7 %x; %s = store %v %q"]
+    programs = [f"{inner}; %v = shrink %w 0 shape=[]; {each}; %n = after %b %s" for each in stored]
+    assert reports(*programs, compiler=compiler, only=("render",)) == 1
+
+
+@pytest.mark.slow
+def test_unsigned_counters_are_one_report_whether_the_kernel_crashes_or_is_wrong(tmp_path, reports):
+    compiler = with_bug(tmp_path, "cgen.py", "for (int32_t", "for (uint32_t")
+    loop = "%e = end %s %i; %n = after %b %e"
+    programs = [
+        f"# render; {VIEW}; %i = range 1; %c = cmplt -1 %i; %x = cast %c dtype=i32; %s = store %v %x; {loop}",
+        f"# render; {VIEW}; %i = range -1; %w = shrink %b %i shape=[]; %s = store %w 0; {loop}",
+    ]
+    assert reports(*programs, compiler=compiler, only=("render",), week=3) == 1
+
+
+@pytest.mark.slow
+def test_an_interval_that_overflows_is_one_report_in_simplify_and_in_the_bounds(tmp_path, reports):
+    compiler = with_bug(tmp_path, "arith.py", "span.lo < I32_MIN or span.hi", "span.hi")
+    programs = [
+        "# simplify; %p = param 0 dtype=i32; %x = add %p -2147483648; %out = cmplt 0 %x",
+        "%b = buffer 5 dtype=i32 slot=0; %x = add -1 -2147483648; %o = div %x -1073741824;"
+        "%v = shrink %b %o shape=[]",
+    ]
+    assert reports(*programs, compiler=compiler, only=("run", "simplify")) == 1
+
+
+def test_an_evaluator_that_simplify_shares_is_one_report(tmp_path, reports):
+    compiler = with_bug(tmp_path, "arith.py", "    return int(a)\n", "    return math.floor(a)\n")
+    programs = ["%x = cast -0.5 dtype=i32; %t = assert %x 0", "# simplify; %out = cast -0.5 dtype=i32"]
+    assert reports(*programs, compiler=compiler, only=("run", "simplify")) == 1
+
+
+def test_a_slip_in_comments_is_one_report_with_or_without_a_statement(tmp_path, reports):
+    compiler = with_bug(tmp_path, "reader.py", '.partition("#")[0]', '.rsplit("#", 1)[0]')
+    assert reports("##", "%x = add 1 2 # a # b", compiler=compiler) == 1
+
+
+@pytest.mark.slow
+def test_slots_that_are_sorted_as_text_are_one_report_whatever_goes_wrong(tmp_path, reports):
+    compiler = with_bug(tmp_path, "order.py", "lambda b: b.arg.slot", "lambda b: str(b.arg.slot)")
+    two = "# render; %a = buffer 1 dtype={} slot=2; %b = buffer 1 dtype=i32 slot=10; %x = stack 7"
+    programs = [two.format(dtype) + "; %s = store %b %x; %n = after %b %s" for dtype in ("i32", "bool")]
+    assert reports(*programs, compiler=compiler, only=("render",)) == 1

@@ -255,3 +255,8 @@ def test_a_broken_program_with_a_vast_value_is_shrunk_without_making_that_value(
     source = program(text.format(vast))
     result = shrink(source, CLASSIC, lambda texts: [vast.encode() in each for each in texts])
     assert result.finished and vast.encode() in result.source and len(result.source) <= len(source)
+
+
+def test_a_failure_that_needs_a_high_slot_keeps_no_buffer_below_it():
+    source = program(";".join(f"%b{slot} = buffer 1 dtype=i32 slot={slot}" for slot in range(12)))
+    assert shrunk(source, has("slot=11")).statements == 1

@@ -27,13 +27,14 @@ from fuzz.findings.explain.lessons import lesson
 from fuzz.findings.explain.neighbours import difference
 from fuzz.findings.explain.values import Culprit, ValueSearch, restored
 from fuzz.findings.finding import Finding, UnconfirmedFailure
-from fuzz.findings.grouping import AMONG_OTHERS, is_conclusive
+from fuzz.findings.grouping import AMONG_OTHERS, UNROUNDED, is_conclusive
 from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of
 from oracle.features import typed_part
 from oracle.graph import Graph, Node
 from oracle.limits import Refused
 from oracle.program import Program, reached_by, without_lines
 from oracle.rules import RULES
+from shrinker.printing import slots_of, with_slots
 from shrinker.size import parse
 from shrinker.snapshot import Snapshot
 from shrinker.standing import Standing
@@ -100,7 +101,7 @@ class _Explainer:
         self._data, self._failure = lab.finding.source.data, lab.finding.failure
         self._program = parse(self._data, lab.dialect) or ()
         self._culprit: Culprit | None = None
-        self._fingerprint = ""
+        self._fingerprints: tuple[str, ...] = ()
         self._op = ""
 
     def _learn(self, **facts: object) -> None:
@@ -114,7 +115,7 @@ class _Explainer:
         named = c_line.named_lines("\n".join([self._failure.summary, *self._failure.notes]), code)
         standing = Standing(self._data, lab.dialect, lab.command.answer, self._case.folder)
         snapshot = Snapshot(without_lines(self._program), standing)
-        is_spelling = self._is_about_spelling()
+        is_spelling = self._is_about_spelling() or self._is_about_slots()
         if is_spelling or len(snapshot.statements) < max(1, len(self._program)):
             self._find_nearest([*neighbours.respellings(self._data, self._known.marked_line or 1)], [])
             if is_spelling and self._case.graph and not (diagnostic or self._failure.wrongly):
@@ -134,7 +135,7 @@ class _Explainer:
         self._learn(c_line=c_line.place_in(file, code, named[0]) if named and code else None)
         if lab.is_traced:
             self._learn(suspect_lines=locating.from_traces(lab, self._known, self._op))
-        marks = fingerprints.of(lab, self._known, self._culprit, self._fingerprint)
+        marks = fingerprints.of(lab, self._known, self._culprit, self._fingerprints)
         return replace(self._known, fingerprints=marks)
 
     def _is_about_spelling(self) -> bool:
@@ -153,8 +154,21 @@ class _Explainer:
         if self._case.graph is not None and len(odd.kinds) == 1:
             self._learn(rule=SPELLING_RULES[odd.kinds[0]])
         self.spellings = frozenset(odd.kinds)
-        lab.spellings, self._fingerprint = odd.odd_lines, odd.fingerprint
+        lab.spellings, self._fingerprints = odd.odd_lines, odd.fingerprints
         return True
+
+    def _is_about_slots(self) -> bool:
+        """A kernel that takes its buffers in the wrong order seems to get any load or store wrong."""
+        lab, slots = self._lab, sorted(slots_of(self._program))
+        if self._case.graph is None or slots == [*range(len(slots))]:
+            return False
+        (trial,) = lab.run([lab.text(with_slots(self._program, slots))])
+        if trial.passes:
+            self._note_passing(trial, "the slots numbered from 0, in the same order")
+            self._learn(cause="slots", because="the same statements pass when their slots have no gaps")
+            self._learn(rule="a slot is any number, and the buffers go in the order of these numbers")
+            self._fingerprints = ("slot numbers",)
+        return trial.passes
 
     def _is_about_rounding(self) -> bool:
         """A compiler that keeps an f32 literal as a double seems to get every op on one wrong."""
@@ -163,12 +177,12 @@ class _Explainer:
             self._note_passing(trial, difference(text, trial.case.source.data))
             because = "the same statements pass when each f32 literal is written as the f32 that it rounds to"
             self._learn(cause="spelling", because=because, rule="an f32 literal stands for the nearest f32")
-            self._fingerprint = "spelling unrounded"
+            self._fingerprints = (UNROUNDED,)
         return trial is not None
 
     def _blame_a_c_type(self, found: c_types.Mistyped) -> None:
         self._learn(cause="c-type", because=found.retyping.because, rule=found.retyping.rule)
-        self._op, self._fingerprint = found.retyping.op, found.fingerprint
+        self._op, self._fingerprints = found.retyping.op, (found.fingerprint,)
 
     def _find_cause(self, snapshot: Snapshot) -> None:
         lab, graph, rule = self._lab, self._case.graph, self._lab.finding.static_rule
@@ -198,7 +212,7 @@ class _Explainer:
     def _blames_an_interval(self, graph: Graph, snapshot: Snapshot, nodes: list[Node]) -> bool:
         wrong = intervals.first_wrong(self._lab, graph, snapshot, nodes)
         if wrong is not None:
-            self._op, self._fingerprint = wrong.node.op, wrong.fingerprint
+            self._op, self._fingerprints = wrong.node.op, wrong.fingerprints
             self._lab.tied.append(wrong.trial)
             self._learn(cause="interval", because=str(wrong))
             self._learn(marked_line=self._known.marked_line if self._known.computed else wrong.node.line)
@@ -207,7 +221,7 @@ class _Explainer:
     def _try_twins(self, snapshot: Snapshot) -> None:
         if (pair := twins.taken_for_one(self._lab, snapshot, self._culprit)) is None:
             return
-        self._op, self._fingerprint = pair.first.op, pair.fingerprint
+        self._op, self._fingerprints = pair.first.op, (pair.fingerprint,)
         self._learn(cause="merge", because=str(pair), rule=pair.rule or self._known.rule)
         if not self._known.computed and pair.second.name:
             self._learn(marked_line=pair.second.line)

@@ -14,15 +14,15 @@ from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
 from oracle.rules import RULES
 
 
-def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: str) -> tuple[str, ...]:
-    """`found` is the fingerprint of a wrong spelling, interval, merge or C type, if that is the cause."""
+def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, ...]) -> tuple[str, ...]:
+    """`found` has those of a cause that is no one op's value, such as a spelling or an interval."""
     finding, failure = lab.finding, lab.finding.failure
     # However the failure ends, it goes with the other findings of the wrong value that it starts from.
     of_value = _of_culprit(lab, known, culprit) if culprit and culprit.computed else ()
     if failure.kind == "crash" and failure.cause:
-        return (failure.cause, *filter(None, [found, _missed_check(lab)]), *of_value)
+        return (failure.cause, *found, *filter(None, [_missed_check(lab)]), *of_value)
     if found:
-        return (found,)
+        return found
     if failure.wrongly == "accepted":
         return (_of_acceptance(lab),)
     if failure.wrongly == "refused":

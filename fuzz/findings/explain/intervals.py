@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fuzz.checks.commands import RUN
 from fuzz.findings.explain.lab import Experiment, Lab
+from fuzz.findings.grouping import SOMEHOW
 from oracle.checks.bounds import windows
 from oracle.dialect import Dialect
 from oracle.graph import Graph, Node, slot_of, walk
@@ -30,11 +31,10 @@ class WrongInterval(NamedTuple):
     trial: Experiment
 
     @property
-    def fingerprint(self) -> str:
+    def fingerprints(self) -> tuple[str, ...]:
         """The ops that can overflow nearly always share the test for it."""
-        node = self.node
-        wraps = node.op in _WRAPPING and _is_unbounded(node)
-        return "interval that overflows" if wraps else f"interval of {node.primitive or node.op}"
+        own = f"interval of {self.node.primitive or self.node.op}"
+        return "interval that overflows" if _overflows(self.node) else own, own + SOMEHOW
 
     def __str__(self) -> str:
         is_wider = self.trial.case.graph is not None
@@ -78,8 +78,8 @@ def _can_ask(node: Node, dialect: Dialect) -> bool:
     return is_own and is_scalar and not any(param.shape for param in node.params)
 
 
-def _is_unbounded(node: Node) -> bool:
-    return node.dtype == "i32" and tuple(node.interval) == (MIN, MAX)
+def _overflows(node: Node) -> bool:
+    return node.op in _WRAPPING and node.dtype == "i32" and tuple(node.interval) == (MIN, MAX)
 
 
 def _is_misjudged(trial: Experiment) -> bool:
@@ -108,7 +108,7 @@ class _Asker:
         self._least, self._most = (MIN, MAX) if self._uses_limits else (-2 * _REACH, 2 * _REACH)
         reach = MAX + 1 if self._uses_limits else _REACH
         # Where an overflow is missed, the interval is wrong only far from zero.
-        self._scale = _SCALE if not self._uses_limits and node.op in _WRAPPING and _is_unbounded(node) else 1
+        self._scale = _SCALE if not self._uses_limits and _overflows(node) else 1
         low, high = (int(end / self._scale) for end in node.interval)
         self._low, self._high = max(low, -reach), min(high, reach)
 

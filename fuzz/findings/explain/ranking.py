@@ -23,12 +23,19 @@ _TOPICS = {
     "interval": re.compile(r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin"),
     "order": re.compile(r"sched|order|place|home|topo|linear|sink|hoist|dep|before|edge|load|snapshot"),
     "merge": re.compile(r"intern|key|cache|hash|table|memo|cse|dedup|serial|uniq|__eq__|\bmake\b"),
+    "slots": re.compile(r"slot|sort|param|signature"),
     "const": re.compile(r"const|literal|float|intern|key|cache|hash|table"),
 }
 _REFUSING = re.compile(
     r"\b(?:raise|assert|need|require|expect|ensure|check|reject|fail|die|error|invalid)\w*\b[ (]"
 )
-_LOOKUP = re.compile(r"\b\w*(key|serial|uniq|ident)\w* = |(table|cache|memo|intern|cse)\w*(\.\w+\(|\[)", re.I)
+# By cause: a line that runs for every program, so that no trace sets it apart but only its words.
+_ALWAYS_RUN = {
+    "merge": re.compile(
+        r"(?i)\b\w*(key|serial|uniq|ident)\w* = |(table|cache|memo|intern|cse)\w*(\.\w+\(|\[)"
+    ),
+    "slots": re.compile(r"sort.*slot|slot.*sort"),
+}
 _FILLER = frozenset(
     {"the", "and", "that", "its", "has", "have", "for", "each", "with", "are", "not", "only", "line"}
 )
@@ -107,7 +114,7 @@ class _Ranking:
             self._add({site: 0.4**at for at, site in enumerate(sites)}, 0.4 if is_symptom else 0.9)
             self._add(self._leading_up_to(sites[0], spectrum) if sites else {}, 0.7)
         self._add(templates, 0.9)
-        self._add(self._lookups() if evidence.cause == "merge" else {}, 0.8)
+        self._add(self._always_run(), 0.8)
         self._add(self._definitions(), 1.0)
         return self._scores
 
@@ -283,9 +290,9 @@ class _Ranking:
                 scores[frame] = max(scores[frame], weight * (1.0 if is_of_the_op else min(1.0, share)))
         return scores
 
-    def _lookups(self) -> dict[Frame, float]:
-        """The table that merges nodes is read for every program, so no trace sets it apart but its words."""
-        found = (frame for frame in self._ran if _LOOKUP.search(self._text(frame)))
+    def _always_run(self) -> dict[Frame, float]:
+        pattern = _ALWAYS_RUN.get(self._evidence.cause)
+        found = (frame for frame in self._ran if pattern and pattern.search(self._text(frame)))
         return {frame: 0.6 + 0.4 * (self._evidence.op in _ops_in(self._text(frame))) for frame in found}
 
     def _definitions(self) -> dict[Frame, float]:

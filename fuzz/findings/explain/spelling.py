@@ -52,14 +52,16 @@ class Oddity(NamedTuple):
         return len(was) == len(now) and was != now
 
     @property
-    def fingerprint(self) -> str:
+    def fingerprints(self) -> tuple[str, ...]:
         """The kind of oddity, whichever statement has it."""
         odd, plain = self.text, self.mended
         steps = difflib.SequenceMatcher(None, odd, plain, autojunk=False).get_opcodes()
         _, start, end, plain_start, plain_end = next(step for step in steps if step[0] != "equal")
         was = odd[start:end] or odd[end : end + 1] + b" without " + plain[plain_start:plain_end]
         shape = re.sub(rb"\w+", b"w", was).decode("latin-1").encode("unicode_escape").decode()
-        return f"spelling {' '.join(self.kinds) or shape}"
+        # A comment can be lost with any mark that it holds, so the mark counts beside the name.
+        names = [" ".join(self.kinds) or shape, *[shape] * (self.kinds == ["comment"])]
+        return tuple(f"spelling {name}" for name in names)
 
 
 def oddity(lab: Lab, text: bytes, program: Program) -> Oddity | None:

@@ -16,7 +16,7 @@ from oracle.literals import DType, Literal, f32, i32, literal
 from oracle.program import Attrs, Operand, Program, Statement, reached_by
 from shrinker.edit import with_operand
 
-_RECIPROCALS: dict[Operand, Operand] = {f32(0.0): f32(math.inf), f32(-0.0): f32(-math.inf)}
+_RECIPROCALS = {f32(0.0): f32(math.inf), f32(-0.0): f32(-math.inf)}
 _SECOND_OF_TWO = parsed("%x = const 0; %x2 = const 0; %both = stack %x %x2; %second = index %both 1")[2:]
 _LOAD_AT_X = parsed(
     "%x = const 0; %b = alloc 1 dtype=i32; %at = shrink %b %x shape=[]; %held = load %at; %t = assert %held 0"
@@ -40,6 +40,10 @@ def _edge_statements(op: str, dtype: DType, result: DType, count: int) -> Iterat
     return (Statement("x", op, operands, attrs) for operands in itertools.product(edges, repeat=count))
 
 
+def _is_a_finite_float(value: Literal) -> bool:
+    return value.dtype == "f32" and math.isfinite(value.value)
+
+
 def on_edges(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
     """Each op on edge values, with no later op that could mend its result."""
     ops = {program[0].op for program in tests}
@@ -48,11 +52,17 @@ def on_edges(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
         for statement in _edge_statements(op, dtype, result, count):
             with suppress(Invalid):
                 value = with_assert((statement,), dialect)[-1].operands[-1]
+                assert isinstance(value, Literal)
                 body.append(statement._replace(name=f"x{len(body)}"))
                 # An assert cannot tell 0.0 from -0.0.
                 if value in _RECIPROCALS and "recip" in ops:
                     body.append(Statement(f"x{len(body)}", "recip", (body[-1].name,)))
                     value = _RECIPROCALS[value]
+                elif count == 1 and not dialect.has_budgets and _is_a_finite_float(value):
+                    # Nor need it see a result that was kept as a double, since it may round both sides.
+                    values[body[-1].name] = value
+                    body.append(Statement(f"x{len(body)}", "add", (body[-1].name, f32(-value.value))))
+                    value = f32(0.0)
                 values[body[-1].name] = value
         asserts = [Statement(f"t{name}", "assert", (name, value)) for name, value in values.items()]
         if dialect.has_test_files:
