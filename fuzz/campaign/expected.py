@@ -34,6 +34,8 @@ _DISPUTED_SAMPLE = 8  # put to the disputed rows, in a self-test past its first 
 _LEAN_SAMPLE = 48  # rendered with --lean too, in a self-test
 _FIRST_UNITS = 2
 _LARGE_SLOT = 256
+# A listed case with more lines is a table of one op on edge values.
+_LINES_OF_A_TABLE = 16
 
 
 def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[TestProgram]:
@@ -41,6 +43,8 @@ def compute_expected(unit: UnitContext, sample: Sample, position: int) -> list[T
     unit.count("programs")
     case, modelled = unit.harness.case(sample.source), sample.modelled
     case.goes_alone = bool(sample.source.files) or sample.intent in ("stress", "deep")
+    # In a pack, a compiler may merge a node of a table of edge values with a sound one from elsewhere.
+    case.goes_alone |= sample.intent == "listed" and sample.source.data.count(b"\n") > _LINES_OF_A_TABLE
     case.is_respelled = sample.is_respelled
     program, copies = TestProgram(case, sample.intent), []
     seed = position + 1000 * unit.index + (unit.settings.seed % 2**64 << 64)
