@@ -40,6 +40,8 @@ _WITHOUT_STORES = (TRIVIAL, Source(b"%b = buffer 2 [3 4] dtype=i32 slot=0\n%x = 
 _TWIN_SAMPLE = 8
 _REFUSAL_SAMPLE = 20
 _LEAST_REFUSALS = 3
+# So many times as many where a call costs only a fork.
+_CHEAP_REFUSALS = 4
 # No C comes of a text that does not parse, but it is easy to print some without the later checks.
 _REFUSAL_WEIGHTS = {"ordering": 8, "bounds": 8, "nesting": 8, "races": 8, "types": 2}
 
@@ -95,7 +97,8 @@ def _refusals(unit: UnitContext, programs: list[TestProgram]) -> list[TestProgra
     weights = {rule: _REFUSAL_WEIGHTS.get(RULES[rule].stage, 1) for rule in by_rule}
     choices = seeded(f"{unit.settings.seed}/{unit.index}")
     chosen: list[TestProgram] = []
-    while weights and len(chosen) < max(_LEAST_REFUSALS, len(invalid) // _REFUSAL_SAMPLE):
+    count = max(_LEAST_REFUSALS, len(invalid) // _REFUSAL_SAMPLE)
+    while weights and len(chosen) < count * (_CHEAP_REFUSALS if unit.settings.has_cheap_calls else 1):
         rule = choices.weighted(weights)
         chosen.append(by_rule[rule])
         del weights[rule]

@@ -171,8 +171,13 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
     )
     if is_one_op and is_one_place and a.command is SIMPLIFY:
         return True
-    is_alike = not is_one_op or a.command is not RUN
-    if is_alike and one.suspect_lines[:1] == other.suspect_lines[:1]:
+    if is_one_op and a.command is RUN:
+        # It is one way if the operands of one are a case of the other's, as an infinity is large too.
+        first_kinds, second_kinds = a.triggers - mine, b.triggers - theirs
+        is_a_case = first_kinds <= second_kinds or second_kinds <= first_kinds
+        return is_a_case and one.suspect_lines == other.suspect_lines
+    # The rewrites of unlike ops have only a helper in common, unless their whole paths are alike.
+    if SIMPLIFY not in (a.command, b.command) and one.suspect_lines[0] == other.suspect_lines[0]:
         return True
     if a.command is not b.command:
         return False

@@ -56,7 +56,7 @@ def _argument(draft: Draft) -> Node:
 def _other_argument(draft: Draft, param: Node, earlier: list[Node]) -> Node:
     """For a further call: a value that an earlier call took or gave, or a new one, within the limits."""
     choices, (low, high) = draft.choices, param.interval
-    fitting = [x for x in earlier if x.type == param.type and low <= x.interval.lo and x.interval.hi <= high]
+    fitting = [x for x in earlier if _fits(x, param)]
     if fitting and choices.chance(0.4):
         return choices.pick(fitting)
     value = numbers.subject(choices, param.dtype)
@@ -84,12 +84,10 @@ def _call(draft: Draft, body: Node, arguments: list[Node]) -> Node | None:
 def call_again(draft: Draft, bodies: list[Node], params: list[Node], *, with_twin: bool = False) -> None:
     """Call each of the bodies, which share their params, on one new set of arguments.
 
-    `with_twin` calls them once more, with one argument that a host language takes for the same.
+    `with_twin` calls them on its look-alikes too.
     """
-    calls = [[_other_argument(draft, param, []) for param in params]]
-    if with_twin and params[0].dtype in _TWINS and not params[0].attrs.limits:
-        calls = [[draft.constant(params[0].dtype, n), *calls[0][1:]] for n in _TWINS[params[0].dtype]]
-    for arguments in calls:
+    first = [_other_argument(draft, param, []) for param in params]
+    for arguments in [first, *(_look_alikes(draft, params, first) if with_twin else ())]:
         for body in bodies:
             _call(draft, body, arguments)
 
@@ -128,7 +126,20 @@ def function(draft: Draft, depth: int = 1) -> Node | None:
             for at, param in enumerate(params)
         ]
         call = _call(draft, body, arguments) or call
+    for again in _look_alikes(draft, params, arguments) if choices.chance(0.3) else ():
+        call = _call(draft, body, again) or call
     return call
+
+
+def _look_alikes(draft: Draft, params: list[Node], arguments: list[Node]) -> list[list[Node]]:
+    """Arguments that a careless cache of calls takes for others: in reverse, or equal only to the host."""
+    alike = [arguments[::-1]] if all(map(_fits, arguments[::-1], params)) else []
+    twins = [draft.constant(params[0].dtype, n) for n in _TWINS.get(params[0].dtype, ())]
+    return alike + [[twin, *arguments[1:]] for twin in twins if _fits(twin, params[0])]
+
+
+def _fits(x: Node, param: Node) -> bool:
+    return x.type == param.type and param.interval.lo <= x.interval.lo and x.interval.hi <= param.interval.hi
 
 
 def body_over(draft: Draft, params: list[Node], depth: int) -> Node:

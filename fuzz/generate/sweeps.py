@@ -112,7 +112,9 @@ def proof_sweep(draft: Draft) -> None:
     is_view = draft.has("shrink", "load") and (
         "index-unproven" not in draft.dialect.rules or choices.chance(0.3)
     )
-    for x in [*_on_edges(draft), *scalar_chains(draft, variables, 32)]:
+    for result in [*_on_edges(draft), *scalar_chains(draft, variables, 32)]:
+        is_decided = result.dtype == "bool" and result.interval.lo == result.interval.hi and draft.has("cast")
+        x = draft.emit("cast", result, dtype="i32") if is_decided else result
         low, high = draft.provable(x) if x.dtype == "i32" else (0, _WIDEST_PROOF)
         if high - low < _WIDEST_PROOF and low > MIN and not draft.is_full:
             offset, size = draft.emit("add", x, -low) if low else x, int(high - low + 1)
@@ -132,4 +134,5 @@ def _on_edges(draft: Draft) -> list[Node]:
         a, b = (draft.constant("i32", draft.choices.pick(_EDGE_OPERANDS)) for _ in range(2))
         if draft.has(op) and is_safe(draft, op, "i32", a, b):
             results.append(draft.emit(op, a, b))
-    return results
+    flags = [draft.emit("cast", x, dtype="bool") for x in results[:2] if draft.has("cast")]
+    return results + flags

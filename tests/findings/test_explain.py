@@ -212,3 +212,12 @@ def test_a_literal_that_is_a_double_in_the_c_is_blamed_and_not_the_op_on_it(tmp_
     finding = explained("# render; " + SCALAR.format("f32", "%x = mul -2.33457 5.0451183"), compiler)
     assert finding["cause"] == "c-type" and "without an f is a double" in finding["rule"]
     assert "-2.3345" in finding["c_line"]["text"]
+
+
+def test_a_bound_that_is_checked_at_one_end_is_not_blamed_on_an_interval(planted, explained):
+    planted("last.hi + math.prod(shape) <= a.size", "last.lo + math.prod(shape) <= a.size")
+    finding = explained(
+        "%b = buffer 2 dtype=i32 slot=0; %c = shrink %b 0 shape=[]; %x = load %c; %f = cmplt %x 0;"
+        "%o = where %f 0 2; %v = shrink %b %o shape=[]"
+    )
+    assert finding["cause"] == "" and finding["marked_line"] == 6

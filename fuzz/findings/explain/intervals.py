@@ -20,7 +20,8 @@ _REACH = 512
 _MOST_ASKED = 8
 # Divided by this, the whole range of i32 is within reach.
 _SCALE = 1 << 23
-_UNKNOWN = "in_unknown"
+# The names of a value that may be any i32, and of one that has the interval of the node in another way.
+_UNKNOWN, _ALIKE = "in_unknown", "in_alike"
 _WRAPPING = ("add", "sub", "neg", "mul", "shl")
 
 
@@ -131,17 +132,18 @@ class _Asker:
         return [(start, end) for start, end in dict.fromkeys(windows) if start <= end]
 
     def controls(self, low: int, high: int) -> list[bytes]:
-        """The same window on a plain value, which tells a wrong interval from a wrong check of the bound.
+        """The same window on plain values, which tells a wrong interval from a wrong check of the bound.
 
         And limits that any interval fits, since the compiler may refuse the node for another reason.
         """
         value = low - 1 if self._low < low else min(self._high, high + 1)
-        plain = _UNKNOWN if self._scale > 1 else literal(self.node.dtype, value)
-        return [self.text(low, high, plain), *([self.text(MIN, MAX)] if self._uses_limits else [])]
+        plain: list[Operand] = [_UNKNOWN] if self._scale > 1 else [i32(value), _ALIKE]
+        texts = [self.text(low, high, each) for each in plain]
+        return [*texts, self.text(MIN, MAX)] if self._uses_limits else texts
 
     def text(self, low: int, high: int, stand_in: Operand | None = None) -> bytes:
         subject, added = stand_in or self.node.name, []
-        if self.node.dtype == "bool":
+        if self.node.dtype == "bool" and stand_in is None:
             added, subject = [Statement("in_number", "where", (subject, i32(1), i32(0)))], "in_number"
         if self._scale > 1:
             added, subject = [Statement("in_scaled", "div", (subject, i32(_SCALE)))], "in_scaled"
@@ -153,9 +155,18 @@ class _Asker:
         return self._lab.text(reached_by(["in_test"], [*self._program(), *added, test]))
 
     def _program(self) -> Iterator[Statement]:
-        """With a load for each param that has no limits, since a load has the same interval."""
+        """With the plain values, and a load for each param that has no limits: it has the same interval."""
         slots = itertools.count(self._free_slot + 1)
         yield from _loading(_UNKNOWN, "i32", next(slots))
+        ends = i32(self._low), i32(self._high)
+        yield Statement("in_which", "cmplt", (_UNKNOWN, i32(0)))
+        if self.node.op == "index":
+            yield Statement(_ALIKE, "where", ("in_which", *ends))
+        else:
+            # A literal position needs no memory, but a bound is firm only if a run can really pass it.
+            yield Statement("in_position", "cast", ("in_which",), Attrs(dtype="i32"))
+            yield Statement("in_ends", "stack", ends)
+            yield Statement(_ALIKE, "index", ("in_ends", i32(0) if self._uses_limits else "in_position"))
         for statement in self._graph.program:
             node = self._graph.names.get(statement.name)
             is_free = statement.op == "param" and node in self.node.params and not self._uses_limits

@@ -112,17 +112,16 @@ def _literals(snapshot: Snapshot) -> Iterator[Twins]:
 
 
 def _folded(snapshot: Snapshot, culprit: Culprit | None) -> Iterator[Twins]:
-    """A constant that `simplify` works out, and a literal of the program that it prints in its place."""
-    if culprit is None or culprit.computed is None or snapshot.standing.command != "simplify":
+    """For `simplify`, which folds any way to write them unlike: two such constants side by side."""
+    if snapshot.standing.command != "simplify":
         return
-    node, computed = culprit.node, culprit.computed
-    for right in (
-        x for value in snapshot.values(node.name)[:1] if not node.shape for x in to_literals(value)
-    ):
-        for other in snapshot.graph.nodes:
-            if other.literal and other.literal.value == right.value and str(other.literal) == computed.actual:
-                stacks = ((Statement("out", "stack", (first, right)),) for first in (right, other.literal))
-                yield Twins(other, node, *stacks)
+    constants = {node.literal: node for node in snapshot.graph.nodes if node.literal}
+    if culprit is not None and not (culprit.node.shape or culprit.node.params):
+        constants |= {to_literals(each)[0]: culprit.node for each in snapshot.values(culprit.node.name)[:1]}
+    for first, second in itertools.combinations(constants, 2):
+        if first.dtype == second.dtype and first.value == second.value and constants[first].literal:
+            stacks = ((Statement("out", "stack", (each, second)),) for each in (second, first))
+            yield Twins(constants[first], constants[second], *stacks)
 
 
 def _in_place_of(snapshot: Snapshot, literal: Node, made: Statement) -> Program:

@@ -12,7 +12,7 @@ from fuzz.choices import seeded
 from fuzz.generate.exemplars import exemplars, with_assert
 from fuzz.generate.lists.amiss import one_thing_amiss
 from fuzz.generate.lists.text import odd_numbers, odd_words
-from fuzz.generate.lists.values import on_edges, on_faults, twins_and_offsets
+from fuzz.generate.lists.values import on_edges, on_faults, twin_calls, twins_and_offsets
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
@@ -33,7 +33,10 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
     for group, text in itertools.chain(
         odd_words(dialect),
-        *(kind(dialect, tests) for kind in (odd_numbers, one_thing_amiss, on_faults, twins_and_offsets)),
+        *(
+            kind(dialect, tests)
+            for kind in (odd_numbers, one_thing_amiss, on_faults, twins_and_offsets, twin_calls)
+        ),
     ):
         groups[group][text] = None
     choices = seeded("lists")

@@ -18,6 +18,12 @@ from shrinker.edit import with_operand
 
 _RECIPROCALS = {f32(0.0): f32(math.inf), f32(-0.0): f32(-math.inf)}
 _SECOND_OF_TWO = parsed("%x = const 0; %x2 = const 0; %both = stack %x %x2; %second = index %both 1")[2:]
+# Equal in Python, hashed alike there, and alike as sets.
+_TWIN_CALLS = (
+    ("f32", "recip %p", "0.0", "-0.0"),
+    ("i32", "add %p 1", "-1", "-2"),
+    ("i32", "shl %p %q", "1 3", "3 1"),
+)
 _LOAD_AT_X = parsed(
     "%x = const 0; %b = alloc 1 dtype=i32; %at = shrink %b %x shape=[]; %held = load %at; %t = assert %held 0"
 )[2:]
@@ -126,3 +132,16 @@ def twins_and_offsets(dialect: Dialect, tests: list[Program]) -> Iterator[Listed
             size = Attrs(dtype="i32", size=max(2, min(value.bits, 9)), slot=0)
             test = (*changed, Statement("b", "buffer", (), size), *_LOAD_AT_X)
             yield ("offset", variant.op, *same), dialect.format(reached_by(["t"], test)).encode()
+
+
+def twin_calls(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
+    """One body on two lists of arguments that a cache of calls may take for one."""
+    for dtype, body, one, other in _TWIN_CALLS:
+        for first, second in ((one, other), (other, one)):
+            calls = parsed(
+                f"%p = param 0 dtype={dtype}; %q = param 1 dtype={dtype}; %f = {body};"
+                f"%a = call %f {first}; %b = call %f {second}; %both = stack %a %b; %x = index %both 1"
+            )
+            with suppress(Invalid):
+                test = with_assert(reached_by(["x"], calls), dialect)
+                yield ("twin calls", body), dialect.format(test).encode()
