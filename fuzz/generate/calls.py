@@ -105,6 +105,9 @@ def function(draft: Draft, depth: int = 1) -> Node | None:
             else extend(Chain(draft, param), param, 1, keep_type=True)
             for param in shared
         ]
+        if choices.chance(0.5) and all(map(_fits, arguments[::-1], shared)):
+            # An inliner that fills one slot at a time then fills those of its own arguments too.
+            arguments.reverse()
     else:
         arguments = [_argument(draft) for _ in range(choices.weighted({1: 4, 2: 4, 3: 1}))]
     values = [draft.value(argument) for argument in arguments]

@@ -27,8 +27,8 @@ def _trip_counts(draft: Draft, before: list[int], is_plain: bool) -> list[int]:
     if is_plain:
         return [choices.pick(_FEW_TRIPS) for _ in range(choices.weighted({1: 6, 2: 6, 3: 1}))]
     if choices.chance(0.15):
-        # Both levels hold a whole tile and a part of another.
-        return [choices.pick((5, 9, 9, 10, 17)), choices.pick((9, 9, 10, 12, 17))]
+        # Both levels hold a whole tile, and a part of another or all of it.
+        return [choices.pick((5, 9, 9, 10, 16, 16, 17)), choices.pick((9, 9, 10, 12, 16, 17))]
     counts = [choices.pick(numbers.AROUND_WIDTHS)]
     for _ in range(choices.weighted({0: 5, 1: 4, 2: 2})):
         last, room = counts[-1], _MOST_TRIPS // math.prod(counts)

@@ -100,6 +100,8 @@ def _permute(chain: Chain, op: str, x: Node) -> Node:
     before = chain.earlier(op)
     # Most shuffles of few axes are their own inverse, which hides a permutation read the wrong way round.
     options = [tuple(choices.shuffled(axes)), (*axes[1:], *axes[:1]), (*axes[1:2], *axes[:1], *axes[2:])]
+    # One that leaves the leading axis alone looks idle to a fold or an index along that.
+    options += [(*axes[:-2], *reversed(axes[-2:]))] * (len(axes) > 2)
     if before is not None and before.attrs.order is not None and len(before.shape) == len(axes):
         inverse = tuple(before.attrs.order.index(axis) for axis in axes)
         # Two that commute hide the order in which they were merged.

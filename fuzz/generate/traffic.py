@@ -47,7 +47,7 @@ class _Scene:
         self._usual = (choices.pick(_TRIPS), choices.pick(_TRIPS[:6]))
         rows, columns = self._usual
         self._size = choices.pick(
-            (rows + choices.below(3), 2 * rows, 2 * rows + 1, rows * columns + columns + 1)
+            (rows, rows + choices.below(3), 2 * rows, 2 * rows + 1, rows * columns + columns + 1)
         )
         # Then most accesses are to one cell, as to a variable that a loop carries from pass to pass.
         self._is_variable = choices.chance(0.2)
@@ -264,7 +264,8 @@ class _Scene:
         trips = usual if choices.chance(0.85) else choices.between(1, usual)
         bound: Node | int = trips
         # No bound may depend on a counter, as it would through a store of the loop around it.
-        if choices.chance(0.3) and not any(self._integers() in written for written in draft.written):
+        is_loaded = choices.chance(0.5 if self._is_variable or trips == self._size else 0.3)
+        if is_loaded and not any(self._integers() in written for written in draft.written):
             shortfall = choices.pick((0, 1, 2))
             bound = self._loaded_below(trips + 1 + shortfall, _Subscript(choices.below(2)))
             bound = draft.emit("add", bound, -shortfall) if shortfall else bound
