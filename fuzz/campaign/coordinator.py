@@ -16,7 +16,6 @@ from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
 from fuzz.campaign.steering import Steering, steering_for
-from fuzz.campaign.stock import Stock
 from fuzz.campaign.totals import Totals
 from fuzz.campaign.triage import Triage, TriageJob
 from fuzz.campaign.unit import Unit
@@ -29,7 +28,6 @@ from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.grouping import Bug
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.replay import Replay, Replayed, not_replayed, note_replays
-from fuzz.source import Source
 from fuzz.workers import Message, Pool, Task
 
 # Units and shrinks that are under way when the time is up get this long to finish.
@@ -42,7 +40,7 @@ _USUAL_SHRINK_SECONDS = 6.0
 _LONG_SHRINK_SECONDS = 8.0
 # What replaying the findings that turn out to be fixed may take: a share of the time, up to a limit.
 _REPLAY_SHARE, _MOST_REPLAY_SECONDS = 0.2, 30.0
-# Before this unit so much is new, or missing, that neither is worth steering by.
+# Before this unit so much is missing that it is not worth aiming at.
 _FIRST_AIMED_UNIT = 4
 # The share of the workers' time that may go on second looks, and how close they may then be. See `Triage`.
 _LOOKING_SHARE, _TIMED_LOOK_SPACING = 0.25, 1.2
@@ -88,8 +86,7 @@ class Campaign:
         self.stopped_by: SetupError | None = None
         self._pool, self._watcher = pool, watcher
         self._origin = started - state.seconds
-        self._stock = Stock(corpus.path, settings)
-        self._scheduler = UnitScheduler(settings, state, self._steering, self._stock)
+        self._scheduler = UnitScheduler(settings, state, self._steering)
         if not self._scheduler.is_repeatable:
             self.triage.look_spacing = _TIMED_LOOK_SPACING
         self._running: dict[int, _Running] = {}
@@ -174,8 +171,8 @@ class Campaign:
         settings, steering = self.settings, steering_for(self.bugs)
         if index < _FIRST_AIMED_UNIT or settings.target.judge or settings.recipe.family:
             return steering
-        signals = frozenset(self.totals.reach.signals) if settings.is_guided else None
-        return steering._replace(wanted=wanted_ops(self.state.coverage, settings.recipe), signals=signals)
+        wanted = wanted_ops(self.state.coverage, settings.recipe)
+        return steering._replace(wanted=wanted, passed=frozenset(self.totals.reach.passed))
 
     def _tasks(self, *kinds: type) -> list[Any]:
         return [running.task for running in self._running.values() if isinstance(running.task, kinds)]
@@ -308,7 +305,7 @@ class Campaign:
     def _receive_event(
         self,
         running: _Running,
-        event: Progress | UnconfirmedFailure | Finding | JudgeFault | LanguageRace | Source,
+        event: Progress | UnconfirmedFailure | Finding | JudgeFault | LanguageRace,
     ) -> None:
         if isinstance(event, Finding):
             assert running.job is not None
@@ -320,8 +317,6 @@ class Campaign:
             self.triage.not_judged.save_judge_fault(*event)
         elif isinstance(event, LanguageRace):
             self.triage.not_judged.save_language_race(event)
-        elif isinstance(event, Source):
-            self._stock.keep(event)
         elif isinstance(event, Progress):
             self.totals.note_progress(running.task, event)
         else:

@@ -1,19 +1,26 @@
 """Which unit comes next, and when its failures may go to triage."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fuzz.campaign.judged_unit import JudgedUnit
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.state import State
 from fuzz.campaign.steering import Steering
-from fuzz.campaign.stock import Stock, parents_for
 from fuzz.campaign.unit import Unit
 from fuzz.findings.finding import UnconfirmedFailure
+from fuzz.source import Source
 
 _FIRST_ROUND = 4
 _LONGEST_ROUND = 512
+_PARENTS = 6
+
+
+def _parents(index: int, seeds: Sequence[Source]) -> tuple[Source, ...]:
+    """The user's own tests take turns at being mutated."""
+    count = min(_PARENTS, len(seeds))
+    return tuple(seeds[(index * count + at) % len(seeds)] for at in range(count))
 
 
 class UnitScheduler:
@@ -23,13 +30,10 @@ class UnitScheduler:
     order of their units, and steering changes only between rounds, once all earlier work is done.
     """
 
-    def __init__(
-        self, settings: Settings, state: State, steering: Callable[[int], Steering], stock: Stock
-    ) -> None:
+    def __init__(self, settings: Settings, state: State, steering: Callable[[int], Steering]) -> None:
         self.is_repeatable = state.budget.seconds is None
         self._settings, self._state, self._latest_steering = settings, state, steering
         self._steering = Steering()
-        self._stock, self._shelves = stock, stock.as_it_stands()
         self._index = self._round_end = 0
         # As counted, since the release that ran the finished units may have had other programs in them.
         self._dealt_programs = state.counts["programs"]
@@ -54,11 +58,11 @@ class UnitScheduler:
                 if self.is_repeatable and not is_all_quiet:
                     return None
                 self._round_end = self._index + min(_LONGEST_ROUND, max(_FIRST_ROUND, self._index))
-                self._steering, self._shelves = self._latest_steering(self._index), self._stock.as_it_stands()
+                self._steering = self._latest_steering(self._index)
             most, settings = self._state.budget.programs, self._settings
             left = None if most is None else most - self._dealt_programs
             if settings.target.judge is None:
-                steering = self._steering._replace(parents=parents_for(self._index, *self._shelves))
+                steering = self._steering._replace(parents=_parents(self._index, settings.seeds))
                 unit = Unit(settings.target, replace(settings, seeds=()), self._index, steering, left)
             else:
                 unit = JudgedUnit(settings.target, settings, self._index, self._steering, left)

@@ -37,11 +37,6 @@ class Settings:
         ops = self.language.examples.keys() if self.language else set[str]()
         return 5 * len(ops - self.recipe.features) <= len(ops)
 
-    @property
-    def is_guided(self) -> bool:
-        """Whether programs that show something new of the compiler are kept, and mutated."""
-        return not (self.is_self_test or self.target.judge or self.recipe.family)
-
     @cached_property
     def has_cheap_calls(self) -> bool:
         compiler = self.target.compiler

@@ -1,10 +1,11 @@
 """Keeping known bugs from hiding others: from their triggers to programs without them."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from fuzz.checks.failure import KINDS
+from fuzz.compilers.reach import Probe
 from fuzz.findings.grouping import Bug
 from fuzz.findings.triggers import Triggers, without_conditions
 from fuzz.generate.samples import Recipe
@@ -33,8 +34,8 @@ class Steering(NamedTuple):
     set_apart: tuple[Triggers, ...] = ()  # If it still has them, it is packed only with its like.
     set_apart_in_simplify: tuple[Triggers, ...] = ()
     wanted: tuple[tuple[str, ...], ...] = ()  # The pairs of ops that have been reached least.
-    parents: tuple[Source, ...] = ()  # Programs to mutate.
-    signals: frozenset[Hashable] | None = None  # What has been seen of the compiler, if news is wanted.
+    parents: tuple[Source, ...] = ()  # Those of the user's own tests that it is to mutate.
+    passed: frozenset[Probe] = frozenset()  # The parts of a Python compiler that are known to have run.
 
 
 def steering_for(bugs: Iterable[Bug]) -> Steering:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from fuzz.campaign.context import UnitContext
 from fuzz.campaign.expected import cross_check_oracles
-from fuzz.campaign.guidance import novel
 from fuzz.campaign.mix import builds_quickly, intents_of, is_opening
 from fuzz.campaign.programs import Programs
 from fuzz.campaign.settings import Settings
@@ -34,7 +33,7 @@ _MUTANTS_A_PARENT, _MOST_AIMED = 4, 2
 class Unit(HarnessTask[Counter[str]]):
     """Its programs depend on the settings, the index and the steering alone.
 
-    It emits each `UnconfirmedFailure`, each `Source` worth keeping and its `Progress`.
+    It emits each `UnconfirmedFailure` and its `Progress`.
     Its result is the coverage.
     """
 
@@ -62,7 +61,7 @@ class Unit(HarnessTask[Counter[str]]):
             # This one check doubles the time of a quick build, so it is left to the other units.
             lighter = replace(toolchain, overrides=(*toolchain.overrides, "-fno-sanitize=pointer-overflow"))
             harness.target = replace(harness.target, toolchain=lighter)
-        harness.look_past(self.steering.signals or ())
+        harness.look_past(self.steering.passed)
         context = UnitContext(harness, self.settings, self.index, emit)
         programs = Programs(context, self.intents, self.steering)
         at_a_limit: set[str] = set()
@@ -77,11 +76,6 @@ class Unit(HarnessTask[Counter[str]]):
                 context.record(command.name, [by_case[case] for case in cases], outcome)
                 if any(KINDS[failure.kind].compiler_limit for failure in failures_in(outcome)):
                     at_a_limit.add(command.name)
-            is_ordinary = not {"valid", "simplify"}.isdisjoint(step.intents)
-            if self.steering.signals is not None and is_ordinary and command.name not in at_a_limit:
-                sound = [program.case for program in chosen if not program.has_failed]
-                for source in novel(harness, command, sound, self.steering.signals, self._mode(command)):
-                    emit(source)
             context.tell_progress()
         cross_check_oracles(context, programs.of(self.intents))
         return context.coverage

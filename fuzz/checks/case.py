@@ -71,7 +71,6 @@ class Case:
         self.earlier: tuple[Source, ...] = ()  # For the "batch" check: the files before it in the call.
         self.is_derived = False  # Made from another case, so not counted as a program or kernel of its own.
         # Where programs are packed into one file:
-        self.members: Sequence[Case] = ()  # Of a pack.
         self.goes_alone = False
         self.is_respelled = False  # A pack is printed afresh, which would undo its unusual spelling.
         self.is_set_apart = False  # It may show a known bug, which would hide any other in its pack.

@@ -6,7 +6,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -148,8 +148,6 @@ class Harness(ExitStack):
         self.genuine: set[str] = set()  # The signatures that were seen while the compiler was in order.
         self.slowest: SlowCall | None = None
         self.reach = Reach()
-        # The programs of each call that added to `reach`, with what it added.
-        self.news: list[tuple[list[Case], set[Hashable]]] = []
         self._folder_numbers = itertools.count()
 
     @cached_property
@@ -177,39 +175,34 @@ class Harness(ExitStack):
                 own.target.search(is_warm=True) if len(cases) > 1 else own.target.final(is_warm=is_warm),
             )
 
-    def look_past(self, known: Iterable[Hashable]) -> None:
-        """These signals need not be told again, so warm calls may save the time of noting them."""
-        self._sessions.skip(frozenset(signal for signal in known if isinstance(signal, Probe)))
+    def look_past(self, passed: frozenset[Probe]) -> None:
+        """These need not be told again, so warm calls may save the time of noting them."""
+        self._sessions.skip(passed)
 
     def is_warm(self, words: Sequence[str], mode: Mode) -> bool:
         """Whether a call that starts with these words costs only a fork."""
         compiler = self.target.compiler
         return mode.is_warm and type(compiler) is ProcessCompiler and self._sessions.serves(compiler, words)
 
-    @contextmanager
-    def _calling(self, cases: Sequence[Case], mode: Mode) -> Iterator[tuple[Compiler, Reach]]:
-        """The compiler for one call, and what that call is seen to reach."""
+    def _for_a_call(self, mode: Mode) -> Compiler:
+        """The compiler for one call, which may add to `reach`."""
         self.counts["compiler_calls"] += 1
-        compiler, reach = self.target.compiler, Reach()
+        compiler = self.target.compiler
         if mode.is_warm and type(compiler) is ProcessCompiler:
-            compiler = self._sessions.warmed(compiler, reach)
-        yield compiler, reach
-        if news := self.reach.add(reach):
-            self.news.append(([member for case in cases for member in case.members or [case]], news))
+            return self._sessions.warmed(compiler, self.reach)
+        return compiler
 
     def verdicts(self, cases: Sequence[Case], mode: Mode) -> list[Reply]:
         seconds = mode.seconds * (1 + math.sqrt(len(cases) - 1) / 2)
-        with self.timing("run"), self._calling(cases, mode) as (compiler, _):
-            replies = compiler.verdicts(self.dialect.contract, cases, seconds)
+        with self.timing("run"):
+            replies = self._for_a_call(mode).verdicts(self.dialect.contract, cases, seconds)
         if len(cases) == 1:
             self._note_time("run", cases[0], replies[0].finished, mode)
         return replies
 
     def translate(self, command: str, case: Case, mode: Mode) -> Finished:
-        with self.timing("compiler"), self._calling([case], mode) as (compiler, reach):
-            finished = compiler.translate(command, case, mode.seconds)
-            if mode.is_warm and not (reach.probes or self.reach.probes or compiler.is_built_in):
-                reach.note_output(finished.stdout)
+        with self.timing("compiler"):
+            finished = self._for_a_call(mode).translate(command, case, mode.seconds)
         self._note_time(command, case, finished, mode)
         return finished
 

@@ -105,11 +105,7 @@ def _loops_in(graph: Graph) -> int:
 
 
 def as_one_case(harness: Harness, group: Sequence[Case]) -> Case:
-    if len(group) == 1:
-        return group[0]
-    case = harness.case(pack(group))
-    case.members = group
-    return case
+    return group[0] if len(group) == 1 else harness.case(pack(group))
 
 
 def pack(group: Sequence[Case]) -> Source:

@@ -1,19 +1,13 @@
-"""What the search has seen of a compiler: the parts that ran if it is in Python, else its output's shapes.
+"""What the search has seen of a Python compiler: the parts of it that ran.
 
-probes.py is the half that runs inside a Python compiler.
+probes.py is the half that runs inside the compiler.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
-
-_NUMBERED = re.compile(rb"\b\w*\d[\w.]*")
-_TOKEN = re.compile(rb"\w+|[^\w\s(),]")
-_MOST_READ_BYTES = 200_000
 
 
 class Probe(NamedTuple):
@@ -42,27 +36,12 @@ class Reach:
 
     probes: set[Probe] = field(default_factory=set)
     passed: set[Probe] = field(default_factory=set)
-    shapes: set[tuple[bytes, ...]] = field(default_factory=set)
     is_whole: bool = True  # False once a command's calls have gone cold, and so unseen.
 
-    def add(self, other: "Reach") -> set[Hashable]:
-        """Gives the signals that were new."""
-        news: set[Hashable] = {*(other.passed - self.passed), *(other.shapes - self.shapes)}
+    def add(self, other: "Reach") -> None:
         self.probes |= other.probes
         self.passed |= other.passed
-        self.shapes |= other.shapes
         self.is_whole &= other.is_whole
-        return news
-
-    def note_output(self, printed: bytes) -> None:
-        """Each run of three words or signs is a shape. Numbers and numbered names are all alike."""
-        for line in set(_NUMBERED.sub(b"0", printed[:_MOST_READ_BYTES]).splitlines()):
-            tokens = _TOKEN.findall(line)
-            self.shapes.update(zip(tokens, tokens[1:], tokens[2:], strict=False))
-
-    @property
-    def signals(self) -> set[Hashable]:
-        return {*self.passed, *self.shapes}
 
     @property
     def statements(self) -> tuple[int, int]:

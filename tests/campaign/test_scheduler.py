@@ -1,10 +1,9 @@
 from collections import Counter, deque
-from pathlib import Path
+from dataclasses import replace
 
 from fuzz.campaign.scheduler import UnitScheduler
 from fuzz.campaign.state import State
 from fuzz.campaign.steering import Steering
-from fuzz.campaign.stock import Stock
 from fuzz.campaign.stored import Budget
 from fuzz.doctor.setup import Options
 from tests.targets import settings_of
@@ -14,7 +13,7 @@ SETTINGS = settings_of(commands=("run",))
 
 def scheduler_for(budget, **progress):
     state = State(Options(), budget, **progress)
-    return UnitScheduler(SETTINGS, state, lambda index: Steering(), Stock(Path("none"), SETTINGS)), state
+    return UnitScheduler(SETTINGS, state, lambda index: Steering()), state
 
 
 def units(scheduler, is_all_quiet=True):
@@ -60,3 +59,9 @@ def test_against_the_clock_a_failure_is_handed_on_at_once():
 def test_a_saved_failure_does_not_hold_up_the_earlier_unit_that_it_waits_for():
     scheduler, _ = scheduler_for(Budget(programs=777), finished={1}, held={1: deque(["failure"])})
     assert scheduler.next_unit(is_all_quiet=not scheduler.holds_failures).index == 0
+
+
+def test_the_users_own_tests_take_turns_at_being_mutated():
+    settings = replace(SETTINGS, seeds=tuple("abcdefgh"))
+    scheduler = UnitScheduler(settings, State(Options(), Budget(seconds=9)), lambda index: Steering())
+    assert ["".join(scheduler.next_unit(True).steering.parents) for _ in range(2)] == ["abcdef", "ghabcd"]

@@ -1,4 +1,4 @@
-"""Each op on edge values, beside a near twin, and as an offset."""
+"""Each op on edge values, beside a near twin, and as an offset. And one body called on twin arguments."""
 
 import itertools
 import math
