@@ -63,7 +63,9 @@ class _Scene:
 
     def play(self) -> None:
         self._block(self._choices.weighted(_PLOTS))
-        if self._main.node.op == "alloc" and self._choices.chance(0.6):
+        # A test file could not keep the last `after` of such an alloc, and a store without one is disputed.
+        may_drop = not (self._draft.dialect.has_test_files and self._draft.is_asserted)
+        if self._main.node.op == "alloc" and may_drop and self._choices.chance(0.6):
             # What is not copied out is dead at the end.
             self._draft.storages.remove(self._main)
 

@@ -83,7 +83,8 @@ class Mistyped(NamedTuple):
 def mistyped(lab: Lab, code: bytes) -> Mistyped | None:
     """`code` is the C of the finding's own program."""
     case, target = lab.case(lab.finding.source.data), lab.cold.target
-    if lab.finding.failure.check != RENDER.name or not (code and case.graph and case.expected):
+    is_built = lab.finding.failure.check == RENDER.name and target.toolchain is not None
+    if not (is_built and code and case.graph and case.expected):
         return None
     graph, lines, edited = case.graph, code.split(b"\n"), dict[Mistyped, bytes]()
     for each in (each for each in _RETYPINGS if any(map(each.concerns, graph.nodes))):
