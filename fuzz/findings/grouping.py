@@ -144,10 +144,9 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         first, second = one.suspect_lines[0], other.suspect_lines[0]
         return first.is_near(second) or first in other.suspect_lines or second in one.suspect_lines
     # One wrong check can be reached from several places, and word its refusal by the value.
-    if all(any(mark.startswith(REFUSAL_AT) for mark in each.fingerprints) for each in (one, other)):
-        return one.suspect_lines[0] == other.suspect_lines[0]
-    # A traceback names its line for certain.
-    if "crash" in (a.failure.kind, b.failure.kind):
+    are_refusals = all(any(mark.startswith(REFUSAL_AT) for mark in e.fingerprints) for e in (one, other))
+    # A refusal or a traceback names its line for certain.
+    if are_refusals or "crash" in (a.failure.kind, b.failure.kind):
         return one.suspect_lines[0] == other.suspect_lines[0]
     is_one_place = one.suspect_lines[0].is_near(other.suspect_lines[0])
     if is_one_place and any(each.endswith(SOMEHOW) for each in shared):
@@ -161,7 +160,13 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         and "value" in (one.cause, other.cause)
     ):
         return True
-    if not (one.computed and other.computed):
+    return _are_one_wrong_value(a, b, is_one_place)
+
+
+def _are_one_wrong_value(a: Finding, b: Finding, is_one_place: bool) -> bool:
+    """For two findings with suspects. `is_one_place` says that their first ones are near."""
+    one, other = a.explanation, b.explanation
+    if not (one and other and one.computed and other.computed):
         return False
     # An op can be evaluated wrongly in two ways within a line, but one line is one template or one rewrite.
     is_one_op = (
@@ -173,7 +178,7 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
         return True
     if is_one_op and a.command is RUN:
         # It is one way if the operands of one are a case of the other's, as an infinity is large too.
-        first_kinds, second_kinds = a.triggers - mine, b.triggers - theirs
+        first_kinds, second_kinds = (each.triggers - without_conditions(each.triggers) for each in (a, b))
         is_a_case = first_kinds <= second_kinds or second_kinds <= first_kinds
         return is_a_case and one.suspect_lines == other.suspect_lines
     # The rewrites of unlike ops have only a helper in common, unless their whole paths are alike.

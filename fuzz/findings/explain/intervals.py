@@ -14,6 +14,7 @@ from oracle.interpreter.arrays import Array
 from oracle.literals import MAX, MIN, DType, i32, literal
 from oracle.program import Attrs, Operand, Statement, reached_by
 from shrinker.snapshot import Snapshot
+from shrinker.spell import first_cell
 
 # A view's bounds further out than this would need a buffer that is a test of something else.
 _REACH = 512
@@ -93,7 +94,7 @@ def _is_misjudged(trial: Experiment) -> bool:
 def _loading(name: str, dtype: DType, slot: int) -> list[Statement]:
     return [
         Statement(f"{name}_buffer", "buffer", (), Attrs(dtype=dtype, size=1, slot=slot)),
-        Statement(f"{name}_cell", "shrink", (f"{name}_buffer", i32(0)), Attrs(shape=())),
+        first_cell(f"{name}_cell", f"{name}_buffer"),
         Statement(name, "load", (f"{name}_cell",)),
     ]
 
@@ -194,6 +195,6 @@ class _Asker:
             Statement("in_loop0", "store", ("in_view", i32(0))),
             *(Statement(f"in_loop{n + 1}", "end", (f"in_loop{n}", c.name)) for n, c in enumerate(counters)),
             Statement("in_after", "after", ("in_buffer", f"in_loop{len(counters)}")),
-            Statement("in_cell", "shrink", ("in_after", i32(0)), Attrs(shape=())),
+            first_cell("in_cell", "in_after"),
             Statement("in_load", "load", ("in_cell",)),
         ]

@@ -88,8 +88,8 @@ class ValueSearch:
                 node.literal is not None and (command.builds_kernels or _is_zero(node))
             )
             if command.answer == "simplify":
-                is_computed = node.op != "param" and bool(node.name)
-                if is_computed and node.kind == "value" and not (node.has_memory or node.open):
+                can_be_result = node.op != "param" and bool(node.name)
+                if can_be_result and node.kind == "value" and not (node.has_memory or node.open):
                     yield _Question(node, (), in_context=False)
                 continue
             is_version = node.op in ("after", "alloc") and not node.open
