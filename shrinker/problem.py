@@ -84,6 +84,16 @@ class Problem:
                 return position
         return None
 
+    def outcomes(self, candidates: Sequence[bytes]) -> list[bool]:
+        """Which of these admitted candidates still fail. None of them is taken."""
+        self.check_budget()
+        while unknown := [each for each in dict.fromkeys(candidates) if _digest(each) not in self._outcomes]:
+            self._run(unknown)
+        return [*map(self.is_known_to_fail, candidates)]
+
+    def is_known_to_fail(self, candidate: bytes) -> bool:
+        return self._outcomes.get(_digest(candidate), False)
+
     def prefer(self, candidate: bytes) -> bool:
         """Whether the candidate fails. If so it is taken, however it is spelled, unless it is larger."""
         if not self.fails(candidate):

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from oracle.program import Program, Statement
 from shrinker.asserts import Expectations
@@ -14,6 +14,7 @@ from shrinker.problem import Problem
 from shrinker.size import size_of
 from shrinker.snapshot import Snapshot
 
+T = TypeVar("T")
 # The ways to change one statement, boldest first.
 Pass = Callable[[Snapshot, Statement], Iterable[Edit]]
 
@@ -31,6 +32,7 @@ class _Candidate(NamedTuple):
     text: bytes
     key: Hashable
     origin: int  # Which of several passes it came from.
+    is_easy: bool = False  # The next candidate kept the failure too.
 
 
 class Search:
@@ -45,9 +47,12 @@ class Search:
         self.move_to(snapshot)
 
     def move_to(self, snapshot: Snapshot) -> None:
+        self._look_at(snapshot)
+        self.history.append(snapshot.program)
+
+    def _look_at(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self._size = size_of(snapshot.program)
-        self.history.append(snapshot.program)
 
     def text(self, program: Program) -> bytes:
         return self.style.text(program, self.snapshot.dialect)
@@ -62,6 +67,18 @@ class Search:
     def attempt(self, edits: Iterable[Edit]) -> bool:
         """Make the first of these edits that keeps the failure."""
         return self._attempt(self._candidates(edits)) is not None
+
+    def choose(self, options: Iterable[tuple[Edit, T]]) -> T | None:
+        """Make the first of these edits that keeps the failure, and give what came with it."""
+        offered: list[T] = []
+
+        def candidates() -> Iterator[_Candidate]:
+            for at, (edit, outcome) in enumerate(options):
+                offered.append(outcome)
+                yield from self._candidates([edit], at)
+
+        made = self._attempt(candidates())
+        return None if made is None else offered[made.origin]
 
     def attempt_one(self, spellings: Iterable[Edit]) -> bool | None:
         """Test only the first edit that the filters admit. None if there is none."""
@@ -88,6 +105,26 @@ class Search:
             if made is None:
                 return
             first, done = made.origin, notes[made.origin]
+            if made.is_easy:
+                self._stride(passes[first])
+
+    def _stride(self, edits: Callable[[set[str]], Iterable[Edit]]) -> None:
+        """Where edit after edit succeeds, make several on trust, and test all the steps in one batch."""
+        length = self.problem.batch_size
+        while len(self.snapshot.program) <= BULKY:
+            home, steps = self.snapshot, list[_Candidate]()
+            while len(steps) < length and (step := next(self._candidates(edits(set())), None)):
+                steps.append(step)
+                self._look_at(Snapshot(step.program, home.standing))
+            self._look_at(home)
+            outcomes = self.problem.outcomes([step.text for step in steps])
+            for step, fails in zip(steps, outcomes, strict=False):
+                if not fails:
+                    self._lost[step.key] = len(self.snapshot.program)
+                    return
+                self.try_program(step.program)
+            if len(steps) < length:
+                return
 
     def forget(self) -> None:
         self._lost.clear()
@@ -150,6 +187,7 @@ class Search:
                 self._lost[candidate.key] = len(self.snapshot.program)
             if found is not None:
                 self.move_to(Snapshot(batch[found].program, self.snapshot.standing))
-                return batch[found]
+                is_easy = found + 1 < len(batch) and self.problem.is_known_to_fail(batch[found + 1].text)
+                return batch[found]._replace(is_easy=is_easy)
             length = min(length + self.problem.least_batch, self.problem.batch_size)
         return None

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from oracle.interpreter.arrays import Array, to_literals
 from oracle.literals import Literal
@@ -38,28 +39,34 @@ def inline_name(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
         yield {statement.name: (forward(statement.name, node.name),)}
 
 
+class _Bisection(NamedTuple):
+    """How far `fold_by_halves` has come."""
+
+    needed: frozenset[str] = frozenset()
+    settled: frozenset[str] = frozenset()
+    length: int = 0  # Of the next group, or 0 for half of what is left.
+
+
 def fold_by_halves(search: Search) -> None:
     """Fold the upstream half of what might go. A value that the failure needs spares all its users a try."""
-    needed: set[str] = set()
-    settled: set[str] = set()
-    length = None
+    state: _Bisection | None = _Bisection()
     for _ in range(MOST_QUESTIONS):
-        snapshot = search.snapshot
-        suspects = [s for s in _foldable(snapshot, needed) if s.name not in settled]
-        if not suspects:
-            return
-        length = length or (len(suspects) + 1) // 2
-        group = suspects[:length]
-        if len(group) == 1:
-            edits = list(fold(snapshot, group[0]))
-        else:
-            edits = [{s.name: edit[s.name] for s in group for edit in itertools.islice(fold(snapshot, s), 1)}]
-        outcome = search.attempt_one(edits)
-        if outcome is False and len(group) == 1 and not search.attempt(edits):
-            needed.add(group[0].name)
-        if outcome or len(group) == 1:
-            settled.update(statement.name for statement in group)
+        if state is not None:
+            state = search.choose(itertools.islice(_upstream_folds(search.snapshot, state), MOST_QUESTIONS))
+
+
+def _upstream_folds(snapshot: Snapshot, state: _Bisection) -> Iterator[tuple[Edit, _Bisection]]:
+    """Each edit presumes that those before it lost the failure, so that one build can test several."""
+    needed, length = set(state.needed), state.length
+    while suspects := [s for s in _foldable(snapshot, needed) if s.name not in state.settled]:
+        group = suspects[: length or (len(suspects) + 1) // 2]
         length = len(group) // 2
+        onward = _Bisection(frozenset(needed), state.settled.union(s.name for s in group), length)
+        if length:
+            yield {s.name: e[s.name] for s in group for e in itertools.islice(fold(snapshot, s), 1)}, onward
+        else:
+            yield from ((edit, onward) for edit in fold(snapshot, group[0]))
+            needed.add(group[0].name)
 
 
 def _foldable(snapshot: Snapshot, needed: set[str]) -> Iterator[Statement]:
