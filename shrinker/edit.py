@@ -39,14 +39,14 @@ def apply(snapshot: Snapshot, edit: Edit) -> Program:
     program = tuple(rewriter.kept.values())
     needed = {s.name for s in reached_by(filter(None, map(rewriter.root_for, snapshot.roots)), program)}
     if not snapshot.standing.needs_one_assert:
-        needed |= _afters_of_loops(program, needed)
+        needed |= afters_of_loops(program, needed)
     program = tuple(statement for statement in program if statement.name in needed)
     if RESULT in rewriter.targets and snapshot.is_result(RESULT):
         return _name_result(program, rewriter.targets[RESULT])
     return program
 
 
-def _afters_of_loops(program: Program, needed: set[str]) -> set[str]:
+def afters_of_loops(program: Program, needed: set[str]) -> set[str]:
     """A loop that stays keeps its afters, since a store without one on its own buffer is disputed."""
     ends = {s.name for s in program if s.op == "end" and s.name in needed}
     afters = [s for s in program if s.op == "after" and len(s.operands) == 2]

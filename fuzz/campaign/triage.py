@@ -145,6 +145,8 @@ class Triage:
             self._release(job)
             return None
         known = next((bug for bug in self.bugs if bug.matches_unshrunk(result)), None)
+        # A second look at a part of a program may have lost the triggers, and is still only a look.
+        known = known or (None if is_conclusive(result) else job.presumed)
         if known is None:
             self._counts["failed"] += uncounted is not None
             bug = self._add(result)

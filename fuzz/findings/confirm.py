@@ -15,6 +15,10 @@ from fuzz.findings.leaks import fewest_earlier
 from fuzz.findings.repeating import with_judges_word
 from fuzz.process import full_disk, require_scratch_space
 from fuzz.source import Source
+from shrinker.outputs import cut_to_cell
+
+# A cut that leaves more than this share of a program saves less than a failed try of it costs.
+_WORTH_CUTTING = 0.7
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,13 @@ class Confirm(HarnessTask[Finding | NotJudged]):
 
 
 def confirm(harness: Harness, seen: UnconfirmedFailure, *, stress: bool = False) -> Finding | NotJudged:
-    """Tries the program alone, then within its pack, then after the earlier files of its call."""
+    """Tries the part that went wrong, the program alone, its pack, and then the earlier files of its call."""
     if seen.failure.kind == DISAGREEMENT and seen.source is not None:
         return describe(harness.target, harness.case(seen.source), seen.failure)
     result: Finding | NotJudged | None = None
     if seen.source is not None:
-        result = _alone(harness, seen, harness.case(seen.source))
+        case = harness.case(seen.source)
+        result = _on_wrong_cell(harness, seen, case) or _alone(harness, seen, case)
     if result is None and seen.pack:
         result = _within_pack(harness, seen, stress)
     if result is None and seen.source is not None and seen.earlier:
@@ -46,6 +51,18 @@ def confirm(harness: Harness, seen: UnconfirmedFailure, *, stress: bool = False)
         case = _as_one_file(harness, seen.pack) if seen.source is None else harness.case(seen.source)
         return describe(harness.target, case, seen.failure).seen_only_once()
     return result or NotJudged("unconfirmed", f"{seen.failure.summary}; but it passed when run again alone")
+
+
+def _on_wrong_cell(harness: Harness, seen: UnconfirmedFailure, case: Case) -> Finding | None:
+    """A kernel has many outputs. Without the right ones it is far quicker to optimise and to shrink."""
+    if seen.failure.place is None or case.graph is None:
+        return None
+    part = cut_to_cell(case.source.data, harness.dialect, case.folder, *seen.failure.place)
+    if not 0 < len(part) < _WORTH_CUTTING * len(case.graph.program):
+        return None
+    source = Source(harness.dialect.format(part).encode(), case.source.files).without_unnamed_files()
+    found = _alone(harness, seen, harness.case(source))
+    return found if isinstance(found, Finding) and found.blame == "firm" else None
 
 
 def _alone(harness: Harness, seen: UnconfirmedFailure, case: Case) -> Finding | NotJudged | None:

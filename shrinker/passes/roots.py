@@ -8,6 +8,7 @@ from oracle.program import Attrs, Statement
 from shrinker import spell
 from shrinker.asserts import subject_of
 from shrinker.edit import Edit, forward
+from shrinker.outputs import feeding, writes_to_buffers
 from shrinker.search import MOST_QUESTIONS, Search
 from shrinker.snapshot import Snapshot
 
@@ -22,6 +23,11 @@ LEAST_SHARE = 0.12
 
 def drop_dead_code(search: Search) -> None:
     snapshot = search.snapshot
+    if snapshot.standing.command == "render" and not snapshot.standing.is_broken:
+        live = feeding(snapshot, writes_to_buffers(snapshot))
+        if 0 < len(live) < len(snapshot.program):
+            search.try_program(live)
+        return
     observers = _OBSERVERS[snapshot.standing.command]
     idle = [name for name in snapshot.roots if snapshot.statements[name].op not in observers]
     search.attempt([{name: () for name in idle if not snapshot.is_result(name)}])
