@@ -57,9 +57,10 @@ class Unit(HarnessTask[Counter[str]]):
 
     def work(self, harness: Harness, emit: Emit) -> Counter[str]:
         require_scratch_space()
-        if (toolchain := self.target.toolchain) and builds_quickly(self.index, self.settings):
+        if toolchain := self.target.toolchain:
             # This one check doubles the time of a quick build, so it is left to the other units.
-            lighter = replace(toolchain, overrides=(*toolchain.overrides, "-fno-sanitize=pointer-overflow"))
+            spared = ("-fno-sanitize=pointer-overflow",) * builds_quickly(self.index, self.settings)
+            lighter = replace(toolchain, overrides=(*toolchain.overrides, *spared), is_hasty=True)
             harness.target = replace(harness.target, toolchain=lighter)
         harness.look_past(self.steering.passed)
         context = UnitContext(harness, self.settings, self.index, emit)

@@ -51,6 +51,13 @@ class Miss(NamedTuple):
     buffer: int | None = None  # The position of the wrong one among the kernel's arguments.
 
 
+class Tried(NamedTuple):
+    """What came of one trial."""
+
+    miss: Miss | None
+    is_quick: bool = False  # Whether its C was built unoptimised.
+
+
 def signature_failure(target: Target, trial: Trial, is_alone: bool) -> Failure | None:
     problem = native.signature_problem(trial.kernel.text, [buffer.dtype for buffer in trial.buffers])
     if problem is None:
@@ -74,26 +81,27 @@ def run_as_grader(target: Target, trial: Trial, *flags: str) -> Miss | None:
 
 def run_together(
     target: Target, trials: Sequence[Trial], *, strict: bool, quick: bool = False
-) -> list[Miss | None]:
+) -> list[Tried]:
     """The kernels from one build, each on all its inputs."""
     toolchain, command = target.toolchain, target.compiler.command
     assert toolchain is not None
 
-    def misses(some: Sequence[Trial], isolate_rows: bool) -> list[Miss | None]:
+    def tried(some: Sequence[Trial], isolate_rows: bool) -> list[Tried]:
         kernels = [trial.kernel for trial in some]
         runs = native.run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=isolate_rows)
-        return [first_miss("strict" if strict else "render", *pair) for pair in zip(some, runs, strict=True)]
+        check, pairs = "strict" if strict else "render", zip(some, runs, strict=True)
+        return [Tried(first_miss(check, trial, run), run.is_quick) for trial, run in pairs]
 
-    found = misses(trials, command in _keeping_state)
+    found = tried(trials, command in _keeping_state)
     # A static array keeps its contents from one input to the next, but the grader makes only one call.
-    late = {at: miss for at, miss in enumerate(found) if miss and miss.row}
-    doubted = {at: miss for at, miss in late.items() if _STATIC_DATA.search(trials[at].kernel.source)}
+    late = {at: each for at, each in enumerate(found) if each.miss and each.miss.row}
+    doubted = {at: each for at, each in late.items() if _STATIC_DATA.search(trials[at].kernel.source)}
     if not doubted or command in _keeping_state:
         return found
-    again = dict(zip(doubted, misses([trials[at] for at in doubted], isolate_rows=True), strict=True))
+    again = dict(zip(doubted, tried([trials[at] for at in doubted], isolate_rows=True), strict=True))
     if again != doubted:
         _keeping_state.add(command)
-    return [again.get(at, miss) for at, miss in enumerate(found)]
+    return [again.get(at, each) for at, each in enumerate(found)]
 
 
 def diagnosed(target: Target, failure: Failure, trial: Trial) -> Failure:

@@ -31,4 +31,4 @@ def is_miscompiled(target: Target, trial: Trial) -> bool:
     tamed = run_as_grader(target, trial, *_WITHOUT_LIBERTIES)
     if tamed is None or tamed.failure.kind == "build-error":
         return False
-    return not target.has_strict_build or run_together(target, [trial], strict=True) == [None]
+    return not target.has_strict_build or run_together(target, [trial], strict=True)[0].miss is None

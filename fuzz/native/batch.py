@@ -1,5 +1,6 @@
 """Build and run many kernels with one start of the C compiler."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,8 @@ from fuzz.process import scratch_dir
 
 T = TypeVar("T")
 _OPTIMISED: dict[Build, Build] = {"strict": "strict-optimised", "quick": "grader"}
+# One kernel that is slow to optimise costs its whole build that, so a hasty build holds only so much C.
+_MOST_HASTY_BYTES = 40_000
 
 
 def run_batch(
@@ -37,12 +40,27 @@ def run_batch(
         # Whatever goes wrong with this short cut, the ordinary way follows.
         with suppress(OSError):
             runs, _ = _run_together(replace(driver, as_library=True), dict(enumerate(kernels)))
-    runs |= settle(
-        set(range(len(kernels))) - runs.keys(),
-        lambda numbers: _run_together(driver, {number: kernels[number] for number in numbers}),
-        lambda number: run_alone(driver, kernels[number])[0],
-    )
+    most_bytes = _MOST_HASTY_BYTES if toolchain.is_hasty and driver.build == "grader" else math.inf
+    for group in _grouped({at: each for at, each in enumerate(kernels) if at not in runs}, most_bytes):
+        runs |= settle(
+            group,
+            lambda numbers: _run_together(driver, {number: kernels[number] for number in numbers}),
+            lambda number: run_alone(driver, kernels[number])[0],
+        )
     return [runs[number] for number in range(len(kernels))]
+
+
+def _grouped(kernels: Mapping[int, Kernel], most_bytes: float) -> list[list[int]]:
+    """Kernels of like size go together, since it is the large ones that hold the optimiser up."""
+    groups: list[list[int]] = []
+    room = 0.0
+    for number in sorted(kernels, key=lambda number: len(kernels[number].source)):
+        if room <= 0:
+            groups.append([])
+            room = most_bytes
+        groups[-1].append(number)
+        room -= len(kernels[number].source)
+    return groups
 
 
 def settle(
@@ -74,10 +92,12 @@ def run_alone(driver: Driver, kernel: Kernel) -> tuple[KernelRun, bytes]:
         built = driver.link([name], ["kernel"], folder)
         if built.code != 0 and not built.exceeded and driver.build in _OPTIMISED:
             # A helper that is `inline` but not `static` links only where it is inlined, as the grader's is.
-            built = replace(driver, build=_OPTIMISED[driver.build]).link([name], ["kernel"], folder)
+            driver = replace(driver, build=_OPTIMISED[driver.build])
+            built = driver.link([name], ["kernel"], folder)
         if built.exceeded and driver.build == "grader":
             # clang can optimise a hundred correct loops for minutes, which is no fault of the C.
-            built = replace(driver, build="quick").link([name], ["kernel"], folder)
+            driver = replace(driver, build="quick")
+            built = driver.link([name], ["kernel"], folder)
         if built.code != 0:
             return failed_run(kernel, build_failure(built)), b""
         return driver.run([("kernel", kernel)], folder)[0]
@@ -94,8 +114,10 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
             (folder / name).write_bytes(text.encode())
         built = driver.link(list(units), [*map(packing.symbol, kernels)], folder)
         if built.exceeded:
-            # Each halving would cost the whole limit again.
-            return {}, {max(sources, key=lambda number: (sources[number].count("for"), len(sources[number])))}
+            if driver.toolchain.is_hasty and driver.build == "grader":
+                return _run_together(replace(driver, build="quick"), kernels)
+            # Each halving would cost the whole limit again, and the text does not tell which kernel is slow.
+            return {}, {*kernels}
         if built.code != 0:
             return {}, packing.suspects(built.stderr.decode(errors="replace")) & kernels.keys()
         results = driver.run([(packing.symbol(number), kernel) for number, kernel in kernels.items()], folder)

@@ -60,8 +60,9 @@ class Driver:
             return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
+        limits = self.toolchain.limits_to_optimise(folder) if self.build == "grader" else BUILD_LIMITS
         return self.toolchain.compile(
-            [*flags, *all_errors, *files, *with_driver(self.toolchain, symbols, folder)], folder
+            [*flags, *all_errors, *files, *with_driver(self.toolchain, symbols, folder)], folder, limits
         )
 
     def _link_library(self, files: Sequence[str], folder: Path) -> Finished:
@@ -124,7 +125,7 @@ class Driver:
         if len(rows) < expected_bytes:
             return None
         failure = self._failure(_Outcome(outcome), code, stderr, min(rows_done, kernel.rows - 1))
-        return KernelRun(_decode(kernel, rows), failure), stderr
+        return KernelRun(_decode(kernel, rows), failure, is_quick=self.build == "quick"), stderr
 
     def _failure(self, outcome: _Outcome, code: int, stderr: bytes, row: int) -> Failure | None:
         if outcome is _Outcome.FINISHED:

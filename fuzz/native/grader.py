@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.native.failures import MEMORY_BYTES, PRINTED, build_failure, exit_failure, limit_failure
 from fuzz.native.kernel import C_TYPES, Array, Failure, Kernel, KernelRun, failed_run, output_dtype
-from fuzz.native.toolchain import BUILD_LIMITS, Toolchain
+from fuzz.native.toolchain import Toolchain
 from fuzz.process import Finished, Limits, scratch_dir
 
 _STDERR_BYTES = 16 << 20
@@ -81,7 +81,9 @@ def run_as_grader(
         for name, source in sources.items():
             (folder / name).write_bytes(source.encode())
         files = [*sources, "-o", program, *toolchain.platform.linking]
-        build_limits = replace(BUILD_LIMITS, seconds=max(BUILD_LIMITS.seconds, seconds))
+        build_limits = toolchain.limits_to_optimise(folder)
+        if not toolchain.is_hasty:
+            build_limits = replace(build_limits, seconds=max(build_limits.seconds, seconds))
         built = toolchain.compile([*toolchain.flags(), *files], folder, build_limits)
         if built.exceeded and is_patient:
             built = toolchain.compile([*toolchain.flags("quick"), *files], folder)

@@ -60,6 +60,7 @@ class KernelRun:
 
     outputs: list[Array]
     failure: Failure | None = None
+    is_quick: bool = False  # Whether it ran unoptimised, in place of the grader's build.
 
 
 def output_dtype(array: Array) -> np.dtype[Any]:

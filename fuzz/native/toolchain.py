@@ -26,6 +26,8 @@ from fuzz.text import printable
 Build = Literal["grader", "quick", "diagnosing", "strict", "strict-optimised"]
 
 BUILD_LIMITS = Limits(seconds=60, memory_bytes=4 << 30)
+# About five times what optimising usually takes.
+_HASTY_SECONDS, _HASTY_BYTES_A_SECOND = 2.0, 15_000
 
 STANDARD = "-std=c11"
 # Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
@@ -64,6 +66,7 @@ class Toolchain:
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
     has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
     platform: Platform = LINUX
+    is_hasty: bool = False  # Whether C that is slow to optimise is soon built unoptimised instead.
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -82,6 +85,13 @@ class Toolchain:
         fixed_address = self.platform.fixed_addresses * (build not in ("grader", "quick"))
         common = (STANDARD, *_GRADERS, *_EXTRA_CHECKS[self.name])
         return (*common, *particular[build], *fixed_address, *self.overrides)
+
+    def limits_to_optimise(self, folder: Path) -> Limits:
+        """For the C files in `folder`. clang can spend minutes on a dozen short loops that may trap."""
+        if not self.is_hasty:
+            return BUILD_LIMITS
+        size = sum(file.stat().st_size for file in folder.glob("*.c"))
+        return replace(BUILD_LIMITS, seconds=_HASTY_SECONDS + size / _HASTY_BYTES_A_SECOND)
 
     @property
     def sanitizer_cure(self) -> str:

@@ -73,7 +73,7 @@ def test_the_sanitized_c_agrees_with_the_model():
         expected = Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0]))
         trials.append(Trial.of(render(graph).encode(), [graph], expected, None))
     target = target_of("classic", 6, toolchain=find_toolchain())
-    assert run_together(target, trials, strict=False) == [None] * len(trials)
+    assert [each.miss for each in run_together(target, trials, strict=False)] == [None] * len(trials)
 
 
 def test_the_rows_take_a_kernel_through_every_extent():
@@ -186,7 +186,7 @@ def test_each_family_catches_compiler_mutants_in_loops_and_movement(family, week
         trial = Trial.of(
             code.encode(), [graph], Expected(kernel.inputs, kernel.outputs, len(kernel.inputs[0])), None
         )
-        return code != render(graph) and run_together(target, [trial], strict=False) != [None]
+        return code != render(graph) and run_together(target, [trial], strict=False)[0].miss is not None
 
     assert any(map(is_caught, range(200)))
 

@@ -173,18 +173,31 @@ def test_a_quick_build_that_cannot_be_loaded_is_linked_the_ordinary_way(toolchai
 
 
 @pytest.mark.posix
-def test_c_that_the_optimiser_overruns_on_is_run_unoptimised(toolchain, tmp_path, builds):
+@pytest.mark.parametrize(
+    ("is_hasty", "quick", "build_count"), [(False, [False, True, False], 5), (True, [True] * 3, 2)]
+)
+def test_c_that_the_optimiser_overruns_on_is_run_unoptimised(
+    toolchain, tmp_path, builds, is_hasty, quick, build_count
+):
     # Too much output stands in for too much time, which takes a minute.
     (tmp_path / "cc").write_text(
         'case "$*" in *-O0*) ;; *) grep -qs HARD ./*.c && exec head -c 40000000 /dev/zero ;; esac\n'
         f'exec {shlex.join(toolchain.command)} "$@"\n'
     )
-    overrunning = replace(toolchain, command=("sh", str(tmp_path / "cc")))
+    overrunning = replace(toolchain, command=("sh", str(tmp_path / "cc")), is_hasty=is_hasty)
     hard = kernel("for (int i = 0; i < 3; i++) *b += 1; /* HARD */")
-    runs = run_batch(overrunning, [kernel("*b = 7;"), hard, *[kernel("*b = 8;")] * 6])
-    assert results(runs) == [[7] * 3, [3, 4, 5], *[[8] * 3] * 6]
-    assert len(builds) == 4
+    runs = run_batch(overrunning, [kernel("*b = 7;"), hard, kernel("*b = 8;")])
+    assert results(runs) == [[7] * 3, [3, 4, 5], [8] * 3]
+    assert ([run.is_quick for run in runs], len(builds)) == (quick, build_count)
     assert results([run_as_grader(overrunning, hard)]) == [[3]]
+
+
+def test_a_hasty_build_holds_little_c_and_waits_by_its_size(toolchain, tmp_path, builds):
+    hasty = replace(toolchain, is_hasty=True)
+    runs = run_batch(hasty, [kernel(f"*b = {at}; /* {'x' * 30_000} */") for at in range(3)])
+    assert (results(runs), len(builds)) == ([[at] * 3 for at in range(3)], 2)
+    (tmp_path / "kernel.c").write_text("x" * 30_000)
+    assert [each.limits_to_optimise(tmp_path).seconds for each in (hasty, toolchain)] == [4, 60]
 
 
 @pytest.mark.parametrize(

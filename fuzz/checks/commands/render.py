@@ -12,7 +12,7 @@ from fuzz.checks.command import Command, Result
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness, Mode
 from fuzz.checks.headers import SPEED, Headers
-from fuzz.checks.kernels import Miss, Trial, diagnosed, run_as_grader, run_together, signature_failure
+from fuzz.checks.kernels import Miss, Trial, Tried, diagnosed, run_as_grader, run_together, signature_failure
 from fuzz.checks.optimiser import is_miscompiled
 from fuzz.checks.outcome import NotJudged, Passed
 from fuzz.checks.packs import (
@@ -166,17 +166,17 @@ def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) 
     trials, is_strict = [each.trial for each in rendered], check == "strict"
     with harness.timing("strict build" if is_strict else "building and running C"):
         if mode.as_grader and not is_strict:
-            misses = [run_as_grader(harness.target, trial) for trial in trials]
+            tried = [Tried(run_as_grader(harness.target, trial)) for trial in trials]
         else:
-            misses = run_together(harness.target, trials, strict=is_strict, quick=not mode.is_optimised)
-    for each, miss in zip(rendered, misses, strict=True):
+            tried = run_together(harness.target, trials, strict=is_strict, quick=not mode.is_optimised)
+    for each, (miss, is_quick) in zip(rendered, tried, strict=True):
         has_run = miss is None or miss.failure.kind != "build-error"
         # The members of a pack that failed are counted when they are run again.
         is_settled = miss is None or len(each.group) == 1
         kernels = sum(not case.is_derived for case in each.group) if has_run and is_settled else 0
         harness.counts["strict_kernels" if is_strict else "kernels"] += kernels
-        harness.counts["quick_kernels"] += kernels * (not is_strict and not mode.is_optimised)
-    return misses
+        harness.counts["quick_kernels"] += kernels * is_quick
+    return [each.miss for each in tried]
 
 
 def _races(harness: Harness, rendered: list[_Rendered], mode: Mode) -> list[Miss | None]:

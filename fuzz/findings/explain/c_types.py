@@ -100,5 +100,6 @@ def mistyped(lab: Lab, code: bytes) -> Mistyped | None:
     expected = pack_expected([case], own_data_only=True)
     # The last is the control: what fails by chance, such as an unset variable, may pass in any new build.
     trials = [Trial.of(text, [graph], expected, None) for text in (*edited.values(), code)]
-    *misses, control = run_together(target, trials, strict=False, quick=not lab.is_optimised)
+    tried = run_together(target, trials, strict=False, quick=not lab.is_optimised)
+    *misses, control = (each.miss for each in tried)
     return control and next((each for each, miss in zip(edited, misses, strict=True) if miss is None), None)
