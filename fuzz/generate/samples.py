@@ -170,6 +170,8 @@ def draw_sample(
     build, delivered_as, may_respell = _KINDS[intent]
     if intent in ("sweep", "kernel-sweep"):
         build = partial(build, plan=partial(valid.sweep, turn=turn))
+    if intent == "stress":
+        build = partial(build, plan=partial(valid.stress, turn=turn))
     if intent == "identity":
         build = partial(build, turn=turn)
     if intent == "aimed":

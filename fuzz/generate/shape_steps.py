@@ -9,6 +9,7 @@ from oracle.literals import i32
 from oracle.program import Shape
 
 _HIGHEST_RANK = 4
+_LONGEST_ROW = 40
 
 
 def any_shape(draft: Draft) -> Shape:
@@ -92,6 +93,11 @@ def _reshape(chain: Chain, op: str, x: Node) -> Node:
         tuple(choices.shuffled(x.shape)),
     ]
     options += [numbers.factorisation(choices, x.size, max(2, len(x.shape))), x.shape[::-1], *seen[-2:]]
+    if len(x.shape) > 1:
+        # Rows that lie astride the old ones cannot be had by splitting or merging axes.
+        old = x.shape[-1]
+        astride = [n for n in range(2, min(x.size, _LONGEST_ROW)) if x.size % n == 0 and old % n and n % old]
+        options += [(x.size // n, n) for n in choices.shuffled(astride)[:2]]
     return chain.draft.emit(op, x, shape=choices.pick([*options, ()] if x.size == 1 else options))
 
 

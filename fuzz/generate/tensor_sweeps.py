@@ -1,5 +1,6 @@
 """The sweeps whose chains start from a few small tensors: movements, folds, products and gradients."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,6 +23,8 @@ _TENSOR_SHAPES = (
     ((2, 2, 2), (2, 3, 4), (3, 2, 3), (2, 1, 3)),
     ((4,), (6,), (2, 2, 2, 2), (1, 2), (1, 3)),
 )
+_THIN_SHAPES = (((1, 1), (1, 2)), ((1, 2), (1, 3), (1, 1)), ((2, 1), (3, 1), (1, 2, 1), (1, 1, 2), (1,)))
+_MOVEMENTS = ("pad", "expand", "reshape", "permute", "shrink")
 _TENSOR_MOTIFS = (
     *[(SHAPE_STEPS, SHAPE_STEPS)] * 4,
     *[(SCALAR_STEPS, SHAPE_STEPS), (SHAPE_STEPS, SCALAR_STEPS)] * 2,
@@ -152,6 +155,21 @@ def movement_sweep(draft: Draft) -> None:
             once = extend(chain, x, 1)
             chain.steps = [second or first]
             extend(chain, x if second is None else once, 1)
+
+
+def thin_movement_sweep(draft: Draft) -> None:
+    """Pairs of movements on a single row, column or cell, for which compilers have short cuts."""
+    choices = draft.choices
+    draft.is_total, dtype = True, draft.any_dtype(numeric=True)
+    tensors = [fresh_value(draft, dtype, choices.pick(shapes)) for shapes in _THIN_SHAPES]
+    steps = [step for step in SHAPE_STEPS if step.weight > 1 and step.op in _MOVEMENTS and draft.has(step.op)]
+    # The first of each pair makes the tensor larger, so that the second has something to get wrong.
+    for first in (step for step in steps if step.op in ("pad", "expand")):
+        for second, x in itertools.product(steps, tensors):
+            chain = SweepChain(draft, x, tensors, [first])
+            with suppress(Unavailable):
+                once, chain.steps = extend(chain, x, 1), [second]
+                extend(chain, once, 1)
 
 
 def literal_movement_sweep(draft: Draft) -> None:

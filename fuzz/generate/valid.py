@@ -61,6 +61,7 @@ _SWEEPS = (
     Action(sweeps.proof_sweep, ("stack", "index", "add"), 4),
     Action(tensor_sweeps.movement_sweep, ("load", "permute"), 12),
     Action(tensor_sweeps.literal_movement_sweep, ("permute",), 8),
+    Action(tensor_sweeps.thin_movement_sweep, ("load", "permute", "higher-rank", "reshape"), 5),
     Action(tensor_sweeps.idle_sweep, ("load", "permute"), 3),
     Action(tensor_sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
     Action(tensor_sweeps.tensor_sweep, ("load", "vector-arithmetic"), 11),
@@ -72,6 +73,17 @@ _SWEEPS = (
 # Of the programs, those in which most vectors have one length, and those in which that is very long.
 _USUAL_LENGTH_SHARE = 0.15
 _LONG_SHARE = 0.01
+# The largest come first: on a smaller one a slow compiler takes nearly as long, and stays within its limit.
+_STRESSES = (
+    ("chain", 6000),
+    ("storage", 300),
+    ("ladder", 3000),
+    ("chain", 1000),
+    ("chain", 3000),
+    ("storage", 1000),
+    ("ladder", 300),
+    ("chain", 300),
+)
 
 
 def _fill(draft: Draft, statements: int) -> None:
@@ -85,16 +97,17 @@ def _fill(draft: Draft, statements: int) -> None:
             draft.favourite(actions).run(draft)
 
 
-def stress(draft: Draft) -> None:
+def stress(draft: Draft, turn: int | None = None) -> None:
     """Far more statements, far deeper chains or far more memory than the course's programs have."""
     choices = draft.choices = draft.choices.bulk()
-    if draft.has("alloc", "store") and choices.chance(0.25):
+    shape, depth = choices.pick(_STRESSES) if turn is None else _STRESSES[turn % len(_STRESSES)]
+    if shape == "storage" and draft.has("alloc", "store"):
         aliasing.use_vast_storage(draft)
         return
     with suppress(Unavailable):
         start = starting_value(draft, draft.any_dtype(numeric=True), ())
-        depth = choices.pick((300, 1000, 3000, 6000)) + choices.below(300)
-        if choices.chance(0.3):
+        depth += choices.below(300)
+        if shape == "ladder":
             ladder(draft, depth)
         else:
             for _ in range(depth // 2):
