@@ -26,17 +26,22 @@ class Catch(NamedTuple):
         return f"{self.seconds:5.1f} {self.whole_seconds:5.1f} {self.statements:4}"
 
 
-def hunt(subject: Subject, bug: Planted, tree: Path, seconds: float, seed: int) -> Catch | None:
-    """A finding that the corrected compiler fails too is of some other bug, and does not count."""
+def hunt(
+    subject: Subject, bug: Planted, tree: Path, seconds: float, seed: int, unplanted: int = 0
+) -> Catch | None:
+    """A finding that the corrected compiler fails too does not count, nor may it end the campaign."""
+    wanted = bug.reports + unplanted
     with subject.with_bugs([bug.id]) as copy:
         corpus, started = copy / "findings", time.monotonic()
-        flags = (*subject.flags, "--seconds", seconds, "--seed", seed, "--stop-after", bug.reports)
+        flags = (*subject.flags, "--seconds", seconds, "--seed", seed, "--stop-after", wanted)
         found = campaign(corpus, *flags, *["--stress"] * bug.needs_stress, cwd=copy, tree=tree)["findings"]
         whole = time.monotonic() - started
         others = subject.failing(corpus, []) if found else set()
     if others:
         print(f"warning: the corrected compiler fails {' '.join(others)}")
     own = [each for each in found if each["id"] not in others and each["found_after_seconds"] <= seconds]
+    if len(own) < bug.reports and len(found) >= wanted and whole < seconds:
+        return hunt(subject, bug, tree, seconds, seed, unplanted + bug.reports - len(own))
     if len({each["kind"] for each in own}) < bug.reports:
         return None
     last = own[bug.reports - 1]
