@@ -165,7 +165,7 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
     listed = identities(settings.recipe.dialect, settings.recipe.features) if has_identities else []
     return {
         "simplify": share * (1 if is_first else 3) * (1 + settings.has_cheap_calls),
-        "simplify-sweep": share * (1 if is_first else 3),
+        "simplify-sweep": share * (2 if is_first else 6),
         "identity": math.ceil(len(listed) / _IDENTITY_UNITS),
     }
 

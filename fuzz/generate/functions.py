@@ -17,6 +17,7 @@ from fuzz.generate.observe import hash_of
 from fuzz.generate.scalar_steps import SCALAR_STEPS
 from fuzz.generate.shape_steps import SHAPE_STEPS
 from fuzz.generate.sweeps import sweep_dtypes, sweep_params
+from fuzz.generate.tensor_sweeps import movement_pairs
 from fuzz.generate.valid import Built
 from oracle.dialect import Dialect
 from oracle.graph import Node, slot_of
@@ -137,9 +138,10 @@ def _shaped(draft: Draft) -> list[Node]:
 
 def _shaped_chains(draft: Draft) -> list[Node]:
     """Many short chains on vectors of the params, each of which ends in a few of its elements."""
-    choices, parts = draft.choices, []
+    choices = draft.choices
     draft.is_total = True
-    params = sweep_params(draft, sweep_dtypes(draft)[:2])
+    # The order of a fold shows only in floats.
+    params = sweep_params(draft, [draft.any_dtype(numeric=True)] * 2)
     row = [*params, *(draft.literal(numbers.subject(choices, params[0].dtype)) for _ in range(4))]
     vectors = [draft.emit("stack", *choices.shuffled(row)[:size]) for size in (2, 3, 4, 6)]
     vectors += [
@@ -147,22 +149,19 @@ def _shaped_chains(draft: Draft) -> list[Node]:
         for x in vectors[2:]
         if draft.has("higher-rank", "reshape")
     ]
+    results = movement_pairs(draft, vectors[2:]) if draft.has("permute") else []
     for _ in range(_SHAPED_CHAINS):
-        x = choices.pick(vectors)
+        x, steps = (
+            choices.pick(vectors),
+            SHAPE_STEPS if choices.chance(0.6) else [*SCALAR_STEPS, *SHAPE_STEPS],
+        )
         with suppress(Unavailable):
-            y = extend(
-                SweepChain(
-                    draft, x, vectors, SHAPE_STEPS if choices.chance(0.6) else [*SCALAR_STEPS, *SHAPE_STEPS]
-                ),
-                x,
-                choices.between(1, 2),
-            )
-            parts += [
-                y
-                if not y.shape
-                else draft.emit("index", y, *(choices.pick((n - 1, choices.below(n))) for n in y.shape))
-                for _ in range(2)
-            ]
+            results.append(extend(SweepChain(draft, x, vectors, steps), x, choices.between(1, 2)))
+    parts = [
+        draft.emit("index", y, *(choices.pick((n - 1, choices.below(n))) for n in y.shape)) if y.shape else y
+        for y in results
+        for _ in range(2)
+    ]
     return [*dict.fromkeys(parts)] or params[:1]
 
 

@@ -37,7 +37,7 @@ _OF_INTEGERS = """
     (x * a + y * b) // c; (x * a + y * b) % c; (x % a + y) % b; x % a * c % b; x // a + y // b; -x // a
     x // a * a + x % a; x - x // a * b; x - x % a; x // a % b * a + x % a
     x % a < k; x * a + y < k; x % x; x * y // y; a // y
-    x << s << t; (x << s) // a; (x << s) % a; (x << s) * a; x // a << s; x << s < k; (x << s) ^ y
+    (x << s) // a; (x << s) % a; (x << s) * a; x // a << s; x << s < k; (x << s) ^ y
     x ^ a ^ b; x ^ y ^ y; (x ^ -1) + a; x ^ a < k; int(float(x)); float(x) < k; int(float(x) + float(y))
 """
 _OF_FLOATS = """
@@ -49,7 +49,7 @@ _COMMONEST = {
     "i32": """
         x // a // b; x % a % b; x * a // b; x * a % b; (x * a + c) // b; (x * a + y) // b; (x * a + y) % b
         x // a * b + x % a * c; (x + a) // b; x // a < k; x * a < k; x + a < k; x // a; x % a; x * a; x // x
-        x * a + y % a < k; x * a - y % a < k
+        x * a + y % a < k; x * a - y % a < k; x << s << t; (x * a + a - y) // a
     """,
     "f32": "x * a * b; x + a + b; x * a < k; x + a < k; x * a + x * b; max(x, a) + 0; x * a; max(x, a)",
 }

@@ -168,6 +168,9 @@ def _digit(chain: SweepChain, base: int) -> Node:
     if choices.chance(0.35):
         return draft.emit("mod", x, base * choices.pick((1, 1, 1, -1)))
     y = narrowed(draft, x, base - choices.pick((1, 1, 0, 2)))
+    if choices.chance(0.3):
+        # As a reversed index counts.
+        return draft.emit("add", draft.emit("mul", y, -1), base - choices.pick((1, 0, 0)))
     return moved_to(draft, y, choices.pick((0, 0, 0, -1, 1, 1 - base)))
 
 

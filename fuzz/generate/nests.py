@@ -14,7 +14,7 @@ from oracle.literals import DType, i32
 # The iterations of one nest, and of all those of a program.
 _MOST_TRIPS, _MOST_IN_ALL = 300, 400
 _MOST_NESTS, _PLAIN_NESTS = 5, 12
-_FEW_TRIPS = (2, 2, 3, 3, 3, 4, 5)
+_FEW_TRIPS = (2, 2, 2, 3, 3, 3, 4, 5, 5, 6)
 
 
 def _trip_counts(draft: Draft, before: list[int], is_plain: bool) -> list[int]:
@@ -27,8 +27,7 @@ def _trip_counts(draft: Draft, before: list[int], is_plain: bool) -> list[int]:
     if is_plain:
         return [choices.pick(_FEW_TRIPS) for _ in range(choices.weighted({1: 6, 2: 6, 3: 1}))]
     if choices.chance(0.15):
-        # Both levels hold a whole tile, and a part of another or all of it.
-        return [choices.pick((5, 9, 9, 10, 16, 16, 17)), choices.pick((9, 9, 10, 12, 16, 17))]
+        return [*numbers.tiled_plane(choices)]
     counts = [choices.pick(numbers.AROUND_WIDTHS)]
     for _ in range(choices.weighted({0: 5, 1: 4, 2: 2})):
         last, room = counts[-1], _MOST_TRIPS // math.prod(counts)
@@ -66,7 +65,8 @@ class _Nest:
             top = max(self._trips[counter] - 1, 0)
             if choices.chance(0.1):
                 counter = draft.emit("add", draft.emit("mul", counter, -1), top)
-            stride = max(1, choices.pick((top + 1,) * 5 + (top + 2, top + 2, top, top, 1)))
+            overlapping = (top, top, top - 1, 2, 1)
+            stride = max(1, choices.pick((top + 1,) * 5 + (top + 2, top + 2, *overlapping)))
             if last:
                 row = draft.emit("mul", offset, stride) if stride > 1 else offset
                 counter = draft.emit("add", *choices.shuffled([row, counter]))
@@ -158,6 +158,17 @@ class _Nest:
         offset, last = self._subscript(self._some_counters(choices.chance(0.85)))
         store_in_loops(self._draft, self._storage(last + 1).at(offset), term)
 
+    def scatter(self) -> None:
+        """Several iterations write one cell, so that only their order says what it is left with."""
+        draft, offset, last = self._draft, self._draft.constant("i32", 0), 0
+        for stride, counter in zip(self._choices.shuffled((1, 1, 2, 3)), self._trips, strict=False):
+            step = draft.emit("mul", counter, stride) if stride > 1 else counter
+            offset = draft.emit("add", offset, step) if last else step
+            last += stride * max(self._trips[counter] - 1, 0)
+        value = self._choices.pick([*self._trips])
+        value = value if self._dtype == "i32" else draft.emit("cast", value, dtype=self._dtype)
+        store_in_loops(draft, self._storage(last + 1).at(offset), value)
+
     def fold(self) -> None:
         counters = self._some_counters(0)
         term = self._term()
@@ -201,7 +212,8 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
                 draft, dtype, dict(zip(counters, counts, strict=True)), is_plain or choices.chance(0.5)
             )
             for _ in range(choices.weighted({1: 7, 2: 2})):
-                choices.weighted({nest.map: 5, nest.fold: 4, nest.recur: 3})()
+                kinds = {nest.map: 5, nest.fold: 4, nest.recur: 3, nest.scatter: 2 * (len(counts) > 1)}
+                choices.weighted(kinds)()
 
 
 def plain_nest_sweep(draft: Draft) -> None:

@@ -144,6 +144,11 @@ AROUND_WIDTHS = (1, 2, 3, 4, 5, 5, 6, 7, 8, 9, 9, 10, 12, 15, 16, 17, 31, 32, 33
 LONG_LENGTHS = (1000, 1024, 4096)
 
 
+def tiled_plane(choices: Choices) -> tuple[int, int]:
+    """Two sizes that each hold a whole tile, and a part of another or all of it."""
+    return choices.pick((5, 9, 9, 10, 16, 16, 17)), choices.pick((9, 9, 10, 12, 16, 16, 17))
+
+
 def length(choices: Choices, most: int = 4096) -> int:
     is_edge = choices.chance(0.08)
     drawn = choices.pick(_EDGE_LENGTHS) if is_edge else choices.between(*choices.weighted(_LENGTH_RANGES))

@@ -10,6 +10,7 @@ from oracle.program import Shape
 
 _HIGHEST_RANK = 4
 _LONGEST_ROW = 40
+_REARRANGING = ("permute", "reshape", "pad")
 
 
 def any_shape(draft: Draft) -> Shape:
@@ -67,6 +68,8 @@ def _expand(chain: Chain, op: str, x: Node) -> Node:
         shape = [*x.shape]
         for _ in range(2 if len(shape) < 3 and choices.chance(0.4) else 1):
             shape.insert(choices.between(0, len(shape)), 1)
+        # With a kept axis between two that grow, the copies do not lie together.
+        shape = [1, *x.shape, 1] if len(x.shape) < 3 and choices.chance(0.25) else shape
         x = draft.emit("reshape", x, shape=tuple(shape))
         chain.members.append(x)
     grown = (
@@ -81,6 +84,9 @@ def _reduce(chain: Chain, op: str, x: Node) -> Node:
     before = chain.earlier(op)
     if before is not None and before.attrs.op is not None and choices.chance(0.7):
         fold = before.attrs.op
+    if chain.draft.has("pop") and x.op in _REARRANGING and len(x.shape) > 1 and choices.chance(0.3):
+        # A fold of everything seems not to care where each element is.
+        return chain.draft.emit(op, x, op=fold, pop=len(x.shape))
     is_explicit = chain.draft.has("pop") and choices.chance(0.5 if len(x.shape) > 1 else 0.1)
     return chain.draft.emit(op, x, op=fold, pop=choices.between(1, len(x.shape)) if is_explicit else None)
 

@@ -137,10 +137,13 @@ def tensor_sweep(draft: Draft) -> None:
 
 
 def movement_sweep(draft: Draft) -> None:
-    """Pairs of ops on shapes, kin most often: one on the result of the other, or both on a value."""
-    choices = draft.choices
     draft.is_total = True
-    tensors = _tensors(draft, draft.any_dtype(numeric=True))[:-1]
+    movement_pairs(draft, _tensors(draft, draft.any_dtype(numeric=True))[:-1])
+
+
+def movement_pairs(draft: Draft, tensors: list[Node]) -> list[Node]:
+    """Pairs of ops on shapes, kin most often: one on the result of the other, or both on a value."""
+    choices, results = draft.choices, []
     steps = [step for step in SHAPE_STEPS if step.weight > 1 and step.op != "stage" and draft.has(step.op)]
     pairs = [(first, second) for first in steps for second in (*steps, None)]
     pairs += [(first, second) for first, second in pairs if second and are_kin(first.op, second.op)]
@@ -154,7 +157,24 @@ def movement_sweep(draft: Draft) -> None:
         with suppress(Unavailable):
             once = extend(chain, x, 1)
             chain.steps = [second or first]
-            extend(chain, x if second is None else once, 1)
+            results.append(extend(chain, x if second is None else once, 1))
+    return results
+
+
+def commuting_sweep(draft: Draft) -> None:
+    """Every elementwise op on one side of a pad or a fold. Only some may be moved to the other side."""
+    choices = draft.choices
+    draft.is_total = True
+    dtype: DType = "f32" if "f32" in draft.dtypes and choices.chance(0.7) else "i32"
+    x = fresh_value(draft, dtype, _shapes(draft)[0])
+    op, is_first = choices.pick(("pad", "reduce") if draft.has("pad") else ("reduce",)), choices.chance(0.5)
+    moves = [step for step in SHAPE_STEPS if step.op == op]
+    for step in SCALAR_STEPS:
+        chain, y = SweepChain(draft, x, [x]), x
+        with suppress(Unavailable):
+            for table in ([step], moves)[:: 1 if is_first else -1] if step.accepts(draft, x) else ():
+                chain.steps = table
+                y = extend(chain, y, 1)
 
 
 def thin_movement_sweep(draft: Draft) -> None:
@@ -220,11 +240,15 @@ def large_tensor_sweep(draft: Draft) -> None:
         sizes = (*numbers.AROUND_WIDTHS, shape[0], shape[0])
         fitting = [size for size in sizes if size * math.prod(shape) <= _LARGEST_TENSOR]
         shape.append(max(choices.pick(fitting), choices.pick(fitting)))
+    if choices.chance(0.4):
+        shape = [*numbers.tiled_plane(choices)]
     x = memory.load_input(draft, draft.any_dtype(numeric=True), tuple(choices.shuffled(shape)))
-    for _ in range(_LARGE_CHAINS):
+    # A transpose is what tiles are for.
+    transpose = ([step for step in SHAPE_STEPS if step.op == "permute"],)
+    for at in range(_LARGE_CHAINS):
         chain, y = SweepChain(draft, x, [x]), x
         with suppress(Unavailable):
-            for table in choices.pick(((SHAPE_STEPS,), *_TENSOR_MOTIFS[3:])):
+            for table in choices.pick(((SHAPE_STEPS,), *_TENSOR_MOTIFS[3:])) if at else transpose:
                 chain.steps = table
                 y = extend(chain, y, 1)
 

@@ -17,9 +17,11 @@ _SCENES = 11
 _TRIPS = (2, 3, 3, 4, 4, 5, 6, 8, 9)
 # What a scene does to its array: write a cell, read one, update one, or move one to another. W writes several
 # cells one by one, and R reads again all that were named, so that whatever comes between has them to meet.
+# "a" reads the first cell again, within the same loop.
 _PLOTS = {
     **dict.fromkeys(("ww", "wr", "rw", "rwR", "ur", "m", "u", "Ww"), 2),
     **dict.fromkeys(("wwR", "rmR", "wrR", "ru", "wu", "wm", "mr", "Wr", "WwR", "WuR", "WmR"), 1),
+    **dict.fromkeys(("wwa", "rwa", "wua"), 2),
 }
 _MOST_CELLS = 4
 
@@ -59,7 +61,10 @@ class _Scene:
         self._subscripts: list[_Subscript] = []
         self._tops: list[int] = []  # Of the open loops' counters.
         self._pointers: Storage | None = None
-        self._old_side = self._side.version
+        # The same value each time, so that it is shared between loops and what follows them. It is loaded
+        # now, while the draft still knows what the cell holds.
+        first = memory.load(draft, self._side.at(draft.constant("i32", 0))) if choices.chance(0.6) else None
+        self._invariant = first and draft.emit("mul", first, draft.constant(self._dtype, 3))
 
     def play(self) -> None:
         self._block(self._choices.weighted(_PLOTS))
@@ -75,8 +80,11 @@ class _Scene:
             count = 1
             if plot[0] in "WR":
                 self._access_cells(plot[0])
+            elif plot[0] == "a":
+                self._read_first_again()
             elif self._draft.has("range") and choices.chance((0.6, 0.3, 0)[len(self._tops)]):
                 count = min(choices.pick((1, 1, 2, 3)) + self._is_variable, len(plot.rstrip("R")))
+                count = len(plot) if plot.endswith("a") else count
                 self._loop(plot[:count])
             elif not self._tops and choices.chance(0.35):
                 self._access_window(plot[0])
@@ -125,6 +133,10 @@ class _Scene:
             each for each in self._subscripts if bool(each.strides) == bool(self._tops) or each.pointer
         ]
         chosen = choices.pick(earlier) if earlier and choices.chance(0.55) else None
+        if chosen is not None and chosen.strides and choices.chance(0.25):
+            # Subscripts that go at two speeds meet in just one iteration.
+            strides = tuple(2 * each if abs(each) == 1 else each // 2 for each in chosen.strides)
+            chosen = chosen._replace(strides=strides)
         if chosen is not None and choices.chance(0.45):
             step = choices.pick((1, 1, 2, *(abs(sum(chosen.strides)), *map(abs, chosen.strides))))
             chosen = chosen._replace(start=chosen.start + choices.pick((step, -step, step - 1, 1 - step)))
@@ -175,17 +187,11 @@ class _Scene:
         counter = self._choices.pick(self._draft.counters)
         return counter if self._dtype == "i32" else self._draft.emit("cast", counter, dtype=self._dtype)
 
-    def _invariant(self) -> Node:
-        """The same value each time, so that it is shared between loops and what follows them."""
-        draft = self._draft
-        first = draft.emit("load", draft.emit("shrink", self._old_side, 0, shape=()))
-        return draft.emit("mul", first, draft.constant(self._dtype, 3))
-
     def _share(self) -> Node:
         """A division by the trip count, which is safe only where the loop runs."""
         draft, counter = self._draft, self._choices.pick(self._draft.counters)
         count = draft.emit("add", counter.args[0], draft.emit("mul", counter, self._choices.pick((0, 0, -1))))
-        return draft.emit("div", self._invariant(), count)
+        return draft.emit("div", self._invariant or self._constant(), count)
 
     def _term(self) -> Node:
         """A value that owes nothing to the array."""
@@ -193,7 +199,7 @@ class _Scene:
         may_divide = self._dtype == "i32" and any(each.args[0].literal is None for each in counters)
         terms = {
             self._constant: 3,
-            self._invariant: 2,
+            (lambda: self._invariant or self._constant()): 2,
             self._counter: 3 * bool(counters),
             self._share: 2 * may_divide,
         }
@@ -220,6 +226,10 @@ class _Scene:
         if access in "rm":
             place = self._side_cell() if access == "r" else self._cell()
         self._store(place, value)
+
+    def _read_first_again(self) -> None:
+        for subscript in [*filter(self._fits, self._subscripts)][:1]:
+            self._store(self._side_cell(), self._read(self._main.at(self._offset(subscript))))
 
     def _access_cells(self, access: str) -> None:
         draft, choices = self._draft, self._choices

@@ -62,6 +62,7 @@ _SWEEPS = (
     Action(tensor_sweeps.movement_sweep, ("load", "permute"), 12),
     Action(tensor_sweeps.literal_movement_sweep, ("permute",), 8),
     Action(tensor_sweeps.thin_movement_sweep, ("load", "permute", "higher-rank", "reshape"), 5),
+    Action(tensor_sweeps.commuting_sweep, ("load", "vector-arithmetic", "reduce"), 5),
     Action(tensor_sweeps.idle_sweep, ("load", "permute"), 3),
     Action(tensor_sweeps.large_tensor_sweep, ("load", "higher-rank", "reshape"), 5),
     Action(tensor_sweeps.tensor_sweep, ("load", "vector-arithmetic"), 11),
