@@ -21,6 +21,7 @@ from fuzz.findings.triggers import triggers_of
 from fuzz.generate.batches import draw_batch
 from fuzz.generate.lists import listed
 from fuzz.generate.samples import Recipe, Sample
+from fuzz.native import find_toolchain
 from fuzz.source import Source
 from tests.targets import settings_of, target_of
 
@@ -113,6 +114,22 @@ def test_being_slow_only_on_a_whole_pack_is_a_finding_only_under_stress(
     seen = UnconfirmedFailure(Failure("run", "timeout", "run", ""), None, frozenset(), pack)
     with Harness(target_of(compiler=slow_on_packs, seconds=0.5)) as harness:
         assert ending_of(confirm(harness, seen, stress=is_stress)) == ending
+
+
+@pytest.mark.parametrize(("needed", "statements"), [("xor", 6), ("mul", 12)])
+def test_a_wrong_output_is_confirmed_on_its_own_cell_unless_it_needs_the_rest(script, needed, statements):
+    outputs = (
+        f"%b{at} = buffer 1 dtype=i32 slot={at} data=[6]\n%c{at} = shrink %b{at} 0 shape=[]\n"
+        f"%x{at} = load %c{at}\n%y{at} = {op} %x{at} 3\n"
+        f"%s{at} = store %c{at} %y{at}\n%n{at} = after %b{at} %s{at}\n"
+        for at, op in enumerate(("mul", "xor"))
+    )
+    wrong = script(f'if grep -q {needed} "$file"; then sed -i.old s/xor/max/ "$file"; fi; fuzz oracle "$@"')
+    failure = Failure("render", "wrong-output", "", "", place=(1, 0))
+    seen = UnconfirmedFailure(failure, Source("".join(outputs).encode()), frozenset(), is_unoptimised=True)
+    with Harness(target_of(week=2, compiler=wrong, toolchain=find_toolchain())) as harness:
+        finding = confirm(harness, seen)
+    assert (finding.failure.actual, finding.statements) == ("6", statements)
 
 
 @pytest.mark.parametrize(("trivial_seconds", "ending"), [(0, "timeout"), (1.1, "excused_timeouts")])

@@ -9,6 +9,7 @@ from fuzz.campaign.coverage import reached
 from fuzz.checks.harness import Harness
 from fuzz.choices import seeded
 from fuzz.generate import nests, sweeps, tensor_sweeps, traffic
+from fuzz.generate.batches import draw_batch
 from fuzz.generate.lists import listed
 from fuzz.generate.samples import Recipe, draw_sample
 from fuzz.generate.valid import valid_program
@@ -59,6 +60,8 @@ def test_the_list_has_numbers_past_64_bits_in_slots_and_shapes_and_letters_that_
         (sweeps.loaded_sweep, 2, ["scaled sum under a compare"]),
         (sweeps.proof_sweep, 2, ["view fits exactly"]),
         (tensor_sweeps.idle_sweep, 5, ["movement that does nothing"]),
+        (tensor_sweeps.thin_movement_sweep, 5, []),
+        (tensor_sweeps.commuting_sweep, 5, []),
         (tensor_sweeps.large_tensor_sweep, 5, ["two axes past 8"]),
     ],
 )
@@ -74,6 +77,21 @@ def test_a_sweep_is_valid_and_firm_and_reaches_what_it_is_for(dialect, sweep, we
             assert case.judgement.verdict == "pass" and not case.disputed_rows("run")
             met |= reached(case)
     assert wanted <= met
+
+
+def test_a_few_sweeps_put_each_float_function_on_both_sides_of_a_pad_and_a_fold(dialect):
+    recipe, pairs = Recipe(dialect, 6), set()
+    for seed in range(24):
+        built = valid_program(seeded(seed), recipe.dialect, recipe.features, tensor_sweeps.commuting_sweep)
+        ops = {s.name: s.op for s in built.program}
+        pairs |= {(ops[name], s.op) for s in built.program for name in s.references}
+    wanted = {(op, move) for op in ("exp2", "log2", "recip", "sqrt") for move in ("pad", "reduce")}
+    assert wanted | {pair[::-1] for pair in wanted} <= pairs
+
+
+def test_the_first_stress_program_of_a_campaign_is_among_the_longest(dialect):
+    (sample,) = draw_batch(dialect, Recipe(dialect, 2), ["stress"])
+    assert sample.text.count("\n") > 3000
 
 
 def test_programs_for_simplify_have_many_kinds_of_root(dialect):

@@ -218,6 +218,24 @@ def test_an_eager_test_sees_no_text_twice_and_no_batch_too_long():
     assert max(map(len, batches)) == 2
 
 
+def test_easy_edits_are_made_several_to_a_batch_and_end_where_single_ones_do():
+    source = program("%v = stack 11 12 13 14 15 16 17 18; %w = stack 1 2 3 4 5 6 7 9; %t = assert %v %w")
+    source += b"".join(b"%%u%d = assert %d 0\n" % (at, at + 5) for at in range(24))
+
+    def batches_and_result(**sizes):
+        batches = []
+
+        def test(candidates):
+            batches.append(candidates)
+            return [text.count(b"assert") >= 25 for text in candidates]
+
+        result = shrink(source, CLASSIC, test, **sizes)
+        return len(batches), result.source
+
+    (singly, plain), (together, same) = batches_and_result(batch_size=1), batches_and_result(least_batch=3)
+    assert same == plain and 3 * together < singly
+
+
 def test_a_failure_that_does_not_repeat_leaves_the_source_alone():
     assert shrink(ARITHMETIC, CLASSIC, lambda candidates: [False] * len(candidates)).source == ARITHMETIC
 
