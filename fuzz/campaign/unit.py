@@ -1,5 +1,6 @@
 """A unit of work: generate a batch of programs, put them to each command, and report what comes of that."""
 
+import gc
 import math
 import sys
 from collections import Counter
@@ -57,6 +58,8 @@ class Unit(HarnessTask[Counter[str]]):
 
     def work(self, harness: Harness, emit: Emit) -> Counter[str]:
         require_scratch_space()
+        # Graphs are cyclic, and Python would let those of several units pile up before it looked for them.
+        gc.collect()
         if toolchain := self.target.toolchain:
             # This one check doubles the time of a quick build, so it is left to the other units.
             spared = ("-fno-sanitize=pointer-overflow",) * builds_quickly(self.index, self.settings)
