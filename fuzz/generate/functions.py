@@ -74,10 +74,12 @@ def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str])
 
 
 def identities(dialect: Dialect, features: frozenset[str]) -> list[Callable[[Draft], list[Node]]]:
-    """What a simplifier may take for a vector that it already has. Only as the root does a shape show."""
+    """Roots that a simplifier treats specially: calls, and what it may take for a vector that it has."""
     ops = {(op, dtype) for op, dtype, _ in dialect.primitives if OPS[op].fewest == 2 and dtype != "i8"}
     neutral = itertools.product((None, 0, 1, -1), sorted(ops)) if "vector-arithmetic" in features else ()
+    nestings = itertools.product(range(3), repeat=2) if {"call", "add", "mul"} <= features else ()
     return [
+        *(partial(_nested_calls, inner, outer) for inner, outer in nestings),
         *(partial(_restacked, picks) for picks in _PICKS if _has_vectors(dialect, features)),
         *(partial(_with_neutral, op, dtype, number) for number, (op, dtype) in neutral),
     ]
@@ -88,6 +90,14 @@ def identity(choices: Choices, dialect: Dialect, features: frozenset[str], turn:
     return function_of(
         choices, dialect, features, choices.pick(roots) if turn is None else roots[turn % len(roots)]
     )
+
+
+def _nested_calls(inner: int, outer: int, draft: Draft) -> list[Node]:
+    """Two bodies on one param, which an inliner has to keep apart. Each gets a number, it, or more of it."""
+    p = draft.emit("param", slot=0, dtype="i32")
+    arguments = (draft.constant("i32", 5), p, draft.emit("mul", p, 3))
+    called = draft.emit("call", draft.emit("add", p, 1), arguments[inner])
+    return [draft.emit("call", draft.emit("add", called, p), 2 if outer == 0 else arguments[outer])]
 
 
 def _restacked(picks: tuple[int, ...], draft: Draft) -> list[Node]:
