@@ -163,9 +163,11 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
     is_first = index < _FIRST_UNITS
     has_identities = not is_first and index < _FIRST_UNITS + _IDENTITY_UNITS
     listed = identities(settings.recipe.dialect, settings.recipe.features) if has_identities else []
+    # Sweeps on vectors come on top of the scalar ones.
+    sweeps = 2 if "vector-arithmetic" in settings.recipe.features else 1
     return {
         "simplify": share * (1 if is_first else 3) * (1 + settings.has_cheap_calls),
-        "simplify-sweep": share * (2 if is_first else 6),
+        "simplify-sweep": share * sweeps * (1 if is_first else 3),
         "identity": math.ceil(len(listed) / _IDENTITY_UNITS),
     }
 
