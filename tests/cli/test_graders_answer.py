@@ -65,7 +65,7 @@ def test_c_that_takes_too_long_to_build_fails_a_users_test(fuzz, printing, scrip
     printing(f"{KERNEL}/* slow */")
     real = shutil.which("clang") or shutil.which("gcc")
     script(f'case "$*" in *-O0*) ;; *) grep -qs slow kernel.c && sleep 30 ;; esac; exec {real} "$@"', "cc")
-    monkeypatch.setattr("fuzz.native.grader.BUILD_LIMITS", replace(toolchain.BUILD_LIMITS, seconds=1))
+    monkeypatch.setattr("fuzz.native.toolchain.BUILD_LIMITS", replace(toolchain.BUILD_LIMITS, seconds=1))
     uir(f"{STORE7}; # mine; # time: 1")
     assert blames(fuzz(f"{RENDER} --cc ./cc")) == [("build-error", "firm")]
 
