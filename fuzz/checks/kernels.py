@@ -99,7 +99,7 @@ def run_together(
     if not doubted or command in _keeping_state:
         return found
     again = dict(zip(doubted, tried([trials[at] for at in doubted], isolate_rows=True), strict=True))
-    if again != doubted:
+    if any(again[at].miss != each.miss for at, each in doubted.items()):
         _keeping_state.add(command)
     return [again.get(at, each) for at, each in enumerate(found)]
 

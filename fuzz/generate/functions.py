@@ -161,10 +161,8 @@ def _shaped_chains(draft: Draft) -> list[Node]:
     ]
     results = movement_pairs(draft, vectors[2:]) if draft.has("permute") else []
     for _ in range(_SHAPED_CHAINS):
-        x, steps = (
-            choices.pick(vectors),
-            SHAPE_STEPS if choices.chance(0.6) else [*SCALAR_STEPS, *SHAPE_STEPS],
-        )
+        x = choices.pick(vectors)
+        steps = SHAPE_STEPS if choices.chance(0.6) else [*SCALAR_STEPS, *SHAPE_STEPS]
         with suppress(Unavailable):
             results.append(extend(SweepChain(draft, x, vectors, steps), x, choices.between(1, 2)))
     parts = [

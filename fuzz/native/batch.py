@@ -40,7 +40,7 @@ def run_batch(
         # Whatever goes wrong with this short cut, the ordinary way follows.
         with suppress(OSError):
             runs, _ = _run_together(replace(driver, as_library=True), dict(enumerate(kernels)))
-    most_bytes = _MOST_HASTY_BYTES if toolchain.is_hasty and driver.build == "grader" else math.inf
+    most_bytes = _MOST_HASTY_BYTES if driver.is_hasty else math.inf
     for group in _grouped({at: each for at, each in enumerate(kernels) if at not in runs}, most_bytes):
         runs |= settle(
             group,
@@ -114,7 +114,7 @@ def _run_together(driver: Driver, kernels: Mapping[int, Kernel]) -> tuple[dict[i
             (folder / name).write_bytes(text.encode())
         built = driver.link(list(units), [*map(packing.symbol, kernels)], folder)
         if built.exceeded:
-            if driver.toolchain.is_hasty and driver.build == "grader":
+            if driver.is_hasty:
                 return _run_together(replace(driver, build="quick"), kernels)
             # Each halving would cost the whole limit again, and the text does not tell which kernel is slow.
             return {}, {*kernels}

@@ -54,13 +54,18 @@ class Driver:
     as_library: bool = False  # Only if `can_link_libraries()`.
     start_seconds: float = 10
 
+    @property
+    def is_hasty(self) -> bool:
+        """Whether its build soon gives way to an unoptimised one."""
+        return self.toolchain.is_hasty and self.build == "grader"
+
     def link(self, files: Sequence[str], symbols: Sequence[str], folder: Path) -> Finished:
         """Build C files in `folder`. The driver finds kernels by `symbols`, so it never sees their code."""
         if self.as_library:
             return self._link_library(files, folder)
         flags = [*self.toolchain.flags(self.build), *(["-gdwarf-4"] if self.with_lines else [])]
         all_errors = ["-ferror-limit=0"] if self.toolchain.name == "clang" else []
-        limits = self.toolchain.limits_to_optimise(folder) if self.build == "grader" else BUILD_LIMITS
+        limits = self.toolchain.limits_to_optimise(folder) if self.is_hasty else BUILD_LIMITS
         return self.toolchain.compile(
             [*flags, *all_errors, *files, *with_driver(self.toolchain, symbols, folder)], folder, limits
         )

@@ -49,10 +49,12 @@ class _Bisection(NamedTuple):
 
 def fold_by_halves(search: Search) -> None:
     """Fold the upstream half of what might go. A value that the failure needs spares all its users a try."""
-    state: _Bisection | None = _Bisection()
+    state = _Bisection()
     for _ in range(MOST_QUESTIONS):
-        if state is not None:
-            state = search.choose(itertools.islice(_upstream_folds(search.snapshot, state), MOST_QUESTIONS))
+        onward = search.choose(itertools.islice(_upstream_folds(search.snapshot, state), MOST_QUESTIONS))
+        if onward is None:
+            return
+        state = onward
 
 
 def _upstream_folds(snapshot: Snapshot, state: _Bisection) -> Iterator[tuple[Edit, _Bisection]]:
