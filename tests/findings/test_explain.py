@@ -127,6 +127,31 @@ def test_a_missing_check_is_found_where_like_programs_are_refused(planted, expla
     assert finding["marked_line"] == 1 and "valid" in finding["passes_with"] and leads_to(finding, line)
 
 
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "program"),
+    [
+        (
+            "reader.py",
+            "I32_MIN <= value <= I32_MAX",
+            "abs(value) <= 2**31",
+            "%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]; %s = store %v 2147483648;"
+            "%n = after %b %s",
+        ),
+        (
+            "arith.py",
+            "Span.around(x * y for x in a for y in b)",
+            "Span.around((a.lo * b.lo, a.hi * b.hi))",
+            "# simplify: max_ops=9; %p = param 0 dtype=i32; %m = mod %p 2; %out = mul %m %m",
+        ),
+    ],
+    ids=["a check that no neighbour fails", "an interval that a value is folded by"],
+)
+def test_the_fix_is_among_the_suspects_that_are_shown(explained, tmp_path, file, right, wrong, program):
+    compiler = with_bug(tmp_path, file, right, wrong)
+    shown = explained(program, compiler)["suspect_lines"][:3]
+    assert any(wrong in each["text"] for each in shown)
+
+
 def test_a_crash_points_first_to_the_line_that_raised(planted, explained):
     line = planted("math.copysign(math.inf, a) if a == 0 else f32(1 / a)", "f32(1 / a)")
     finding = explained("%x = recip 0.0; %t = assert %x inf")

@@ -128,7 +128,7 @@ class _Asker:
                 each for a, b in dict.fromkeys(ends) for each in ((self._least, b - 1), (a + 1, self._most))
             ]
         windows = [(low, high), (low, self._most), (self._least, high), (low, high - 1), (low + 1, high)]
-        for value in (int(each) for each in values[-1:] if low < each < high):
+        for value in (each for each in [*map(int, values[-1:]), 0] if low < each < high):
             windows += [(low, value - 1), (value + 1, high)]
         return [(start, end) for start, end in dict.fromkeys(windows) if start <= end]
 

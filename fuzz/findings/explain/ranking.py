@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -35,9 +36,11 @@ _ALWAYS_RUN = {
         r"(?i)\b\w*(key|serial|uniq|ident)\w* = |(table|cache|memo|intern|cse)\w*(\.\w+\(|\[)"
     ),
     "slots": re.compile(r"sort.*slot|slot.*sort"),
+    "order": re.compile(r"(?i)(?=.*load)(?=.*(store|writer|version|edge|before))(if |\w+ = )"),
 }
 _FILLER = frozenset(
     {"the", "and", "that", "its", "has", "have", "for", "each", "with", "are", "not", "only", "line"}
+    | {"one", "most", "least", "every", "must"}
 )
 
 
@@ -46,7 +49,9 @@ class Run(NamedTuple):
 
     trace: Trace
     rule: str | None  # That its program breaks, if it was rightly refused.
-    role: str  # "neighbour", "trivial" for an unrelated program, or "front" if it only read the failing one.
+    # "neighbour", "trivial" for an unrelated program, "stranger" for an unrelated one that breaks a like
+    # rule, or "front" if it only read the failing one.
+    role: str
 
 
 @dataclass
@@ -102,9 +107,13 @@ class _Ranking:
         templates = self._templates(spectrum)
         is_upstream = evidence.cause in ("interval", "spelling", "merge")
         if evidence.missed_rule and not is_upstream:
-            self._add(self._where_checks_are(spectrum), 1.0)
-            self._add(self._where_twins_are_refused(spectrum), 1.0)
-            self._add(spectrum, 0.25)
+            # A traceback is firmer evidence than these.
+            weight = 0.75 if evidence.has_crashed else 1.0
+            self._add(self._where_checks_are(spectrum), weight)
+            self._add(self._where_twins_are_refused(spectrum), weight)
+            # Where the rule is checked off the failing run's path, that path is what lacks the check.
+            checks = {site for site, rules in self._refusals.items() if rules == {evidence.missed_rule}}
+            self._add(spectrum, 0.5 if checks and checks.isdisjoint(self._ran) else 0.25)
         else:
             self._add(spectrum, 0.55 if max(templates.values(), default=0) > 0.7 else 0.8)
             self._add(self._partings(), 0.4 if evidence.stops_early or evidence.cause != "value" else 0.15)
@@ -171,9 +180,12 @@ class _Ranking:
         # The experiment that showed an interval to be wrong has little else in common with the failure.
         strictness = 6 if evidence.cause == "interval" else 2
 
+        # The unrelated programs have an assert too.
+        usual = 0.6 if evidence.op == "assert" else 0.12
+
         def score(part: Jump | Frame) -> float:
             is_in_the_stage = bool(front(part)) == (evidence.cause in ("spelling", "merge"))
-            elsewhere = (0.12 if unrelated(part) else 1) * (1 if is_in_the_stage else 0.4)
+            elsewhere = (usual if unrelated(part) else 1) * (1 if is_in_the_stage else 0.4)
             return failing(part) ** strictness * (1 - 0.7 * math.pow(valid(part), 0.6)) * elsewhere
 
         scores: dict[Frame, float] = {}
@@ -225,42 +237,53 @@ class _Ranking:
         before = (site._replace(line=line) for line in self._function(site) if line < site.line)
         return {frame: spectrum[frame] for frame in before if frame in spectrum}
 
+    @cached_property
+    def _refusals(self) -> dict[Frame, set[str]]:
+        """The rules that each check was seen to refuse a program for."""
+        rules: dict[Frame, set[str]] = defaultdict(set)
+        for run in self._evidence.passing:
+            for site in self._sites(run.trace)[:1] if run.rule and run.role != "front" else ():
+                rules[site].add(run.rule or "")
+        return rules
+
     def _where_twins_are_refused(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
         """A check that stops a like program, and not the failing one, is too weak or lacks a sibling."""
         scores: dict[Frame, float] = {}
         missed = self._evidence.missed_rule or ""
         for run in self._evidence.passing:
-            if run.rule and run.role == "neighbour":
-                kinship = (
-                    0.8
-                    if run.rule == missed
-                    else 0.45
-                    if RULES[run.rule].stage == RULES[missed].stage
-                    else 0.15
-                )
-                for at, site in enumerate(self._sites(run.trace)[:2]):
-                    is_passed = site in self._ran or any(
-                        Frame(site.file, line) in self._ran for line in self._function(site)
-                    )
-                    own = kinship * 0.4**at * is_passed * (0.6 + 0.4 * min(1.0, 3 * spectrum.get(site, 0.2)))
-                    scores[site] = max(scores.get(site, 0), own)
-                    for frame, share in self._leading_up_to(site, spectrum).items():
-                        scores[frame] = max(scores.get(frame, 0), 0.8 * own * share)
+            if not run.rule or run.role in ("trivial", "front"):
+                continue
+            is_sibling = RULES[run.rule].stage == RULES[missed].stage
+            sites = self._sites(run.trace)[:2]
+            for at, site in enumerate(sites):
+                # A check that serves other rules too may have stopped the program by accident.
+                is_own = run.rule == missed and len(self._refusals[sites[0]]) == 1
+                kinship = 0.95 if is_own else 0.7 if run.rule == missed else 0.4 if is_sibling else 0.1
+                is_near = any(Frame(site.file, line) in self._ran for line in self._function(site))
+                is_passed = 1.0 if site in self._ran else 0.8 * is_near
+                # Such a check is mostly a helper, and its callers are what differs.
+                distance = 0.4**at if len(self._refusals[sites[0]]) == 1 else 1 - 0.3 * (at == 0)
+                own = kinship * distance * is_passed * (0.6 + 0.4 * min(1.0, 3 * spectrum.get(site, 0.2)))
+                scores[site] = max(scores.get(site, 0), own)
+                is_alike = run.role == "neighbour" or is_own
+                for frame, share in self._leading_up_to(site, spectrum).items() if is_alike else ():
+                    scores[frame] = max(scores.get(frame, 0), 0.8 * own * share)
         return scores
 
     def _where_checks_are(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
         """The checks that the failing program got past, by how many words they share with the rule."""
-        wanted, stems = _stems(self._evidence.words), {}
-        for frame in self._ran:
+        wanted, stems, missed = _stems(self._evidence.words), {}, self._evidence.missed_rule
+        # A check that refuses programs for one rule is seldom meant for another.
+        for frame in self._ran - {site for site, rules in self._refusals.items() if missed not in rules}:
             source = self._sources[frame.file]
             near = " ".join(source.text(line) for line in source.statement_at(frame.line)[:2])
             stems[frame] = (_stems(near) & wanted, bool(_REFUSING.search(near)))
-        counts = Counter(stem for own, _ in stems.values() for stem in own)
+        counts = Counter(stem for shared, _ in stems.values() for stem in shared)
         return {
-            frame: min(1.0, 0.25 + sum(0.6 / counts[stem] ** 0.5 for stem in own))
+            frame: min(1.0, 0.25 + sum(0.6 / counts[stem] ** 0.5 for stem in shared))
             * (0.6 if is_check else 0.25)
             * (0.4 + 0.6 * min(1.0, 3 * spectrum.get(frame, 0)))
-            for frame, (own, is_check) in stems.items()
+            for frame, (shared, is_check) in stems.items()
         }
 
     def _templates(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
@@ -291,7 +314,9 @@ class _Ranking:
         return scores
 
     def _always_run(self) -> dict[Frame, float]:
-        pattern = _ALWAYS_RUN.get(self._evidence.cause)
+        # In a loop, a load that comes too late is mostly in the wrong loop, which the traces do show.
+        is_in_loops = self._evidence.cause == "order" and "range" in self._evidence.ops
+        pattern = None if is_in_loops else _ALWAYS_RUN.get(self._evidence.cause)
         found = (frame for frame in self._ran if pattern and pattern.search(self._text(frame)))
         return {frame: 0.6 + 0.4 * (self._evidence.op in _ops_in(self._text(frame))) for frame in found}
 
