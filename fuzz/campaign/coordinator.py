@@ -263,9 +263,8 @@ class Campaign:
             is_last_work = self._has_enough(even_unshrunk=True) and not is_repeatable
             threads = min(self._pool.size, 4) if is_last_work else 1
             seconds = math.inf if is_repeatable else _SHRINK_SECONDS
-            self._start(
-                replace(task, seconds=seconds, threads=threads) if isinstance(task, Minimise) else task, job
-            )
+            task = replace(task, threads=threads)
+            self._start(replace(task, seconds=seconds) if isinstance(task, Minimise) else task, job)
 
     def _may_shrink(self, job: TriageJob) -> bool:
         """Half the workers shrink, or all if the new bugs would otherwise be left large at the end."""

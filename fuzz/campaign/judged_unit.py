@@ -63,6 +63,7 @@ class JudgedUnit(Unit):
         require_scratch_space()
         settings, judge, language = self.settings, harness.command_judge, self.settings.language
         assert judge is not None and language is not None
+        harness.look_past(self.steering.passed)
         context, left = UnitContext(harness, settings, self.index, emit), len(self.intents)
         choices = seeded(f"{settings.seed}/{self.index}")
 

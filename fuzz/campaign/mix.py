@@ -1,6 +1,7 @@
 """Which kinds of program make up each unit. It depends on the unit's index and the settings alone."""
 
 import math
+import sys
 from collections import Counter
 
 from fuzz.campaign.settings import Settings
@@ -21,6 +22,8 @@ _TARGETED_SAMPLE, _TARGETED = 12, 12
 _FIRST_UNITS = 2
 # Some bugs show only when the C is optimised, so one unit in so many gets the grader's build.
 _OPTIMISED_SAMPLE, _OPENING_OPTIMISED_SAMPLE = 4, 8
+# So many files share a build in the smallest units, and in the rest of the opening.
+_FIRST_BUILDS, _OPENING_BUILDS = 7, 28
 
 
 def is_opening(index: int, settings: Settings) -> bool:
@@ -34,6 +37,17 @@ def _is_small(index: int, settings: Settings) -> bool:
 def builds_quickly(index: int, settings: Settings) -> bool:
     sample = _OPENING_OPTIMISED_SAMPLE if is_opening(index, settings) else _OPTIMISED_SAMPLE
     return index % sample != sample - 1
+
+
+def most_built(index: int, settings: Settings) -> int:
+    """A unit's kernels are built a few at a time, so that a failure does not wait for all the others."""
+    return (
+        _FIRST_BUILDS
+        if _is_small(index, settings)
+        else _OPENING_BUILDS
+        if is_opening(index, settings)
+        else sys.maxsize
+    )
 
 
 def _scale(index: int, settings: Settings) -> int:
@@ -119,7 +133,7 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
 def _listed_programs(index: int, settings: Settings) -> int:
     """The cheaper a case is to ask about, the sooner the list is through."""
     # The list grows with the week, and has about so many cases in week 6.
-    in_all = (3000 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
+    in_all = (3280 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
     first, usual = (
         (128, 480) if settings.target.takes_many_files else (48, 360 if settings.has_cheap_calls else 48)
     )

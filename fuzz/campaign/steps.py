@@ -150,14 +150,15 @@ _ODD_VERDICTS = Step(
 _BROKEN_VERDICTS = Step("run", _BROKEN + _UNUSUAL, _tests)
 _LISTED_VERDICTS = Step("run", ("listed",), _tests)
 
-# Most bugs show in the C. After that neighbouring units differ, so that each kind has an early chance.
+# Neighbouring units differ, so that each kind has an early chance. Most bugs show in the C, but a verdict
+# takes a fraction of the time to check, and its failure to shrink.
 _ONE_FILE_A_CALL = (
     (_KERNELS, _PLAIN_VERDICTS, _SIMPLIFY, _BROKEN_VERDICTS, _ODD_VERDICTS, _LISTED_VERDICTS, _REFUSALS),
-    (_KERNELS, _PLAIN_VERDICTS, _BROKEN_VERDICTS, _SIMPLIFY, _ODD_VERDICTS, _LISTED_VERDICTS, _REFUSALS),
+    (_PLAIN_VERDICTS, _SIMPLIFY, _KERNELS, _BROKEN_VERDICTS, _ODD_VERDICTS, _LISTED_VERDICTS, _REFUSALS),
 )
 _MANY_FILES_A_CALL = (
     (_KERNELS, _WHOLE_VERDICTS, _SIMPLIFY, _BROKEN_VERDICTS, _LISTED_VERDICTS, _REFUSALS),
-    (_KERNELS, _BROKEN_VERDICTS, _WHOLE_VERDICTS, _SIMPLIFY, _LISTED_VERDICTS, _REFUSALS),
+    (_WHOLE_VERDICTS, _SIMPLIFY, _KERNELS, _BROKEN_VERDICTS, _LISTED_VERDICTS, _REFUSALS),
 )
 
 

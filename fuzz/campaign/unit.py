@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from fuzz.campaign.context import UnitContext
 from fuzz.campaign.expected import cross_check_oracles
-from fuzz.campaign.mix import builds_quickly, intents_of, is_opening
+from fuzz.campaign.mix import builds_quickly, intents_of, is_opening, most_built
 from fuzz.campaign.programs import Programs
 from fuzz.campaign.settings import Settings
 from fuzz.campaign.steering import Steering
@@ -92,4 +92,5 @@ class Unit(HarnessTask[Counter[str]]):
             is_optimised=not builds_quickly(index, settings),
             most_z3_bytes=math.inf if index % _SWEEP_SAMPLE == _SWEEP_SAMPLE - 1 else PROVED_BYTES,
             most_packed=1 if settings.is_self_test else sys.maxsize,
+            most_built=most_built(index, settings),
         )

@@ -53,6 +53,7 @@ class Mode:
     doubts_optimiser: bool = True  # Whether a final failure may be put down to the C compiler.
     most_z3_bytes: float = math.inf  # A longer program's simplified form is compared on samples alone.
     most_packed: int = 1  # How many programs may share a file.
+    most_built: int = sys.maxsize  # How many files may share a build, whose end their results wait for.
     shares_calls: bool = False  # Whether files may share a call, where the compiler takes several.
     stops_at_limit: bool = False  # After a time-out or a flood, more calls would mostly cost time.
     is_warm: bool = False  # Whether a Python compiler may be forked, and not started, for each call.
@@ -176,7 +177,7 @@ class Harness(ExitStack):
             )
 
     def look_past(self, passed: frozenset[Probe]) -> None:
-        """These need not be told again, so warm calls may save the time of noting them."""
+        """From now on warm calls note what they reach. These need not be told again, which saves time."""
         self._sessions.skip(passed)
 
     def is_warm(self, words: Sequence[str], mode: Mode) -> bool:

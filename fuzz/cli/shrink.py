@@ -191,7 +191,7 @@ def _with_compiler(file: Path, output: _Output, threads: int, asked: dict[str, A
         output.write(finding.source)
         output.finish()
         confirmed = [context.run(Confirm(target, seen)).result for seen in met]
-        finding = context.run(Explain(target, finding)).result
+        finding = context.run(Explain(target, finding, threads)).result
     others = []
     for other in confirmed:
         if isinstance(other, Finding) and other.failure.signature != finding.failure.signature:

@@ -37,7 +37,10 @@ def hooked(compiler: ProcessCompiler, folder: Path) -> dict[str, str]:
 
 
 class Session(ExitStack):
-    """The server for one command. It is over after anything unusual, and at once if there is no Python."""
+    """The server for one command. It is over after anything unusual, and at once if there is no Python.
+
+    Given `skipped`, it has all the other probes.
+    """
 
     def __init__(
         self,
@@ -45,8 +48,7 @@ class Session(ExitStack):
         words: Sequence[str],
         seconds: float = _LONGEST_SECONDS,
         *,
-        has_probes: bool = False,
-        skipped: frozenset[Probe] = frozenset(),
+        skipped: frozenset[Probe] | None = None,
     ):
         super().__init__()
         self.calls, self.skipped = 0, skipped
@@ -54,7 +56,7 @@ class Session(ExitStack):
         self.call_folder, hook, case = folder / "call", folder / "hook", TRIVIAL.write(folder / "first")
         env = hooked(compiler, hook) | {"UIRFUZZ_SERVE": str(folder), "UIRFUZZ_CASE": str(case)}
         self._probes: dict[str, list[Probe]] = {}
-        if has_probes:
+        if skipped is not None:
             (folder / "probes").mkdir()
             (folder / "probes" / "skipped").write_text(json.dumps([*skipped]))
             shutil.copyfile(Path(__file__).with_name("probes.py"), hook / "uirfuzz_probes.py")

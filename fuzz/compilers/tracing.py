@@ -45,7 +45,7 @@ class TracedCompiler(ProcessCompiler):
     """Answers from the runs that `trace` has made, and starts the command afresh for any other program."""
 
     runs: dict[tuple[tuple[str, ...], bytes], tuple[Finished, Trace]] = field(default_factory=dict)
-    _sessions: dict[tuple[str, ...], Session] = field(default_factory=dict)
+    _sessions: dict[tuple[tuple[str, ...], int], Session] = field(default_factory=dict)
 
     def close(self) -> None:
         while self._sessions:
@@ -55,14 +55,18 @@ class TracedCompiler(ProcessCompiler):
         known = self.runs.get((tuple(words), sources[0].data)) if len(sources) == 1 else None
         return known[0] if known else super().call(words, sources, seconds)
 
-    def trace(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> None:
-        """Runs them from one start of the command, through any wrapper. Without Python it runs none."""
+    def trace(self, words: Sequence[str], sources: Sequence[Source], seconds: float, server: int = 0) -> None:
+        """Runs them from one start of the command, through any wrapper. Without Python it runs none.
+
+        Calls that name different servers may be made side by side.
+        """
         if not system.CAN_FORK:
             self._trace_each_afresh(words, sources, seconds)
             return
         key = tuple(words)
         with ExitStack() as ending:
-            session = self._sessions.pop(key, None) or Session(self, words, seconds + _SESSION_SECONDS)
+            session = self._sessions.pop((key, server), None)
+            session = session or Session(self, words, seconds + _SESSION_SECONDS)
             ending.push(session)
             for source in sources:
                 if (finished := session.call([source], seconds, traces=True)) is None:
@@ -71,7 +75,7 @@ class TracedCompiler(ProcessCompiler):
                     self.runs[key, source.data] = finished, _read(session.read("trace"))
             # One that has to run alone would keep every other call waiting.
             if not self.runs_alone:
-                self._sessions[key] = session
+                self._sessions[key, server] = session
                 ending.pop_all()
 
     def _trace_each_afresh(self, words: Sequence[str], sources: Sequence[Source], seconds: float) -> None:

@@ -80,7 +80,8 @@ class Sessions(ExitStack):
         super().__init__()
         self._served: dict[tuple[str, ...], _Served] = {}  # The latest to be used comes last.
         self._plain: dict[tuple[str, ...], bool] = {}
-        self.skipped: frozenset[Probe] = frozenset()
+        # None until a search asks what its calls reach. A shrink does not, and probes slow a server's start.
+        self.skipped: frozenset[Probe] | None = None
         self._lock = threading.Lock()
         self.callback(self._close_all_but, 0)
 
@@ -94,7 +95,8 @@ class Sessions(ExitStack):
         self.skipped = probes
         for served in self._served.values():
             for session in served.idle[:]:
-                if not (session.skipped <= probes and len(probes) <= 2 * len(session.skipped)):
+                own = session.skipped
+                if own is None or not (own <= probes and len(probes) <= 2 * len(own)):
                     served.idle.remove(session)
                     session.close()
 
@@ -137,9 +139,7 @@ class _WarmCompiler(ProcessCompiler):
         try:
             session = served.idle.pop()
         except IndexError:
-            session = Session(
-                replace(self, runs_alone=False), words, has_probes=True, skipped=self.sessions.skipped
-            )
+            session = Session(replace(self, runs_alone=False), words, skipped=self.sessions.skipped)
         with ExitStack() as ending:
             ending.push(session)
             with one_at_a_time() if self.runs_alone else nullcontext():

@@ -10,7 +10,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.commands import RENDER, without_header
 from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.failure import KINDS, Failure
-from fuzz.checks.harness import Emit, Harness, HarnessTask
+from fuzz.checks.harness import Emit, Harness, HarnessTask, Mode
 from fuzz.checks.headers import LIMIT_LINE
 from fuzz.checks.outcome import NotJudged, Outcome, failures_in
 from fuzz.findings.bystanders import without_fault
@@ -64,7 +64,7 @@ class Minimise(HarnessTask[Finding]):
                 if finding.failure.check == "batch"
                 else shrink_judged(harness, finding, emit, self.seconds)
             )
-            smallest = with_judges_word(harness, _verified(harness, history, is_over))
+            smallest = with_judges_word(harness, _verified(harness, history, is_over, harness.target.final()))
             return smallest if isinstance(smallest, Finding) else finding
         case = harness.case(finding.source)
         if finding.failure.kind == DISAGREEMENT and not _fails_alike(harness, finding.failure, case):
@@ -89,11 +89,13 @@ class Minimise(HarnessTask[Finding]):
         is_over = search.run(is_optimised)
         if search.is_familiar:
             return search.history[-1]
-        finding = _verified(harness, search.history, is_over)
+        # What goes wrong in an unoptimised build is not the optimiser's doing.
+        final = harness.target.final(threads=self.threads)
+        finding = _verified(harness, search.history, is_over, replace(final, doubts_optimiser=is_optimised))
         if is_over and not (is_optimised or finding.is_minimal or finding.repeats > finding.repeats_failed):
             # It drifted to what only unoptimised C shows, such as an unset variable.
             search = _Search(harness, finding, emit, deadline, self.threads)
-            finding = _verified(harness, search.history, search.run(is_optimised=True))
+            finding = _verified(harness, search.history, search.run(is_optimised=True), final)
         # A wrong value, or a loop that runs wrongly, can keep a compiler from ever meeting a fault.
         is_another_assert = not start.failure.cause
         sound = without_fault(harness, finding) or (
@@ -244,9 +246,9 @@ class _Search:
         self._emit(self.history[-1])
 
 
-def _verified(harness: Harness, history: list[Finding], is_minimal: bool) -> Finding:
+def _verified(harness: Harness, history: list[Finding], is_minimal: bool, mode: Mode) -> Finding:
     """The smallest that still fails the grader's way, which is more patient than the search."""
-    start, mode = history[0], harness.target.final()
+    start = history[0]
     tries = 1 if KINDS[start.failure.kind].is_slow else 3
     # Steps back double, since each try may cost a whole time limit.
     steps_back = [0, *(2**power for power in range(len(history).bit_length()))]
@@ -257,7 +259,7 @@ def _verified(harness: Harness, history: list[Finding], is_minimal: bool) -> Fin
             if failure := same_failure(finding.failure, outcome):
                 final = replace(describe(harness.target, case, failure), original=start.original or start)
                 final = final.shrunk_to_the_end() if is_minimal and finding is history[-1] else final
-                return with_reference(harness, with_repeats(harness, final))
+                return with_reference(harness, with_repeats(harness, final, mode.threads))
             passes += not isinstance(outcome, NotJudged)
     # It failed when it was confirmed, and no longer does.
     return replace(start, repeats=passes + 1, repeats_failed=1)

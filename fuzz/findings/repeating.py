@@ -31,14 +31,14 @@ def same_failure(model: Failure, outcome: Outcome) -> Failure | None:
     return next((failure for failure in alike if model.is_hidden or not failure.is_hidden), None)
 
 
-def with_repeats(harness: Harness, finding: Finding) -> Finding:
+def with_repeats(harness: Harness, finding: Finding, threads: int = 1) -> Finding:
     """Given a finding that has just failed, adds how often it does."""
     if KINDS[finding.failure.kind].is_slow:
         return finding
-    case, mode = harness.case(finding.source), harness.target.repeating()
-    failed: list[bool] = []
-    while len(failed) < (_REPEATS if all(failed) else _REPEATS_IF_FLAKY):
-        failed.append(isinstance(check_again(harness, finding.failure, [case], mode)[0], Failed))
+    mode, failed = harness.target.repeating(threads=threads), list[bool]()
+    while left := (_REPEATS if all(failed) else _REPEATS_IF_FLAKY) - len(failed):
+        cases = [harness.case(finding.source) for _ in range(left)]
+        failed += [isinstance(each, Failed) for each in check_again(harness, finding.failure, cases, mode)]
     return replace(finding, repeats=len(failed) + 1, repeats_failed=sum(failed) + 1)
 
 

@@ -14,7 +14,7 @@ from fuzz.families.target import Target
 from fuzz.generate import valid
 from fuzz.generate.faults import Broken, at_budget_edge, break_parallel_rule, break_program, miss_by_one
 from fuzz.generate.functions import identity, simplify_program, simplify_sweep
-from fuzz.generate.lists import listed
+from fuzz.generate.lists import has_a_firm_verdict, listed
 from fuzz.generate.parallel import out_of_kernel_form, parallel
 from fuzz.generate.spelling import respell
 from fuzz.generate.tensor_sweeps import aimed_sweep
@@ -162,7 +162,11 @@ def draw_sample(
         return Sample(Source(recipe.dialect.format(modelled.program).encode()), intent, modelled=modelled)
     if intent == "listed":
         cases = listed(recipe.dialect, recipe.features)
-        if turn is not None and turn < len(cases):
+        if (
+            turn is not None
+            and turn < len(cases)
+            and has_a_firm_verdict(cases[turn], recipe.dialect, recipe.features)
+        ):
             text = cases[turn]
             is_plain = recipe.dialect.format(parse(text, recipe.dialect) or ()).encode() == text
             return Sample(Source(text), intent, is_respelled=not is_plain)

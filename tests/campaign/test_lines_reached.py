@@ -33,6 +33,7 @@ def test_probes_that_are_known_are_left_out_and_the_others_still_tell():
             assert RUN.outcome(own, own.case(source), own.target.search(is_warm=True)) == Passed()
             return frozenset(own.reach.passed)
 
+        harness.look_past(frozenset())
         known, whole = passed(add), passed(recip)
         harness.look_past(known)
         assert passed(recip) == whole - known != set()

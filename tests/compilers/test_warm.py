@@ -25,6 +25,7 @@ def calls(tmp_path, monkeypatch, reach):
     """Writes a compiler of two files, and gives a function that calls it warm."""
     monkeypatch.chdir(tmp_path)
     with Sessions() as sessions:
+        sessions.skip(frozenset())
 
         def start(helper, main=MAIN, words="main.py"):
             (tmp_path / "helper.py").write_text(COUNTING + helper)

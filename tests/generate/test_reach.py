@@ -10,7 +10,7 @@ from fuzz.checks.harness import Harness
 from fuzz.choices import seeded
 from fuzz.generate import nests, sweeps, tensor_sweeps, traffic
 from fuzz.generate.batches import draw_batch
-from fuzz.generate.lists import listed
+from fuzz.generate.lists import has_a_firm_verdict, listed
 from fuzz.generate.samples import Recipe, draw_sample
 from fuzz.generate.valid import valid_program
 from fuzz.source import Source
@@ -26,6 +26,8 @@ def test_the_list_breaks_each_op_that_takes_operands_and_holds_valid_programs_to
     recipe = Recipe(dialect, 6)
     broken, verdicts = set(), Counter()
     for text in listed(recipe.dialect, recipe.features):
+        if not has_a_firm_verdict(text, recipe.dialect, recipe.features):
+            continue
         judgement = judge(text, recipe.dialect)
         verdicts[judgement.verdict] += 1
         if judgement.diagnostic and judgement.diagnostic.line:
@@ -38,6 +40,7 @@ def test_the_list_has_each_op_on_edge_values_and_on_operands_all_of_a_wrong_dtyp
     whole = b"\n".join(listed(recipe.dialect, recipe.features))
     assert all(each in whole for each in (b"div -2147483648 -1\n", b"max nan -0.0\n", b"cmplt true true\n"))
     assert re.search(rb"(%\w+) = max 0.0 -0.0\n%\w+ = recip \1\n", whole)
+    assert b"= assert nan 0.0\n" in whole
     assert b"= index %v -1\n" in whole and re.search(rb"%x = call %p 7\n%x2 = call 3 7\n", whole)
     assert re.search(rb"= cast 3 .*i32\n%b = buffer", whole)
     assert b"= shl 1 32\n%t" in whole or dialect == "bracket"

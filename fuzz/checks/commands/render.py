@@ -108,32 +108,23 @@ class Render(Command):
                 cases, mode.most_packed, mode.is_optimised, harness.is_warm([self.name], mode)
             )
         outputs = mode.map(lambda group: self._call(harness, group, mode), groups)
-        waiting = []
+        waiting, mode = list[_Rendered](), replace(mode, checks=tuple(checks))
         for group, finished in zip(groups, outputs, strict=True):
             headers = self.headers_of(target, group[0])
             if headers and headers.speed is not None and finished.code == 0 and group[0].graph:
                 yield Result(group, timed_c(target, group[0], finished.stdout, headers.speed))
                 continue
-            rendered = _read(harness, group, finished, headers, replace(mode, checks=tuple(checks)))
+            rendered = _read(harness, group, finished, headers, mode)
             if isinstance(rendered, _Rendered):
                 waiting.append(rendered)
             else:
                 yield from blame_pack(group, [rendered]) if rendered else [Result(group, Passed())]
             if mode.stops_at_limit and finished.exceeded:
                 break
-        # Only a kernel that is right in the grader's build goes on to the others.
-        for check in [name for name in checks if name != "text"]:
-            built, waiting = waiting, []
-            misses = (
-                _races(harness, built, mode) if check == "threads" else _build(harness, built, check, mode)
-            )
-            for rendered, miss in zip(built, misses, strict=True):
-                if miss is None:
-                    waiting.append(rendered)
-                else:
-                    yield from _results(harness, rendered, miss, mode)
-        for rendered in waiting:
-            yield from _results(harness, rendered, None, mode)
+            if len(waiting) == mode.most_built:
+                yield from _built_and_run(harness, waiting, mode)
+                waiting = []
+        yield from _built_and_run(harness, waiting, mode)
 
     def _call(self, harness: Harness, group: list[Case], mode: Mode) -> Finished:
         headers = self.headers_of(harness.target, group[0])
@@ -160,6 +151,20 @@ def _read(
     if misdeclared is None:
         return _Rendered(group, trial, on_text)
     return _with_evidence(min([misdeclared, *on_text], key=lambda failure: failure.is_hidden), trial, mode)
+
+
+def _built_and_run(harness: Harness, waiting: list[_Rendered], mode: Mode) -> Iterator[Result]:
+    """Only a kernel that is right in the grader's build goes on to the others."""
+    for check in [name for name in mode.checks or () if name != "text"]:
+        built, waiting = waiting, []
+        misses = _races(harness, built, mode) if check == "threads" else _build(harness, built, check, mode)
+        for rendered, miss in zip(built, misses, strict=True):
+            if miss is None:
+                waiting.append(rendered)
+            else:
+                yield from _results(harness, rendered, miss, mode)
+    for rendered in waiting:
+        yield from _results(harness, rendered, None, mode)
 
 
 def _build(harness: Harness, rendered: list[_Rendered], check: str, mode: Mode) -> list[Miss | None]:

@@ -49,6 +49,7 @@ class Explain(HarnessTask[Finding]):
     """The task of explaining one finding. It emits each other failure that its experiments meet."""
 
     finding: Finding
+    threads: int = 1
 
     def work(self, harness: Harness, emit: Emit) -> Finding:
         finding, failure, kind = self.finding, self.finding.failure, KINDS[self.finding.failure.kind]
@@ -60,7 +61,7 @@ class Explain(HarnessTask[Finding]):
         is_steady = finding.repeats_failed == finding.repeats and failure.check not in ("batch", "oracles")
         if kind.is_limit or not (kind.can_shrink and is_steady) or finding.statements > MOST_STATEMENTS:
             return replace(finding, explanation=plain)
-        lab = Lab(harness, finding)
+        lab = Lab(harness, finding, self.threads)
         if not lab.fails_alike(lab.original):
             return replace(finding, explanation=plain)
         if finding.judged_as is not None:
@@ -206,8 +207,8 @@ class _Explainer:
         if computed is not None:
             self._learn(rule=lesson(culprit, graph) or self._known.rule, **_cause_of(culprit))
         if computed is not None and culprit.alone is None:
-            # An op that is right by itself may have been rewritten on the word of an operand's interval.
-            self._blames_an_interval(graph, snapshot, [*node.inputs])
+            # An op that is right by itself may have been rewritten on the word of an interval.
+            self._blames_an_interval(graph, snapshot, [node])
 
     def _blames_an_interval(self, graph: Graph, snapshot: Snapshot, nodes: list[Node]) -> bool:
         wrong = intervals.first_wrong(self._lab, graph, snapshot, nodes)

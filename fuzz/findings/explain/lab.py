@@ -1,5 +1,6 @@
 """Puts experiments to the compiler, and remembers how each came out."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from oracle.program import Program
 
 # A count, and not a time, so that a finding is explained alike on any machine.
 _MOST_STARTS = 80
+# Tracing so many programs takes about as long as starting one more server.
+_WORTH_A_SERVER = 5
 
 
 class Experiment(NamedTuple):
@@ -43,7 +46,7 @@ class Lab:
     `original` is the finding's own program, run as the experiments are.
     """
 
-    def __init__(self, harness: Harness, finding: Finding) -> None:
+    def __init__(self, harness: Harness, finding: Finding, threads: int = 1) -> None:
         self.finding, self.command, self.dialect = finding, finding.command, harness.dialect
         self.done: dict[tuple[str, bytes], Experiment] = {}
         self.spellings: dict[bytes, bytes] = {}  # The odd lines that the failure needs, by their plain form.
@@ -56,7 +59,7 @@ class Lab:
             self._tracer = TracedCompiler(**vars(target.compiler))
             harness.callback(self._tracer.close)
             self._harness = harness.with_target(replace(target, compiler=self._tracer))
-        self._mode = target.repeating(is_optimised=False)
+        self._mode = target.repeating(is_optimised=False, threads=threads)
         self.original = self._reproduce()
         if self._tracer and not (self.original.trace and self.fails_alike(self.original)):
             # It is not Python, or a wrapper has a hand in the answer.
@@ -104,8 +107,7 @@ class Lab:
         fair = [case for case in new if command.why_not(self.cold.target, case) is None]
         words = self.dialect.contract.verdict_command if command is RUN else (command.name,)
         runs = self._tracer.runs if self._tracer else {}
-        if self._tracer and (untraced := [c.source for c in fair if (words, c.source.data) not in runs]):
-            self._tracer.trace(words, untraced, self._mode.seconds)
+        self._trace(words, [case.source for case in fair if (words, case.source.data) not in runs])
         affordable = [case for case in fair if (words, case.source.data) in runs or self.may_start()]
         mode = replace(self._mode, checks=command.cheapest_checks(self.finding.failure))
         outcomes = dict(zip(affordable, command.outcomes(self._harness, affordable, mode), strict=True))
@@ -115,6 +117,16 @@ class Lab:
                 case, command, outcome, traced and traced[1]
             )
         return [self.done[command.name, text] for text in texts]
+
+    def _trace(self, words: Sequence[str], sources: Sequence[Source]) -> None:
+        tracer, mode = self._tracer, self._mode
+        if tracer is not None:
+            servers = min(mode.threads, math.ceil(len(sources) / _WORTH_A_SERVER))
+            list(
+                mode.map(
+                    lambda at: tracer.trace(words, sources[at::servers], mode.seconds, at), range(servers)
+                )
+            )
 
     def prepare(self, texts: Iterable[bytes], command: Command | None = None) -> None:
         """Says which experiments may be asked for one by one, in case it is cheaper to make them now."""

@@ -12,7 +12,7 @@ from fuzz.choices import seeded
 from fuzz.generate.exemplars import exemplars, with_assert
 from fuzz.generate.lists.amiss import one_thing_amiss
 from fuzz.generate.lists.text import odd_numbers, odd_words
-from fuzz.generate.lists.values import on_edges, on_faults, twin_calls, twins_and_offsets
+from fuzz.generate.lists.values import comparisons, on_edges, on_faults, twin_calls, twins_and_offsets
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
@@ -27,7 +27,10 @@ _MOST_STEPS = 10_000
 
 @cache
 def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
-    """A few of each group come before the rest of any, so that a short campaign touches them all."""
+    """A few of each group come before the rest of any, so that a short campaign touches them all.
+
+    Not all have a firm verdict. That is slow to find out, so it is asked of each only when its turn comes.
+    """
     fullest = get_dialect(dialect.name, DEFAULT_WEEK)
     tests = [with_assert(body, fullest) for body in exemplars(features - {"data-file"}).values()]
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
@@ -35,20 +38,18 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
         odd_words(dialect),
         *(
             kind(dialect, tests)
-            for kind in (odd_numbers, one_thing_amiss, on_faults, twins_and_offsets, twin_calls)
+            for kind in (odd_numbers, one_thing_amiss, comparisons, on_faults, twins_and_offsets, twin_calls)
         ),
     ):
         groups[group][text] = None
     choices = seeded("lists")
     rounds = itertools.zip_longest(*(choices.shuffled(texts) for texts in choices.shuffled(groups.values())))
     # Each file of edges holds dozens of checks, so they lead.
-    texts = dict.fromkeys(
-        text for some in (on_edges(dialect, tests), *rounds) for text in some if text is not None
-    )
-    return [text for text in texts if _has_a_firm_verdict(text, dialect, features)]
+    texts = (text for some in (on_edges(dialect, tests), *rounds) for text in some if text is not None)
+    return [*dict.fromkeys(texts)]
 
 
-def _has_a_firm_verdict(text: bytes, dialect: Dialect, features: frozenset[str]) -> bool:
+def has_a_firm_verdict(text: bytes, dialect: Dialect, features: frozenset[str]) -> bool:
     with suppress(Refused):
         is_within = features_in(text, dialect) <= features
         judgement = is_within and judge(text, dialect, step_limit=_MOST_STEPS)

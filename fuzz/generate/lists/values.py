@@ -78,6 +78,13 @@ def on_edges(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
             yield dialect.format((*body, *asserts)).encode()
 
 
+def comparisons(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
+    """`assert` itself on each pair of edge values. One that holds too easily passes every other test."""
+    for dtype in ("i32", "f32"):
+        for pair in itertools.product(EDGES[dtype][: SHARPEST + 1], repeat=2):
+            yield ("assert", pair[0]), dialect.format((Statement("t", "assert", pair),)).encode()
+
+
 def on_faults(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
     """Each op on the edge values at which it faults. The assert would hold, or fail, if it did not."""
     for op, dtype, result, count in _typed_ops(dialect, tests):
