@@ -1,5 +1,6 @@
 """The order in which things are tried: big steps first, and each small one only while it can pay."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from shrinker.layout import Layout, read_layout
 from shrinker.passes import control, dataflow, memory, numbers, parallel, plain, roots, shapes, sugar
 from shrinker.printing import ONE_DIGIT_SLOTS, Style, in_walk_order, slots_of, with_slots
 from shrinker.problem import Filter, Problem, Stopped, Test
-from shrinker.search import BULKY, Pass, Search
+from shrinker.search import BULKY, MOST_QUESTIONS, Pass, Search
 from shrinker.size import count_statements, parse, size_of
 from shrinker.snapshot import Snapshot
 from shrinker.standing import RESULT, Standing
@@ -53,8 +54,8 @@ _RARE: tuple[Pass, ...] = (
 )
 # These make a program larger, and may let it get smaller than before.
 _DETOURS: tuple[Pass, ...] = (control.inline_call, sugar.expand_sugar)
-
-
+# Any but the line break that ends a statement.
+_ODD_BLANK = re.compile(rb"\t|\r(?!\n)|\n(?!\s*(%\w+\s*=|#|\Z))")
 # Above this many statements, one try at all numbers together costs less than it saves.
 MANY_NUMBERS = 12
 
@@ -161,6 +162,10 @@ def _respell(search: Search, layout: Layout) -> None:
         plainer = layout.without(statement.name)
         if search.problem.prefer(plainer.text(program, search.snapshot.dialect)):
             layout = plainer
+    # The statement that keeps its spelling mostly needs only one of its odd blanks.
+    for blank in [*_ODD_BLANK.finditer(search.problem.best)][:MOST_QUESTIONS]:
+        best = search.problem.best
+        search.problem.prefer(best[: blank.start()] + b" " + best[blank.end() :])
 
 
 def _shrink_with_oracle_first(search: Search) -> bool:

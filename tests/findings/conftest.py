@@ -21,9 +21,9 @@ def planted(tmp_path):
     return plant
 
 
-def with_bug(tmp_path, file, old, new):
-    """The command of a copy of the classic control."""
-    path = shutil.copytree(CONTROL.parent / "classic", tmp_path / "classic") / "uirc" / file
+def with_bug(tmp_path, file, old, new, dialect="classic"):
+    """The command of a copy of that dialect's control."""
+    (path,) = shutil.copytree(CONTROL.parent / dialect, tmp_path / dialect).glob(f"*/{file}")
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
     return path.parents[1] / "compile"

@@ -20,8 +20,8 @@ STORED = f"# render; {VIEW}; {{}}; %s = store %v %x; %n = after %b %s"
 
 @pytest.fixture
 def reports(tmp_path):
-    def count(*programs, only=("run",), compiler=tmp_path / "mlc.py", week=2):
-        target, bugs = prepare(Options(str(compiler), "classic", week, only=only), 1).target, []
+    def count(*programs, only=("run",), compiler=tmp_path / "mlc.py", week=2, dialect="classic"):
+        target, bugs = prepare(Options(str(compiler), dialect, week, only=only), 1).target, []
         with WorkerContext(lambda event: None) as context:
             for text in programs:
                 source = Source("".join(f"{line.strip()}\n" for line in text.split(";")).encode())
@@ -201,3 +201,33 @@ def test_slots_that_are_sorted_as_text_are_one_report_whatever_goes_wrong(tmp_pa
     two = "# render; %a = buffer 1 dtype={} slot=2; %b = buffer 1 dtype=i32 slot=10; %x = stack 7"
     programs = [two.format(dtype) + "; %s = store %b %x; %n = after %b %s" for dtype in ("i32", "bool")]
     assert reports(*programs, compiler=compiler, only=("render",)) == 1
+
+
+def test_a_check_that_the_commands_share_is_one_report_though_only_run_needs_an_assert(tmp_path, reports):
+    compiler = with_bug(tmp_path, "checker.py", " and hi <= param.interval[1]", "", "bracket")
+    call = "%p = param [] [2 5] slot=0 dtype=i32 addrspace=ALU; %x = call %p 6"
+    programs = f"{call}; %t = assert %x 6", f"# render; {call}"
+    assert reports(*programs, only=("run", "render"), compiler=compiler, dialect="bracket") == 1
+
+
+def test_an_interval_that_is_inside_out_is_one_report_whether_it_lets_in_or_refuses(tmp_path, reports):
+    right = "max(src[0].interval[1] - 1, 0)"
+    compiler = with_bug(tmp_path, "intervals.py", right, "src[0].interval[1] - 1", "bracket")
+    loop = "%b = buffer 1 dtype=i32 slot=0; {}; %v = shrink %b %at []; %s = store %v 1; %e = end %s %r;"
+    loop += "%n = after %b %e; %x = load %n; %t = assert %x [0]"
+    offsets = "%r = range -1; %at = add %r 1", "%r = range 0; %at = mul %r 1"
+    assert reports(*map(loop.format, offsets), compiler=compiler, week=3, dialect="bracket") == 1
+
+
+def test_any_blank_that_is_refused_in_one_place_is_one_report(tmp_path, reports):
+    compiler = with_bug(tmp_path, "lexer.py", r"+)[ \t\r\n]*=", "+) *=", "bracket")
+    programs = "%x\t= add 1 2; %t = assert %x 3", "%x\r=\radd 1\t2; %t = assert %x 3"
+    assert reports(*programs, compiler=compiler, dialect="bracket") == 1
+
+
+def test_a_render_that_skips_the_checks_is_one_report_whatever_the_rule(tmp_path, reports):
+    unchecked = "render([each for each in parse(text).graph.nodes if not check_node(each)])"
+    compiler = with_bug(tmp_path, "cli.py", "render(load_program(text).graph.nodes)", unchecked, "bracket")
+    cell = "# render; %b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 []"
+    programs = f"{cell}; %c = buffer 2 dtype=i32 slot=0", f"{cell}; %s = store %v 1"
+    assert reports(*programs, only=("run", "render"), compiler=compiler, dialect="bracket") == 1

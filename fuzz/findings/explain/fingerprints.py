@@ -7,6 +7,7 @@ from pathlib import PurePath
 from corpus.explanation import Explanation
 from fuzz.checks.answers import broken_at, kin_of
 from fuzz.checks.commands import RUN
+from fuzz.findings.explain import strangers
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.values import Culprit
 from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, REFUSAL_AT, UNCHECKED, is_conclusive
@@ -71,12 +72,15 @@ def _telling(conditions: frozenset[str], primitive: str) -> str:
 
 def _of_acceptance(lab: Lab) -> str:
     finding, diagnostic = lab.finding, lab.original.case.judgement.diagnostic
-    if (
-        lab.command is not RUN
-        and lab.original.case.graph is None
-        and lab.run([finding.source.data], RUN)[0].passes
-    ):
-        return lab.command.name + UNCHECKED
+    if lab.command is not RUN and lab.original.case.graph is None and diagnostic:
+        # Where a test has rules of its own, `run` may refuse this program for no more than having no assert.
+        is_a_test = not lab.dialect.has_test_files
+        texts = [finding.source.data] if is_a_test else [*strangers.breaking(lab, diagnostic.rule)]
+        if any(
+            lab.fails_alike(own) and run.passes
+            for own, run in zip(lab.run(texts), lab.run(texts, RUN), strict=True)
+        ):
+            return lab.command.name + UNCHECKED
     if diagnostic is not None and RULES[diagnostic.rule].stage == "text":
         line = "".join(finding.source.text.split("\n")[diagnostic.line - 1 : diagnostic.line])
         # One stray character breaks a different rule in each part of a statement.

@@ -127,10 +127,14 @@ class _Asker:
             return [
                 each for a, b in dict.fromkeys(ends) for each in ((self._least, b - 1), (a + 1, self._most))
             ]
-        windows = [(low, high), (low, self._most), (self._least, high), (low, high - 1), (low + 1, high)]
+        windows = [(low, high), (low, self._most), (self._least, high)]
+        # An interval that has turned inside out fits a window on either side of its one value.
+        windows += (
+            [(low, high - 1), (low + 1, high)] if low < high else [(low - 2, low - 1), (low + 1, low + 2)]
+        )
         for value in (each for each in [*map(int, values[-1:]), 0] if low < each < high):
             windows += [(low, value - 1), (value + 1, high)]
-        return [(start, end) for start, end in dict.fromkeys(windows) if start <= end]
+        return [(start, end) for start, end in dict.fromkeys(windows) if MIN <= start <= end <= MAX]
 
     def controls(self, low: int, high: int) -> list[bytes]:
         """The same window on plain values, which tells a wrong interval from a wrong check of the bound.

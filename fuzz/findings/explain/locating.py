@@ -1,30 +1,23 @@
 """Gathers what the traces of a Python compiler can tell about a failure, for ranking.py to weigh."""
 
 import re
-from collections.abc import Iterator
 
 from corpus import code_in
 from corpus.explanation import Explanation, Place
 from fuzz.checks.commands import RUN
-from fuzz.choices import seeded
 from fuzz.compilers.compiler import ProcessCompiler
+from fuzz.findings.explain import strangers
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.python_source import PythonSource
 from fuzz.findings.explain.ranking import Evidence, Run, ranked
 from fuzz.findings.explain.suspects import may_show, places
-from fuzz.generate.faults import break_program
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING
-from oracle.check import read
-from oracle.diagnostics import Diagnostic
-from oracle.features import features_up_to
-from oracle.rules import RULES
 from shrinker.size import parse
 
 # Whatever runs for these too, such as the printing of each verdict, is no part of one bug.
 _UNRELATED = [TRIVIAL.data, TRIVIAL_FAILING.data, b"?\n"]
 _ILL_TYPED = b"\n%ill_typed = add 1 true\n"
 _MOST_HELPER_LINES = 12
-_SAME_RULE = 8
 
 
 def from_traces(lab: Lab, known: Explanation, op: str) -> tuple[Place, ...]:
@@ -39,9 +32,15 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
     failure, original, data = lab.finding.failure, lab.original, lab.finding.source.data
     trivial = _UNRELATED if lab.command is RUN else [lab.command.trivial(lab.dialect).data, b"?\n"]
     roles = dict.fromkeys((id(each) for each in lab.run(trivial)), "trivial")
-    diagnostic = missed_check(lab)
+    # A program that gets past a missing check may go on to crash.
+    is_missed = failure.wrongly == "accepted" or failure.kind == "crash"
+    diagnostic = original.case.judgement.diagnostic if is_missed else None
     if diagnostic is not None:
-        roles |= dict.fromkeys(map(id, lab.run([*_broken_alike(lab, diagnostic.rule)])), "stranger")
+        texts = [
+            *strangers.breaking(lab, diagnostic.rule),
+            *strangers.breaking_siblings(lab, diagnostic.rule),
+        ]
+        roles |= dict.fromkeys(map(id, lab.run(texts)), "stranger")
     if failure.wrongly is None and original.case.graph is not None:
         # The compiler reads and checks all of this, and neither computes nor translates any of it.
         roles[id(lab.run([data + _ILL_TYPED * (lab.command is RUN)], RUN)[0])] = "front"
@@ -74,30 +73,6 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
         else frozenset(s.op for s in parse(data, lab.dialect) or ()),
         c_text=_with_helpers(known.c_line, code_in(failure.evidence)[1]),
     )
-
-
-def missed_check(lab: Lab) -> Diagnostic | None:
-    """The rule that the compiler let the program get past. It may have gone on to crash."""
-    failure, diagnostic = lab.finding.failure, lab.original.case.judgement.diagnostic
-    return diagnostic if failure.wrongly == "accepted" or failure.kind == "crash" else None
-
-
-def _broken_alike(lab: Lab, rule: str) -> Iterator[bytes]:
-    """Other programs that break the rule. Where the compiler refuses them is where it checks for that.
-
-    A rule on the whole program may have no check left at all, and then those of its siblings show the place.
-    """
-    target = lab.cold.target
-    features = (
-        features_up_to(lab.dialect, target.week) - target.demands.skipped - target.demands.lacking("run")
-    )
-    is_of_the_whole = RULES[rule].stage not in ("text", "types", "bounds", "run")
-    siblings = (each for each in RULES if is_of_the_whole and RULES[each].stage == RULES[rule].stage)
-    base = read(TRIVIAL.data, lab.dialect)
-    for turn, wanted in enumerate([*[rule] * _SAME_RULE, *siblings] if not target.judge else []):
-        broken = break_program(seeded(turn), base, features, wanted, turn)
-        if broken is not None and not broken.files:
-            yield broken.data
 
 
 def _with_helpers(place: Place | None, code: bytes) -> list[str]:

@@ -58,10 +58,18 @@ class Oddity(NamedTuple):
         steps = difflib.SequenceMatcher(None, odd, plain, autojunk=False).get_opcodes()
         _, start, end, plain_start, plain_end = next(step for step in steps if step[0] != "equal")
         was = odd[start:end] or odd[end : end + 1] + b" without " + plain[plain_start:plain_end]
-        shape = re.sub(rb"\w+", b"w", was).decode("latin-1").encode("unicode_escape").decode()
+        shape = _shape_of(was)
         # A comment can be lost with any mark that it holds, so the mark counts beside the name.
         names = [" ".join(self.kinds) or shape, *[shape] * (self.kinds == ["comment"])]
+        # A lexer that wants a space in one place refuses any other blank there.
+        if odd[start:end].isspace():
+            sides = odd[:start].rstrip()[-1:], odd[end:].lstrip()[:1]
+            names.append("blank between " + " and ".join(map(_shape_of, sides)))
         return tuple(f"spelling {name}" for name in names)
+
+
+def _shape_of(text: bytes) -> str:
+    return re.sub(rb"\w+", b"w", text).decode("latin-1").encode("unicode_escape").decode()
 
 
 def oddity(lab: Lab, text: bytes, program: Program) -> Oddity | None:

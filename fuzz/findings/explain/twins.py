@@ -50,7 +50,8 @@ class Twins(NamedTuple):
 
 def taken_for_one(lab: Lab, snapshot: Snapshot, culprit: Culprit | None) -> Twins | None:
     found = itertools.chain(_statements(snapshot), _literals(snapshot), _folded(snapshot, culprit))
-    pairs = [*itertools.islice(found, _MOST_PAIRS)]
+    # A 0.0 that is taken for -0.0 is mended by being told from `false` too, so like dtypes go first.
+    pairs = sorted(found, key=lambda pair: pair.first.dtype != pair.second.dtype)[:_MOST_PAIRS]
     texts = [[lab.text(restored(snapshot, each)) for each in (p.apart, p.control)] for p in pairs]
     lab.prepare(text for both in texts for text in both)
     for pair, (apart, control) in zip(pairs, texts, strict=True):
