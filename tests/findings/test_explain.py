@@ -230,6 +230,7 @@ def test_an_unrounded_literal_is_not_taken_for_a_wrong_op(planted, explained):
     finding = explained("%x = add 0.0 0.1; %t = assert %x 0.1")
     assert (finding["cause"], finding["rule"]) == ("spelling", "an f32 literal stands for the nearest f32")
     assert finding["passes_with"].startswith("0.10000000149011612")
+    assert values(finding) == ("0.1", "0.10000000149011612", "something else", "const")
 
 
 def test_a_literal_that_is_a_double_in_the_c_is_blamed_and_not_the_op_on_it(tmp_path, explained):
@@ -246,3 +247,13 @@ def test_a_bound_that_is_checked_at_one_end_is_not_blamed_on_an_interval(planted
         "%o = where %f 0 2; %v = shrink %b %o shape=[]"
     )
     assert finding["cause"] == "" and finding["marked_line"] == 6
+
+
+def test_a_bracket_kernel_without_an_assert_has_neighbours_that_pass(explained, tmp_path):
+    compiler = with_bug(tmp_path, "render.py", "& 31", "& 63", "bracket")
+    kernel = "# render; %b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 []; %x = shl 1 32;"
+    finding = explained(
+        f"{kernel} %s = store %v %x; %n = after %b %s", compiler, "--dialect bracket --week 2"
+    )
+    assert finding["passes_with"] == "1 in place of 32"
+    assert values(finding) == ("x", "1", "an undefined result", "shl")

@@ -231,3 +231,14 @@ def test_a_render_that_skips_the_checks_is_one_report_whatever_the_rule(tmp_path
     cell = "# render; %b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 []"
     programs = f"{cell}; %c = buffer 2 dtype=i32 slot=0", f"{cell}; %s = store %v 1"
     assert reports(*programs, only=("run", "render"), compiler=compiler, dialect="bracket") == 1
+
+
+def test_two_crashes_on_bracket_kernels_are_two_reports_though_neither_has_an_assert(tmp_path, reports):
+    right = "def render_command(text):\n"
+    crashes = '    assert "shl" not in text\n    if "xor" in text:\n        return {}[text]\n'
+    compiler = with_bug(
+        tmp_path, "cli.py", right, right + crashes.replace("in text", "in text[:200]"), "bracket"
+    )
+    kernel = STORED.replace("shape=", "")
+    programs = (kernel.format(f"%x = {op} 1 2") for op in ("shl", "xor"))
+    assert reports(*programs, only=("render",), compiler=compiler, dialect="bracket") == 2

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from corpus import PASSING_FILE, code_in
-from corpus.explanation import Explanation
+from corpus.explanation import Computed, Explanation
 from fuzz.checks.case import Case
 from fuzz.checks.commands import RUN, without_header
 from fuzz.checks.failure import KINDS
@@ -17,6 +17,7 @@ from fuzz.findings.explain import (
     intervals,
     locating,
     neighbours,
+    recovery,
     spelling,
     suspects,
     twins,
@@ -31,6 +32,7 @@ from fuzz.findings.grouping import AMONG_OTHERS, UNROUNDED, is_conclusive
 from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of
 from oracle.features import typed_part
 from oracle.graph import Graph, Node
+from oracle.interpreter.arrays import to_literals
 from oracle.limits import Refused
 from oracle.program import Program, reached_by, without_lines
 from oracle.rules import RULES
@@ -110,7 +112,8 @@ class _Explainer:
 
     def explanation(self) -> Explanation:
         lab, diagnostic = self._lab, self._case.judgement.diagnostic
-        if diagnostic is not None and not (self._case.graph and lab.command is not RUN):
+        diagnostic = diagnostic if lab.rule_broken(self._case) else None
+        if diagnostic is not None:
             self._learn(marked_line=diagnostic.line)
         file, code = code_in(self._failure.evidence)
         named = c_line.named_lines("\n".join([self._failure.summary, *self._failure.notes]), code)
@@ -151,12 +154,16 @@ class _Explainer:
             return True
         self._note_passing(odd.trial, difference(text, odd.mended))
         self._learn(cause="spelling", because="the same statements pass when they are spelled plainly")
-        self._learn(marked_line=odd.line + self._data.count(b"\n") - text.count(b"\n"))
+        self._learn(marked_line=self._line_of(odd))
         if self._case.graph is not None and len(odd.kinds) == 1:
             self._learn(rule=SPELLING_RULES[odd.kinds[0]])
         self.spellings = frozenset(odd.kinds)
         lab.spellings, self._fingerprints = odd.odd_lines, odd.fingerprints
         return True
+
+    def _line_of(self, odd: spelling.Oddity) -> int:
+        """Its text has no header."""
+        return odd.line + self._data.count(b"\n") - odd.text.count(b"\n")
 
     def _is_about_slots(self) -> bool:
         """A kernel that takes its buffers in the wrong order seems to get any load or store wrong."""
@@ -178,7 +185,13 @@ class _Explainer:
             self._note_passing(trial, difference(text, trial.case.source.data))
             because = "the same statements pass when each f32 literal is written as the f32 that it rounds to"
             self._learn(cause="spelling", because=because, rule="an f32 literal stands for the nearest f32")
-            self._fingerprints = (UNROUNDED,)
+            self._op, self._fingerprints = "const", (UNROUNDED,)
+            if self._known.computed:
+                # The op that seemed wrong was only the first to show it.
+                odd = spelling.Oddity(text, trial)
+                written, exact = (each.decode() for each in neighbours.differing(text, odd.mended))
+                computed = Computed(written, exact, recovery.UNKNOWN, "const", f"the literal {written}")
+                self._learn(computed=computed, marked_line=self._line_of(odd))
         return trial is not None
 
     def _blame_a_c_type(self, found: c_types.Mistyped) -> None:
@@ -206,6 +219,11 @@ class _Explainer:
         )
         if computed is not None:
             self._learn(rule=lesson(culprit, graph) or self._known.rule, **_cause_of(culprit))
+        elif self._failure.kind == "undefined-behaviour" and culprit.alone and not node.shape:
+            for value in snapshot.values(node.name)[-1:] if node.kind == "value" else ():
+                self._learn(
+                    computed=Computed(node.name, str(*to_literals(value)), recovery.UNDEFINED, node.op)
+                )
         if computed is not None and culprit.alone is None:
             # An op that is right by itself may have been rewritten on the word of an interval.
             self._blames_an_interval(graph, snapshot, [node])
@@ -257,15 +275,15 @@ class _Explainer:
 
     def _find_nearest(self, texts: list[bytes], stories: list[str]) -> None:
         """The first valid one that passes. Where a bound is missed, one that is refused shows by how much."""
-        lab, rule = self._lab, self._case.judgement.rule
+        lab, rule = self._lab, self._lab.rule_broken(self._case)
         lab.prepare(texts)
         wanted = [rule, None] if rule and RULES[rule].stage in ("bounds", "budget") else [None]
         cases = [lab.case(text) for text in texts if not self.files]
-        order = [at for each in wanted for at, case in enumerate(cases) if _breaks(case) == each]
+        order = [at for each in wanted for at, case in enumerate(cases) if _breaks(lab, case) == each]
         for at in order[: None if lab.is_traced else _MOST_UNTRACED]:
             if (trial := lab.run([texts[at]])[0]).passes and lab.passes_afresh(trial):
                 story = stories[at] if stories else difference(self._data, texts[at])
-                verdict = ", which is rightly refused" if trial.case.judgement.rule else ", which is valid"
+                verdict = ", which is rightly refused" if lab.rule_broken(trial.case) else ", which is valid"
                 self._note_passing(trial, story + verdict * bool(rule))
                 return
 
@@ -291,9 +309,9 @@ def _cause_of(culprit: Culprit) -> dict[str, str]:
     return {"cause": "value"}
 
 
-def _breaks(case: Case) -> str | None:
+def _breaks(lab: Lab, case: Case) -> str | None:
     with suppress(Refused):
-        return case.judgement.rule
+        return lab.rule_broken(case)
     return "a limit of the oracle"
 
 

@@ -60,7 +60,7 @@ def _of_culprit(lab: Lab, known: Explanation, culprit: Culprit) -> tuple[str, ..
 def _missed_check(lab: Lab) -> str:
     """A program that gets past a missing check may crash later, or be accepted. A lexer can do both apart."""
     case = lab.original.case
-    diagnostic = case.judgement.diagnostic
+    diagnostic = case.judgement.diagnostic if lab.rule_broken(case) else None
     is_missed = diagnostic and RULES[diagnostic.rule].stage not in ("text", "bounds")
     return broken_at(case, diagnostic) if diagnostic and is_missed else ""
 

@@ -95,6 +95,10 @@ class Lab:
     def case(self, data: bytes) -> Case:
         return self.cold.case(Source(data, self.finding.source.files).without_unnamed_files())
 
+    def rule_broken(self, case: Case, command: Command | None = None) -> str | None:
+        """The one that the command should refuse the case for. Only `run` evaluates, or wants an assert."""
+        return case.judgement.rule if (command or self.command) is RUN or case.graph is None else None
+
     def fails_alike(self, experiment: Experiment) -> bool:
         return any(
             each.signature == self.finding.failure.signature for each in failures_in(experiment.outcome)

@@ -34,7 +34,7 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
     roles = dict.fromkeys((id(each) for each in lab.run(trivial)), "trivial")
     # A program that gets past a missing check may go on to crash.
     is_missed = failure.wrongly == "accepted" or failure.kind == "crash"
-    diagnostic = original.case.judgement.diagnostic if is_missed else None
+    diagnostic = original.case.judgement.diagnostic if is_missed and lab.rule_broken(original.case) else None
     if diagnostic is not None:
         texts = [
             *strangers.breaking(lab, diagnostic.rule),
@@ -58,7 +58,7 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
             ),
         ],
         [
-            Run(t, each.case.judgement.rule, roles.get(id(each), "neighbour"))
+            Run(t, lab.rule_broken(each.case, each.command), roles.get(id(each), "neighbour"))
             for each, t in traced
             if each.passes
         ],

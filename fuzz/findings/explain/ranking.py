@@ -22,9 +22,10 @@ _HELPER_LINES = 6
 # By cause or op: words in the name of a file or a function, or in a line, that deals with it.
 _TOPICS = {
     "interval": re.compile(r"interval|bound|\b(?:lo|hi|low|high)\b|m(?:in|ax)_?m(?:in|ax)|vmin"),
-    "order": re.compile(r"sched|order|place|home|topo|linear|sink|hoist|dep|before|edge|load|snapshot"),
+    "order": re.compile(r"sched|order|place|home|topo|linear|sink|hoist|dep(?!th)|before|edge|load|snapshot"),
     "merge": re.compile(r"intern|key|cache|hash|table|memo|cse|dedup|serial|uniq|__eq__|\bmake\b"),
     "slots": re.compile(r"slot|sort|param|signature"),
+    "assert": re.compile(r"assert|hold|equal|same|match|compar"),
     "const": re.compile(r"const|literal|float|intern|key|cache|hash|table"),
 }
 _REFUSING = re.compile(
@@ -33,11 +34,13 @@ _REFUSING = re.compile(
 # By cause: a line that runs for every program, so that no trace sets it apart but only its words.
 _ALWAYS_RUN = {
     "merge": re.compile(
-        r"(?i)\b\w*(key|serial|uniq|ident)\w* = |(table|cache|memo|intern|cse)\w*(\.\w+\(|\[)"
+        r"(?i)\b\w*(key|serial|uniq|ident)\w* = |if .*(uniq|fresh|distinct)|"
+        r"(table|cache|memo|intern|cse)\w*(\.\w+\(|\[)"
     ),
     "slots": re.compile(r"sort.*slot|slot.*sort"),
     "order": re.compile(r"(?i)(?=.*load)(?=.*(store|writer|version|edge|before))(if |\w+ = )"),
 }
+_MOST_CALLERS, _SHORT_FUNCTION = 2, 10
 _FILLER = frozenset(
     {"the", "and", "that", "its", "has", "have", "for", "each", "with", "are", "not", "only", "line"}
     | {"one", "most", "least", "every", "must"}
@@ -111,6 +114,7 @@ class _Ranking:
             weight = 0.75 if evidence.has_crashed else 1.0
             self._add(self._where_checks_are(spectrum), weight)
             self._add(self._where_twins_are_refused(spectrum), weight)
+            self._add(self._idle_checks(), 0.4 * weight)
             # Where the rule is checked off the failing run's path, that path is what lacks the check.
             checks = {site for site, rules in self._refusals.items() if rules == {evidence.missed_rule}}
             self._add(spectrum, 0.5 if checks and checks.isdisjoint(self._ran) else 0.25)
@@ -124,6 +128,7 @@ class _Ranking:
             self._add(self._leading_up_to(sites[0], spectrum) if sites else {}, 0.7)
         self._add(templates, 0.9)
         self._add(self._always_run(), 0.8)
+        self._add(self._callees(spectrum), 0.6)
         self._add(self._definitions(), 1.0)
         return self._scores
 
@@ -133,6 +138,9 @@ class _Ranking:
 
     def _text(self, frame: Frame) -> str:
         return self._sources[frame.file].text(frame.line)
+
+    def _with_its_tests(self, frame: Frame) -> str:
+        return " ".join([self._text(frame), *self._sources[frame.file].tests_around(frame.line)])
 
     def _function(self, frame: Frame) -> range:
         return self._sources[frame.file].function_at(frame.line)
@@ -181,7 +189,7 @@ class _Ranking:
         strictness = 6 if evidence.cause == "interval" else 2
 
         # The unrelated programs have an assert too.
-        usual = 0.6 if evidence.op == "assert" else 0.12
+        usual = 1 if evidence.op == "assert" else 0.12
 
         def score(part: Jump | Frame) -> float:
             is_in_the_stage = bool(front(part)) == (evidence.cause in ("spelling", "merge"))
@@ -220,6 +228,11 @@ class _Ranking:
             for at, jump in enumerate([j for j in always if j not in self._trivial][:4]):
                 frame = Frame(jump.file, jump.start)
                 scores[frame] += 0.25 * 0.7**at * min(1.0, self._bearing(frame))
+            # In a loop the failing run may take no new branch, and only miss one.
+            missed = (j for j in sorted(jumps, key=jumps.__getitem__) if Frame(j.file, j.start) in starts)
+            never = [j for j in missed if not any(j in trace.jumps for trace in self._evidence.failing)]
+            for frame in (Frame(jump.file, jump.start) for jump in never[:1]):
+                scores[frame] += 0.25 * min(1.0, self._bearing(frame))
         return scores
 
     def _sites(self, trace: Trace) -> list[Frame]:
@@ -258,7 +271,15 @@ class _Ranking:
             for at, site in enumerate(sites):
                 # A check that serves other rules too may have stopped the program by accident.
                 is_own = run.rule == missed and len(self._refusals[sites[0]]) == 1
-                kinship = 0.95 if is_own else 0.7 if run.rule == missed else 0.4 if is_sibling else 0.1
+                kinship = (
+                    0.95
+                    if is_own
+                    else 0.7
+                    if run.rule == missed
+                    else (0.4 if run.role == "neighbour" else 0.25)
+                    if is_sibling
+                    else 0.1
+                )
                 is_near = any(Frame(site.file, line) in self._ran for line in self._function(site))
                 is_passed = 1.0 if site in self._ran else 0.8 * is_near
                 # Such a check is mostly a helper, and its callers are what differs.
@@ -269,6 +290,20 @@ class _Ranking:
                 for frame, share in self._leading_up_to(site, spectrum).items() if is_alike else ():
                     scores[frame] = max(scores.get(frame, 0), 0.8 * own * share)
         return scores
+
+    def _idle_checks(self) -> dict[Frame, float]:
+        """Those that refused nothing, though they stand among the checks for the missed rule's siblings."""
+        stage = RULES[self._evidence.missed_rule or ""].stage
+        runs = (run for run in self._evidence.passing if run.role == "stranger" and run.rule)
+        busy = {
+            site
+            for run in runs
+            if RULES[run.rule or ""].stage == stage
+            for site in self._sites(run.trace)[:2]
+        }
+        counts = Counter(site._replace(line=line) for site in busy for line in self._function(site))
+        idle = (frame for frame in counts.keys() & self._ran - busy if _REFUSING.search(self._text(frame)))
+        return {frame: counts[frame] / max(counts.values()) for frame in idle}
 
     def _where_checks_are(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
         """The checks that the failing program got past, by how many words they share with the rule."""
@@ -317,8 +352,23 @@ class _Ranking:
         # In a loop, a load that comes too late is mostly in the wrong loop, which the traces do show.
         is_in_loops = self._evidence.cause == "order" and "range" in self._evidence.ops
         pattern = None if is_in_loops else _ALWAYS_RUN.get(self._evidence.cause)
-        found = (frame for frame in self._ran if pattern and pattern.search(self._text(frame)))
+        found = (frame for frame in self._ran if pattern and pattern.search(self._with_its_tests(frame)))
         return {frame: 0.6 + 0.4 * (self._evidence.op in _ops_in(self._text(frame))) for frame in found}
+
+    def _callees(self, spectrum: dict[Frame, float]) -> dict[Frame, float]:
+        """A line may leave its work to a short function, whose likeliest line then answers for it."""
+        scores: dict[Frame, float] = {}
+        for caller in sorted(self._scores, key=lambda frame: (-self._scores[frame], frame))[:_MOST_CALLERS]:
+            for name in re.findall(r"(\w+)\(", self._text(caller)):
+                body = [
+                    frame
+                    for frame in self._ran
+                    if self._sources[frame.file].header_at(frame.line) == f"def {name}"
+                    and len(self._function(frame)) <= _SHORT_FUNCTION
+                ]
+                for best in sorted(body, key=lambda frame: (-spectrum.get(frame, 0), frame))[:1]:
+                    scores[best] = max(scores.get(best, 0), self._scores[caller])
+        return scores
 
     def _definitions(self) -> dict[Frame, float]:
         """A table or a pattern runs in no trace, so it answers for the lines that read it."""

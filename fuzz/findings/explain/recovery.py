@@ -6,7 +6,7 @@ from fuzz.findings.explain.asking import Shown, applied, asserting
 from fuzz.findings.explain.lab import Lab
 from oracle.literals import MAX, MIN, Literal, f32, i32, literal
 
-UNKNOWN = "something else"
+UNKNOWN, UNDEFINED = "something else", "an undefined result"
 _WAYS = 24
 _SIGN_BIT = 1 << 31
 _INFINITY = f32(float("inf")).bits

@@ -41,9 +41,10 @@ class Oddity(NamedTuple):
 
     @property
     def kinds(self) -> list[str]:
-        """The named spellings that it lost. Where a line break moved too, that may as well be the cause."""
+        """The named spellings that it lost, unless a moved line break or a bare CR may be the cause."""
         was, now = differing(self.text, self.mended)
-        return sorted(spellings(was) - spellings(now)) if was.count(b"\n") == now.count(b"\n") else []
+        is_broken_alike = was.count(b"\n") == now.count(b"\n") and not re.search(rb"\r(?!\n|\Z)", self.text)
+        return sorted(spellings(was) - spellings(now)) if is_broken_alike else []
 
     @property
     def is_of_a_value(self) -> bool:

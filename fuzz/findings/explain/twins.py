@@ -31,6 +31,8 @@ class Twins(NamedTuple):
     second: Node
     apart: Program  # The program with the two made unlike.
     control: Program  # With a change of the same sort that leaves them alike.
+    # With the other one changed, which has to help too, where a change may also switch a rewrite off.
+    reverse: Program | None = None
 
     @property
     def rule(self) -> str:
@@ -56,7 +58,9 @@ def taken_for_one(lab: Lab, snapshot: Snapshot, culprit: Culprit | None) -> Twin
     lab.prepare(text for both in texts for text in both)
     for pair, (apart, control) in zip(pairs, texts, strict=True):
         if lab.run([apart])[0].passes and lab.fails_alike(lab.run([control])[0]):
-            return pair
+            reverse = [lab.text(restored(snapshot, pair.reverse))] if pair.reverse else []
+            if all(each.passes and each.case.graph for each in lab.run(reverse)):
+                return pair
     return None
 
 
@@ -102,14 +106,17 @@ def _literals(snapshot: Snapshot) -> Iterator[Twins]:
         if first.literal.value != second.literal.value:
             continue
         name = snapshot.fresh("literal", "same")
+        reverse = None
         if first.dtype == second.dtype:
             made = Statement(name, "mul", (first.literal, f32(-1.0)))
             control = made._replace(operands=(second.literal, f32(1.0)))
         else:
             made = Statement(name, "cast", (first.literal,), Attrs(dtype=second.dtype))
             control = made._replace(operands=(second.literal,))
+            reverse = _in_place_of(snapshot, first, control._replace(attrs=Attrs(dtype=first.dtype)))
         if first.dtype == second.dtype or "-" not in f"{first.literal}{second.literal}":
-            yield Twins(first, second, *(_in_place_of(snapshot, second, each) for each in (made, control)))
+            apart, alike = (_in_place_of(snapshot, second, each) for each in (made, control))
+            yield Twins(first, second, apart, alike, reverse)
 
 
 def _folded(snapshot: Snapshot, culprit: Culprit | None) -> Iterator[Twins]:
