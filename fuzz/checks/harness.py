@@ -115,6 +115,9 @@ class Target:
         """For a program that has failed before: the grader's time limit, with the search's cheaper builds."""
         return self.final(as_grader=False, **changes)
 
+    def in_haste(self) -> "Target":
+        return replace(self, toolchain=self.toolchain and replace(self.toolchain, is_hasty=True))
+
     def demanding(self, **changes: Any) -> "Target":
         return replace(self, demands=replace(self.demands, **changes))
 

@@ -19,6 +19,9 @@ from oracle.interpreter.arrays import Array, bits_of, to_literals
 _STATIC_DATA = re.compile(r"^(?:\s*static\b|\w)[^(){};]*[;=]", re.MULTILINE)
 # The commands of the compilers whose kernels this process has seen to keep state in static arrays.
 _keeping_state: set[str | None] = set()
+# And of those that it has seen to hang. A hasty search then waits only this long for each further kernel.
+_hanging: set[str | None] = set()
+_ROW_SECONDS, _SECONDS_AFTER_A_HANG = 2.0, 0.15
 
 
 class Trial(NamedTuple):
@@ -88,7 +91,12 @@ def run_together(
 
     def tried(some: Sequence[Trial], isolate_rows: bool) -> list[Tried]:
         kernels = [trial.kernel for trial in some]
-        runs = native.run_batch(toolchain, kernels, strict=strict, quick=quick, isolate_rows=isolate_rows)
+        seconds = _SECONDS_AFTER_A_HANG if toolchain.is_hasty and command in _hanging else _ROW_SECONDS
+        runs = native.run_batch(
+            toolchain, kernels, strict=strict, quick=quick, isolate_rows=isolate_rows, seconds=seconds
+        )
+        if any(run.failure and run.failure.kind == "hang" for run in runs):
+            _hanging.add(command)
         check, pairs = "strict" if strict else "render", zip(some, runs, strict=True)
         return [Tried(first_miss(check, trial, run), run.is_quick) for trial, run in pairs]
 

@@ -1,7 +1,7 @@
 """From a failure of the search to a finding: one file, in a fresh process, the grader's way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fuzz.checks.case import Case
 from fuzz.checks.commands import owner_of
@@ -29,9 +29,9 @@ class Confirm(HarnessTask[Finding | NotJudged]):
     stress: bool = False
 
     def work(self, harness: Harness, emit: Emit) -> Finding | NotJudged:
-        if self.seen.is_unoptimised and (toolchain := harness.target.toolchain):
+        if self.seen.is_unoptimised:
             # It shows without the optimiser, which is worth waiting for only once the program is shrunk.
-            harness.target = replace(harness.target, toolchain=replace(toolchain, is_hasty=True))
+            harness.target = harness.target.in_haste()
         return confirm(harness, self.seen, stress=self.stress)
 
 

@@ -14,7 +14,7 @@ from oracle.rules import RULES
 AMONG_OTHERS = " among others"
 # Ends that of an op whose C is at fault, in whatever way. The suspects then have to lie together too.
 IN_THE_C = " in the C"
-# Ends that of an op whose interval is wrong, overflowing or not. The first suspects have to be near too.
+# Ends that of an op whose interval is wrong, overflowing or not. The suspects have to agree too.
 SOMEHOW = " somehow"
 # Ends that of a command which seems to check nothing, and so misses every rule for one reason.
 UNCHECKED = " accepts what run refuses"
@@ -139,17 +139,18 @@ def _are_one_bug(a: Finding, b: Finding) -> bool:
     one, other = a.explanation, b.explanation
     if not (one and other and one.suspect_lines and other.suspect_lines):
         return False
+    first, second = one.suspect_lines[0], other.suspect_lines[0]
+    is_one_place = first.is_near(second)
+    do_agree = is_one_place or first in other.suspect_lines or second in one.suspect_lines
     # Undefined behaviour shows as a wrong value wherever the sanitizer does not see it.
     if any(each.endswith(IN_THE_C) for each in shared) and a.failure.kind != b.failure.kind:
-        first, second = one.suspect_lines[0], other.suspect_lines[0]
-        return first.is_near(second) or first in other.suspect_lines or second in one.suspect_lines
+        return do_agree
     # One wrong check can be reached from several places, and word its refusal by the value.
     are_refusals = all(any(mark.startswith(REFUSAL_AT) for mark in e.fingerprints) for e in (one, other))
     # A refusal or a traceback names its line for certain.
     if are_refusals or "crash" in (a.failure.kind, b.failure.kind):
-        return one.suspect_lines[0] == other.suspect_lines[0]
-    is_one_place = one.suspect_lines[0].is_near(other.suspect_lines[0])
-    if is_one_place and any(each.endswith(SOMEHOW) for each in shared):
+        return first == second
+    if do_agree and any(each.endswith(SOMEHOW) for each in shared):
         return True
     if one.cause == other.cause == "interval" and (_is_built_on(a, b) or _is_built_on(b, a)):
         return True

@@ -12,7 +12,7 @@ from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Emit, Harness, HarnessTask, Mode
 from fuzz.checks.headers import LIMIT_LINE
-from fuzz.checks.outcome import NotJudged, Outcome, failures_in
+from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
 from fuzz.findings.bystanders import without_fault
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
 from fuzz.findings.judged import shrink_judged
@@ -34,6 +34,7 @@ _MOST_CALLS = 600
 # For a slow kind of failure, every candidate that still fails costs a whole time limit.
 _MOST_SLOW_SUCCESSES = 12
 _RECENT_CASES = 16
+_HANG = "kernel-timeout"
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,15 @@ class Minimise(HarnessTask[Finding]):
         if finding.failure.kind == DISAGREEMENT and not _fails_alike(harness, finding.failure, case):
             # It rests on the generator's inputs or predictions, which a file does not hold.
             return finding
-        is_in_a_build = finding.failure.check == "render" and KINDS[finding.failure.kind].may_be_optimisers
-        unoptimised = (
-            _fails_alike(harness, finding.failure, case, is_optimised=False) if is_in_a_build else None
+        kind = KINDS[finding.failure.kind]
+        is_in_a_build = finding.failure.check == "render" and (
+            kind.may_be_optimisers or finding.failure.kind == _HANG
         )
+        quick = harness.target.repeating(is_optimised=False)
+        outcome = check_again(harness, finding.failure, [case], quick)[0] if is_in_a_build else Passed()
+        if hang := next((each for each in failures_in(outcome) if each.kind == _HANG), None):
+            return self._shrunk_as_a_hang(harness, finding, hang, emit)
+        unoptimised = same_failure(finding.failure, outcome)
         unset = _as_unset_memory(harness, finding, case, unoptimised)
         if unset is None:
             return self._shrunk(harness, finding, emit, is_optimised=unoptimised is None)
@@ -82,6 +88,25 @@ class Minimise(HarnessTask[Finding]):
             emit(_seen_by_grader(event, finding.failure) if isinstance(event, Finding) else event)
 
         return _seen_by_grader(self._shrunk(harness, unset, emit_as_firm, is_optimised=True), finding.failure)
+
+    def _shrunk_as_a_hang(self, harness: Harness, finding: Finding, hang: Failure, emit: Emit) -> Finding:
+        """A runaway loop keeps the grader's build for seconds, and then times out, overflows or crashes.
+
+        It is shrunk as what does not finish at once, and reported as whatever the grader makes of the result.
+        """
+        start = replace(finding, failure=hang)
+        hasty = harness.with_target(harness.target.in_haste())
+        deadline = time.monotonic() + self.seconds
+        search = _Search(hasty, start, lambda _: emit(finding), deadline, self.threads, self.familiar)
+        is_over, case = search.run(is_optimised=False), harness.case(search.history[-1].source)
+        harness.counts.update(hasty.counts)
+        if search.is_familiar:
+            return search.history[-1]
+        (outcome,) = check_again(harness, hang, [case], harness.target.final(doubts_optimiser=False))
+        for failure in failures_in(outcome):
+            small = replace(describe(harness.target, case, failure), original=finding.original or start)
+            return with_reference(harness, small.shrunk_to_the_end() if is_over else small)
+        return self._shrunk(harness, finding, emit, is_optimised=True)
 
     def _shrunk(self, harness: Harness, start: Finding, emit: Emit, is_optimised: bool) -> Finding:
         deadline = time.monotonic() + self.seconds
@@ -107,11 +132,8 @@ class Minimise(HarnessTask[Finding]):
         return with_rate(harness, finding, emit) if is_rare else finding
 
 
-def _fails_alike(
-    harness: Harness, model: Failure, case: Case, *, is_optimised: bool = True
-) -> Failure | None:
-    mode = harness.target.repeating(is_optimised=is_optimised)
-    return same_failure(model, check_again(harness, model, [case], mode)[0])
+def _fails_alike(harness: Harness, model: Failure, case: Case) -> Failure | None:
+    return same_failure(model, check_again(harness, model, [case], harness.target.repeating())[0])
 
 
 def _as_unset_memory(
@@ -213,7 +235,8 @@ class _Search:
         return self._harness.case(self._start.command.with_header(source) if is_own_test else source)
 
     def _is_spent(self) -> bool:
-        is_slow = KINDS[self._start.failure.kind].is_slow
+        toolchain = self._harness.target.toolchain
+        is_slow = KINDS[self._start.failure.kind].is_slow and not (toolchain and toolchain.is_hasty)
         is_costly = self._calls >= _MOST_CALLS or (is_slow and len(self.history) > _MOST_SLOW_SUCCESSES)
         return self.is_familiar or is_costly or time.monotonic() > self._deadline
 

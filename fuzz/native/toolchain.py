@@ -66,7 +66,8 @@ class Toolchain:
     overrides: tuple[str, ...] = ()  # Flags that come last, and so win.
     has_strict_build: bool = False  # Whether AddressSanitizer has been seen to work.
     platform: Platform = LINUX
-    is_hasty: bool = False  # Whether C that is slow to optimise is soon built unoptimised instead.
+    # Whether C that is slow to optimise is soon built unoptimised instead, and a hang is soon suspected.
+    is_hasty: bool = False
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"

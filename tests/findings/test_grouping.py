@@ -242,3 +242,16 @@ def test_two_crashes_on_bracket_kernels_are_two_reports_though_neither_has_an_as
     kernel = STORED.replace("shape=", "")
     programs = (kernel.format(f"%x = {op} 1 2") for op in ("shl", "xor"))
     assert reports(*programs, only=("render",), compiler=compiler, dialect="bracket") == 2
+
+
+@pytest.mark.slow
+def test_a_runaway_loop_is_shrunk_to_the_end(tmp_path):
+    compiler = with_bug(tmp_path, "cgen.py", "} < {", "} != {")
+    target = prepare(Options(str(compiler), "classic", 3, only=("render",)), 1).target
+    steps = [f"%x{n + 1} = {op} %x{n} {n + 2}" for n, op in enumerate(["add", "xor", "max"] * 6)]
+    loop = ["%x0 = range -1", *steps, "%s = store %v %x18", "%e = end %s %x0", "%n = after %b %e"]
+    source = Source("\n".join(["# render", *VIEW.split("; "), *loop, ""]).encode())
+    with WorkerContext(lambda event: None) as context:
+        finding = context.run(CheckFile(target, source)).result.findings[0]
+        finding = context.run(Minimise(target, finding)).result
+    assert finding.is_minimal and finding.statements == 6 and b"range -1" in finding.source.data

@@ -31,7 +31,8 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, 
         where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at)
         return of_value or (f"{REFUSAL_AT}{where or kin_of(_op_of(culprit))}: {failure.refusal}",)
     if is_conclusive(finding):
-        return (failure.cause, *of_value)
+        of_op = _of_culprit(lab, known, culprit) if culprit else ()
+        return (failure.cause, *(of_value or [each for each in of_op if each.endswith(IN_THE_C)]))
     if culprit is None:
         return (f"{failure.signature} {failure.cause}{AMONG_OTHERS}",)
     return of_value or _of_culprit(lab, known, culprit)

@@ -99,6 +99,11 @@ class Lab:
         """The one that the command should refuse the case for. Only `run` evaluates, or wants an assert."""
         return case.judgement.rule if (command or self.command) is RUN or case.graph is None else None
 
+    def is_mended(self, experiment: Experiment) -> bool:
+        """Whether it passes, and not just because the change has broken a rule, for which it is refused."""
+        own = self.rule_broken(self.original.case)
+        return experiment.passes and self.rule_broken(experiment.case, experiment.command) in (None, own)
+
     def fails_alike(self, experiment: Experiment) -> bool:
         return any(
             each.signature == self.finding.failure.signature for each in failures_in(experiment.outcome)

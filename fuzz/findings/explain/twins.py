@@ -57,9 +57,9 @@ def taken_for_one(lab: Lab, snapshot: Snapshot, culprit: Culprit | None) -> Twin
     texts = [[lab.text(restored(snapshot, each)) for each in (p.apart, p.control)] for p in pairs]
     lab.prepare(text for both in texts for text in both)
     for pair, (apart, control) in zip(pairs, texts, strict=True):
-        if lab.run([apart])[0].passes and lab.fails_alike(lab.run([control])[0]):
+        if lab.is_mended(*lab.run([apart])) and lab.fails_alike(*lab.run([control])):
             reverse = [lab.text(restored(snapshot, pair.reverse))] if pair.reverse else []
-            if all(each.passes and each.case.graph for each in lab.run(reverse)):
+            if all(map(lab.is_mended, lab.run(reverse))):
                 return pair
     return None
 

@@ -218,7 +218,7 @@ class ValueSearch:
         computed = self._computed(question, blamed, probe, experiment) if has_value else None
         trials = self._by_itself(node)
         alone = next((each for each in trials if self._is_wrong(each)), None)
-        culprit = Culprit(blamed, computed, alone, not alone and any(each.passes for each in trials))
+        culprit = Culprit(blamed, computed, alone, not alone and any(map(self._lab.is_mended, trials)))
         if computed and not alone:
             culprit = self._misordered_load(culprit, computed) or culprit
         is_own = computed is not None and (alone is not None or node.literal is not None)
@@ -324,9 +324,9 @@ class ValueSearch:
             (trial,) = self._lab.run(
                 [self._lab.text(restored(snapshot, apply(snapshot, {load.name: tuple(steps)})))]
             )
-            if trial.passes and load is node:
+            if self._lab.is_mended(trial) and load is node:
                 return culprit._replace(is_misordered=True)
-            if trial.passes:
+            if self._lab.is_mended(trial):
                 own = to_literals((snapshot.values(load.name) or [spell.filled(load, 0)])[0])
                 is_copied = node.op in _COPYING and computed.expected in map(str, own)
                 values = (
