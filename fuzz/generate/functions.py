@@ -23,7 +23,7 @@ from oracle.dialect import Dialect
 from oracle.graph import Node, slot_of
 from oracle.literals import DType, literal
 from oracle.ops import OPS, family
-from oracle.program import reached_by
+from oracle.program import Shape, reached_by
 
 # The course asks for `simplify` before it has memory, loops or shapes.
 _BEYOND_SIMPLIFY = family("memory") | family("loop") | family("shape") | {"gradient", "matmul"}
@@ -74,11 +74,15 @@ def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str])
 
 
 def identities(dialect: Dialect, features: frozenset[str]) -> list[Callable[[Draft], list[Node]]]:
-    """Roots that a simplifier treats specially: calls, and what it may take for a vector that it has."""
+    """Roots that a simplifier treats specially: permutes, calls, and what may be a vector that it has."""
     ops = {(op, dtype) for op, dtype, _ in dialect.primitives if OPS[op].fewest == 2 and dtype != "i8"}
     neutral = itertools.product((None, 0, 1, -1), sorted(ops)) if "vector-arithmetic" in features else ()
     nestings = itertools.product(range(3), repeat=2) if {"call", "add", "mul"} <= features else ()
+    orders = (
+        [*itertools.permutations(range(3))][1:] if {"higher-rank", "reshape", "permute"} <= features else []
+    )
     return [
+        *(partial(_permuted_twice, first, second) for first in orders for second in orders),
         *(partial(_nested_calls, inner, outer) for inner, outer in nestings),
         *(partial(_restacked, picks) for picks in _PICKS if _has_vectors(dialect, features)),
         *(partial(_with_neutral, op, dtype, number) for number, (op, dtype) in neutral),
@@ -98,6 +102,12 @@ def _nested_calls(inner: int, outer: int, draft: Draft) -> list[Node]:
     arguments = (draft.constant("i32", 5), p, draft.emit("mul", p, 3))
     called = draft.emit("call", draft.emit("add", p, 1), arguments[inner])
     return [draft.emit("call", draft.emit("add", called, p), 2 if outer == 0 else arguments[outer])]
+
+
+def _permuted_twice(first: Shape, second: Shape, draft: Draft) -> list[Node]:
+    """On a cube, where two orders that are merged wrongly still give the right shape."""
+    cube = draft.emit("reshape", draft.emit("param", slot=0, dtype="i32", shape=(8,)), shape=(2, 2, 2))
+    return [draft.emit("permute", draft.emit("permute", cube, order=first), order=second)]
 
 
 def _restacked(picks: tuple[int, ...], draft: Draft) -> list[Node]:
@@ -159,6 +169,9 @@ def _shaped_chains(draft: Draft) -> list[Node]:
         for x in vectors[2:]
         if draft.has("higher-rank", "reshape")
     ]
+    if draft.has("higher-rank", "reshape"):
+        # With two axes most mistakes of order cancel out.
+        vectors.append(draft.emit("reshape", draft.emit("stack", *row, *row[:2]), shape=(2, 2, 2)))
     results = movement_pairs(draft, vectors[2:]) if draft.has("permute") else []
     for _ in range(_SHAPED_CHAINS):
         x = choices.pick(vectors)

@@ -179,6 +179,17 @@ class _Nest:
         term = with_counters(self._draft, term)
         store_in_loops(self._draft, place, self._combined(memory.load(self._draft, place), term))
 
+    def shuffle(self) -> None:
+        """An array is reversed or transposed onto itself, so that what is read depends on the order."""
+        draft, choices = self._draft, self._choices
+        target, last = self._subscript([*self._trips])
+        source, top = self._subscript([*self._trips][::-1])
+        if len(self._trips) == 1 or choices.chance(0.5):
+            source, top = draft.emit("add", draft.emit("mul", target, -1), last), last
+        storage = self._storage(max(last, top) + 1)
+        value = draft.emit("add", memory.load(draft, storage.at(source)), draft.constant(self._dtype, 1))
+        store_in_loops(draft, storage.at(target), value)
+
     def recur(self) -> None:
         """Each iteration reads what one a few steps away writes, as a stencil or a running sum does."""
         draft, choices = self._draft, self._choices
@@ -212,8 +223,9 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
                 draft, dtype, dict(zip(counters, counts, strict=True)), is_plain or choices.chance(0.5)
             )
             for _ in range(choices.weighted({1: 7, 2: 2})):
-                kinds = {nest.map: 5, nest.fold: 4, nest.recur: 3, nest.scatter: 2 * (len(counts) > 1)}
-                choices.weighted(kinds)()
+                kinds = {nest.map: 5, nest.fold: 4, nest.recur: 3, nest.shuffle: 1}
+                # Only a nest can be reordered.
+                choices.weighted(kinds | {nest.scatter: 2, nest.shuffle: 2} if len(counts) > 1 else kinds)()
 
 
 def plain_nest_sweep(draft: Draft) -> None:

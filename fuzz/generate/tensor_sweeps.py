@@ -242,7 +242,13 @@ def large_tensor_sweep(draft: Draft) -> None:
         shape.append(max(choices.pick(fitting), choices.pick(fitting)))
     if choices.chance(0.4):
         shape = [*numbers.tiled_plane(choices)]
-    x = memory.load_input(draft, draft.any_dtype(numeric=True), tuple(choices.shuffled(shape)))
+    dtype: DType = "f32" if "f32" in draft.dtypes and choices.chance(0.6) else "i32"
+    x = memory.load_input(draft, dtype, tuple(choices.shuffled(shape)))
+    if draft.has("reduce", "pop", "permute"):
+        # A sum over several axes is a nest with one cell, whose order a float shows.
+        turned = draft.emit("permute", x, order=tuple(reversed(range(len(shape)))))
+        for each in (x, turned):
+            draft.emit("reduce", each, op="add", pop=len(shape))
     # A transpose is what tiles are for.
     transpose = ([step for step in SHAPE_STEPS if step.op == "permute"],)
     for at in range(_LARGE_CHAINS):

@@ -58,6 +58,8 @@ class _Scene:
         self._side = memory.new_input(draft, self._dtype, self._size)
         # Then each read goes through the same op, whose result a compiler may keep for too long.
         self._is_scaled = choices.chance(0.4)
+        # Then the whole scene runs from the end of its arrays, and each dependence points the other way.
+        self._is_mirrored = choices.chance(0.25)
         self._subscripts: list[_Subscript] = []
         self._tops: list[int] = []  # Of the open loops' counters.
         self._pointers: Storage | None = None
@@ -67,12 +69,27 @@ class _Scene:
         self._invariant = first and draft.emit("mul", first, draft.constant(self._dtype, 3))
 
     def play(self) -> None:
-        self._block(self._choices.weighted(_PLOTS))
+        if self._draft.has("range") and self._size > 4 and self._choices.chance(0.2):
+            self._loops_in_step()
+        else:
+            self._block(self._choices.weighted(_PLOTS))
         # A test file could not keep the last `after` of such an alloc, and a store without one is disputed.
         may_drop = not (self._draft.dialect.has_test_files and self._draft.is_asserted)
         if self._main.node.op == "alloc" and may_drop and self._choices.chance(0.6):
             # What is not copied out is dead at the end.
             self._draft.storages.remove(self._main)
+
+    def _loops_in_step(self) -> None:
+        """Two that differ only in where they start. Whether they may be fused turns on which is ahead."""
+        choices = self._choices
+        stride = choices.pick((1, 1, -1, -1, 2 if self._size > 6 else 1))
+        top = min(self._usual[0], (self._size - 3) // abs(stride))
+        for access in choices.pick(("wr", "wr", "rw", "ww", "ur", "wu")):
+            with looping(self._draft, top + 1):
+                self._tops.append(top)
+                subscript = _Subscript(choices.below(3) + top * (stride < 0), (stride,))
+                self._access_cell(access, self._main.at(self._offset(subscript)))
+                self._tops.pop()
 
     def _block(self, plot: str) -> None:
         choices = self._choices
@@ -89,7 +106,7 @@ class _Scene:
             elif not self._tops and choices.chance(0.35):
                 self._access_window(plot[0])
             else:
-                self._access_cell(plot[0])
+                self._access_cell(plot[0], self._cell(is_updated=plot[0] == "u"))
             plot = plot[count:]
 
     def _integers(self) -> Storage:
@@ -146,6 +163,9 @@ class _Scene:
 
     def _offset(self, subscript: _Subscript) -> Node:
         draft = self._draft
+        if self._is_mirrored:
+            start, strides = self._size - subscript.start - subscript.reach, subscript.strides
+            subscript = subscript._replace(start=start, strides=tuple(-each for each in strides))
         terms = [
             counter if stride == 1 else draft.emit("mul", counter, stride)
             for counter, stride in zip(draft.counters, subscript.strides, strict=False)
@@ -209,8 +229,8 @@ class _Scene:
         op = self._choices.pick(("add",) * 6 + ("mul", "max", "xor" if self._dtype == "i32" else "add"))
         return self._draft.emit(op, *((b, a) if self._choices.chance(0.25) else (a, b)))
 
-    def _access_cell(self, access: str) -> None:
-        draft, choices, place = self._draft, self._choices, self._cell(is_updated=access == "u")
+    def _access_cell(self, access: str, place: Place) -> None:
+        draft, choices = self._draft, self._choices
         if access == "w":
             value = self._term()
         else:
