@@ -41,13 +41,9 @@ def builds_quickly(index: int, settings: Settings) -> bool:
 
 def most_built(index: int, settings: Settings) -> int:
     """A unit's kernels are built a few at a time, so that a failure does not wait for all the others."""
-    return (
-        _FIRST_BUILDS
-        if _is_small(index, settings)
-        else _OPENING_BUILDS
-        if is_opening(index, settings)
-        else sys.maxsize
-    )
+    if not is_opening(index, settings):
+        return sys.maxsize
+    return _FIRST_BUILDS if _is_small(index, settings) else _OPENING_BUILDS
 
 
 def _scale(index: int, settings: Settings) -> int:

@@ -80,15 +80,21 @@ class _Scene:
             self._draft.storages.remove(self._main)
 
     def _loops_in_step(self) -> None:
-        """Two that differ only in where they start. Whether they may be fused turns on which is ahead."""
+        """Accesses that differ only in where they start. Fusing or vectorising turns on which is ahead."""
         choices = self._choices
         stride = choices.pick((1, 1, -1, -1, 2 if self._size > 6 else 1))
         top = min(self._usual[0], (self._size - 3) // abs(stride))
-        for access in choices.pick(("wr", "wr", "rw", "ww", "ur", "wu")):
+
+        def cell() -> Place:
+            return self._main.at(self._offset(_Subscript(choices.below(3) + top * (stride < 0), (stride,))))
+
+        for access in choices.pick(("wr", "wr", "rw", "ww", "ur", "wu", "m", "mr")):
             with looping(self._draft, top + 1):
                 self._tops.append(top)
-                subscript = _Subscript(choices.below(3) + top * (stride < 0), (stride,))
-                self._access_cell(access, self._main.at(self._offset(subscript)))
+                if access == "m":
+                    self._store(cell(), memory.load(self._draft, cell()))
+                else:
+                    self._access_cell(access, cell())
                 self._tops.pop()
 
     def _block(self, plot: str) -> None:

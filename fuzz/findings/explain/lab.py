@@ -129,13 +129,9 @@ class Lab:
 
     def _trace(self, words: Sequence[str], sources: Sequence[Source]) -> None:
         tracer, mode = self._tracer, self._mode
+        count = min(mode.threads, math.ceil(len(sources) / _WORTH_A_SERVER))
         if tracer is not None:
-            servers = min(mode.threads, math.ceil(len(sources) / _WORTH_A_SERVER))
-            list(
-                mode.map(
-                    lambda at: tracer.trace(words, sources[at::servers], mode.seconds, at), range(servers)
-                )
-            )
+            list(mode.map(lambda at: tracer.trace(words, sources[at::count], mode.seconds, at), range(count)))
 
     def prepare(self, texts: Iterable[bytes], command: Command | None = None) -> None:
         """Says which experiments may be asked for one by one, in case it is cheaper to make them now."""

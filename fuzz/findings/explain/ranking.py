@@ -266,24 +266,14 @@ class _Ranking:
         for run in self._evidence.passing:
             if not run.rule or run.role in ("trivial", "front"):
                 continue
-            is_sibling = RULES[run.rule].stage == RULES[missed].stage
             sites = self._sites(run.trace)[:2]
-            for at, site in enumerate(sites):
-                # A check that serves other rules too may have stopped the program by accident.
-                is_own = run.rule == missed and len(self._refusals[sites[0]]) == 1
-                kinship = (
-                    0.95
-                    if is_own
-                    else 0.7
-                    if run.rule == missed
-                    else (0.4 if run.role == "neighbour" else 0.25)
-                    if is_sibling
-                    else 0.1
-                )
+            # A check that serves other rules too is mostly a helper, whose callers are what differs.
+            is_shared = any(len(self._refusals[site]) > 1 for site in sites[:1])
+            is_own = run.rule == missed and not is_shared
+            kinship = 0.95 if is_own else _kinship(run, missed)
+            for site, distance in zip(sites, (0.7, 1.0) if is_shared else (1.0, 0.4), strict=False):
                 is_near = any(Frame(site.file, line) in self._ran for line in self._function(site))
                 is_passed = 1.0 if site in self._ran else 0.8 * is_near
-                # Such a check is mostly a helper, and its callers are what differs.
-                distance = 0.4**at if len(self._refusals[sites[0]]) == 1 else 1 - 0.3 * (at == 0)
                 own = kinship * distance * is_passed * (0.6 + 0.4 * min(1.0, 3 * spectrum.get(site, 0.2)))
                 scores[site] = max(scores.get(site, 0), own)
                 is_alike = run.role == "neighbour" or is_own
@@ -401,6 +391,15 @@ class _Ranking:
                         0.15 + 0.85 * read if is_pattern else 0.6 * read
                     )
         return scores
+
+
+def _kinship(refused: Run, missed: str) -> float:
+    """How much the place at which a run was refused tells of where the missed rule belongs."""
+    if refused.rule == missed:
+        return 0.7
+    if RULES[refused.rule or ""].stage != RULES[missed].stage:
+        return 0.1
+    return 0.4 if refused.role == "neighbour" else 0.25
 
 
 def _holds(text: str, piece: str) -> bool:
