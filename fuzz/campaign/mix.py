@@ -129,7 +129,7 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
 def _listed_programs(index: int, settings: Settings) -> int:
     """The cheaper a case is to ask about, the sooner the list is through."""
     # The list grows with the week, and has about so many cases in week 6.
-    in_all = (3280 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
+    in_all = (3400 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
     first, usual = (
         (128, 480) if settings.target.takes_many_files else (48, 360 if settings.has_cheap_calls else 48)
     )

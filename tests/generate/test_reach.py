@@ -10,6 +10,7 @@ from fuzz.checks.harness import Harness
 from fuzz.choices import seeded
 from fuzz.generate import nests, sweeps, tensor_sweeps, traffic
 from fuzz.generate.batches import draw_batch
+from fuzz.generate.functions import identities
 from fuzz.generate.lists import has_a_firm_verdict, listed
 from fuzz.generate.samples import Recipe, draw_sample
 from fuzz.generate.valid import valid_program
@@ -41,6 +42,7 @@ def test_the_list_has_each_op_on_edge_values_and_on_operands_all_of_a_wrong_dtyp
     assert all(each in whole for each in (b"div -2147483648 -1\n", b"max nan -0.0\n", b"cmplt true true\n"))
     assert re.search(rb"(%\w+) = max 0.0 -0.0\n%\w+ = recip \1\n", whole)
     assert b"= assert nan 0.0\n" in whole
+    assert (b"\n%x = 7\n%t = assert 9 9\n" in whole) == (dialect == "bracket")
     assert b"= index %v -1\n" in whole and re.search(rb"%x = call %p 7\n%x2 = call 3 7\n", whole)
     assert re.search(rb"= cast 3 .*i32\n%b = buffer", whole)
     assert b"= shl 1 32\n%t" in whole or dialect == "bracket"
@@ -103,3 +105,11 @@ def test_programs_for_simplify_have_many_kinds_of_root(dialect):
     roots = [judge(text, recipe.dialect).graph.names["out"] for text in texts]
     assert sum(root.op == "stack" for root in roots) < 50
     assert {"call", "expand", "where"} <= {root.op for root in roots}
+
+
+def test_simplify_is_given_every_pair_of_permutes_of_a_cube(dialect):
+    recipe = Recipe(dialect, 5)
+    samples = draw_batch(dialect, recipe, ["identity"] * len(identities(recipe.dialect, recipe.features)))
+    programs = (recipe.dialect.parse(sample.text) for sample in samples)
+    orders = {tuple(s.attrs.order for s in program if s.op == "permute") for program in programs}
+    assert len(orders - {()}) == 25

@@ -10,7 +10,7 @@ from functools import cache
 
 from fuzz.choices import seeded
 from fuzz.generate.exemplars import exemplars, with_assert
-from fuzz.generate.lists.amiss import one_thing_amiss
+from fuzz.generate.lists.amiss import left_unused, one_thing_amiss
 from fuzz.generate.lists.text import odd_numbers, odd_words
 from fuzz.generate.lists.values import comparisons, on_edges, on_faults, twin_calls, twins_and_offsets
 from oracle.dialect import Dialect
@@ -23,6 +23,7 @@ from oracle.verdict import judge
 
 # A loop with a wide bound is valid, and would be a test of patience.
 _MOST_STEPS = 10_000
+_KINDS = (odd_numbers, one_thing_amiss, left_unused, comparisons, on_faults, twins_and_offsets, twin_calls)
 
 
 @cache
@@ -36,10 +37,7 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     groups: defaultdict[tuple[object, ...], dict[bytes, None]] = defaultdict(dict)
     for group, text in itertools.chain(
         odd_words(dialect),
-        *(
-            kind(dialect, tests)
-            for kind in (odd_numbers, one_thing_amiss, comparisons, on_faults, twins_and_offsets, twin_calls)
-        ),
+        *(kind(dialect, tests) for kind in _KINDS),
     ):
         groups[group][text] = None
     choices = seeded("lists")

@@ -86,3 +86,10 @@ def one_thing_amiss(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
                     with suppress(TypeError, ValueError):
                         text = dialect.format(reached_by([root, *also], changed)).encode()
                         yield ("op", shape, place, root == variant.name), text
+
+
+def left_unused(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
+    """Each op and each kind of value beside an assert that has no use for it, which a test may not have."""
+    bodies = [*(program[:-1] for program in tests), *(reached_by([s.name], _STRANGERS) for s in _STRANGERS)]
+    for at, body in enumerate(bodies if dialect.has_test_files else ()):
+        yield ("unused", at), dialect.format((*body, *parsed("%t = assert 9 9"))).encode()
