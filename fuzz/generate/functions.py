@@ -164,12 +164,8 @@ def _shaped_chains(draft: Draft) -> list[Node]:
     params = sweep_params(draft, [draft.any_dtype(numeric=True)] * 2)
     row = [*params, *(draft.literal(numbers.subject(choices, params[0].dtype)) for _ in range(4))]
     vectors = [draft.emit("stack", *choices.shuffled(row)[:size]) for size in (2, 3, 4, 6)]
-    vectors += [
-        draft.emit("reshape", x, shape=(2, x.size // 2))
-        for x in vectors[2:]
-        if draft.has("higher-rank", "reshape")
-    ]
     if draft.has("higher-rank", "reshape"):
+        vectors += [draft.emit("reshape", x, shape=(2, x.size // 2)) for x in vectors[2:]]
         # With two axes most mistakes of order cancel out.
         vectors.append(draft.emit("reshape", draft.emit("stack", *row, *row[:2]), shape=(2, 2, 2)))
     results = movement_pairs(draft, vectors[2:]) if draft.has("permute") else []

@@ -9,8 +9,9 @@ from fuzz.compilers.compiler import ProcessCompiler
 from fuzz.findings.explain import strangers
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.python_source import PythonSource
-from fuzz.findings.explain.ranking import Evidence, Run, ranked
+from fuzz.findings.explain.ranking import ranked
 from fuzz.findings.explain.suspects import may_show, places
+from fuzz.findings.explain.traced import Evidence, Run
 from fuzz.source import TRIVIAL, TRIVIAL_FAILING
 from shrinker.size import parse
 
