@@ -67,7 +67,7 @@ class Minimise(HarnessTask[Finding]):
             )
             smallest = with_judges_word(harness, _verified(harness, history, is_over, harness.target.final()))
             return smallest if isinstance(smallest, Finding) else finding
-        case = harness.case(finding.source)
+        case, deadline = harness.case(finding.source), time.monotonic() + self.seconds
         if finding.failure.kind == DISAGREEMENT and not _fails_alike(harness, finding.failure, case):
             # It rests on the generator's inputs or predictions, which a file does not hold.
             return finding
@@ -78,38 +78,40 @@ class Minimise(HarnessTask[Finding]):
         quick = harness.target.repeating(is_optimised=False)
         outcome = check_again(harness, finding.failure, [case], quick)[0] if is_in_a_build else Passed()
         if hang := next((each for each in failures_in(outcome) if each.kind == _HANG), None):
-            return self._shrunk_as_a_hang(harness, finding, hang, emit)
+            return self._shrunk_as_a_hang(harness, finding, hang, emit, deadline)
         unoptimised = same_failure(finding.failure, outcome)
         unset = _as_unset_memory(harness, finding, case, unoptimised)
         if unset is None:
-            return self._shrunk(harness, finding, emit, is_optimised=unoptimised is None)
+            return self._shrunk(harness, finding, emit, deadline, is_optimised=unoptimised is None)
 
         def emit_as_firm(event: Finding | UnconfirmedFailure) -> None:
             emit(_seen_by_grader(event, finding.failure) if isinstance(event, Finding) else event)
 
-        return _seen_by_grader(self._shrunk(harness, unset, emit_as_firm, is_optimised=True), finding.failure)
+        smallest = self._shrunk(harness, unset, emit_as_firm, deadline, is_optimised=True)
+        return _seen_by_grader(smallest, finding.failure)
 
-    def _shrunk_as_a_hang(self, harness: Harness, finding: Finding, hang: Failure, emit: Emit) -> Finding:
+    def _shrunk_as_a_hang(
+        self, harness: Harness, finding: Finding, hang: Failure, emit: Emit, deadline: float
+    ) -> Finding:
         """A runaway loop keeps the grader's build for seconds, and then times out, overflows or crashes.
 
         It is shrunk as what does not finish at once, and reported as whatever the grader makes of the result.
         """
         start = replace(finding, failure=hang)
         hasty = harness.with_target(harness.target.in_haste())
-        deadline = time.monotonic() + self.seconds
-        search = _Search(hasty, start, lambda _: emit(finding), deadline, self.threads, self.familiar)
+        search = _Search(hasty, start, emit, deadline, self.threads, self.familiar)
         is_over, case = search.run(is_optimised=False), harness.case(search.history[-1].source)
         harness.counts.update(hasty.counts)
         if search.is_familiar:
             return search.history[-1]
         (outcome,) = check_again(harness, hang, [case], harness.target.final(doubts_optimiser=False))
         for failure in failures_in(outcome):
-            small = replace(describe(harness.target, case, failure), original=finding.original or start)
-            return with_reference(harness, small.shrunk_to_the_end() if is_over else small)
-        return self._shrunk(harness, finding, emit, is_optimised=True)
+            return _concluded(harness, case, failure, start, is_over, self.threads)
+        return self._shrunk(harness, finding, emit, deadline, is_optimised=True)
 
-    def _shrunk(self, harness: Harness, start: Finding, emit: Emit, is_optimised: bool) -> Finding:
-        deadline = time.monotonic() + self.seconds
+    def _shrunk(
+        self, harness: Harness, start: Finding, emit: Emit, deadline: float, is_optimised: bool
+    ) -> Finding:
         search = _Search(harness, start, emit, deadline, self.threads, self.familiar)
         is_over = search.run(is_optimised)
         if search.is_familiar:
@@ -127,7 +129,8 @@ class Minimise(HarnessTask[Finding]):
             without_fault(harness, start) if is_another_assert else None
         )
         if sound is not None:
-            return self._shrunk(harness, replace(sound, original=start.original or start), emit, is_optimised)
+            sound = replace(sound, original=start.original or start)
+            return self._shrunk(harness, sound, emit, deadline, is_optimised)
         is_rare = finding.is_by_chance and finding.repeats_failed == 1
         return with_rate(harness, finding, emit) if is_rare else finding
 
@@ -280,9 +283,17 @@ def _verified(harness: Harness, history: list[Finding], is_minimal: bool, mode: 
         for _ in range(tries):
             (outcome,) = check_again(harness, finding.failure, [case], mode)
             if failure := same_failure(finding.failure, outcome):
-                final = replace(describe(harness.target, case, failure), original=start.original or start)
-                final = final.shrunk_to_the_end() if is_minimal and finding is history[-1] else final
-                return with_reference(harness, with_repeats(harness, final, mode.threads))
+                is_last = is_minimal and finding is history[-1]
+                return _concluded(harness, case, failure, start, is_last, mode.threads)
             passes += not isinstance(outcome, NotJudged)
     # It failed when it was confirmed, and no longer does.
     return replace(start, repeats=passes + 1, repeats_failed=1)
+
+
+def _concluded(
+    harness: Harness, case: Case, failure: Failure, start: Finding, is_minimal: bool, threads: int
+) -> Finding:
+    """What `start` has been shrunk to, once that has failed the grader's way."""
+    final = replace(describe(harness.target, case, failure), original=start.original or start)
+    final = final.shrunk_to_the_end() if is_minimal else final
+    return with_reference(harness, with_repeats(harness, final, threads))
