@@ -12,6 +12,7 @@ from fuzz.campaign.coverage import reached
 from fuzz.campaign.mix import builds_quickly
 from fuzz.campaign.settings import Settings
 from fuzz.checks.case import Case
+from fuzz.checks.detours import detoured
 from fuzz.checks.harness import Emit, Harness
 from fuzz.checks.outcome import Failed, NotJudged, Outcome, Passed
 from fuzz.compilers.reach import Reach
@@ -101,10 +102,12 @@ class UnitContext:
                 frozenset() if self.harness.command_judge else conditions_of(source, self.harness.dialect)
             )
         is_quick = builds_quickly(self.index, self.settings)
+        # A program that failed on another of its inputs has been printed afresh.
+        detours = self.harness.target.detours
+        alone = failed.source and detoured(failed.source, detours)
+        pack = tuple(detoured(member, detours) for member in failed.pack)
         for failure in failed.failures:
-            self.emit(
-                UnconfirmedFailure(failure, failed.source, triggers, failed.pack, failed.earlier, is_quick)
-            )
+            self.emit(UnconfirmedFailure(failure, alone, triggers, pack, failed.earlier, is_quick))
 
     def tell_progress(self) -> None:
         self._told_at = time.monotonic()

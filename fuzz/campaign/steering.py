@@ -1,6 +1,6 @@
 """Keeping known bugs from hiding others: from their triggers to programs without them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -33,12 +33,13 @@ class Steering(NamedTuple):
     avoided: tuple[Triggers, ...] = ()  # If it still has them, it is kept from the compiler.
     set_apart: tuple[Triggers, ...] = ()  # If it still has them, it is packed only with its like.
     set_apart_in_simplify: tuple[Triggers, ...] = ()
+    detours: frozenset[str] = frozenset()  # See `fuzz.checks.detours`.
     wanted: tuple[tuple[str, ...], ...] = ()  # The pairs of ops that have been reached least.
     parents: tuple[Source, ...] = ()  # Those of the user's own tests that it is to mutate.
     passed: frozenset[Probe] = frozenset()  # The parts of a Python compiler that are known to have run.
 
 
-def steering_for(bugs: Iterable[Bug]) -> Steering:
+def steering_for(bugs: Sequence[Bug]) -> Steering:
     """Only a bug that is slow to meet keeps programs from the compiler, since other bugs may need them."""
     avoided: list[Triggers] = []
     set_apart: list[Triggers] = []
@@ -49,7 +50,8 @@ def steering_for(bugs: Iterable[Bug]) -> Steering:
             (avoided if KINDS[known.failure.kind].is_limit else apart).append(
                 without_conditions(bug.trigger_in(known))
             )
-    return Steering(tuple(avoided), set_apart=tuple(set_apart), set_apart_in_simplify=tuple(in_simplify))
+    detours = frozenset().union(*(bug.detours for bug in bugs))
+    return Steering(tuple(avoided), tuple(set_apart), tuple(in_simplify), detours)
 
 
 def steered(recipe: Recipe, known: tuple[Triggers, ...], turn: int) -> Recipe:

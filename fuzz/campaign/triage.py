@@ -14,11 +14,12 @@ from fuzz.campaign.not_judged import NotJudgedPrograms
 from fuzz.campaign.saved import SavedFindings
 from fuzz.campaign.settings import Settings
 from fuzz.checks.failure import KINDS
+from fuzz.checks.harness import Target
 from fuzz.checks.outcome import NotJudged
 from fuzz.findings.confirm import Confirm
 from fuzz.findings.explain.explaining import Explain, is_stale
 from fuzz.findings.finding import Finding, UnconfirmedFailure
-from fuzz.findings.grouping import Bug, is_conclusive
+from fuzz.findings.grouping import Bug, is_conclusive, takes
 from fuzz.findings.minimise import Minimise
 from fuzz.findings.replay import Replayed
 
@@ -110,7 +111,7 @@ class Triage:
         """Another bug may hide behind the same triggers. Look ever more rarely, and only when idle."""
         if self._waiting or not self.takes_second_looks:
             return
-        open_ = (bug for bug in self.bugs if bug.repeats and not is_conclusive(bug.finding))
+        open_ = (bug for bug in self.bugs if bug.repeats and not (bug.detours or is_conclusive(bug.finding)))
         if due := [bug for bug in open_ if bug.sightings >= 2 * self.look_spacing ** (bug.looks + 1)]:
             known = min(due, key=_cost_of_looks)
             known.looks += 1
@@ -119,7 +120,12 @@ class Triage:
     def _start(self, job: TriageJob) -> None:
         assert job.seen is not None
         self._waiting[job.symptom] = []
-        self.to_confirm.append((Confirm(self._settings.target, job.seen, self._settings.stress), job))
+        self.to_confirm.append((Confirm(self._target_for(job.seen), job.seen, self._settings.stress), job))
+
+    def _target_for(self, failed: UnconfirmedFailure | Finding) -> Target:
+        """A failure that has got round a known bug is kept from drifting back into it."""
+        taken = (bug.detours for bug in self.bugs if takes(failed, bug.detours))
+        return replace(self._settings.target, detours=frozenset().union(*taken))
 
     def _should_back_off(self, symptom: str) -> bool:
         """After three failures that did not confirm, only every second is tried, then every fourth..."""
@@ -163,7 +169,7 @@ class Triage:
 
     def _shrink(self, finding: Finding, job: TriageJob, familiar: tuple[frozenset[str], ...] = ()) -> None:
         self._waiting.setdefault(job.symptom, [])
-        self.to_shrink.append((Minimise(self._settings.target, finding, familiar=familiar), job))
+        self.to_shrink.append((Minimise(self._target_for(finding), finding, familiar=familiar), job))
 
     def _add(self, finding: Finding) -> Bug:
         self.bugs.append(bug := Bug(finding, finding.id))
@@ -203,7 +209,7 @@ class Triage:
     def _explain(self, finding: Finding, job: TriageJob) -> None:
         """It goes before the shrinks, since it is short, and the last thing between a bug and its report."""
         self._waiting.setdefault(job.symptom, [])
-        self.to_shrink.appendleft((Explain(self._settings.target, finding), job))
+        self.to_shrink.appendleft((Explain(self._target_for(finding), finding), job))
 
     def improved(self, job: TriageJob, finding: Finding) -> None:
         if job.bug is not None:

@@ -60,10 +60,11 @@ class Unit(HarnessTask[Counter[str]]):
         require_scratch_space()
         # Graphs are cyclic, and Python would let those of several units pile up before it looked for them.
         gc.collect()
-        if toolchain := self.target.toolchain:
+        harness.target = replace(self.target, detours=self.steering.detours).in_haste()
+        toolchain = harness.target.toolchain
+        if toolchain and builds_quickly(self.index, self.settings):
             # This one check doubles the time of a quick build, so it is left to the other units.
-            spared = ("-fno-sanitize=pointer-overflow",) * builds_quickly(self.index, self.settings)
-            lighter = replace(toolchain, overrides=(*toolchain.overrides, *spared), is_hasty=True)
+            lighter = replace(toolchain, overrides=(*toolchain.overrides, "-fno-sanitize=pointer-overflow"))
             harness.target = replace(harness.target, toolchain=lighter)
         harness.look_past(self.steering.passed)
         context = UnitContext(harness, self.settings, self.index, emit)

@@ -16,6 +16,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from fuzz.checks.case import Case, Judge
 from fuzz.checks.command_judge import CommandJudge
+from fuzz.checks.detours import detoured
 from fuzz.checks.fairness import Demands
 from fuzz.checks.judges import OracleJudge
 from fuzz.compilers.compiler import GRADER_SECONDS, Compiler, ProcessCompiler
@@ -89,6 +90,7 @@ class Target:
     judge: "Target | None" = None  # The command that gives the right verdicts in place of our oracle.
     language: Language | None = None  # What has been learnt of that judge's language.
     flags: tuple[str, ...] = ()  # The user's, less --compiler, that a command needs to repeat a finding.
+    detours: frozenset[str] = frozenset()  # Every case is rewritten by these, to get round known bugs.
 
     @property
     def dialect(self) -> Dialect:
@@ -159,6 +161,7 @@ class Harness(ExitStack):
         return self.enter_context(scratch_dir())
 
     def case(self, source: Source, judge: Judge | None = None) -> Case:
+        source = detoured(source, self.target.detours)
         path = source.write(self._scratch / str(next(self._folder_numbers))) if source.files else None
         return Case(source, self.dialect, judge or self.judge, path and path.parent)
 

@@ -1,10 +1,12 @@
 """Telling bugs apart by their findings, so that each gets one report."""
 
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from corpus.explanation import Explanation
 from fuzz.checks.commands import RUN, SIMPLIFY
+from fuzz.checks.detours import DETOURS, UNROUNDED, detoured
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.findings.finding import Finding, UnconfirmedFailure
 from fuzz.findings.triggers import Triggers, without_conditions
@@ -20,7 +22,6 @@ SOMEHOW = " somehow"
 UNCHECKED = " accepts what run refuses"
 # Starts that of a valid program which is refused, for no wrong spelling or interval.
 REFUSAL_AT = "refusal at "
-UNROUNDED = "spelling unrounded"
 _MOST_REPEATS = 8
 # What this many programs of one bug have in common is taken for its trigger.
 _VARIANTS_TO_GENERALISE = 3
@@ -57,6 +58,11 @@ class Bug:
         """The triggers that all its programs have."""
         return frozenset.intersection(*(known.triggers for known in self.findings))
 
+    @property
+    def detours(self) -> frozenset[str]:
+        """Those that were shown to get round it."""
+        return frozenset(name for known in self.findings for name in _fingerprints(known) if name in DETOURS)
+
     def trigger_in(self, known: Finding) -> Triggers:
         """What the bug is taken to hinge on, in one of its findings."""
         is_general = len({each.triggers for each in self.findings}) >= _VARIANTS_TO_GENERALISE
@@ -72,6 +78,8 @@ class Bug:
             return False
         # Nor must a hidden one. Whether the grader sees a pack's failure is not known.
         if self._is_milder_than(other.failure) and (isinstance(other, Finding) or not other.pack):
+            return False
+        if self.detours and takes(other, self.detours):
             return False
         cause = other.cause if isinstance(other, Finding) else other.failure.cause
         if any(is_conclusive(known) and known.cause == cause for known in self.findings):
@@ -105,7 +113,14 @@ class Bug:
     @property
     def avoidable(self) -> list[Finding]:
         """The findings whose triggers a search can steer away from. A broken program hides nothing."""
-        return [known for known in self.findings if known.triggers and _depends_on_program(known)]
+        findings = [] if self.detours else self.findings
+        return [known for known in findings if known.triggers and _depends_on_program(known)]
+
+
+def takes(failed: UnconfirmedFailure | Finding, detours: Collection[str]) -> bool:
+    """Whether its programs are written as these detours would write them."""
+    sources = (failed.source,) if isinstance(failed, Finding) else (failed.source, *failed.pack)
+    return all(detoured(source, detours) == source for source in sources if source)
 
 
 def is_conclusive(finding: Finding) -> bool:

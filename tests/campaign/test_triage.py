@@ -7,6 +7,7 @@ from corpus import Corpus
 from corpus.explanation import Computed, Explanation, Place
 from fuzz.campaign.steering import Steering, steering_for
 from fuzz.campaign.triage import Triage
+from fuzz.checks.detours import UNROUNDED
 from fuzz.checks.failure import Failure
 from fuzz.checks.outcome import Failed, NotJudged
 from fuzz.findings.explain.explaining import Explain
@@ -250,6 +251,17 @@ def test_what_three_variants_share_explains_a_fourth_and_is_steered_around(triag
 def test_only_a_bug_that_is_slow_to_meet_keeps_programs_from_the_compiler(triage, check, kind, field):
     investigate(triage, "max add", "max", Failure(check, kind, "", ""))
     assert steering_for(triage.bugs) == Steering(**{field: (frozenset({"max"}),)})
+
+
+def test_a_failure_that_takes_the_detour_round_a_known_bug_is_new_and_stays_on_it(triage):
+    investigate(triage, "max add", "max", shown=UNROUNDED)
+    assert steering_for(triage.bugs) == Steering(detours=frozenset({UNROUNDED}))
+    for text in (b"%a = max 0.1 0.0\n", b"%a = max 0.10000000149011612 0.0\n"):
+        triage.offer(unconfirmed("max")._replace(source=Source(text)))
+    ((task, _),) = triage.to_confirm
+    assert task.seen.source.data == text and triage.bugs[0].sightings == 2
+    confirm(triage)
+    assert task.target.detours == triage.to_shrink[0][0].target.detours == {UNROUNDED}
 
 
 def later_campaign(triage, *findings):

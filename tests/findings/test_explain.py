@@ -257,3 +257,12 @@ def test_a_bracket_kernel_without_an_assert_has_neighbours_that_pass(explained, 
     )
     assert finding["passes_with"] == "1 in place of 32"
     assert values(finding) == ("x", "1", "an undefined result", "shl")
+
+
+@pytest.mark.slow
+def test_a_bug_behind_unrounded_literals_is_reported_apart_with_its_floats_in_full(planted, fuzz, tmp_path):
+    planted("f32(float(text))", "float(text)")
+    line = planted("return f32(float(a))", "return float(a)")
+    found = fuzz("campaign --compiler ./mlc.py --week 1 --only run --seed 1 --programs 1500 --json").json
+    (cast,) = (each for each in found["findings"] if (each["computed"] or {}).get("op") == "cast")
+    assert leads_to(cast, line) and any(each["cause"] == "spelling" for each in found["findings"])

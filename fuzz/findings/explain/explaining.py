@@ -7,6 +7,7 @@ from corpus import PASSING_FILE, code_in
 from corpus.explanation import Computed, Explanation
 from fuzz.checks.case import Case
 from fuzz.checks.commands import RUN, without_header
+from fuzz.checks.detours import UNROUNDED
 from fuzz.checks.failure import KINDS
 from fuzz.checks.harness import Emit, Harness, HarnessTask
 from fuzz.compilers.compiler import Compiler
@@ -28,7 +29,7 @@ from fuzz.findings.explain.lessons import lesson
 from fuzz.findings.explain.neighbours import difference
 from fuzz.findings.explain.values import Culprit, ValueSearch, restored
 from fuzz.findings.finding import Finding, UnconfirmedFailure
-from fuzz.findings.grouping import AMONG_OTHERS, UNROUNDED, is_conclusive
+from fuzz.findings.grouping import AMONG_OTHERS, is_conclusive
 from fuzz.findings.triggers import SPELLING_RULES, Triggers, triggers_of
 from oracle.features import typed_part
 from oracle.graph import Graph, Node

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fuzz.checks.case import Case
 from fuzz.checks.command import Command
 from fuzz.checks.commands import RUN
+from fuzz.checks.detours import detoured
 from fuzz.checks.failure import KINDS, Failure
 from fuzz.checks.harness import Harness
 from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
@@ -89,8 +90,11 @@ class Lab:
         return self.is_traced or KINDS[self.finding.failure.kind].shows_in_a_build
 
     def text(self, program: Program) -> bytes:
-        lines = self.dialect.format(program).encode().split(b"\n")
+        lines = self._detoured(self.dialect.format(program).encode()).split(b"\n")
         return b"\n".join(self.spellings.get(line, line) for line in lines)
+
+    def _detoured(self, text: bytes) -> bytes:
+        return detoured(Source(text), self.cold.target.detours).data
 
     def case(self, data: bytes) -> Case:
         return self.cold.case(Source(data, self.finding.source.files).without_unnamed_files())
@@ -110,7 +114,7 @@ class Lab:
         )
 
     def run(self, texts: Sequence[bytes], command: Command | None = None) -> list[Experiment]:
-        command = command or self.command
+        command, texts = command or self.command, [*map(self._detoured, texts)]
         new = [self.case(text) for text in dict.fromkeys(texts) if (command.name, text) not in self.done]
         self.cold.judge.prepare(new)
         fair = [case for case in new if command.why_not(self.cold.target, case) is None]

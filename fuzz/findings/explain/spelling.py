@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fuzz.checks.detours import FLOAT_WORD, with_floats_in_full, without_exponent_signs
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.neighbours import differing, steps_towards
 from fuzz.findings.triggers import spellings
-from oracle.literals import FLOAT, f32
 from oracle.program import Program, without_lines
 from shrinker.printing import Style
 from shrinker.size import parse
 
 _MOST_TRIES = 12
-_FLOAT = re.compile(rb"(?<![^\s\[])(?:%b)(?![^\s\]])" % FLOAT.pattern.encode())
 
 
 class Oddity(NamedTuple):
@@ -49,7 +48,9 @@ class Oddity(NamedTuple):
     @property
     def is_of_a_value(self) -> bool:
         """Whether the plain spelling is of another number, which is the same only once both are f32s."""
-        was, now = ([repr(float(each)) for each in _FLOAT.findall(text)] for text in (self.text, self.mended))
+        was, now = (
+            [repr(float(each)) for each in FLOAT_WORD.findall(text)] for text in (self.text, self.mended)
+        )
         return len(was) == len(now) and was != now
 
     @property
@@ -89,7 +90,7 @@ def oddity(lab: Lab, text: bytes, program: Program) -> Oddity | None:
             nearest = filter(means_the_same, _one_character_plainer(text, trial.case.source.data))
             return Oddity(text, first_passing(nearest) or trial)
     # Our own way to print a number may be the one that the compiler cannot read.
-    trial = first_passing(filter(means_the_same, {re.sub(rb"(?<=[eE])\+", b"", text)} - {text}))
+    trial = first_passing(filter(means_the_same, {without_exponent_signs(text)} - {text}))
     return trial and Oddity(text, trial)
 
 
@@ -107,10 +108,5 @@ def _one_character_plainer(text: bytes, mended: bytes) -> Iterator[bytes]:
 
 def with_exact_floats(lab: Lab, text: bytes) -> Experiment | None:
     """The text with all the digits of each f32 literal, if that is another text and passes."""
-
-    def exact(found: re.Match[bytes]) -> bytes:
-        written = float(found[0])
-        return found[0] if repr(f32(written).value) == repr(written) else repr(f32(written).value).encode()
-
-    trial = lab.run([mended])[0] if (mended := _FLOAT.sub(exact, text)) != text else None
+    trial = lab.run([mended])[0] if (mended := with_floats_in_full(text)) != text else None
     return trial if trial and trial.passes else None
