@@ -266,3 +266,24 @@ def test_a_bug_behind_unrounded_literals_is_reported_apart_with_its_floats_in_fu
     found = fuzz("campaign --compiler ./mlc.py --week 1 --only run --seed 1 --programs 1500 --json").json
     (cast,) = (each for each in found["findings"] if (each["computed"] or {}).get("op") == "cast")
     assert leads_to(cast, line) and any(each["cause"] == "spelling" for each in found["findings"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "%r = recip -0.0; %t = assert %r -inf",
+        "# simplify; %out = where true -0.0 0.0",
+        "# render; " + SCALAR.format("f32", "%x = mul -0.0 2.0"),
+    ],
+)
+def test_a_misread_minus_zero_is_one_bug_whatever_shows_it(planted, explained, text):
+    planted("f32(float(text))", "f32(float(text) + 0.0)")
+    finding = explained(text)
+    assert values(finding) == ("-0.0", "-0.0", "0.0", "const") and finding["cause"] == "value"
+
+
+def test_a_fault_that_a_wrong_value_hides_is_put_down_to_that_value(planted, fuzz, uir):
+    line = planted("return f32(float(a))", "return float(a)")
+    uir("%a = cast 2147483647 dtype=f32; %b = cast %a dtype=i32; %t = assert 5 %b")
+    finding = fuzz("shrink a.uir --compiler ./mlc.py --week 2 --only run --json").json["finding"]
+    assert values(finding)[::3] == ("a", "cast") and finding["marked_line"] == 1 and leads_to(finding, line)

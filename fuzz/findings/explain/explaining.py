@@ -205,7 +205,8 @@ class _Explainer:
             typed = graph or typed_part(self._program, lab.dialect, self._case.folder)
             if self._blames_an_interval(typed, snapshot, intervals.bounded_in(typed, lab.dialect)):
                 return
-        if graph is None or (self._case.judgement.diagnostic and lab.command is RUN):
+        # A wrong value can keep a compiler from meeting a fault, but not from making a static check.
+        if graph is None or (rule and lab.command is RUN):
             return
         if not KINDS[self._failure.kind].lies_in_a_statement:
             return
@@ -218,7 +219,7 @@ class _Explainer:
         self._learn(
             computed=computed, marked_line=node.line * (computed is not None or node.kind != "effect")
         )
-        if computed is not None:
+        if computed is not None or culprit.is_misordered:
             self._learn(rule=lesson(culprit, graph) or self._known.rule, **_cause_of(culprit))
         elif self._failure.kind == "undefined-behaviour" and culprit.alone and not node.shape:
             for value in snapshot.values(node.name)[-1:] if node.kind == "value" else ():

@@ -19,13 +19,14 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, 
     """`found` has those of a cause that is no one op's value, such as a spelling or an interval."""
     finding, failure = lab.finding, lab.finding.failure
     # However the failure ends, it goes with the other findings of the wrong value that it starts from.
-    of_value = _of_culprit(lab, known, culprit) if culprit and culprit.computed else ()
+    is_traced_back = culprit and (culprit.computed or culprit.is_misordered)
+    of_value = _of_culprit(lab, known, culprit) if culprit and is_traced_back else ()
     if failure.kind == "crash" and failure.cause:
         return (failure.cause, *found, *filter(None, [_missed_check(lab)]), *of_value)
     if found:
         return found
     if failure.wrongly == "accepted":
-        return (_of_acceptance(lab),)
+        return of_value or (_of_acceptance(lab),)
     if failure.wrongly == "refused":
         raised_at = lab.original.trace.raised_at[:2] if lab.original.trace else []
         where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at)

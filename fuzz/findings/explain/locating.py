@@ -33,8 +33,8 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
     failure, original, data = lab.finding.failure, lab.original, lab.finding.source.data
     trivial = _UNRELATED if lab.command is RUN else [lab.command.trivial(lab.dialect).data, b"?\n"]
     roles = dict.fromkeys((id(each) for each in lab.run(trivial)), "trivial")
-    # A program that gets past a missing check may go on to crash.
-    is_missed = failure.wrongly == "accepted" or failure.kind == "crash"
+    # A program that gets past a missing check may go on to crash. With a wrong value it never meets it.
+    is_missed = (failure.wrongly == "accepted" or failure.kind == "crash") and not known.computed
     diagnostic = original.case.judgement.diagnostic if is_missed and lab.rule_broken(original.case) else None
     if diagnostic is not None:
         texts = [
@@ -42,7 +42,9 @@ def gather(lab: Lab, known: Explanation, op: str) -> Evidence:
             *strangers.breaking_siblings(lab, diagnostic.rule),
         ]
         roles |= dict.fromkeys(map(id, lab.run(texts)), "stranger")
-    if failure.wrongly is None and original.case.graph is not None:
+    if (
+        failure.wrongly is None or (failure.wrongly == "accepted" and known.computed)
+    ) and original.case.graph is not None:
         # The compiler reads and checks all of this, and neither computes nor translates any of it.
         roles[id(lab.run([data + _ILL_TYPED * (lab.command is RUN)], RUN)[0])] = "front"
     traced = [(each, each.trace) for each in lab.done.values() if each.trace]

@@ -51,6 +51,8 @@ class Twins(NamedTuple):
 
 
 def taken_for_one(lab: Lab, snapshot: Snapshot, culprit: Culprit | None) -> Twins | None:
+    if culprit is not None and culprit.is_misread:
+        return None
     found = itertools.chain(_statements(snapshot), _literals(snapshot), _folded(snapshot, culprit))
     # A 0.0 that is taken for -0.0 is mended by being told from `false` too, so like dtypes go first.
     pairs = sorted(found, key=lambda pair: pair.first.dtype != pair.second.dtype)[:_MOST_PAIRS]

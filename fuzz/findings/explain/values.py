@@ -58,6 +58,7 @@ class Culprit(NamedTuple):
     alone: Experiment | None = None  # Its op on plain operands, if that goes wrong too.
     is_right_alone: bool = False
     is_misordered: bool = False  # It is a load that is right if nothing overwrites what it reads.
+    is_misread: bool = False  # It is a literal that is wrong with no other beside it.
     is_shared: bool = False  # `run` gets the same value or cell wrong too.
 
 
@@ -88,7 +89,7 @@ class ValueSearch:
                 node.literal is not None and (command.builds_kernels or _is_zero(node))
             )
             if command.answer == "simplify":
-                can_be_result = node.op != "param" and bool(node.name)
+                can_be_result = node.op != "param" and (bool(node.name) or _is_minus_zero(node))
                 if can_be_result and node.kind == "value" and not (node.has_memory or node.open):
                     yield _Question(node, (), in_context=False)
                 continue
@@ -109,8 +110,11 @@ class ValueSearch:
     def _probes(self, question: _Question, stand_in: spell.Statements = ()) -> list[_Probe]:
         """`stand_in` defines a value to ask for in the node's place."""
         node, program = question.node, self._snapshot.program
-        subject: Operand = node.name or node.literal or ""
-        if stand_in:
+        subject = _operand(node)
+        if self._lab.command.answer == "simplify" and not node.name:
+            named = Statement(asking.fresh(program, "literal"), "const", (subject,))
+            program, subject = (*program, named), named.name
+        elif stand_in:
             *added, last = stand_in
             subject, added = (last.operands[0], added) if last.op == "forward" else (last.name, [*stand_in])
             program = (*added, *program)
@@ -186,9 +190,11 @@ class ValueSearch:
             return [(spell.as_buffer(snapshot, name, value, snapshot.program[0].name),)]
         *parts, last = spell.as_load(snapshot, node.name or snapshot.program[0].name, value)
         loaded = (*parts, last._replace(name=name))
-        return [spell.as_literals(snapshot, name, value), loaded][
-            : 1 if self._lab.command.answer == "simplify" else 2
-        ]
+        ways = [spell.as_literals(snapshot, name, value), loaded]
+        if _is_minus_zero(node):
+            # The other ways write the very literal that is in doubt.
+            ways.append((Statement(name, "mul", (f32(0.0), f32(-1.0))),))
+        return ways[:1] if self._lab.command.answer == "simplify" else ways
 
     def _is_asked_soundly(self, question: _Question, wrong: _Probe) -> bool:
         """The control: the same question about a plain value is answered rightly."""
@@ -219,11 +225,12 @@ class ValueSearch:
         trials = self._by_itself(node)
         alone = next((each for each in trials if self._is_wrong(each)), None)
         culprit = Culprit(blamed, computed, alone, not alone and any(map(self._lab.is_mended, trials)))
-        if computed and not alone:
+        if not alone and (computed or self._lab.command.builds_kernels):
             culprit = self._misordered_load(culprit, computed) or culprit
         is_own = computed is not None and (alone is not None or node.literal is not None)
         is_shared = (is_own and self._is_wrong_in_run(node)) or self._is_cell_wrong_in_run()
-        return culprit._replace(is_shared=is_shared)
+        is_misread = node.literal is not None and not question.in_context
+        return culprit._replace(is_shared=is_shared, is_misread=is_misread)
 
     def _wrong_cell(self) -> tuple[Node, int] | None:
         """For a wrong output: the last version of its buffer, and its position there."""
@@ -239,9 +246,9 @@ class ValueSearch:
 
     def _is_wrong_in_run(self, node: Node) -> bool:
         """If so, the bug lies in what the two commands share, such as the evaluator that folds constants."""
-        if self._lab.command is RUN or node.params or node.open or not node.name:
+        if self._lab.command is RUN or node.params or node.open:
             return False
-        probes = self._verdict_tests(Shown(self._snapshot.program, node.name, node.type))
+        probes = self._verdict_tests(Shown(self._snapshot.program, _operand(node), node.type))
         return any(map(_shows_a_wrong_value, self._lab.run([probe.text for probe in probes], RUN)))
 
     def _is_cell_wrong_in_run(self) -> bool:
@@ -310,12 +317,14 @@ class ValueSearch:
             )
         return self._lab.run([*dict.fromkeys(texts)][:16])
 
-    def _misordered_load(self, culprit: Culprit, computed: Computed) -> Culprit | None:
+    def _misordered_load(self, culprit: Culprit, computed: Computed | None) -> Culprit | None:
         """A load can be right when it is asked for, and yet be read again later, by the node that uses it."""
         node, snapshot = culprit.node, self._snapshot
         uses = [store.args[1] for store in node.stores] if node.kind == "effect" else node.inputs
         written = {each.storage for each in self._graph.nodes if each.writes}
-        for load in [node] if node.op == "load" else [e for e in walk(uses)[::-1] if e.op == "load"][:4]:
+        # A cell that a store seems to leave wrong may have been spoilt by any store before it.
+        nearest = dict.fromkeys([*walk(uses)[::-1], *walk([node])[::-1] * (node.kind == "effect")])
+        for load in [node] if node.op == "load" else [e for e in nearest if e.op == "load"][:4]:
             version = snapshot.values(load.version.name)
             if load.storage not in written or not version:
                 continue
@@ -324,17 +333,18 @@ class ValueSearch:
             (trial,) = self._lab.run(
                 [self._lab.text(restored(snapshot, apply(snapshot, {load.name: tuple(steps)})))]
             )
-            if self._lab.is_mended(trial) and load is node:
-                return culprit._replace(is_misordered=True)
-            if self._lab.is_mended(trial):
+            if self._lab.is_mended(trial) and (load is node or computed is None):
+                return culprit._replace(node=load, is_misordered=True)
+            if self._lab.is_mended(trial) and computed:
                 own = to_literals((snapshot.values(load.name) or [spell.filled(load, 0)])[0])
-                is_copied = node.op in _COPYING and computed.expected in map(str, own)
+                user = node if load in walk(uses) else users_of(self._graph.nodes)[load][0]
+                is_copied = user is node and node.op in _COPYING and computed.expected in map(str, own)
                 values = (
                     (computed.expected, computed.actual)
                     if is_copied
                     else (" ".join(map(str, own)), recovery.UNKNOWN)
                 )
-                as_used = Computed(load.name, *values, "load", f"by the time that {node.label} uses it")
+                as_used = Computed(load.name, *values, "load", f"by the time that {user.label} uses it")
                 return Culprit(load, as_used, is_misordered=True)
         return None
 
@@ -374,6 +384,14 @@ def _shows_a_wrong_value(probe: Experiment) -> bool:
 def _is_zero(node: Node) -> bool:
     """No other literal can be seen to be wrong by an assert, which has a literal on its other side too."""
     return node.dtype == "f32" and node.literal is not None and node.literal.value == 0
+
+
+def _is_minus_zero(node: Node) -> bool:
+    return node.literal == f32(-0.0)
+
+
+def _operand(node: Node) -> Operand:
+    return node.name or node.literal or ""
 
 
 def _name_of(node: Node) -> str:
