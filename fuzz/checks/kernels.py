@@ -61,16 +61,12 @@ class Tried(NamedTuple):
     is_quick: bool = False  # Whether its C was built unoptimised.
 
 
-def signature_failure(target: Target, trial: Trial, is_alone: bool) -> Failure | None:
+def signature_failure(trial: Trial) -> Failure | None:
     problem = native.signature_problem(trial.kernel.text, [buffer.dtype for buffer in trial.buffers])
     if problem is None:
         return None
     rule = "the C defines void kernel(...) with one pointer for each buffer, used or not, in slot order"
-    # The grader never reads the signature, and its call may well work.
-    works = is_alone and target.toolchain is not None and run_as_grader(target, trial) is None
-    return Failure(
-        "render", "broken-contract", "signature", problem, rule=rule, cause="signature", is_hidden=works
-    )
+    return Failure("render", "broken-contract", "signature", problem, rule=rule, cause="signature")
 
 
 def run_as_grader(target: Target, trial: Trial, *flags: str) -> Miss | None:

@@ -33,6 +33,8 @@ STANDARD = "-std=c11"
 # Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
 _NOW_ERRORS = "implicit-function-declaration implicit-int int-conversion incompatible-pointer-types"
 # The grader's flags, less those that differ between clang and gcc.
+# The last flag gives each `inline` helper a body, which nothing else does without inlining.
+UNOPTIMISED = ("-O0", "-fgnu89-inline")
 _GRADERS = (
     "-O2",
     "-ffp-contract=off",
@@ -75,8 +77,7 @@ class Toolchain:
     def flags(self, build: Build = "grader") -> tuple[str, ...]:
         particular = {
             "grader": _TRAP[self.name],
-            # The last flag gives each `inline` helper a body, which nothing else does without inlining.
-            "quick": (*_TRAP[self.name], "-O0", "-fgnu89-inline"),
+            "quick": (*_TRAP[self.name], *UNOPTIMISED),
             "diagnosing": _REPORT,
             # Optimising would drop a read out of range whose value is then masked.
             "strict": (*_STRICT, *_FILL[self.name], "-O0"),

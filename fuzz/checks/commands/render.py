@@ -26,6 +26,7 @@ from fuzz.checks.packs import (
 from fuzz.checks.timed import timed_c
 from fuzz.checks.watching import watch_threads
 from fuzz.native import harness_source
+from fuzz.native.toolchain import UNOPTIMISED
 from fuzz.process import Finished
 from fuzz.source import Source
 from oracle.dialect import Dialect
@@ -40,6 +41,7 @@ _COPY = """%b = buffer 2 dtype=i32 slot=0 data=[5 6]
 %s = store %v %x
 %n = after %o %s
 """
+_MOST_MISDECLARED_BUILDS = 2
 
 
 @dataclass
@@ -142,7 +144,7 @@ def _read(
     graphs, target = [graph_of(case) for case in group], harness.target
     trial = Trial.of(finished.stdout, graphs, pack_expected(group, own_data_only=mode.as_grader), headers)
     with harness.timing("reading C"):
-        misdeclared = signature_failure(target, trial, is_alone=len(group) == 1)
+        misdeclared = signature_failure(trial)
         # A pack may have a `for` if any of its programs may, and has no size that could be demanded.
         loosest, week = max(graphs, key=may_use_for), target.week if len(group) == 1 else 1
         on_text = (
@@ -150,7 +152,23 @@ def _read(
         )
     if misdeclared is None:
         return _Rendered(group, trial, on_text)
+    misdeclared = replace(misdeclared, is_hidden=len(group) == 1 and _may_work(harness, trial, mode))
     return _with_evidence(min([misdeclared, *on_text], key=lambda failure: failure.is_hidden), trial, mode)
+
+
+def _may_work(harness: Harness, trial: Trial, mode: Mode) -> bool:
+    """The grader never reads the signature, and its call may well work.
+
+    Such a mistake is in most kernels, and each try is a build, so a search tries only its first few.
+    """
+    if harness.target.toolchain is None:
+        return False
+    harness.counts["misdeclared"] += 1
+    if mode.packs and harness.counts["misdeclared"] > _MOST_MISDECLARED_BUILDS:
+        return True
+    flags = () if mode.as_grader else UNOPTIMISED
+    with harness.timing("building and running C"):
+        return run_as_grader(harness.target, trial, *flags) is None
 
 
 def _built_and_run(harness: Harness, waiting: list[_Rendered], mode: Mode) -> Iterator[Result]:
