@@ -46,6 +46,7 @@ _RARE: tuple[Pass, ...] = (
     sugar.expand_sugar,
     sugar.use_part,
     plain.use_add,
+    plain.use_cast,
     plain.use_counter,
     parallel.use_axis,
     parallel.compute_from_axis,

@@ -39,7 +39,7 @@ def size_of(program: Program) -> Size:
     return (
         len(program),
         sum(s.attrs.url is not None for s in program),
-        sum(s.op in _SUGAR or s.op in PARTS_OF or s.op == "alloc" or bool(s.attrs.axis) for s in program),
+        sum(map(_has_plainer_kin, program)),
         _oddity(program),
         sum(len(s.operands) + _extent(s) for s in program),
         sum(len(s.references) for s in program),
@@ -59,6 +59,13 @@ def literal_cost(item: Literal) -> int:
     if value == int(value) and abs(value) <= MAX:
         return 2 * abs(int(value)) - 1 + is_negative
     return int(10 ** (len(str(item)) - 2)) + is_negative
+
+
+def _has_plainer_kin(statement: Statement) -> bool:
+    op, attrs = statement.op, statement.attrs
+    return (
+        op in _SUGAR or op in PARTS_OF or op == "alloc" or bool(attrs.axis or (op == "const" and attrs.dtype))
+    )
 
 
 def _oddity(program: Program) -> int:

@@ -32,9 +32,9 @@ _HASTY_SECONDS, _HASTY_BYTES_A_SECOND = 2.0, 15_000
 STANDARD = "-std=c11"
 # Older compilers only warn of these, but a grader may have clang 16 or gcc 14.
 _NOW_ERRORS = "implicit-function-declaration implicit-int int-conversion incompatible-pointer-types"
-# The grader's flags, less those that differ between clang and gcc.
 # The last flag gives each `inline` helper a body, which nothing else does without inlining.
 UNOPTIMISED = ("-O0", "-fgnu89-inline")
+# The grader's flags, less those that differ between clang and gcc.
 _GRADERS = (
     "-O2",
     "-ffp-contract=off",

@@ -57,6 +57,12 @@ def use_add(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
         yield {statement.name: (added,), **longer}
 
 
+def use_cast(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
+    """For a `const` with a dtype, which a compiler mostly converts with the same code."""
+    if statement.op == "const" and statement.attrs.dtype:
+        yield {statement.name: (statement._replace(op="cast"),)}
+
+
 def use_counter(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
     """Put a loop's counter for a value that only has to change from trip to trip."""
     node = snapshot.node(statement.name)

@@ -1,5 +1,7 @@
 """Programs that show planted bugs are shrunk, explained and grouped, as in a campaign."""
 
+import sys
+
 import pytest
 
 from corpus.explanation import Computed, Explanation, Place
@@ -255,3 +257,39 @@ def test_a_runaway_loop_is_shrunk_to_the_end(tmp_path):
         finding = context.run(CheckFile(target, source)).result.findings[0]
         finding = context.run(Minimise(target, finding)).result
     assert finding.is_minimal and finding.statements == 6 and b"range -1" in finding.source.data
+
+
+def test_a_late_load_is_one_report_be_it_a_wrong_value_a_fault_or_a_missed_cycle(planted, reports):
+    planted("return sorted([*node.src, *readers], key=position.get)", "return node.src")
+    start = f"{VIEW}; %s = store %v 40; %n = after %b %s; %w = shrink %n 0 shape=[]; %new = load %w"
+    programs = [
+        f"{start}; %old = load %v; %x = add %new %old; %t = assert %x 40",
+        f"{start}; %old = load %v; %x = shl %new %old; %t = assert %x 40",
+        f"{start}; %o = mul %new 0; %u = shrink %b %o shape=[]; %x = load %u",
+    ]
+    assert reports(*programs, only=("run", "render")) == 1
+
+
+def test_one_rewrite_is_one_report_in_all_dtypes_without_a_trace(planted, reports, tmp_path):
+    round_trip = 'case "cast" if a.op == "cast" and a.src[0].dtype == dtype:\n            return a.src[0]\n'
+    planted('case "cast" if a.dtype == dtype:', round_trip + '        case "cast" if a.dtype == dtype:')
+    text = "# simplify; %p = param 0 dtype=i32; %x = cast %p dtype={}; %out = cast %x dtype=i32"
+    compiler = f"{sys.executable} -I {tmp_path / 'mlc.py'}"
+    assert reports(*map(text.format, ("bool", "f32")), compiler=compiler, only=("simplify",)) == 1
+
+
+def test_a_const_with_a_dtype_goes_with_the_cast_that_converts_alike(planted, reports):
+    planted("return f32(float(a))", "return float(a)")
+    text = "%x = {} 16777217 dtype=f32; %y = cast %x dtype=i32; %t = assert %y 16777216"
+    assert reports(*map(text.format, ("cast", "const"))) == 1
+
+
+def test_a_product_that_overflows_goes_with_its_op_if_sums_are_right(planted, reports, tmp_path):
+    planted("[x * y for x in (a.lo, a.hi) for y in (b.lo, b.hi)]", "[a.lo * b.lo, a.hi * b.hi]")
+    start = "# simplify; %p = param 0 dtype=i32"
+    programs = [
+        f"{start}; %x = mod %p 2; %out = mul %x %x",
+        f"{start}; %m = mod %p 10; %x = add %m -9; %y = max %p 0; %out = mul %x %y",
+    ]
+    compiler = f"{sys.executable} -I {tmp_path / 'mlc.py'}"
+    assert reports(*programs, compiler=compiler, only=("run", "simplify")) == 1

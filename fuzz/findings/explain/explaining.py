@@ -16,6 +16,7 @@ from fuzz.findings.explain import (
     c_types,
     fingerprints,
     intervals,
+    late_loads,
     locating,
     neighbours,
     recovery,
@@ -25,7 +26,7 @@ from fuzz.findings.explain import (
 )
 from fuzz.findings.explain.judged import explain_judged
 from fuzz.findings.explain.lab import Experiment, Lab
-from fuzz.findings.explain.lessons import lesson
+from fuzz.findings.explain.lessons import VERSIONS, lesson
 from fuzz.findings.explain.neighbours import difference
 from fuzz.findings.explain.values import Culprit, ValueSearch, restored
 from fuzz.findings.finding import Finding, UnconfirmedFailure
@@ -205,6 +206,9 @@ class _Explainer:
             typed = graph or typed_part(self._program, lab.dialect, self._case.folder)
             if self._blames_an_interval(typed, snapshot, intervals.bounded_in(typed, lab.dialect)):
                 return
+        if rule == "ordering-cycle" and late_loads.reads_late(lab):
+            self._learn(cause="order", because=late_loads.BECAUSE)
+            self._fingerprints = (self._failure.cause, fingerprints.of_late_load("run", VERSIONS))
         # A wrong value can keep a compiler from meeting a fault, but not from making a static check.
         if graph is None or (rule and lab.command is RUN):
             return

@@ -6,12 +6,14 @@ from pathlib import PurePath
 
 from corpus.explanation import Explanation
 from fuzz.checks.answers import broken_at, kin_of
-from fuzz.checks.commands import RUN
+from fuzz.checks.commands import RUN, SIMPLIFY
 from fuzz.findings.explain import strangers
 from fuzz.findings.explain.lab import Lab
 from fuzz.findings.explain.values import Culprit
 from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, REFUSAL_AT, UNCHECKED, is_conclusive
 from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
+from oracle.graph import Node, walk
+from oracle.placement import homes_of, sunk_loads
 from oracle.rules import RULES
 
 
@@ -24,7 +26,7 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, 
     if failure.kind == "crash" and failure.cause:
         return (failure.cause, *found, *filter(None, [_missed_check(lab)]), *of_value)
     if found:
-        return found
+        return (*found, *of_value) if culprit and culprit.node.literal and known.cause == "merge" else found
     if failure.wrongly == "accepted":
         return of_value or (_of_acceptance(lab),)
     if failure.wrongly == "refused":
@@ -39,6 +41,10 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, 
     return of_value or _of_culprit(lab, known, culprit)
 
 
+def of_late_load(command: str, rule: str, is_in_loops: bool = False) -> str:
+    return f"{command} load order{' in loops' * is_in_loops}: {rule}"
+
+
 def _op_of(culprit: Culprit | None) -> str:
     return "" if culprit is None else culprit.computed.op if culprit.computed else culprit.node.op
 
@@ -47,16 +53,33 @@ def _of_culprit(lab: Lab, known: Explanation, culprit: Culprit) -> tuple[str, ..
     op, ending = _op_of(culprit), "" if culprit.computed else lab.finding.failure.cause
     what = culprit.node.primitive if op == culprit.node.op and culprit.node.primitive else op
     # A reduce has the primitive that it folds with, but is other code than that op.
-    subject = f"{'run' if culprit.is_shared else lab.command.name} {'reduce of ' * (op == 'reduce')}{what}"
+    command = "run" if culprit.is_shared else lab.command.name
+    subject = f"{command} {'reduce of ' * (op == 'reduce')}{what}"
     if culprit.is_misordered:
-        return (f"{subject} order{' in loops' * ('range' in lab.finding.triggers)}: {known.rule}",)
+        return (of_late_load(command, known.rule, _feeds_a_deeper_loop(lab, culprit.node)),)
     if culprit.node.literal is not None:
         return (f"{subject} {'zero' if culprit.node.literal.value == 0 else culprit.node.dtype}",)
     in_the_c = [subject + IN_THE_C] * lab.command.builds_kernels
     if culprit.alone is not None:
         met = conditions_of(culprit.alone.case.source, lab.dialect)
         return (f"{subject} {ending or _telling(met, what)}".strip(), *in_the_c)
-    return (f"{subject} {known.cause or ending}{AMONG_OTHERS}", *in_the_c)
+    return (f"{subject} {known.cause or ending}{AMONG_OTHERS}", *in_the_c, *_rewritten_ops(lab, culprit))
+
+
+def _feeds_a_deeper_loop(lab: Lab, load: Node) -> bool:
+    """A compiler may then have put it in the wrong loop, which is other code than the order within one."""
+    graph = lab.original.case.graph
+    assert graph is not None
+    homes = homes_of(graph)
+    stores = (node for node in graph.nodes if node.op == "store" and load in walk(node.inputs))
+    return load in sunk_loads(graph) or any(len(homes[store]) > len(homes[load]) for store in stores)
+
+
+def _rewritten_ops(lab: Lab, culprit: Culprit) -> list[str]:
+    """One rewrite mostly serves a pattern of ops in all dtypes."""
+    ops = [node.op for node in walk([culprit.node]) if node.inputs]
+    is_a_pattern = lab.command is SIMPLIFY and lab.finding.is_minimal and len(ops) > 1
+    return [f"simplify rewrites {' '.join(ops)}"] * is_a_pattern
 
 
 def _missed_check(lab: Lab) -> str:

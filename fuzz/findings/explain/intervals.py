@@ -4,11 +4,14 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from fuzz.checks.commands import RUN
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.grouping import SOMEHOW
 from oracle.checks.bounds import windows
 from oracle.dialect import Dialect
+from oracle.features import typed_part
 from oracle.graph import Graph, Node, slot_of, walk
 from oracle.interpreter.arrays import Array
 from oracle.literals import MAX, MIN, DType, i32, literal
@@ -24,6 +27,11 @@ _SCALE = 1 << 23
 # The names of a value that may be any i32, and of one that has the interval of the node in another way.
 _UNKNOWN, _ALIKE = "in_unknown", "in_alike"
 _WRAPPING = ("add", "sub", "neg", "mul", "shl")
+_OVERFLOWING_SUM = (
+    Statement("any", "param", (), Attrs(dtype="i32", slot=0)),
+    Statement("bit", "mod", ("any", i32(2))),
+    Statement("sum", "add", ("bit", i32(MAX))),
+)
 
 
 class WrongInterval(NamedTuple):
@@ -31,12 +39,13 @@ class WrongInterval(NamedTuple):
 
     node: Node
     trial: Experiment
+    is_any_overflow: bool = False  # It overflows, and the interval of a sum that does is wrong too.
 
     @property
     def fingerprints(self) -> tuple[str, ...]:
         """The ops that can overflow nearly always share the test for it."""
         own = f"interval of {self.node.primitive or self.node.op}"
-        return "interval that overflows" if _overflows(self.node) else own, own + SOMEHOW
+        return "interval that overflows" if self.is_any_overflow else own, own + SOMEHOW
 
     def __str__(self) -> str:
         is_wider = self.trial.case.graph is not None
@@ -56,10 +65,22 @@ def bounded_in(graph: Graph, dialect: Dialect) -> list[Node]:
 def first_wrong(lab: Lab, graph: Graph, snapshot: Snapshot, roots: list[Node]) -> WrongInterval | None:
     """Among `roots` and all that they come from. `graph` may hold a statement that is out of bounds."""
     askers = [_Asker(lab, graph, node) for node in walk(roots) if _can_ask(node, lab.dialect)][:_MOST_ASKED]
-    windows = {asker: asker.windows(snapshot.values(asker.node.name)) for asker in askers}
+    wrong = _first_misjudged(lab, {each: each.windows(snapshot.values(each.node.name)) for each in askers})
+    if wrong is None or not _overflows(wrong.node):
+        return wrong
+    return wrong._replace(is_any_overflow=wrong.node.op == "add" or _misjudges_a_sum(lab))
+
+
+def _misjudges_a_sum(lab: Lab) -> bool:
+    graph = typed_part(_OVERFLOWING_SUM, lab.dialect)
+    asker = _Asker(lab, graph, graph.names[_OVERFLOWING_SUM[-1].name])
+    return _first_misjudged(lab, {asker: asker.windows([np.array(MAX), np.array(MIN)])}) is not None
+
+
+def _first_misjudged(lab: Lab, windows: "dict[_Asker, list[tuple[int, int]]]") -> WrongInterval | None:
     command = RUN if RUN.name in lab.cold.target.demands.commands else lab.command
-    lab.prepare((asker.text(*window) for asker in askers for window in windows[asker]), command)
-    for asker in askers:
+    lab.prepare((asker.text(*window) for asker in windows for window in windows[asker]), command)
+    for asker in windows:
         for low, high in windows[asker]:
             (trial,) = lab.run([asker.text(low, high)], command)
             if _is_misjudged(trial) and not any(

@@ -36,13 +36,13 @@ _LEAVES = {
     "range": "a loop runs upward from 0",
 }
 _SUNK = "a load used only in the loop that overwrites it runs there, on every iteration"
-_VERSIONS = "a load gives the contents of its version, whatever is stored there later"
+VERSIONS = "a load gives the contents of its version, whatever is stored there later"
 
 
 def lesson(culprit: Culprit, graph: Graph) -> str:
     node, op = culprit.node, culprit.computed.op if culprit.computed else ""
     if culprit.is_misordered:
-        return _SUNK if node in sunk_loads(graph) else _VERSIONS
+        return _SUNK if node in sunk_loads(graph) else VERSIONS
     if culprit.alone is not None or op == "gradient":
         return _OPS.get(op) or MEANINGS.get(node.primitive, "") * bool(op)
     if node.is_view and node.args[0].is_view:

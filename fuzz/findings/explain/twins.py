@@ -105,7 +105,9 @@ def _literals(snapshot: Snapshot) -> Iterator[Twins]:
     used = dict.fromkeys(arg for node in snapshot.graph.nodes for arg in node.args if arg.literal)
     for first, second in itertools.permutations(used, 2):
         assert first.literal and second.literal
-        if first.literal.value != second.literal.value:
+        # In `simplify` the two zeros are put side by side instead, where no order of operands has a say.
+        is_left_to_folding = first.dtype == second.dtype and snapshot.standing.command == "simplify"
+        if first.literal.value != second.literal.value or is_left_to_folding:
             continue
         name = snapshot.fresh("literal", "same")
         reverse = None

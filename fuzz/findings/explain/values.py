@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus.explanation import Computed
-from fuzz.checks.commands import RUN
+from fuzz.checks.commands import RENDER, RUN
+from fuzz.checks.failure import KINDS
 from fuzz.findings.explain import asking, recovery
 from fuzz.findings.explain.asking import Shown
 from fuzz.findings.explain.lab import Experiment, Lab
@@ -225,12 +226,25 @@ class ValueSearch:
         trials = self._by_itself(node)
         alone = next((each for each in trials if self._is_wrong(each)), None)
         culprit = Culprit(blamed, computed, alone, not alone and any(map(self._lab.is_mended, trials)))
-        if not alone and (computed or self._lab.command.builds_kernels):
+        if not alone and (computed or self._stops_while_running()):
             culprit = self._misordered_load(culprit, computed) or culprit
         is_own = computed is not None and (alone is not None or node.literal is not None)
         is_shared = (is_own and self._is_wrong_in_run(node)) or self._is_cell_wrong_in_run()
+        is_shared |= culprit.is_misordered and not computed and self._fails_in_run(node)
         is_misread = node.literal is not None and not question.in_context
         return culprit._replace(is_shared=is_shared, is_misread=is_misread)
+
+    def _stops_while_running(self) -> bool:
+        """`run` tells of a fault as of any invalid program, but `render` makes the static checks alone."""
+        lab, failure = self._lab, self._lab.finding.failure
+        if lab.command is RUN and failure.wrongly == "refused":
+            (trial,) = lab.run([lab.finding.source.data], RENDER)
+            return trial.passes or (trial.failure is not None and trial.failure.wrongly is None)
+        return KINDS[failure.kind].shows_in_a_build
+
+    def _fails_in_run(self, node: Node) -> bool:
+        probes = self._verdict_tests(Shown(self._snapshot.program, _operand(node), node.type))
+        return any(each.failure for each in self._lab.run([probe.text for probe in probes[:1]], RUN))
 
     def _wrong_cell(self) -> tuple[Node, int] | None:
         """For a wrong output: the last version of its buffer, and its position there."""
