@@ -75,8 +75,11 @@ class Minimise(HarnessTask[Finding]):
         is_in_a_build = finding.failure.check == "render" and (
             kind.may_be_optimisers or finding.failure.kind == _HANG
         )
-        quick = harness.target.repeating(is_optimised=False)
-        outcome = check_again(harness, finding.failure, [case], quick)[0] if is_in_a_build else Passed()
+        is_steady = finding.repeats == finding.repeats_failed
+        quick = harness.target.repeating(is_optimised=False, is_warm=is_steady, threads=self.threads)
+        # With a copy for each thread, their servers start side by side, and not one by one in the search.
+        copies = [case, *(harness.case(case.source) for _ in range(1, self.threads))]
+        outcome = check_again(harness, finding.failure, copies, quick)[0] if is_in_a_build else Passed()
         if hang := next((each for each in failures_in(outcome) if each.kind == _HANG), None):
             return self._shrunk_as_a_hang(harness, finding, hang, emit, deadline)
         unoptimised = same_failure(finding.failure, outcome)

@@ -73,7 +73,8 @@ class _TaskRunner:
 class LocalPool:
     """Workers on this machine.
 
-    If modules are named to `preload`, the workers start at once and import them.
+    If modules are named to `preload`, the workers start at once and import them. So does one more, for a task
+    that is not to wait for the others.
     """
 
     def __init__(self, size: int | None = None, preload: Sequence[str] = ()) -> None:
@@ -81,7 +82,7 @@ class LocalPool:
         self._idle: list[Worker[Task[Any], Any]] = []
         self._busy: dict[Worker[Task[Any], Any], Task[Any]] = {}
         self._last_heard: dict[Worker[Task[Any], Any], float] = {}
-        for _ in range(self.size if preload else 0):
+        for _ in range(self.size + 1 if preload else 0):
             self._idle.append(Worker(_TaskRunner(preload)))
             self._idle[-1].start()
 
