@@ -43,7 +43,11 @@ def size_of(program: Program) -> Size:
         _oddity(program),
         sum(len(s.operands) + _extent(s) for s in program),
         sum(len(s.references) for s in program),
-        sum(literal_cost(item) for s in program for item in _literals(s)),
+        # What an assert expects only follows the other numbers, and must not hold them back.
+        *(
+            sum(literal_cost(item) for s in program if (s.op == "assert") == is_last for item in _literals(s))
+            for is_last in (False, True)
+        ),
         sum(s.attrs.slot or 0 for s in program if s.op == "param"),
     )
 

@@ -134,15 +134,7 @@ class Failure:
 
     @property
     def refusal(self) -> str:
-        """What the compiler said, less all that differs from one program to the next."""
-        said = re.sub(
-            r"(?i)\S*case\.uir\S*|\bline \d+|\b(?:i32|f32|bool)\b|\[[^]]*\]|\([^)]*\)|-(?=\d)",
-            "",
-            self.stderr,
-        )
-        return without_particulars(
-            " ".join("_" if word.strip(":,") in OPS else word for word in said.split())
-        )
+        return refusal_in(self.stderr)
 
     @property
     def symptom(self) -> str:
@@ -153,6 +145,13 @@ class Failure:
     def signature(self) -> str:
         """What shrinking holds fixed. A finding's id is a hash of this and of its program."""
         return f"{self.check}/{self.kind}/{self.detail}"
+
+
+def refusal_in(stderr: str) -> str:
+    """What the compiler said, less all that differs from one program to the next."""
+    particular = r"(?i)\S*case\.uir\S*|\bline \d+|\b(?:i32|f32|bool)\b|\[[^]]*\]|\([^)]*\)|-(?=\d)"
+    words = re.sub(particular, "", stderr).split()
+    return without_particulars(" ".join("_" if word.strip(":,") in OPS else word for word in words))
 
 
 def shown_stderr(finished: Finished) -> str:

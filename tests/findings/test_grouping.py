@@ -14,7 +14,7 @@ from fuzz.findings.minimise import Minimise
 from fuzz.findings.own_files import CheckFile
 from fuzz.source import Source
 from fuzz.workers import WorkerContext
-from tests.findings.conftest import with_bug
+from tests.findings.conftest import CONTROL, with_bug
 
 VIEW = "%b = buffer 1 dtype=i32 slot=0; %v = shrink %b 0 shape=[]"
 STORED = f"# render; {VIEW}; {{}}; %s = store %v %x; %n = after %b %s"
@@ -293,3 +293,21 @@ def test_a_product_that_overflows_goes_with_its_op_if_sums_are_right(planted, re
     ]
     compiler = f"{sys.executable} -I {tmp_path / 'mlc.py'}"
     assert reports(*programs, compiler=compiler, only=("run", "simplify")) == 1
+
+
+def test_a_wrong_quotient_is_one_report_in_div_and_in_a_mod_of_any_size(planted, reports, tmp_path):
+    planted("def quotient(a, b):", "def quotient(a, b):\n    return a // b\n\n\ndef unused(a, b):")
+    programs = ["%x = div -7 2; %t = assert %x -3", "%x = mod -36 65536; %t = assert %x -36"]
+    assert reports(*programs, compiler=f"{sys.executable} -I {tmp_path / 'mlc.py'}") == 1
+
+
+@pytest.mark.parametrize(("reason", "count"), [("that is too large", 1), ("", 2)])
+def test_untraced_refusals_are_one_report_if_they_give_a_reason_of_their_own(
+    tmp_path, reports, reason, count
+):
+    (tmp_path / "picky.sh").write_text(
+        f'grep -Eq "max .* 77$|where .* 77$" "$2" && {{ echo "$1: {reason}" >&2; exit 2; }}\n'
+        f'{sys.executable} -I {CONTROL} "$@"\n'
+    )
+    programs = ["%x = max 1 77", "# simplify; %out = where true 1 77"]
+    assert reports(*programs, compiler=f"sh {tmp_path / 'picky.sh'}", only=("run", "simplify")) == count

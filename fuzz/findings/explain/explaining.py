@@ -238,6 +238,7 @@ class _Explainer:
         wrong = intervals.first_wrong(self._lab, graph, snapshot, nodes)
         if wrong is not None:
             self._op, self._fingerprints = wrong.node.op, wrong.fingerprints
+            self._fingerprints += fingerprints.of_constant(self._lab, wrong.node, graph)
             self._lab.tied.append(wrong.trial)
             self._learn(cause="interval", because=str(wrong))
             self._learn(marked_line=self._known.marked_line if self._known.computed else wrong.node.line)

@@ -7,14 +7,19 @@ from pathlib import PurePath
 from corpus.explanation import Explanation
 from fuzz.checks.answers import broken_at, kin_of
 from fuzz.checks.commands import RUN, SIMPLIFY
-from fuzz.findings.explain import strangers
-from fuzz.findings.explain.lab import Lab
+from fuzz.checks.failure import refusal_in
+from fuzz.findings.explain import asking, strangers
+from fuzz.findings.explain.asking import Shown
+from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.values import Culprit
 from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, REFUSAL_AT, UNCHECKED, is_conclusive
 from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
-from oracle.graph import Node, walk
+from oracle.graph import Graph, Node, walk
+from oracle.literals import literal
 from oracle.placement import homes_of, sunk_loads
 from oracle.rules import RULES
+
+_REFUSED_OTHERWISE = (b"?\n", b"%out = add 1 true\n")
 
 
 def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, ...]) -> tuple[str, ...]:
@@ -24,15 +29,13 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, 
     is_traced_back = culprit and (culprit.computed or culprit.is_misordered)
     of_value = _of_culprit(lab, known, culprit) if culprit and is_traced_back else ()
     if failure.kind == "crash" and failure.cause:
-        return (failure.cause, *found, *filter(None, [_missed_check(lab)]), *of_value)
+        return (failure.cause, *(found or filter(None, [_missed_check(lab)])), *of_value)
     if found:
         return (*found, *of_value) if culprit and culprit.node.literal and known.cause == "merge" else found
     if failure.wrongly == "accepted":
         return of_value or (_of_acceptance(lab),)
     if failure.wrongly == "refused":
-        raised_at = lab.original.trace.raised_at[:2] if lab.original.trace else []
-        where = " ".join(f"{PurePath(file).name}:{line}" for file, line in raised_at)
-        return of_value or (f"{REFUSAL_AT}{where or kin_of(_op_of(culprit))}: {failure.refusal}",)
+        return of_value or (_of_refusal(lab, culprit),)
     if is_conclusive(finding):
         of_op = _of_culprit(lab, known, culprit) if culprit else ()
         return (failure.cause, *(of_value or [each for each in of_op if each.endswith(IN_THE_C)]))
@@ -43,6 +46,38 @@ def of(lab: Lab, known: Explanation, culprit: Culprit | None, found: tuple[str, 
 
 def of_late_load(command: str, rule: str, is_in_loops: bool = False) -> str:
     return f"{command} load order{' in loops' * is_in_loops}: {rule}"
+
+
+def of_constant(lab: Lab, node: Node, graph: Graph) -> tuple[str, ...]:
+    """The interval of an op on literals mostly comes from its value, which may be what is wrong."""
+    if not (
+        node.primitive and all(arg.literal for arg in node.args) and node.interval.lo == node.interval.hi
+    ):
+        return ()
+    shown = Shown(graph.program, node.name, node.type)
+    claim = asking.asserting([(shown, literal(node.dtype, node.interval.lo))], lab.dialect)
+    (trial,) = lab.run([lab.text(claim)], RUN)
+    if trial.failure is None or trial.failure.detail != "pass->assert_fail":
+        return ()
+    kind = _telling(conditions_of(trial.case.source, lab.dialect), node.primitive)
+    return (f"run {node.primitive} {kind}".strip(),)
+
+
+def _of_refusal(lab: Lab, culprit: Culprit | None) -> str:
+    """By the line that refuses. Untraced, by the reason given, and by the op too if that is a general one."""
+    failure, trace = lab.finding.failure, lab.original.trace
+    if trace and trace.raised_at:
+        where = " ".join(f"{PurePath(file).name}:{line}" for file, line in trace.raised_at[:2])
+        return f"{REFUSAL_AT}{where}: {failure.refusal}"
+    reason = _reason(failure.refusal)
+    others = (_reason(refusal_in(lab.stderr(text))) for text in _REFUSED_OTHERWISE)
+    is_general = not reason or reason in others
+    return f"{REFUSAL_AT}{kin_of(_op_of(culprit)) * is_general}: {reason}"
+
+
+def _reason(refusal: str) -> str:
+    """Each command may put its own words in front."""
+    return refusal.rpartition(":")[2].strip()
 
 
 def _op_of(culprit: Culprit | None) -> str:
@@ -56,14 +91,28 @@ def _of_culprit(lab: Lab, known: Explanation, culprit: Culprit) -> tuple[str, ..
     command = "run" if culprit.is_shared else lab.command.name
     subject = f"{command} {'reduce of ' * (op == 'reduce')}{what}"
     if culprit.is_misordered:
-        return (of_late_load(command, known.rule, _feeds_a_deeper_loop(lab, culprit.node)),)
+        # A program that needs a whole vector to be loaded shows how that is held, wherever it is used.
+        is_in_loops = not culprit.node.shape and _feeds_a_deeper_loop(lab, culprit.node)
+        return (of_late_load(command, known.rule, is_in_loops),)
     if culprit.node.literal is not None:
         return (f"{subject} {'zero' if culprit.node.literal.value == 0 else culprit.node.dtype}",)
     in_the_c = [subject + IN_THE_C] * lab.command.builds_kernels
     if culprit.alone is not None:
         met = conditions_of(culprit.alone.case.source, lab.dialect)
-        return (f"{subject} {ending or _telling(met, what)}".strip(), *in_the_c)
+        kind = ending or _telling(met, what)
+        via_div = [f"{subject.replace('mod', 'div')} {kind}".strip()] * _follows_its_div(lab, culprit.alone)
+        return (f"{subject} {kind}".strip(), *via_div, *in_the_c)
     return (f"{subject} {known.cause or ending}{AMONG_OTHERS}", *in_the_c, *_rewritten_ops(lab, culprit))
+
+
+def _follows_its_div(lab: Lab, alone: Experiment) -> bool:
+    """Whether a wrong `a mod b` is still `a - b * (a div b)` to the compiler, whose div is then wrong too."""
+    mods = [node for node in (alone.case.graph.nodes if alone.case.graph else ()) if node.op == "mod"]
+    if alone.command is not RUN or not mods or not all(arg.literal for arg in mods[0].args):
+        return False
+    a, b = (arg.literal for arg in mods[0].args)
+    text = f"%q = div {a} {b}\n%p = mul %q {b}\n%r = mod {a} {b}\n%s = add %p %r\n%t = assert %s {a}\n"
+    return lab.run([text.encode()])[0].passes
 
 
 def _feeds_a_deeper_loop(lab: Lab, load: Node) -> bool:
@@ -86,7 +135,7 @@ def _missed_check(lab: Lab) -> str:
     """A program that gets past a missing check may crash later, or be accepted. A lexer can do both apart."""
     case = lab.original.case
     diagnostic = case.judgement.diagnostic if lab.rule_broken(case) else None
-    is_missed = diagnostic and RULES[diagnostic.rule].stage not in ("text", "bounds")
+    is_missed = diagnostic and RULES[diagnostic.rule].stage != "text"
     return broken_at(case, diagnostic) if diagnostic and is_missed else ""
 
 

@@ -204,7 +204,7 @@ class _Asker:
             Statement("in_call", "call", ("in_param", subject)),
         ]
         params = self.node.params if is_own else ()
-        least = {slot_of(p): literal(p.dtype, p.interval.lo if p.dtype == "i32" else 0) for p in params}
+        least = {slot_of(p): literal(p.dtype, 0 if p.dtype == "f32" else p.interval.lo) for p in params}
         arguments = [least.get(slot, i32(0)) for slot in range(max(least, default=-1) + 1)]
         return [*added, Statement("in_outer", "call", ("in_call", *arguments))] if least else added
 

@@ -9,7 +9,7 @@ from fuzz.checks.case import Case
 from fuzz.checks.command import Command
 from fuzz.checks.commands import RUN
 from fuzz.checks.detours import detoured
-from fuzz.checks.failure import KINDS, Failure
+from fuzz.checks.failure import KINDS, Failure, shown_stderr
 from fuzz.checks.harness import Harness
 from fuzz.checks.outcome import NotJudged, Outcome, Passed, failures_in
 from fuzz.compilers.compiler import ProcessCompiler
@@ -145,6 +145,10 @@ class Lab:
     def output(self, case: Case) -> bytes:
         """What the command prints for a case."""
         return self._harness.translate(self.command.name, case, self._mode).stdout
+
+    def stderr(self, text: bytes) -> str:
+        """What `run` has to say of a program."""
+        return shown_stderr(self._harness.verdicts([self.case(text)], self._mode)[0].finished)
 
     def may_start(self) -> bool:
         """Takes one start of the compiler from the budget."""
