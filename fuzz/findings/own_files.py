@@ -123,7 +123,8 @@ def _check_file(harness: Harness, case: Case, named: Command) -> Checked:
         findings += [describe(target, case, failure) for failure in failures_in(outcome)]
         if command in graded and passes_grader is not False and not isinstance(outcome, NotJudged):
             passes_grader = all(failure.is_hidden for failure in failures_in(outcome))
-        if isinstance(outcome, Passed) and command is RUN:
+        # A valid test of another command needs no assert, so what `run` makes of it is beside the point.
+        if isinstance(outcome, Passed) and command is RUN and (named is RUN or case.graph is None):
             outcome = Passed(_agreement(case))
         has_run_well = not isinstance(outcome, NotJudged) and all(
             f.check == "text" for f in failures_in(outcome)

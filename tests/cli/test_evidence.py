@@ -162,6 +162,13 @@ def test_a_file_that_is_no_program_is_ok_only_with_the_verdict_and_why(fuzz, scr
     assert ran.code == 0 and "mlc: ok; the compiler and the oracle both give exit 2 (invalid): " in ran.out
 
 
+def test_a_bracket_test_of_simplify_is_not_said_to_be_rejected_for_want_of_an_assert(fuzz, uir):
+    uir("# simplify: max_ops=1; %out = add 1 2")
+    compiler = Path(__file__).parents[1] / "control" / "bracket" / "compile"
+    ran = fuzz(f"check a.uir --dialect bracket --week 2 --compiler {shlex.quote(str(compiler))}")
+    assert ran.code == 0 and "a.uir: ok" in ran.out and "REJECTED" not in ran.out
+
+
 def test_a_render_test_with_no_buffer_is_rendered(fuzz, script, uir):
     script(f'[ "$1" = render ] && ! grep -q buffer "$file" && exec echo no C; {RIGHT}')
     uir("# render; %t = assert 2 2")
