@@ -98,8 +98,22 @@ class _Nest:
             draft, self._dtype, size + self._choices.below(3)
         )
 
+    def _wrapped(self, counter: Node, may_be_negative: bool = True) -> Node:
+        """A rising or falling line in the counter, divided. Strength reduction makes a counter of it."""
+        draft, choices = self._draft, self._choices
+        step = choices.pick((1, 1, 2, 3, 4, -1, -1, -2))
+        start = choices.pick((0, 0, 1, 2, 5, -1, -3)[: 7 if may_be_negative else 5])
+        start -= min(0, step * (self._trips[counter] - 1))
+        line = draft.emit("mul", counter, step) if step != 1 else counter
+        line = draft.emit("add", line, start) if start else line
+        return draft.emit(choices.pick(("mod", "mod", "div")), line, choices.between(2, 7))
+
     def _element(self) -> Node:
         offset, last = self._subscript(self._some_counters(1))
+        if self._choices.chance(0.1):
+            ring = self._wrapped(self._choices.pick([*self._trips]), may_be_negative=False)
+            low, high = self._draft.provable(ring)
+            offset, last = (ring, int(high)) if 0 <= low <= high < _MOST_TRIPS else (offset, last)
         return memory.load(self._draft, self._storage(last + 1, is_target=False).at(offset))
 
     def _of_counters(self) -> Node:
@@ -107,12 +121,7 @@ class _Nest:
         x = choices.pick(counters)
         way = choices.weighted({"itself": 4, "subscript": 2, "affine": 3 - 2 * self._is_plain})
         if way == "itself" and choices.chance(0.35):
-            # A scaled counter that wraps round is what strength reduction looks for.
-            x = draft.emit(
-                choices.pick(("mod", "mod", "div")),
-                draft.emit("mul", x, choices.between(2, 4)),
-                choices.between(2, 7),
-            )
+            x = self._wrapped(x)
         elif way != "itself":
             x = affine(SweepChain(draft, x, counters), x) if way == "affine" else self._subscript(counters)[0]
         return x if x.dtype == self._dtype else draft.emit("cast", x, dtype=self._dtype)
@@ -139,6 +148,9 @@ class _Nest:
     def _combined(self, old: Node, term: Node) -> Node:
         draft, choices = self._draft, self._choices
         minus_one, way = draft.constant(self._dtype, -1), choices.below(10)
+        if len(self._trips) > 1 and choices.chance(0.4):
+            # Only a nest can be reordered.
+            way = choices.between(2, 3)
         if way < 2:
             return draft.emit("add", old, draft.emit("mul", term, minus_one))
         if way < 4:
@@ -224,8 +236,11 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
             )
             for _ in range(choices.weighted({1: 7, 2: 2})):
                 kinds = {nest.map: 5, nest.fold: 4, nest.recur: 3, nest.shuffle: 1}
-                # Only a nest can be reordered.
-                choices.weighted(kinds | {nest.scatter: 2, nest.shuffle: 2} if len(counts) > 1 else kinds)()
+                if len(counts) > 1:
+                    # Whatever a plain map shows of a wrong tile, these show too, and its order as well.
+                    is_plane = sorted(counts)[-2] > 4
+                    kinds |= {nest.map: 2 if is_plane else 5, nest.scatter: 2, nest.shuffle: 2}
+                choices.weighted(kinds)()
 
 
 def plain_nest_sweep(draft: Draft) -> None:

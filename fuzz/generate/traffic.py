@@ -60,6 +60,9 @@ class _Scene:
         self._is_scaled = choices.chance(0.4)
         # Then the whole scene runs from the end of its arrays, and each dependence points the other way.
         self._is_mirrored = choices.chance(0.25)
+        # A store of what a cell seems to hold already invites dropping it.
+        are_alike = choices.chance(0.5 if self._dtype == "f32" else 0.15)
+        self._constants = (0.0, -0.0, -0.0, 1) if are_alike else (0, 1, 3, 5, 7, -2)
         self._subscripts: list[_Subscript] = []
         self._tops: list[int] = []  # Of the open loops' counters.
         self._pointers: Storage | None = None
@@ -71,6 +74,8 @@ class _Scene:
     def play(self) -> None:
         if self._draft.has("range") and self._size > 4 and self._choices.chance(0.2):
             self._loops_in_step()
+        elif self._choices.chance(0.1):
+            self._across_a_change()
         else:
             self._block(self._choices.weighted(_PLOTS))
         # A test file could not keep the last `after` of such an alloc, and a store without one is disputed.
@@ -96,6 +101,18 @@ class _Scene:
                 else:
                     self._access_cell(access, cell())
                 self._tops.pop()
+
+    def _across_a_change(self) -> None:
+        """Two accesses that are written alike, and between them a store to what they load on the way."""
+        choices, source = self._choices, _Subscript(self._choices.below(2))
+        is_indirect = choices.chance(0.7)
+        subscript = _Subscript(0, (), source, self._size) if is_indirect else self._subscript()
+        plot = choices.pick(("ww", "ww", "wr", "wr", "rr", "rw", "uu"))
+        self._access_cell(plot[0], self._main.at(self._offset(subscript)))
+        changed = (self._integers() if is_indirect else self._side).at(self._offset(source))
+        old = memory.load(self._draft, changed)
+        self._store(changed, self._draft.emit("add", old, self._draft.constant(old.dtype, 1)))
+        self._access_cell(plot[1], self._main.at(self._offset(subscript)))
 
     def _block(self, plot: str) -> None:
         choices = self._choices
@@ -207,7 +224,7 @@ class _Scene:
         return self._side.at(self._offset(_Subscript(0 if strides else self._choices.below(2), strides)))
 
     def _constant(self) -> Node:
-        return self._draft.constant(self._dtype, self._choices.pick((0, 1, 3, 5, 7, -2)))
+        return self._draft.constant(self._dtype, self._choices.pick(self._constants))
 
     def _counter(self) -> Node:
         counter = self._choices.pick(self._draft.counters)
