@@ -301,6 +301,19 @@ def test_a_wrong_quotient_is_one_report_in_div_and_in_a_mod_of_any_size(planted,
     assert reports(*programs, compiler=f"{sys.executable} -I {tmp_path / 'mlc.py'}") == 1
 
 
+def test_a_result_that_is_not_wrapped_is_one_report_on_all_operands_and_when_folded(
+    planted, reports, tmp_path
+):
+    planted("return wrap(a << b)", "return a << b")
+    programs = [
+        "%x = shl 1 31; %t = assert %x -2147483648",
+        "%x = shl -443 30; %t = assert %x 1073741824",
+        "# simplify; %out = shl 2147483647 1",
+    ]
+    compiler = f"{sys.executable} -I {tmp_path / 'mlc.py'}"
+    assert reports(*programs, compiler=compiler, only=("run", "simplify")) == 1
+
+
 @pytest.mark.parametrize(("reason", "count"), [("that is too large", 1), ("", 2)])
 def test_untraced_refusals_are_one_report_if_they_give_a_reason_of_their_own(
     tmp_path, reports, reason, count

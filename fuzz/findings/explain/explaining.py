@@ -142,7 +142,9 @@ class _Explainer:
         if lab.is_traced:
             self._learn(suspect_lines=locating.from_traces(lab, self._known, self._op))
         marks = fingerprints.of(lab, self._known, self._culprit, self._fingerprints)
-        return replace(self._known, fingerprints=marks)
+        if not is_spelling and (lab.command is not RUN or self._known.cause == "interval"):
+            marks += (*fingerprints.of_constants(lab, snapshot),)
+        return replace(self._known, fingerprints=tuple(dict.fromkeys(marks)))
 
     def _is_about_spelling(self) -> bool:
         lab, text = self._lab, without_header(self._data)
@@ -238,7 +240,6 @@ class _Explainer:
         wrong = intervals.first_wrong(self._lab, graph, snapshot, nodes)
         if wrong is not None:
             self._op, self._fingerprints = wrong.node.op, wrong.fingerprints
-            self._fingerprints += fingerprints.of_constant(self._lab, wrong.node, graph)
             self._lab.tied.append(wrong.trial)
             self._learn(cause="interval", because=str(wrong))
             self._learn(marked_line=self._known.marked_line if self._known.computed else wrong.node.line)

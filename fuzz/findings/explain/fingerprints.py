@@ -2,22 +2,24 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from corpus.explanation import Explanation
 from fuzz.checks.answers import broken_at, kin_of
 from fuzz.checks.commands import RUN, SIMPLIFY
 from fuzz.checks.failure import refusal_in
-from fuzz.findings.explain import asking, strangers
+from fuzz.findings.explain import asking, recovery, strangers
 from fuzz.findings.explain.asking import Shown
 from fuzz.findings.explain.lab import Experiment, Lab
 from fuzz.findings.explain.values import Culprit
 from fuzz.findings.grouping import AMONG_OTHERS, IN_THE_C, REFUSAL_AT, UNCHECKED, is_conclusive
 from fuzz.findings.triggers import KINDS_OF_OPERAND, conditions_of
-from oracle.graph import Graph, Node, walk
-from oracle.literals import literal
+from oracle.graph import Node, walk
+from oracle.interpreter.arrays import to_literals
 from oracle.placement import homes_of, sunk_loads
 from oracle.rules import RULES
+from shrinker.snapshot import Snapshot
 
 _REFUSED_OTHERWISE = (b"?\n", b"%out = add 1 true\n")
 
@@ -48,19 +50,25 @@ def of_late_load(command: str, rule: str, is_in_loops: bool = False) -> str:
     return f"{command} load order{' in loops' * is_in_loops}: {rule}"
 
 
-def of_constant(lab: Lab, node: Node, graph: Graph) -> tuple[str, ...]:
-    """The interval of an op on literals mostly comes from its value, which may be what is wrong."""
-    if not (
-        node.primitive and all(arg.literal for arg in node.args) and node.interval.lo == node.interval.hi
-    ):
-        return ()
-    shown = Shown(graph.program, node.name, node.type)
-    claim = asking.asserting([(shown, literal(node.dtype, node.interval.lo))], lab.dialect)
-    (trial,) = lab.run([lab.text(claim)], RUN)
-    if trial.failure is None or trial.failure.detail != "pass->assert_fail":
-        return ()
-    kind = _telling(conditions_of(trial.case.source, lab.dialect), node.primitive)
-    return (f"run {node.primitive} {kind}".strip(),)
+def of_constants(lab: Lab, snapshot: Snapshot) -> Iterator[str]:
+    """Of each op on literals that the shrink had to keep, if `run` gets it wrong.
+
+    A folded constant and its interval mostly come from the evaluator, whatever then becomes of them.
+    """
+    for node in snapshot.graph.nodes if lab.finding.is_minimal else ():
+        is_constant = node.primitive and node.name and all(arg.literal for arg in node.args)
+        for values in snapshot.values(node.name)[:1] if is_constant else ():
+            shown, value = Shown(snapshot.program, node.name, node.type), to_literals(values)[0]
+            (trial,) = lab.run([lab.text(asking.asserting([(shown, value)], lab.dialect))], RUN)
+            if trial.failure and trial.failure.detail == "pass->assert_fail":
+                kind = _telling(conditions_of(trial.case.source, lab.dialect), str(node.primitive))
+                yield f"run {node.primitive} {kind}".strip()
+                yield from _past_its_dtype(f"run {node.primitive}", recovery.value_of(lab, shown, value))
+
+
+def _past_its_dtype(subject: str, actual: str) -> list[str]:
+    """A result that is not wrapped or rounded is one slip, on whatever operands."""
+    return [f"{subject} past its dtype"] * actual.startswith(recovery.NO_LITERAL)
 
 
 def _of_refusal(lab: Lab, culprit: Culprit | None) -> str:
@@ -101,7 +109,8 @@ def _of_culprit(lab: Lab, known: Explanation, culprit: Culprit) -> tuple[str, ..
         met = conditions_of(culprit.alone.case.source, lab.dialect)
         kind = ending or _telling(met, what)
         via_div = [f"{subject.replace('mod', 'div')} {kind}".strip()] * _follows_its_div(lab, culprit.alone)
-        return (f"{subject} {kind}".strip(), *via_div, *in_the_c)
+        unwrapped = _past_its_dtype(subject, culprit.computed.actual if culprit.computed else "")
+        return (f"{subject} {kind}".strip(), *via_div, *unwrapped, *in_the_c)
     return (f"{subject} {known.cause or ending}{AMONG_OTHERS}", *in_the_c, *_rewritten_ops(lab, culprit))
 
 

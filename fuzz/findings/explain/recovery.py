@@ -7,6 +7,8 @@ from fuzz.findings.explain.lab import Lab
 from oracle.literals import MAX, MIN, Literal, f32, i32, literal
 
 UNKNOWN, UNDEFINED = "something else", "an undefined result"
+# Starts the words for a value that its dtype cannot hold.
+NO_LITERAL = "a number"
 _WAYS = 24
 _SIGN_BIT = 1 << 31
 _INFINITY = f32(float("inf")).bits
@@ -58,10 +60,12 @@ def _search(lab: Lab, scalar: Shown, expected: Literal) -> str:
         low, high = bounds[at], bounds[at + 1]
         ranks = {low + (high - low) * step // _WAYS for step in range(_WAYS)}
     if low < least:
-        return f"a number below {number(least)}"
+        return f"{NO_LITERAL} below {number(least)}"
     if not _holds(lab, scalar, number(low)):
-        between = f"a number between {number(low)} and {number(high)}"
-        return UNKNOWN if is_float and low == most else f"a number above {MAX}" if low == most else between
+        between = f"{NO_LITERAL} between {number(low)} and {number(high)}"
+        return (
+            UNKNOWN if is_float and low == most else f"{NO_LITERAL} above {MAX}" if low == most else between
+        )
     if is_float and low == 0:
         return "-0.0" if _holds(lab, applied(scalar, "recip"), f32(float("-inf"))) else "0.0"
     return str(number(low))
