@@ -7,6 +7,7 @@ from collections import Counter
 from fuzz.campaign.settings import Settings
 from fuzz.checks.commands import COMMANDS
 from fuzz.generate.functions import identities
+from fuzz.generate.parallel import smallest_kernels
 from fuzz.generate.samples import Intent
 
 # Against an outside compiler a campaign opens with small units and cheap checks, for early findings. Later
@@ -95,7 +96,9 @@ def _parallel_programs(index: int, settings: Settings) -> dict[Intent, int]:
         return {}
     has_cuda = "render-cuda" in settings.commands
     scale, kernels = _scale(index, settings), 28 if has_cuda else 10
+    listed = len(smallest_kernels(settings.recipe.features)) * (has_cuda and index < _FIRST_UNITS)
     return {
+        "listed-kernel": (listed + 1 - index) // _FIRST_UNITS if listed else 0,
         "parallel": scale * (4 if _renders(settings) else 12) * ("run" in settings.commands),
         "parallel-kernel": scale * kernels * _renders(settings),
         "not-kernel": scale * 4 * has_cuda,

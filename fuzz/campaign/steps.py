@@ -137,6 +137,7 @@ _CUDA = tuple(
     )
     for has_tiles in (False, True)
 )
+_LISTED_KERNELS = Step("render-cuda", ("listed-kernel",), lambda _, programs: programs)
 _BROKEN_KERNELS = Step(
     "render-cuda", ("broken-kernel",), lambda _, programs: [p for p in programs if not p.case.graph]
 )
@@ -167,10 +168,12 @@ def steps_of(index: int, settings: Settings) -> list[Step]:
     tuned: tuple[Step, ...] = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[
         index % 2
     ]
-    tuned = (*_CUDA, _BROKEN_KERNELS, *tuned, _CUDA_REFUSALS)
+    tuned = (_LISTED_KERNELS, *_CUDA, _BROKEN_KERNELS, *tuned, _CUDA_REFUSALS)
     others = [_step_for(name) for name in settings.commands if all(step.command != name for step in tuned)]
     # The built-in compiler's verdicts are the oracle's own, so comparing them would show nothing.
-    steps = (*_CUDA, _BROKEN_KERNELS, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
+    steps = (
+        (_LISTED_KERNELS, *_CUDA, _BROKEN_KERNELS, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
+    )
     return [step for step in (*steps, *others) if step.command in settings.commands]
 
 

@@ -15,7 +15,7 @@ from fuzz.generate import valid
 from fuzz.generate.faults import Broken, at_budget_edge, break_parallel_rule, break_program, miss_by_one
 from fuzz.generate.functions import identity, simplify_program, simplify_sweep
 from fuzz.generate.lists import has_a_firm_verdict, listed
-from fuzz.generate.parallel import out_of_kernel_form, parallel
+from fuzz.generate.parallel import out_of_kernel_form, parallel, smallest_kernel
 from fuzz.generate.spelling import respell
 from fuzz.generate.tensor_sweeps import aimed_sweep
 from fuzz.generate.valid import Built, valid_program
@@ -47,6 +47,7 @@ Intent = typing.Literal[
     "parallel",
     "parallel-kernel",
     "not-kernel",
+    "listed-kernel",
     "lanes",
     "streams",
     "simplify",
@@ -91,6 +92,7 @@ _KINDS: dict[Intent, _Kind] = {
     "parallel": _Kind(partial(valid_program, plan=parallel), "valid"),
     "parallel-kernel": _Kind(partial(valid_program, plan=parallel, as_test=False), "kernel"),
     "not-kernel": _Kind(partial(valid_program, plan=out_of_kernel_form, as_test=False), "kernel"),
+    "listed-kernel": _Kind(partial(valid_program, as_test=False), "kernel", may_respell=False),
     "simplify": _Kind(simplify_program, "simplify"),
     "simplify-sweep": _Kind(simplify_sweep, "simplify", may_respell=False),
     "identity": _Kind(identity, "simplify", may_respell=False),
@@ -176,6 +178,8 @@ def draw_sample(
         build = partial(build, plan=partial(valid.sweep, turn=turn))
     if intent == "stress":
         build = partial(build, plan=partial(valid.stress, turn=turn))
+    if intent == "listed-kernel":
+        build = partial(build, plan=partial(smallest_kernel, turn=turn))
     if intent == "identity":
         build = partial(build, turn=turn)
     if intent == "aimed":

@@ -211,6 +211,9 @@ def simplify_mma(snapshot: Snapshot, statement: Statement) -> Iterator[Edit]:
         return
     yield change(statement, lda=TILE, ldb=TILE, ldc=TILE)
     yield from (change(statement, **{key: TILE}) for key in ("lda", "ldb", "ldc"))
+    # The two inputs often share a view, which goes only if both leave it.
+    bare = (statement.operands[0], *(operand.version.name for operand in node.args[1:]))
+    yield {statement.name: (statement._replace(operands=bare),)}
     for position, operand in enumerate(node.args):
         yield {statement.name: (with_operand(statement, position, operand.version.name),)}
         if position:

@@ -3,6 +3,7 @@ import pytest
 from fuzz.checks.case import Case
 from fuzz.checks.judges import OracleJudge
 from fuzz.choices import seeded
+from fuzz.generate.parallel import smallest_kernels
 from fuzz.generate.samples import Recipe, draw_sample
 from oracle.features import features_up_to
 from shrinker import shrink
@@ -24,7 +25,19 @@ def test_parallel_programs_are_valid_and_use_all_the_axes_of_their_week(week):
     assert week == 7 or sum(case.form == (None, None) for case in cases) >= len(cases) / 2
 
 
-@pytest.mark.parametrize(("needs", "statements"), [({"global"}, 9), ({"device"}, 12), ({"mma", "warp"}, 13)])
+@pytest.mark.parametrize("week", [8, 9, 10])
+def test_the_listed_kernels_are_firm_and_in_kernel_form_and_each_half_starts_small(week):
+    recipe = Recipe("bracket", week, frozenset({"data-file"}))
+    turns = range(len(smallest_kernels(recipe.features)))
+    samples = [draw_sample(seeded(turn), recipe, "listed-kernel", turn=turn) for turn in turns]
+    cases = [Case(sample.source, recipe.dialect, OracleJudge()) for sample in samples]
+    assert all(case.form == (None, None) and not case.disputed_rows("render") for case in cases)
+    assert not any(case.may_race for case in cases)
+    assert max(case.week for case in cases) == week
+    assert len(cases[0].graph.program) == len(cases[(len(cases) + 1) // 2].graph.program) == 10
+
+
+@pytest.mark.parametrize(("needs", "statements"), [({"global"}, 9), ({"device"}, 12), ({"mma", "warp"}, 12)])
 def test_a_kernel_shrinks_to_the_least_that_is_firm(needs, statements):
     def fails(text):
         case = Case(start.source._replace(data=text), start.dialect, OracleJudge())
