@@ -98,7 +98,7 @@ def _parallel_programs(index: int, settings: Settings) -> dict[Intent, int]:
     scale, kernels = _scale(index, settings), 28 if has_cuda else 10
     listed = len(smallest_kernels(settings.recipe.features)) * (has_cuda and index < _FIRST_UNITS)
     return {
-        "listed-kernel": (listed + 1 - index) // _FIRST_UNITS if listed else 0,
+        "listed-kernel": math.ceil(listed / _FIRST_UNITS),
         "parallel": scale * (4 if _renders(settings) else 12) * ("run" in settings.commands),
         "parallel-kernel": scale * kernels * _renders(settings),
         "not-kernel": scale * 4 * has_cuda,
