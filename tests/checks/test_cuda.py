@@ -133,6 +133,12 @@ def test_each_fault_of_a_text_is_named_and_the_right_text_passes(target):
     assert [(kind, detail * (kind != "build-error")) for kind, detail in found] == [f[2:] for f in FAULTS]
 
 
+def test_a_shared_array_that_is_never_read_may_be_of_any_size_since_nvcc_drops_it(target):
+    unread = "s[2]; __shared__ int32_t u[12289]; for (int i = threadIdx.x; i < 12289; i += 2) u[i] = 0;"
+    answers = [(Source(SWAP), printing(SWAP_CUDA.replace("s[2];", unread)))]
+    assert outcomes_of(target, RENDER_CUDA, answers, target.final()) == [Passed()]
+
+
 @pytest.mark.skipif(not shutil.which("addr2line"), reason="addr2line is not installed")
 def test_a_race_names_both_accesses_with_their_threads_and_lines(target):
     answers = [(Source(SWAP), printing(SWAP_CUDA.replace("__syncthreads();", "")))]

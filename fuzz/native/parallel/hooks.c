@@ -256,18 +256,43 @@ static void unset(Site site) {
     has_hidden_fault = 0;
 }
 
-/* The declarations cannot be seen from here, but all that is declared has to be zeroed. */
-static void count_shared_byte(Site site) {
+/* What lies between two red zones, and what the latest block to touch it has done there. */
+typedef struct { uint32_t of_block, written; int is_read; } SharedArray;
+
+/* NULL in a red zone. */
+static SharedArray *array_at(const char *address) {
+    enum { STEP = 16 };
+    static SharedArray **arrays;
+    if (!arrays) {
+        /* The zones are looked for before the first access, which may overwrite one. */
+        size_t steps = (shared_end - shared_start + STEP - 1) / STEP;
+        SharedArray *array = calloc(steps, sizeof *array);
+        if (!array || !(arrays = calloc(steps, sizeof *arrays))) abort();
+        for (char *each = shared_start; each < shared_end; each += STEP)
+            if (each + UIRFUZZ_RED_ZONE_BYTES <= shared_end && !memcmp(each, UIRFUZZ_RED_ZONE, sizeof UIRFUZZ_RED_ZONE))
+                each += UIRFUZZ_RED_ZONE_BYTES - STEP, array++;
+            else arrays[(each - shared_start) / STEP] = array;
+    }
+    return arrays[(address - shared_start) / STEP];
+}
+
+/* The declarations cannot be seen from here, but all that is declared has to be zeroed. So the bytes written
+   are counted, in the arrays that are read as well: nvcc drops the others. */
+static void count_shared_byte(SharedArray *array, int writes, Site site) {
     static uint32_t of_block, count;
     if (of_block != began.block) of_block = began.block, count = 0;
-    if (++count > MOST_SHARED_BYTES)
-        fault(HIDDEN, "launch", "block %d writes more than 48 KiB of shared memory%s", block, at(site));
+    if (array->of_block != began.block) *array = (SharedArray){began.block, 0, 0};
+    if (writes) array->written++, count += array->is_read;
+    else if (!array->is_read) array->is_read = 1, count += array->written;
+    if (count > MOST_SHARED_BYTES)
+        fault(HIDDEN, "launch", "block %d uses more than 48 KiB of shared memory%s", block, at(site));
 }
 
 static void note(const char *address, size_t size, int writes, Site site) {
     const Touch touch = {now, block, thread, site};
     const uint32_t starts[] = {began.launch, began.stretch, began.warp_stretch};
     int shared = is_shared(address);
+    SharedArray *array = shared ? array_at(address) : NULL;
     for (size_t i = 0; i < size && !has_hidden_fault; i++) {
         Shadow *shadow = shadow_of(address + i);
         if (is_unordered(&shadow->write, shared)) race(&shadow->write, 1, address + i, size, writes, site);
@@ -275,21 +300,9 @@ static void note(const char *address, size_t size, int writes, Site site) {
         for (int k = 0; k < 3; k++)
             if (writes && is_unordered(&shadow->reads[k], shared)) race(&shadow->reads[k], 0, address + i, size, 1, site);
             else if (!writes && shadow->reads[k].time < starts[k]) shadow->reads[k] = touch;
-        if (writes && shared && shadow->write.time < began.block) count_shared_byte(site);
+        if (array && (!writes || shadow->write.time < began.block)) count_shared_byte(array, writes, site);
         if (writes) shadow->write = touch;
     }
-}
-
-static int is_in_red_zone(const char *address) {
-    static char *zones;
-    if (!zones) {
-        /* They are looked for before the first access, which may overwrite one. */
-        if (!(zones = calloc(shared_end - shared_start, 1))) abort();
-        for (char *each = shared_start; each + UIRFUZZ_RED_ZONE_BYTES <= shared_end; each += 16)
-            if (!memcmp(each, UIRFUZZ_RED_ZONE, sizeof UIRFUZZ_RED_ZONE))
-                memset(zones + (each - shared_start), 1, UIRFUZZ_RED_ZONE_BYTES);
-    }
-    return zones[address - shared_start];
 }
 
 static void on_access(const char *address, size_t size, int writes, Site site) {
@@ -309,7 +322,7 @@ static void on_access(const char *address, size_t size, int writes, Site site) {
     if (region && !holds(region, address, size)) kind = "range", problem = text("which has %zu bytes", region->bytes);
     else if (region && region->is_freed) problem = "which is freed";
     else if (region && region->device != device) problem = text("but runs on device %d", device);
-    else if (is_shared(address) && is_in_red_zone(address)) kind = "range", problem = "which is outside its array";
+    else if (is_shared(address) && !array_at(address)) kind = "range", problem = "which is outside its array";
     else if (above_host_frame < host.above) problem = "which is the host's";
     if (problem && !has_hidden_fault)
         fault(HIDDEN, kind, "%s %s %s%s, %s", who(block, thread), verb(writes), cell_name(address, size), at(site), problem);
