@@ -39,6 +39,7 @@ _OF_INTEGERS = """
     x % a < k; x * a + y < k; x % x; x * y // y; a // y
     (x << s) // a; (x << s) % a; (x << s) * a; x // a << s; x << s < k; (x << s) ^ y
     x ^ a ^ b; x ^ y ^ y; (x ^ -1) + a; x ^ a < k; int(float(x)); float(x) < k; int(float(x) + float(y))
+    exp2(float(x)); int(exp2(float(x))); float(x) * float(y); int(float(x) * float(a)); float(x) + float(a)
 """
 _OF_FLOATS = """
     recip(recip(x)); x * recip(x); recip(x * a); recip(x) * recip(y); x * recip(a); recip(x) < k; recip(-x)
@@ -178,9 +179,12 @@ class Idioms:
             return x
         if not choices.chance(self._narrow_share):
             return draft.emit("max", x, 0) if choices.chance(0.35) else x
-        x = narrowed(draft, x, choices.pick((2, 3, 7, 9, 15)))
+        # A rule's condition compares the ends of a range with the constants beside it.
+        kin = [width for width in (self._kin[0] - 1, self._kin[0], self._kin[0]) if 0 < width <= _SAMPLES[-1]]
+        x = narrowed(draft, x, int(choices.pick((2, 3, 7, 9, 15, *kin))))
         width = x.interval.hi - x.interval.lo
-        return moved_to(draft, x, choices.pick((0, 0, 0, 1, -width // 2, -width // 2, -width, -width - 1)))
+        starts = (0, 0, 0, 0, 1, -1, -width // 2, -width // 2, -width, -width - 1)
+        return moved_to(draft, x, choices.pick(starts))
 
     def _name(self, name: str) -> Node:
         if name in "st":

@@ -173,10 +173,12 @@ class _Nest:
     def scatter(self) -> None:
         """Several iterations write one cell, so that only their order says what it is left with."""
         draft, offset, last = self._draft, self._draft.constant("i32", 0), 0
-        for stride, counter in zip(self._choices.shuffled((1, 1, 2, 3)), self._trips, strict=False):
-            step = draft.emit("mul", counter, stride) if stride > 1 else counter
+        for counter, trips in self._trips.items():
+            stride, top = self._choices.weighted({1: 7, 2: 2, 3: 1, -1: 2}), max(trips - 1, 0)
+            step = draft.emit("mul", counter, stride) if stride != 1 else counter
+            step = draft.emit("add", step, top) if stride < 0 else step
             offset = draft.emit("add", offset, step) if last else step
-            last += stride * max(self._trips[counter] - 1, 0)
+            last += abs(stride) * top
         value = self._choices.pick([*self._trips])
         value = value if self._dtype == "i32" else draft.emit("cast", value, dtype=self._dtype)
         store_in_loops(draft, self._storage(last + 1).at(offset), value)
@@ -241,6 +243,21 @@ def nest_sweep(draft: Draft, is_plain: bool = False) -> None:
                     is_plane = sorted(counts)[-2] > 4
                     kinds |= {nest.map: 2 if is_plane else 5, nest.scatter: 2, nest.shuffle: 2}
                 choices.weighted(kinds)()
+
+
+def plane_sweep(draft: Draft) -> None:
+    """Nests that hold more than one tile each way, and whose results depend on the order of iterations."""
+    choices, in_all = draft.choices, 0
+    draft.is_total, draft.follows_loops = True, draft.is_asserted
+    while in_all < _MOST_IN_ALL:
+        # Small tiles are the commonest, and many planes that hold those cost what one large plane does.
+        small = (choices.between(5, 7), choices.between(5, 7))
+        counts = small if choices.chance(0.6) else numbers.tiled_plane(choices)
+        in_all += math.prod(counts)
+        with suppress(Unavailable), ExitStack() as loops:
+            trips = {loops.enter_context(looping(draft, count)): count for count in counts}
+            nest = _Nest(draft, "i32", trips, is_plain=True)
+            choices.weighted({nest.scatter: 3, nest.recur: 3, nest.shuffle: 1, nest.fold: 2})()
 
 
 def plain_nest_sweep(draft: Draft) -> None:

@@ -15,7 +15,7 @@ from fuzz.generate.expressions import expression, extend, ladder, starting_value
 from fuzz.generate.gradients import differentiate
 from fuzz.generate.kernels import whole_kernel
 from fuzz.generate.loops import loop, rearrange
-from fuzz.generate.nests import nest_sweep, plain_nest_sweep
+from fuzz.generate.nests import nest_sweep, plain_nest_sweep, plane_sweep
 from fuzz.generate.parallel import byte_sweep, parallel_nest
 from fuzz.generate.traffic import traffic_sweep
 from oracle.dialect import Dialect
@@ -58,6 +58,7 @@ _SWEEPS = (
     Action(sweeps.loop_sweep, ("load", "range"), 3),
     Action(nest_sweep, ("load", "range", "add", "mul"), 7),
     Action(plain_nest_sweep, ("load", "range", "add", "mul"), 8),
+    Action(plane_sweep, ("load", "range", "add", "mul"), 3),
     Action(sweeps.proof_sweep, ("stack", "index", "add"), 4),
     Action(tensor_sweeps.movement_sweep, ("load", "permute"), 12),
     Action(tensor_sweeps.literal_movement_sweep, ("permute",), 8),

@@ -6,6 +6,7 @@ from fuzz.generate import idioms
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.samples import Recipe
 from oracle.dialects import DIALECT_NAMES
+from oracle.features import dtypes_of
 from oracle.interpreter.machine import Machine
 
 pytestmark = pytest.mark.parametrize("dialect", DIALECT_NAMES)
@@ -36,11 +37,12 @@ def test_no_idiom_faults_on_any_input_and_few_are_given_up(dialect, dtype):
     assert not machine.faults and given_up < 150
 
 
-def test_week_1_gets_no_f32(dialect):
+def test_a_week_without_f32_gets_none(dialect):
     own, x = writer(dialect, 1, "i32", 2)
+    dtypes = dtypes_of(Recipe(dialect, 1).features)
     for _ in range(600):
         try:
-            assert all(node.dtype != "f32" for node in own.idiom(x))
+            assert all(node.dtype in dtypes for node in own.idiom(x))
         except Unavailable:
             continue
 
