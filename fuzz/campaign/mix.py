@@ -134,7 +134,7 @@ def _listed_programs(index: int, settings: Settings) -> int:
     # The list grows with the week, and has about so many cases in week 6.
     in_all = (3400 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
     first, usual = (
-        (128, 480) if settings.target.takes_many_files else (48, 360 if settings.has_cheap_calls else 48)
+        (128, 480) if settings.target.takes_many_files else (48, 680 if settings.has_cheap_calls else 48)
     )
     for unit in range(index + 1):
         count = min(in_all, first if unit < _FIRST_UNITS else usual * _scale(unit, settings))

@@ -46,6 +46,8 @@ def test_the_list_has_each_op_on_edge_values_and_on_operands_all_of_a_wrong_dtyp
     assert b"= index %v -1\n" in whole and re.search(rb"%x = call %p 7\n%x2 = call 3 7\n", whole)
     assert re.search(rb"= cast 3 .*i32\n%b = buffer", whole)
     assert b"= shl 1 32\n%t" in whole or dialect == "bracket"
+    is_index = re.search(rb"(%\w+) = shl -1 32\n(%\w+) = add \1 1\n%\w+ = index %one \2\n", whole)
+    assert bool(is_index) == (dialect == "bracket")
     assert (b"= const 31 dtype=bool\n" in whole) == (dialect == "classic")
 
 

@@ -12,7 +12,14 @@ from fuzz.choices import seeded
 from fuzz.generate.exemplars import exemplars, with_assert
 from fuzz.generate.lists.amiss import left_unused, one_thing_amiss
 from fuzz.generate.lists.text import odd_numbers, odd_words
-from fuzz.generate.lists.values import comparisons, on_edges, on_faults, twin_calls, twins_and_offsets
+from fuzz.generate.lists.values import (
+    comparisons,
+    edges_as_indices,
+    on_edges,
+    on_faults,
+    twin_calls,
+    twins_and_offsets,
+)
 from oracle.dialect import Dialect
 from oracle.dialects import get_dialect
 from oracle.disputes import disputed_rows
@@ -43,7 +50,8 @@ def listed(dialect: Dialect, features: frozenset[str]) -> list[bytes]:
     choices = seeded("lists")
     rounds = itertools.zip_longest(*(choices.shuffled(texts) for texts in choices.shuffled(groups.values())))
     # Each file of edges holds dozens of checks, so they lead.
-    texts = (text for some in (on_edges(dialect, tests), *rounds) for text in some if text is not None)
+    leading = (on_edges(dialect, tests), edges_as_indices(dialect, tests))
+    texts = (text for some in (*leading, *rounds) for text in some if text is not None)
     return [*dict.fromkeys(texts)]
 
 

@@ -9,10 +9,11 @@ from contextlib import suppress
 from fuzz.choices.edges import EDGES, SHARPEST
 from fuzz.generate.exemplars import parsed, with_assert
 from fuzz.generate.lists.amiss import Listed, variants
+from oracle.builder import Builder
 from oracle.diagnostics import Invalid
 from oracle.dialect import Dialect
 from oracle.limits import Refused
-from oracle.literals import DType, Literal, f32, i32, literal
+from oracle.literals import MIN, DType, Literal, f32, i32, literal
 from oracle.program import Attrs, Operand, Program, Statement, reached_by
 from shrinker.edit import with_operand
 
@@ -24,6 +25,7 @@ _TWIN_CALLS = (
     ("i32", "add %p 1", "-1", "-2"),
     ("i32", "shl %p %q", "1 3", "3 1"),
 )
+_WORD_WIDTHS = (31, 32, 33)
 _LOAD_AT_X = parsed(
     "%x = const 0; %b = alloc 1 dtype=i32; %at = shrink %b %x shape=[]; %held = load %at; %t = assert %held 0"
 )[2:]
@@ -76,6 +78,25 @@ def on_edges(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
             asserts = [*stacks, Statement("t", "assert", ("a", "b"))]
         if body and ("stack" in ops or not dialect.has_test_files):
             yield dialect.format((*body, *asserts)).encode()
+
+
+def edges_as_indices(dialect: Dialect, tests: list[Program]) -> Iterator[bytes]:
+    """Where intervals prove an index: each op on two edge values, as an index that has no room to spare."""
+    if "index-unproven" not in dialect.rules or dialect.has_budgets:
+        return
+    edges, builder = [*EDGES["i32"][:SHARPEST], *map(i32, _WORD_WIDTHS)], Builder(dialect)
+    for op in (op for op, *typing in _typed_ops(dialect, tests) if typing == ["i32", "i32", 2]):
+        body, total = "%one = stack 1;", "0"
+        for at, (a, b) in enumerate(itertools.product(edges, repeat=2)):
+            with suppress(Invalid):
+                with_assert((Statement("x", op, (a, b)),), dialect)
+                low, high = builder.add(op, [builder.literal(a), builder.literal(b)], Attrs()).interval
+                if low == high > MIN:
+                    body += f"%y{at} = {op} {a.bits} {b.bits}; %o{at} = add %y{at} {-low};"
+                    body += f"%i{at} = index %one %o{at}; %s{at} = add {total} %i{at};"
+                    total = f"%s{at}"
+        if total != "0":
+            yield dialect.format(with_assert(parsed(f"{body} %x = add {total} 0"), dialect)).encode()
 
 
 def comparisons(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
