@@ -141,6 +141,7 @@ _LISTED_KERNELS = Step("render-cuda", ("listed-kernel",), lambda _, programs: pr
 _BROKEN_KERNELS = Step(
     "render-cuda", ("broken-kernel",), lambda _, programs: [p for p in programs if not p.case.graph]
 )
+_CUDA_STEPS = (_LISTED_KERNELS, *_CUDA, _BROKEN_KERNELS)
 _CUDA_REFUSALS = Step("render-cuda", (*PARALLEL_INTENTS, "broken", "off-by-one", "short"), _cuda_refusals)
 _SIMPLIFY = Step("simplify", (*FUNCTION_INTENTS, "mutant"), _functions)
 _WHOLE_VERDICTS = Step("run", _WHOLE, _tests)
@@ -168,12 +169,10 @@ def steps_of(index: int, settings: Settings) -> list[Step]:
     tuned: tuple[Step, ...] = (_MANY_FILES_A_CALL if settings.target.takes_many_files else _ONE_FILE_A_CALL)[
         index % 2
     ]
-    tuned = (_LISTED_KERNELS, *_CUDA, _BROKEN_KERNELS, *tuned, _CUDA_REFUSALS)
+    tuned = (*_CUDA_STEPS, *tuned, _CUDA_REFUSALS)
     others = [_step_for(name) for name in settings.commands if all(step.command != name for step in tuned)]
     # The built-in compiler's verdicts are the oracle's own, so comparing them would show nothing.
-    steps = (
-        (_LISTED_KERNELS, *_CUDA, _BROKEN_KERNELS, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
-    )
+    steps = (*_CUDA_STEPS, _KERNELS, _SIMPLIFY) if settings.is_self_test else tuned
     return [step for step in (*steps, *others) if step.command in settings.commands]
 
 
