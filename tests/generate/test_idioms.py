@@ -6,15 +6,14 @@ from fuzz.generate import idioms
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.samples import Recipe
 from oracle.dialects import DIALECT_NAMES
-from oracle.features import dtypes_of
 from oracle.interpreter.machine import Machine
 
 pytestmark = pytest.mark.parametrize("dialect", DIALECT_NAMES)
 
 
-def writer(dialect, week, dtype, seed):
+def writer(dialect, week, dtype, seed, without=frozenset()):
     recipe = Recipe(dialect, week)
-    draft = Draft(seeded(seed), recipe.dialect, recipe.features, has_budget=False)
+    draft = Draft(seeded(seed), recipe.dialect, recipe.features - without, has_budget=False)
     draft.is_total = True
     variables = [draft.emit("param", slot=slot, dtype=dtype) for slot in range(2)]
     return idioms.Idioms(draft, variables), variables[0]
@@ -38,11 +37,10 @@ def test_no_idiom_faults_on_any_input_and_few_are_given_up(dialect, dtype):
 
 
 def test_a_week_without_f32_gets_none(dialect):
-    own, x = writer(dialect, 1, "i32", 2)
-    dtypes = dtypes_of(Recipe(dialect, 1).features)
+    own, x = writer(dialect, 1, "i32", 2, without={"f32"})
     for _ in range(600):
         try:
-            assert all(node.dtype in dtypes for node in own.idiom(x))
+            assert all(node.dtype != "f32" for node in own.idiom(x))
         except Unavailable:
             continue
 
