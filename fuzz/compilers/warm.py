@@ -167,8 +167,9 @@ class _WarmCompiler(ProcessCompiler):
 
 
 def _crash_of(finished: Finished) -> str | None:
-    stderr = _PARTICULARS.sub(b"", finished.stderr).decode(errors="replace")
-    return f"crash {exception_line(stderr)}" if has_crashed(finished) else None
+    if not has_crashed(finished):
+        return None
+    return "crash " + exception_line(_PARTICULARS.sub(b"", finished.stderr).decode(errors="replace"))
 
 
 def _gist(finished: Finished) -> tuple[int, list[bytes]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -55,7 +56,9 @@ class _Token:
     line: int
 
 
-def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
+# The rules for a verdict ask for the bindings of the text that has just been parsed.
+@lru_cache(maxsize=1)
+def parse_bindings(source: str, is_week_1: bool, /) -> tuple[Binding, ...]:
     text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()
@@ -69,7 +72,7 @@ def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
         defined.add(head.text)
     if not bindings:
         raise Invalid("empty-program", "the file has no binding")
-    return bindings
+    return tuple(bindings)
 
 
 def has_name_against_word(source: str) -> bool:
