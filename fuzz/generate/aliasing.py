@@ -87,11 +87,16 @@ def update_in_place(draft: Draft) -> None:
         place = memory.place_for(draft, dtype, (size,))
     start = memory.reshaped(draft, memory.load(draft, place), shape)
     chain = Chain(draft, start, steps=choices.pick((SHAPE_STEPS, SHAPE_STEPS, SCALAR_STEPS, None)))
-    extend(chain, start, choices.between(1, 3))
+    # A transpose is the one step that always fits where it came from, and reads cells that it has written.
+    is_transposed = len(shape) > 1 and draft.has("permute") and choices.chance(0.25)
+    if is_transposed:
+        chain.members.append(draft.emit("permute", start, order=(*range(1, len(shape)), 0)))
+        chain.steps = SCALAR_STEPS
+    extend(chain, chain.members[-1], choices.below(2) if is_transposed else choices.between(1, 3))
     storage = place.storage
     fitting = [x for x in chain.members if x.dtype == start.dtype and x.shape and x.size <= storage.node.size]
     value = memory.flattened(draft, fitting[-1])
-    is_same_place = value.shape == place.shape and choices.chance(0.5)
+    is_same_place = value.shape == place.shape and choices.chance(0.8 if is_transposed else 0.5)
     memory.store(draft, place if is_same_place else memory.new_place(draft, storage, value.shape), value)
 
 

@@ -1,5 +1,6 @@
 """Programs for `simplify`: a function `%out` of a few params, full of things that one might rewrite."""
 
+import ast
 import itertools
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,7 @@ from fuzz.generate import numbers
 from fuzz.generate.calls import body_over, declare_param, function, takes_vectors
 from fuzz.generate.draft import Draft, Unavailable
 from fuzz.generate.expressions import extend, to_scalar
+from fuzz.generate.idioms import WITH_A_CONSTANT, Idioms
 from fuzz.generate.motifs import SweepChain, scalar_chains
 from fuzz.generate.observe import hash_of
 from fuzz.generate.scalar_steps import SCALAR_STEPS
@@ -74,7 +76,7 @@ def simplify_sweep(choices: Choices, dialect: Dialect, features: frozenset[str])
 
 
 def identities(dialect: Dialect, features: frozenset[str]) -> list[Callable[[Draft], list[Node]]]:
-    """Roots that a simplifier treats specially: permutes, calls, and what may be a vector that it has."""
+    """Roots that a simplifier treats specially: tests, permutes, calls, and vectors that it may have."""
     ops = {(op, dtype) for op, dtype, _ in dialect.primitives if OPS[op].fewest == 2 and dtype != "i8"}
     neutral = itertools.product((None, 0, 1, -1), sorted(ops)) if "vector-arithmetic" in features else ()
     nestings = itertools.product(range(3), repeat=2) if {"call", "add", "mul"} <= features else ()
@@ -82,6 +84,7 @@ def identities(dialect: Dialect, features: frozenset[str]) -> list[Callable[[Dra
         [*itertools.permutations(range(3))][1:] if {"higher-rank", "reshape", "permute"} <= features else []
     )
     return [
+        *(partial(_on_every_range, tree) for tree in WITH_A_CONSTANT),
         *(partial(_permuted_twice, first, second) for first in orders for second in orders),
         *(partial(_nested_calls, inner, outer) for inner, outer in nestings),
         *(partial(_restacked, picks) for picks in _PICKS if _has_vectors(dialect, features)),
@@ -90,10 +93,15 @@ def identities(dialect: Dialect, features: frozenset[str]) -> list[Callable[[Dra
 
 
 def identity(choices: Choices, dialect: Dialect, features: frozenset[str], turn: int | None = None) -> Built:
-    roots = identities(dialect, features) or [_bodies]
+    roots = identities(dialect, features)
     return function_of(
         choices, dialect, features, choices.pick(roots) if turn is None else roots[turn % len(roots)]
     )
+
+
+def _on_every_range(tree: ast.expr, draft: Draft) -> list[Node]:
+    draft.is_total, x = True, draft.emit("param", slot=0, dtype="i32")
+    return Idioms(draft, [x]).on_every_range(tree, x) or [x]
 
 
 def _nested_calls(inner: int, outer: int, draft: Draft) -> list[Node]:

@@ -5,6 +5,7 @@ Each holds for some signs, sizes and dtypes, and is tempting for the rest.
 
 import ast
 import itertools
+from contextlib import suppress
 from functools import cache, cached_property
 
 import numpy as np
@@ -17,6 +18,12 @@ from oracle.graph import Node
 from oracle.interpreter.arrays import NUMPY_DTYPES, Array
 from oracle.interpreter.machine import Machine
 from oracle.literals import MAX, MIN, DType, wrap
+
+
+@cache
+def _parsed(table: str) -> list[ast.expr]:
+    return [ast.parse(each.strip(), mode="eval").body for each in table.strip().replace("\n", ";").split(";")]
+
 
 # x and y are variables, a, b and c related constants, and s and t counts of a shift. k is a constant that is
 # at or beside a value of the other operand, or the multiple of a next to that.
@@ -60,6 +67,12 @@ _RANGED = """
     x ^ y; x ^ a; x << y; x << s; a << y; where(x < k, y, a); where(x < y, x, y); int(bool(x)); int(float(x))
     where(x < k, x, a); where(x < k, a, x); where(x < k, x + a, x); where(x < k, x * a, 0)
 """
+# One op with a constant. These are few enough to try with each kind of constant on each kind of range.
+WITH_A_CONSTANT = _parsed(
+    "x + a; a - x; x * a; x // a; a // x; x % a; x ^ a; max(x, a); x << s; int(float(x))"
+)
+# Ranges of eight values start here: at and across zero, and where f32 or i32 runs out.
+_RANGE_STARTS = (0, -4, 2**24 + 1, MAX - 7, MIN)
 _OPS = {
     ast.Add: "add",
     ast.Mult: "mul",
@@ -71,11 +84,6 @@ _OPS = {
 _COMMUTATIVE = ("add", "mul", "xor", "max")
 # A narrowed variable has taken all its values within these.
 _SAMPLES = range(-16, 17)
-
-
-@cache
-def _parsed(table: str) -> list[ast.expr]:
-    return [ast.parse(each.strip(), mode="eval").body for each in table.strip().replace("\n", ";").split(";")]
 
 
 class Idioms:
@@ -122,8 +130,7 @@ class Idioms:
         draft, choices = self._draft, self._choices
         self._start(x, narrow_share=1.0)
         y = self._emit(choices.pick(_parsed(_RANGED)))
-        values = self._values(y)
-        low, high = int(values.min()), int(values.max())
+        low, high = self._ends(y)
         way = choices.weighted({"cmplt": 5, "max": 2, "mod": 2})
         if way == "cmplt":
             return draft.emit("xor", draft.emit("cmplt", y, high), draft.emit("cmplt", low, y))
@@ -132,6 +139,25 @@ class Idioms:
                 "add", draft.emit("max", y, wrap(low + 1)), draft.emit("max", y, wrap(high - 1))
             )
         return draft.emit(choices.pick(("mod", "mod", "div")), y, max(high, 1))
+
+    def on_every_range(self, tree: ast.expr, x: Node) -> list[Node]:
+        """Tests of one of `WITH_A_CONSTANT`: against zero, and at both ends of its true range."""
+        draft, choices = self._draft, self._choices
+        ranges, tests = [x], []
+        with suppress(Unavailable):
+            digit = draft.emit("mod", draft.emit("max", x, 0), 8)
+            ranges += [draft.emit("add", digit, start) if start else digit for start in _RANGE_STARTS]
+        for each, number in itertools.product(ranges, (8, -3, choices.between(2**10, 2**24), MAX)):
+            self._bound = {"x": each, "a": draft.constant("i32", number)}
+            with suppress(Unavailable):
+                low, high = self._ends(y := self._emit(tree))
+                tests += [draft.emit("cmplt", y, high), draft.emit("cmplt", low, y)]
+                tests.append(draft.emit("cast", y, dtype="bool"))
+        return [*dict.fromkeys(tests)]
+
+    def _ends(self, node: Node) -> tuple[int, int]:
+        values = self._values(node)
+        return int(values.min()), int(values.max())
 
     def _start(self, x: Node, narrow_share: float) -> None:
         choices = self._choices

@@ -59,3 +59,32 @@ def test_a_range_is_probed_at_the_very_values_that_end_it(dialect):
             (values,) = Machine(rows=grid.shape[1]).evaluate([y], dict(enumerate(grid)))
             probed += (low.literal.bits, high.literal.bits) == (values.min(), values.max())
     assert probed > 70
+
+
+@np.errstate(all="ignore")
+def test_a_sum_is_tested_against_zero_and_where_it_wraps(dialect):
+    own, x = writer(dialect, 1, "i32", 4)
+    tests = own.on_every_range(idioms.WITH_A_CONSTANT[0], x)
+    added = {
+        arg.literal.bits
+        for test in tests
+        if x in test.args[0].args
+        for arg in test.args[0].args
+        if arg.literal
+    }
+    assert {8, -3} < added and any(2**10 <= number <= 2**24 for number in added)
+    # 8 added to the last eight integers gives the first eight.
+    bounds = {arg.literal.bits for test in tests for arg in test.args if arg.literal}
+    assert {-(2**31), -(2**31) + 7} <= bounds
+
+
+@np.errstate(all="ignore")
+def test_no_op_with_a_constant_faults_on_any_range(dialect):
+    own, x = writer(dialect, 2, "i32", 5)
+    tests = [own.on_every_range(tree, x) for tree in idioms.WITH_A_CONSTANT]
+    machine = Machine(rows=11)
+    machine.evaluate(
+        [test for some in tests for test in some],
+        {0: np.array([-(2**31), -1, 2**31 - 1, *range(8)], np.int32)},
+    )
+    assert all(tests) and not machine.faults

@@ -15,7 +15,9 @@ from fuzz.generate.lists import has_a_firm_verdict, listed
 from fuzz.generate.samples import Recipe, draw_sample
 from fuzz.generate.valid import valid_program
 from fuzz.source import Source
+from oracle.check import check
 from oracle.dialects import DIALECT_NAMES
+from oracle.graph import walk
 from oracle.ops import OPS
 from oracle.verdict import judge
 from tests.targets import target_of
@@ -115,3 +117,27 @@ def test_simplify_is_given_every_pair_of_permutes_of_a_cube(dialect):
     programs = (recipe.dialect.parse(sample.text) for sample in samples)
     orders = {tuple(s.attrs.order for s in program if s.op == "permute") for program in programs}
     assert len(orders - {()}) == 25
+
+
+def test_the_largest_integer_of_each_host_is_a_size_early_in_the_list(dialect):
+    recipe = Recipe(dialect, 6)
+    cases = listed(recipe.dialect, recipe.features)
+    for largest in (2**31 - 1, 2**62 - 1, 2**63 - 1):
+        first = next(at for at, text in enumerate(cases) if re.search(rb"= shrink .*\[%d\b" % largest, text))
+        assert first < len(cases) // 2
+
+
+def test_most_sweeps_in_place_store_a_transpose_where_it_was_loaded(dialect):
+    recipe, count = Recipe(dialect, 5), 0
+    for seed in range(20):
+        built = valid_program(
+            seeded(seed), recipe.dialect, recipe.features, sweeps.in_place_sweep, as_test=False
+        )
+        graph = check(built.program, recipe.dialect)
+        count += any(
+            node.op == "permute" and any(x.op == "load" and x.args[0] is store.args[0] for x in walk([node]))
+            for store in graph.nodes
+            if store.op == "store"
+            for node in walk([store.args[1]])
+        )
+    assert count > 14

@@ -13,6 +13,8 @@ from shrinker.size import parse
 
 # On each side of where the integers of C, Java, OCaml, JavaScript and Go end.
 _WIDE = (2**31 - 1, 2**31, 2**32, 2**32 + 1, 2**53 + 1, 2**62 - 1, 2**62, 2**63 - 1, 2**63, 2**64 + 1, 10**20)
+# A host reads its largest integer rightly, and overflows in the next sum. No other number shows that.
+_LARGEST = (2**31 - 1, 2**62 - 1, 2**63 - 1)
 # What one library or another takes for a number or a truth value, and what a lexer may stop short on.
 _LITERALS = """
 +1 --1 -+1 1_0 _1 0x1 0X1 0x -0x1 0x7fffffff 0x80000000 0xffffffff 0x100000001 0b1 0o7 0u1 010 08 -0 00 1L
@@ -69,7 +71,7 @@ def odd_numbers(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
             odd = [f"+{own}", f"0{own}", f"0x{own}", f"0_{own}", f"{own}.0", f"-{own}", chr(0x660 + own % 10)]
             for at, number in enumerate([*odd, *(own + 2**bits for bits in (32, 63, 64)), *_WIDE]):
                 changed = f"{text[: found.start()]}{number}{text[found.end() :]}"
-                yield ("number", place, at // 4), changed.encode()
+                yield ("number", place, number if number in _LARGEST else at // 4), changed.encode()
 
 
 def odd_words(dialect: Dialect) -> Iterator[Listed]:
