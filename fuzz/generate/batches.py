@@ -33,6 +33,8 @@ def _turns(seed: str, intents: Sequence[Intent], drawn_before: Mapping[Intent, i
     turns = []
     for intent in intents:
         # A list has its most telling cases first.
-        turns.append(start * (intent not in ("listed", "listed-kernel", "stress")) + taken[intent])
+        turns.append(
+            start * (intent not in ("listed", "listed-kernel", "identity", "stress")) + taken[intent]
+        )
         taken[intent] += 1
     return turns

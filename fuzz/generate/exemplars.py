@@ -58,7 +58,8 @@ _TILES = "%b = buffer 256 dtype=i32 slot=0; %p = buffer 256 dtype=i8 slot=2"
 _STORE = "%u = shrink %b %r []; %s = store %u 7"
 _READ = "%n = after %b %e; %w = shrink %n 0 []; %x = load %w"
 _MMA = "%s = mma %u %p %p lda=16 ldb=16 ldc=16"
-_BLOCK = "%g = range 1 axis=global; %k = mul %g 256"
+# The stride leaves room for a phase of the largest size, should the lists put one here.
+_BLOCK = "%g = range 1 axis=global; %k = mul %g 8192"
 
 # The same for the parallel weeks, in the bracket dialect.
 _PARALLEL_EXEMPLARS: dict[str, str] = {

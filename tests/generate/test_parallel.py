@@ -3,9 +3,12 @@ import pytest
 from fuzz.checks.case import Case
 from fuzz.checks.judges import OracleJudge
 from fuzz.choices import seeded
+from fuzz.generate.lists import has_a_firm_verdict, listed
 from fuzz.generate.parallel import smallest_kernels
 from fuzz.generate.samples import Recipe, draw_sample
 from oracle.features import features_up_to
+from oracle.ops import AXES
+from oracle.verdict import judge
 from shrinker import shrink
 
 
@@ -48,3 +51,17 @@ def test_a_kernel_shrinks_to_the_least_that_is_firm(needs, statements):
             break
     smallest = shrink(start.source.data, start.dialect, lambda texts: map(fails, texts), command="render")
     assert smallest.statements <= statements < len(start.graph.program)
+
+
+def test_the_list_has_each_axis_at_its_largest_bound_and_one_past_it():
+    recipe = Recipe("bracket", 10)
+    rules = {}
+    for text in listed(recipe.dialect, recipe.features):
+        for axis, (_, most) in AXES.items():
+            for bound in (most, most + 1) if most else ():
+                if f"range {bound} axis={axis}".encode() in text:
+                    assert has_a_firm_verdict(text, recipe.dialect, recipe.features)
+                    judgement = judge(text, recipe.dialect)
+                    rules.setdefault((axis, bound - most), set()).add(judgement.rule or judgement.verdict)
+    for axis in ("upcast", "local", "warp", "device"):
+        assert "pass" in rules[axis, 0] and "axis-bound" in rules[axis, 1]

@@ -10,7 +10,7 @@ from functools import cache
 
 from fuzz.choices import seeded
 from fuzz.generate.exemplars import exemplars, with_assert
-from fuzz.generate.lists.amiss import left_unused, one_thing_amiss
+from fuzz.generate.lists.amiss import bounds_at_limits, left_unused, one_thing_amiss
 from fuzz.generate.lists.text import odd_numbers, odd_words
 from fuzz.generate.lists.values import (
     comparisons,
@@ -30,7 +30,16 @@ from oracle.verdict import judge
 
 # A loop with a wide bound is valid, and would be a test of patience.
 _MOST_STEPS = 10_000
-_KINDS = (odd_numbers, one_thing_amiss, left_unused, comparisons, on_faults, twins_and_offsets, twin_calls)
+_KINDS = (
+    odd_numbers,
+    one_thing_amiss,
+    bounds_at_limits,
+    left_unused,
+    comparisons,
+    on_faults,
+    twins_and_offsets,
+    twin_calls,
+)
 
 
 @cache

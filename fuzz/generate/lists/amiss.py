@@ -88,6 +88,26 @@ def one_thing_amiss(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
                         yield ("op", shape, place, root == variant.name), text
 
 
+def bounds_at_limits(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
+    """Each axis that has a largest bound, with that and with one more."""
+    for program in tests:
+        for loop in program:
+            most = AXES[loop.attrs.axis][1] if loop.attrs.axis else None
+            for bound in (most, most + 1) if most else ():
+                changed = tuple(_with_bound(statement, loop, bound) for statement in program)
+                yield ("limit", loop.attrs.axis, bound), dialect.format(changed).encode()
+
+
+def _with_bound(statement: Statement, loop: Statement, bound: int) -> Statement:
+    """Buffers grow in step with the loop, so that each iteration has the cells that it had."""
+    if statement is loop:
+        return with_operand(loop, 0, i32(bound))
+    if statement.attrs.size is None or not isinstance(before := loop.operands[0], Literal):
+        return statement
+    size = statement.attrs.size * bound // before.bits
+    return statement._replace(attrs=statement.attrs._replace(size=size, data=None))
+
+
 def left_unused(dialect: Dialect, tests: list[Program]) -> Iterator[Listed]:
     """Each op and each kind of value beside an assert that has no use for it, which a test may not have."""
     bodies = [*(program[:-1] for program in tests), *(reached_by([s.name], _STRANGERS) for s in _STRANGERS)]
