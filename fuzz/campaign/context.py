@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from fuzz.campaign.coverage import reached
+from fuzz.campaign.coverage import LISTED, reached
 from fuzz.campaign.mix import builds_quickly
 from fuzz.campaign.settings import Settings
 from fuzz.checks.case import Case
@@ -30,6 +30,7 @@ class TestProgram:
 
     case: Case
     intent: str  # What kind of program it is.
+    is_listed: bool = False  # Whether it has the turn of a listed case.
     has_failed: bool = False
     has_outcome: bool = False
     is_covered: bool = False  # Whether it has been counted towards the coverage.
@@ -85,6 +86,8 @@ class UnitContext:
         was_run = not isinstance(outcome, NotJudged)
         for program in programs:
             self.count("programs_with_outcome", not (program.has_outcome or program.case.is_derived))
+            if program.is_listed and not program.has_outcome and outcome != NotJudged("unfinished"):
+                self.coverage[LISTED] += 1
             program.has_outcome = True
             if was_run and not (program.is_covered or program.case.is_derived):
                 program.is_covered = True

@@ -20,11 +20,24 @@ from oracle.ops import AXES, ELEMENTWISE, OPS, family
 from oracle.rules import RULES
 from oracle.sugar import SUGAR_DTYPES
 
-# Keys are "GROUP:ITEM".
+# Keys are "GROUP:ITEM". The listed cases come once each and in order, so one count under this key will do.
+LISTED = "listed"
+_ITEMISED = {"op": "ops by dtype", "pair": "pairs of ops", "rule": "rules broken", "edge": "edge cases"}
+GROUPS = {**_ITEMISED, LISTED: "listed cases"}
 # To break this, a loop has to list an effect that ignores its range, and where that runs is disputed.
 _ONLY_IN_DISPUTE = frozenset({"loops-not-nested"})
-GROUPS = {"op": "ops by dtype", "pair": "pairs of ops", "rule": "rules broken", "edge": "edge cases"}
 
+# Unrolling and tiling change course at powers of two, so trip counts and axes are counted on each side.
+_SIZES = frozenset(2**power + step for power in range(1, 6) for step in (-1, 0, 1))
+# Each movement, and the feature that lets it leave a vector as it was.
+_MOVEMENTS = {
+    "pad": "pad",
+    "permute": "permute",
+    "reshape": "reshape",
+    "shrink": "value-shrink",
+    "expand": "expand-axes",
+}
+_SECOND_GRADIENT = "edge:gradient of a gradient"
 _MOST_WANTED = 100
 _UNTYPED = ("end", "range", "mma")
 # Besides the elementwise ops that have a primitive for it.
@@ -47,6 +60,12 @@ def _trips(node: Node) -> int:
 
 def _has_axis(axis: str, node: Node) -> bool:
     return node.attrs.axis == axis
+
+
+def _is_idle(op: str, node: Node) -> bool:
+    if node.op != op or node.kind != "value" or node.shape != node.args[0].shape:
+        return False
+    return node.attrs.order in (None, tuple(range(len(node.shape))))
 
 
 def _is_scaled_sum(node: Node) -> bool:
@@ -100,7 +119,7 @@ _NODE_EDGES: dict[str, tuple[str, Callable[[Node], bool]]] = {
         lambda node: node.op in ("div", "mod") and _is_scaled_sum(node.args[0]),
     ),
     "two axes past 8": ("reshape", lambda node: sum(size > 8 for size in node.shape) > 1),
-    "movement that does nothing": ("pad", lambda node: node.op == "pad" and node.shape == node.args[0].shape),
+    **{f"{op} that does nothing": (feature, partial(_is_idle, op)) for op, feature in _MOVEMENTS.items()},
     **{f"{axis} loop": (axis, partial(_has_axis, axis)) for axis in AXES},
     "loaded trip count": ("range", lambda node: node.op == "range" and node.has_memory),
 }
@@ -139,6 +158,7 @@ def reached(case: Case) -> set[str]:
 
 def _written(graph: Graph) -> Iterator[str]:
     ops: dict[object, str] = {}
+    from_gradients: set[object] = set()
     for statement in graph.program:
         op = ops[statement.name] = "stack" if statement.op == "list" else statement.op
         node = graph.names[statement.name]
@@ -148,7 +168,15 @@ def _written(graph: Graph) -> Iterator[str]:
             yield f"op:{op}" if op in _UNTYPED else f"op:{op} {typed.dtype}"
         if op in _CHAINED:
             yield from (f"pair:{ops[x]} {op}" for x in statement.operands if ops.get(x) in _CHAINED)
+        is_from_gradient = not from_gradients.isdisjoint(statement.operands)
+        if op == "gradient" and is_from_gradient:
+            yield _SECOND_GRADIENT
+        if op == "gradient" or is_from_gradient:
+            from_gradients.add(statement.name)
     nodes = graph.names.values()
+    yield from (f"edge:loop of {trips}" for trips in _SIZES.intersection(map(_trips, nodes)))
+    sizes = (size for node in nodes if node.kind == "value" for size in node.shape)
+    yield from (f"edge:axis of {size}" for size in _SIZES.intersection(sizes))
     yield from (f"edge:{name}" for name, (_, is_case) in _NODE_EDGES.items() if any(map(is_case, nodes)))
 
 
@@ -188,19 +216,22 @@ def reachable(recipe: Recipe) -> set[str]:
     rules = {f"rule:{name}" for name in breakable if RULES[name].week <= recipe.week}
     edges = [name for name, (op, dtype, _) in _VALUE_EDGES.items() if f"op:{op} {dtype}" in typed]
     edges += [name for name, (feature, _) in _NODE_EDGES.items() if feature in recipe.features]
+    for feature, thing in (("range", "loop"), ("load", "axis")):
+        edges += [f"{thing} of {size}" for size in _SIZES if feature in recipe.features]
     return {
         *typed,
         *(f"op:{op}" for op in ops if op in _UNTYPED),
         *pairs,
         *rules,
         *(f"edge:{name}" for name in edges),
+        *[_SECOND_GRADIENT] * ("gradient" in recipe.features),
     }
 
 
 def missed(seen: Counter[str], recipe: Recipe) -> dict[str, tuple[int, list[str]]]:
     """For each group: how many items the week has, and those that were never reached."""
     possible = sorted(reachable(recipe))
-    groups = {group: [item for item in possible if item.startswith(f"{group}:")] for group in GROUPS}
+    groups = {group: [item for item in possible if item.startswith(f"{group}:")] for group in _ITEMISED}
     return {
         group: (len(items), [item.partition(":")[2] for item in items if not seen[item]])
         for group, items in groups.items()

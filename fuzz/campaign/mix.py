@@ -7,6 +7,7 @@ from collections import Counter
 from fuzz.campaign.settings import Settings
 from fuzz.checks.commands import COMMANDS
 from fuzz.generate.functions import identities
+from fuzz.generate.lists import listed
 from fuzz.generate.parallel import smallest_kernels
 from fuzz.generate.samples import Intent
 
@@ -96,9 +97,9 @@ def _parallel_programs(index: int, settings: Settings) -> dict[Intent, int]:
         return {}
     has_cuda = "render-cuda" in settings.commands
     scale, kernels = _scale(index, settings), 28 if has_cuda else 10
-    listed = len(smallest_kernels(settings.recipe.features)) * (has_cuda and index < _FIRST_UNITS)
+    smallest = len(smallest_kernels(settings.recipe.features)) * (has_cuda and index < _FIRST_UNITS)
     return {
-        "listed-kernel": math.ceil(listed / _FIRST_UNITS),
+        "listed-kernel": math.ceil(smallest / _FIRST_UNITS),
         "parallel": scale * (4 if _renders(settings) else 12) * ("run" in settings.commands),
         "parallel-kernel": scale * kernels * _renders(settings),
         "not-kernel": scale * 4 * has_cuda,
@@ -129,19 +130,26 @@ def _whole_programs(index: int, settings: Settings) -> dict[Intent, int]:
     }
 
 
-def _listed_programs(index: int, settings: Settings) -> int:
+def _has_list(settings: Settings) -> bool:
+    return "run" in settings.commands and not (settings.is_self_test or settings.recipe.family)
+
+
+def list_length(settings: Settings) -> int:
+    return len(listed(settings.recipe.dialect, settings.recipe.features)) if _has_list(settings) else 0
+
+
+def _listed_before(index: int, settings: Settings) -> int:
     """The cheaper a case is to ask about, the sooner the list is through."""
-    # The list grows with the week, and has about so many cases in week 6.
-    in_all = (3400 if settings.target.takes_many_files else 4080) * (settings.recipe.week + 2) // 8
     first, usual = (
         (128, 480) if settings.target.takes_many_files else (48, 680 if settings.has_cheap_calls else 48)
     )
-    for unit in range(index + 1):
-        count = min(in_all, first if unit < _FIRST_UNITS else usual * _scale(unit, settings))
-        if not count:
-            break
-        in_all -= count
-    return count
+    dealt = min(index, _FIRST_UNITS) * first * _has_list(settings)
+    # The first units are dealt without waiting for the list to be made.
+    if index <= _FIRST_UNITS:
+        return dealt
+    scales = sum(_scale(unit, settings) for unit in range(_FIRST_UNITS, min(index, OPENING_UNITS)))
+    scales += max(0, index - OPENING_UNITS) * _LARGEST_SCALE
+    return max(dealt, min(dealt + usual * scales, list_length(settings)))
 
 
 def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
@@ -159,7 +167,7 @@ def _broken_programs(index: int, settings: Settings) -> dict[Intent, int]:
     # Kernels get most of what a larger unit adds.
     halves = scale + 1 if _renders(settings) else 2 * scale
     return {
-        "listed": 0 if settings.is_self_test else _listed_programs(index, settings),
+        "listed": _listed_before(index + 1, settings) - _listed_before(index, settings),
         "broken": broken * halves // 2,
         "off-by-one": off_by_one * halves // 2,
         "budget": 12 * (recipe.has_budgets and not target.demands.accepts_later_weeks),
@@ -175,13 +183,13 @@ def _functions(index: int, settings: Settings) -> dict[Intent, int]:
     share = (1 if "render" in settings.commands else 2) * min(2, _scale(index, settings))
     is_first = index < _FIRST_UNITS
     has_identities = not is_first and index < _FIRST_UNITS + _IDENTITY_UNITS
-    listed = identities(settings.recipe.dialect, settings.recipe.features) if has_identities else []
+    roots = identities(settings.recipe.dialect, settings.recipe.features) if has_identities else []
     # Sweeps on vectors come on top of the scalar ones.
     sweeps = 2 if "vector-arithmetic" in settings.recipe.features else 1
     return {
         "simplify": share * (1 if is_first else 3) * (1 + settings.has_cheap_calls),
         "simplify-sweep": share * sweeps * (1 if is_first else 3),
-        "identity": math.ceil(len(listed) / _IDENTITY_UNITS),
+        "identity": math.ceil(len(roots) / _IDENTITY_UNITS),
     }
 
 
@@ -194,9 +202,11 @@ def intents_of(index: int, settings: Settings) -> list[Intent]:
 
 
 def drawn_before(index: int, settings: Settings) -> Counter[Intent]:
-    """How many of each kind the earlier units had. Past the opening an estimate serves: no list is left."""
+    """How many of each kind the earlier units had. Past the opening an estimate serves, but for the list."""
     counted = min(index, OPENING_UNITS + 4)
     drawn = Counter(intent for earlier in range(counted) for intent in intents_of(earlier, settings))
-    return drawn + Counter(
+    drawn.update(
         {intent: (index - counted) * n for intent, n in Counter(intents_of(index, settings)).items()}
     )
+    drawn["listed"] = _listed_before(index, settings)
+    return drawn

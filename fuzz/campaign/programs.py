@@ -76,6 +76,7 @@ class Programs:
         for number, (at, sample) in enumerate(samples.items(), unit.index + 1):
             self._drawn_at[at] = compute_expected(unit, sample, at)
             for program in self._drawn_at[at]:
+                program.is_listed = self._intents[at] == "listed"
                 program.case.is_set_apart = at in showing
                 program.case.goes_alone |= number % _ALONE_SAMPLE == 0
         for at in _showing(self._steering.avoided, found):

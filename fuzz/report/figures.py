@@ -7,8 +7,9 @@ import psutil
 from msgspec import Struct
 
 from fuzz.campaign.coordinator import Campaign
-from fuzz.campaign.coverage import missed
+from fuzz.campaign.coverage import LISTED, missed
 from fuzz.campaign.evidence import shortfall, thinness
+from fuzz.campaign.mix import list_length
 from fuzz.campaign.not_judged import JudgeFaults
 from fuzz.checks.cross_check import DISAGREEMENT
 from fuzz.checks.disturbance import changed_files
@@ -159,7 +160,10 @@ def _coverage(campaign: Campaign) -> dict[str, Coverage]:
         never = [op for op in ops if not seen[f"op:{op}"]]
         return {"op": Coverage(len(ops) - len(never), len(ops), never)}
     groups = missed(seen, settings.recipe)
-    return {name: Coverage(items - len(never), items, never) for name, (items, never) in groups.items()}
+    coverage = {name: Coverage(items - len(never), items, never) for name, (items, never) in groups.items()}
+    if length := list_length(settings):
+        coverage[LISTED] = Coverage(min(seen[LISTED], length), length, [])
+    return coverage
 
 
 def _compiler_lines(campaign: Campaign) -> CompilerLines | None:

@@ -57,7 +57,7 @@ def damage_lines(damaged: list[Damaged]) -> list[str]:
 
 
 def _coverage_lines(coverage: dict[str, Coverage]) -> list[str]:
-    shares = ", ".join(f"{group.reached}/{group.of} {GROUPS[name]}" for name, group in coverage.items())
+    shares = ", ".join(f"{group.reached:,}/{group.of:,} {GROUPS[name]}" for name, group in coverage.items())
     gaps = {
         GROUPS[name]: some_of(group.never, _MOST_NAMED) for name, group in coverage.items() if group.never
     }

@@ -6,13 +6,14 @@ import pytest
 
 from fuzz.campaign.context import UnitContext
 from fuzz.campaign.expected import compute_expected
-from fuzz.campaign.mix import OPENING_UNITS, builds_quickly, intents_of
+from fuzz.campaign.mix import OPENING_UNITS, builds_quickly, drawn_before, intents_of
 from fuzz.campaign.programs import Programs
 from fuzz.campaign.steering import Steering, steered
 from fuzz.campaign.steps import steps_of
 from fuzz.checks.commands import RUN
 from fuzz.checks.failure import Failure
 from fuzz.checks.harness import Harness
+from fuzz.checks.outcome import NotJudged, Passed
 from fuzz.checks.packs import verdict_packs
 from fuzz.findings.confirm import confirm
 from fuzz.findings.finding import Finding, UnconfirmedFailure, describe
@@ -166,7 +167,16 @@ def test_a_second_look_stops_once_only_the_known_trigger_is_left(script, known, 
 def test_where_calls_are_cheap_the_whole_list_comes_in_the_first_twelve_units(dialect, week):
     settings = settings_of(dialect, week, compiler=sys.executable)
     dealt = sum(intents_of(index, settings).count("listed") for index in range(12))
-    assert dealt >= len(listed(settings.recipe.dialect, settings.recipe.features))
+    assert dealt == len(listed(settings.recipe.dialect, settings.recipe.features))
+
+
+def test_where_calls_are_dear_each_listed_case_still_has_one_turn():
+    settings, turns = outside(week=6), []
+    for index in range(OPENING_UNITS + 9):
+        first = drawn_before(index, settings)["listed"]
+        turns += range(first, first + intents_of(index, settings).count("listed"))
+    assert not settings.has_cheap_calls
+    assert turns == [*range(len(listed(settings.recipe.dialect, settings.recipe.features)))]
 
 
 @pytest.mark.parametrize(("slot", "is_alone"), [(3, False), (2**62, True)])
@@ -174,3 +184,12 @@ def test_a_large_slot_is_not_lost_in_a_pack(slot, is_alone):
     sample = Sample(Source(f"%b = buffer 1 dtype=i32 slot={slot}\n%t = assert 1 1\n".encode()), "listed")
     (program,) = compute_expected(unit_of(outside("classic"), []), sample, 0)
     assert program.case.goes_alone == is_alone
+
+
+def test_a_listed_case_counts_once_and_not_if_its_turn_never_came():
+    unit = unit_of(outside(week=2), [])
+    programs = Programs(unit, ["listed"] * 5 + ["broken"] * 3, Steering()).of(["listed", "broken"])
+    unit.record("run", programs[:2], NotJudged("unfinished"))
+    unit.record("run", programs[2:], Passed())
+    unit.record("render", programs[2:], Passed())
+    assert unit.coverage["listed"] == 3
