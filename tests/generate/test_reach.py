@@ -144,3 +144,15 @@ def test_most_sweeps_in_place_store_a_transpose_where_it_was_loaded(dialect):
             for node in walk([store.args[1]])
         )
     assert count > 14
+
+
+def test_the_list_has_a_firm_gradient_through_each_op_and_through_an_operand_that_stands_twice(dialect):
+    recipe = Recipe(dialect, 6)
+    texts = [text for text in listed(recipe.dialect, recipe.features) if b"gradient %loss" in text]
+    assert all(has_a_firm_verdict(text, recipe.dialect, recipe.features) for text in texts)
+    (twice,) = (text for text in texts if b"= stack %u %u\n" in text)
+    # Element k has the weights 1.25^k and 1.25^(k + 4), and counts 2^k times.
+    assert judge(twice, recipe.dialect).graph.program[-1].operands[-1].value == pytest.approx(
+        sum(2.5**k * (1 + 1.25**4) for k in range(4))
+    )
+    assert all(any(b"%y = " + op in text for text in texts) for op in (b"matmul", b"pad", b"sin", b"where"))

@@ -11,6 +11,7 @@ from functools import cache
 from fuzz.choices import seeded
 from fuzz.generate.exemplars import exemplars, with_assert
 from fuzz.generate.lists.amiss import bounds_at_limits, left_unused, one_thing_amiss
+from fuzz.generate.lists.derivatives import derivatives
 from fuzz.generate.lists.text import odd_numbers, odd_words
 from fuzz.generate.lists.values import (
     comparisons,
@@ -39,6 +40,7 @@ _KINDS = (
     on_faults,
     twins_and_offsets,
     twin_calls,
+    derivatives,
 )
 
 
