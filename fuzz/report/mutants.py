@@ -65,7 +65,7 @@ def hunt_line(each: Hunt) -> str:
 
 def score_lines(score: Score) -> list[str]:
     lines = [
-        f"caught in {score.caught} of {score.campaigns} campaigns ({score.caught / score.campaigns:.0%})",
+        f"caught in {score.caught} of {score.campaigns} campaigns ({100 * score.caught // score.campaigns}%)",
         f"first finding: median {score.median_seconds:.1f} s and {score.median_programs:,.0f} programs, "
         f"at most {score.most_seconds:.1f} s",
     ]
