@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from oracle.diagnostics import Invalid, excerpt
@@ -56,9 +55,7 @@ class _Token:
     line: int
 
 
-# The rules for a verdict ask for the bindings of the text that has just been parsed.
-@lru_cache(maxsize=1)
-def parse_bindings(source: str, is_week_1: bool, /) -> tuple[Binding, ...]:
+def parse_bindings(source: str, is_week_1: bool) -> list[Binding]:
     text.enforce_length(source, has_list_operands=True)
     bindings: list[Binding] = []
     defined: set[str] = set()
@@ -72,7 +69,7 @@ def parse_bindings(source: str, is_week_1: bool, /) -> tuple[Binding, ...]:
         defined.add(head.text)
     if not bindings:
         raise Invalid("empty-program", "the file has no binding")
-    return tuple(bindings)
+    return bindings
 
 
 def has_name_against_word(source: str) -> bool:

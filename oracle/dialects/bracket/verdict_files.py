@@ -36,7 +36,7 @@ class WrittenNode(NamedTuple):
 
 
 class WrittenGraph:
-    def __init__(self, bindings: tuple[Binding, ...]) -> None:
+    def __init__(self, bindings: list[Binding]) -> None:
         self.bindings = bindings
         self.nodes: list[WrittenNode] = []
         self.ids: dict[str, int] = {}
@@ -147,7 +147,7 @@ class VerdictRules(NamedTuple):
         return list(map(Spent, _BUDGET_RULES, Budgets._fields, amounts, self.budgets))
 
     def written(self, source: str) -> WrittenGraph:
-        return WrittenGraph(parse_bindings(source, self.budgets is not None))
+        return WrittenGraph(parse_bindings(source, is_week_1=self.budgets is not None))
 
 
 def _within(rule: str, amount: int, most: int, unit: str) -> None:
